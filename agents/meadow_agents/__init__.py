@@ -1,0 +1,23 @@
+"""Ask a database questions, and add agents and executors of your own."""
+
+from meadow_agents.agents.planner import Planner
+from meadow_agents.answer import Answer
+from meadow_agents.conversation import Conversation
+from meadow_agents.llm.model import Model
+from meadow_agents.messages import Reply, Step
+from meadow_agents.roles import Agent, Executor, UserAgent, Verdict
+from meadow_agents.turn import Turn
+
+__all__ = [
+    "Agent",
+    "Answer",
+    "Conversation",
+    "Executor",
+    "Model",
+    "Planner",
+    "Reply",
+    "Step",
+    "Turn",
+    "UserAgent",
+    "Verdict",
+]

@@ -1,0 +1,66 @@
+"""Agents that own other agents, and reply with a plan for them."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from meadow_agents.agents.clarifier import Clarifier
+from meadow_agents.agents.schema_guide import SchemaGuide
+from meadow_agents.agents.sql import SqlWriter, TypedSql, typed_sql
+from meadow_agents.executors.plan import Constraint, ReadPlan
+from meadow_agents.messages import Reply, Step
+from meadow_agents.parsing.plan import announces_plan
+from meadow_agents.prompts import prompt, query_guide
+from meadow_agents.roles import Agent
+from meadow_agents.turn import Turn
+
+
+class Planner(Agent):
+    """Subclass it with a name and a description, and it can be another planner's agent."""
+
+    name = "planner"
+    _prompt = "planner"
+    _shortcuts: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, agents: Sequence[Agent], constraints: Sequence[Constraint] = ()) -> None:
+        self.agents = agents
+        self.executors = (ReadPlan(agents, constraints, self._shortcuts),)
+
+    def generate_reply(self, turn: Turn) -> Reply | str:
+        return turn.ask_model(self._instructions(turn, "plan_form"), role="planner")
+
+    def _instructions(self, turn: Turn, plan_form: str) -> str:
+        return prompt(
+            self._prompt,
+            agents="\n".join(f"- {a.name}: {a.description}" for a in self.agents if a.description),
+            plan_form=prompt(plan_form),
+            query_guide=query_guide(turn.workspace.engine),
+        )
+
+
+class Decomposer(Planner):
+    name = "decomposer"
+    description = "builds one hard query view by view, with a plan of its own"
+    _prompt = "decomposer"
+    _shortcuts: ClassVar[Mapping[str, str]] = {"": SqlWriter.name}
+
+
+class LeadPlanner(Planner):
+    """Takes the question. Its first call may be the whole answer."""
+
+    _prompt = "lead_planner"
+    _shortcuts: ClassVar[Mapping[str, str]] = {
+        "clarify": Clarifier.name,
+        "schema": SchemaGuide.name,
+        "": SqlWriter.name,
+    }
+
+    def generate_reply(self, turn: Turn) -> Reply | str:
+        if len(turn.messages) > 1:
+            return super().generate_reply(turn)
+        if sql := typed_sql(turn):
+            return Reply(f"```sql\n{sql}\n```", plan=(Step(TypedSql.name, sql),))
+        if turn.model("planner") == turn.model("swift"):
+            return super().generate_reply(turn)
+        reply = turn.ask_model(self._instructions(turn, "hand_over"))
+        wants_plan = announces_plan(reply) and "```sql" not in reply.lower()
+        return super().generate_reply(turn) if wants_plan else reply

@@ -1,0 +1,35 @@
+"""Answering questions about the tables themselves."""
+
+from dataclasses import replace
+
+from meadow_agents.messages import Reply
+from meadow_agents.prompts import prompt
+from meadow_agents.roles import Agent, Executor, Verdict
+from meadow_agents.turn import Turn
+from meadow_data import Finding
+
+
+class MarkAsUnqueried(Executor):
+    """States the real counts beside the model's words, which no query backs."""
+
+    name = "schema check"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if not reply.text.strip():
+            return Verdict.retry("The reply is empty.", "Answer in a few sentences.")
+        tables = turn.workspace.schema.tables
+        views = sum(table.is_view for table in tables)
+        message = (
+            f"Answered from the schema (tables: {len(tables) - views}, stored views: {views}). "
+            "No query was run."
+        )
+        return Verdict.accept(replace(reply, findings=(Finding("no_query", "note", message),)))
+
+
+class SchemaGuide(Agent):
+    name = "schema"
+    description = "answers in words about tables, columns and keys; runs no query"
+    executors = (MarkAsUnqueried(),)
+
+    def generate_reply(self, turn: Turn) -> str:
+        return turn.ask_model(prompt("schema_guide"))

@@ -1,0 +1,29 @@
+"""What came of a question."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from meadow_agents.llm.model import Usage
+from meadow_data import Finding
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Literal["ok", "failed", "needs_input"]
+    text: str = ""
+    """What the query does, an answer in words, or the question that the user must answer."""
+    error: str | None = None
+    sql: str | None = None
+    """Self-contained. After a failure, the last query that was tried."""
+    columns: list[str] = field(default_factory=list)
+    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    truncated: bool = False
+    assumptions: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    needs_setup: bool = False
+    """It failed on a setting or on the source, so asking again cannot help."""
+
+    @property
+    def confirmed(self) -> bool:
+        return self.status == "ok" and all(f.severity != "warning" for f in self.findings)

@@ -1,0 +1,155 @@
+"""Turning the state into a prompt. What is stable comes first, for providers' prefix caches."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import groupby
+
+from meadow_agents.llm.model import Prompt, PromptPart
+from meadow_agents.messages import STEP_REFERENCE, Message, Reply
+from meadow_agents.state import Chat, Exchange, State
+from meadow_data.display import quoted_rows, shorten
+from meadow_data.names import quote
+
+_RECENT_QUESTIONS = 4
+_RECENT_VIEWS = 24
+_VIEW_SQL_CHARS = 4_000
+
+
+def build_prompt(instructions: str, state: State, rules: Sequence[str]) -> Prompt:
+    parts = [PromptPart("system", instructions), PromptPart("user", _briefing(state, rules))]
+    parts += [part for chat in state.open_chats[_own_chats(state) :] for part in _dialogue(chat)]
+    # Some providers insist that roles alternate, and that the user speaks last.
+    merged = [
+        PromptPart(role, "\n\n".join(part.content for part in run))
+        for role, run in groupby(parts, key=lambda part: part.role)
+    ]
+    if merged[-1].role == "assistant":
+        merged.append(PromptPart("user", "Follow your instructions for the reply above."))
+    return tuple(merged)
+
+
+def task_of(state: State) -> str:
+    chats = state.open_chats[: _own_chats(state) + 1]
+    instruction = chats[-1].messages[0].text
+    if len(chats) == 1:
+        return instruction
+    planner = chats[-2]
+    uses = planner.plan[len(planner.steps) - 1].uses
+
+    def spell_out(reference: re.Match[str]) -> str:
+        if int(reference[1]) not in uses:
+            return reference[0]
+        step = state.current.chats[planner.steps[int(reference[1]) - 1]]
+        views = step.output.views if step.output else ()
+        names = ", ".join(view.name for view in views)
+        return f"the view{'s' * (len(views) > 1)} {names}" if views else f"step {step.label}"
+
+    return STEP_REFERENCE.sub(spell_out, instruction)
+
+
+def _own_chats(state: State) -> int:
+    """The place on the stack of the innermost chat that is not a branch."""
+    return max(place for place, chat in enumerate(state.open_chats) if chat.kind != "branch")
+
+
+def _dialogue(chat: Chat) -> Iterator[PromptPart]:
+    for message in chat.messages:
+        match message.kind:
+            case "reply":
+                # A branch is about the reply as it was repaired so far.
+                is_latest = chat.reply is not None and message is chat.messages[-1]
+                text = chat.reply.text if chat.reply and is_latest else message.text
+                yield PromptPart("assistant", text or "(nothing)")
+                if message.reply and message.reply.result:
+                    yield PromptPart("user", f"That gave:\n{quoted_rows(message.reply.result)}")
+            case "feedback":
+                yield PromptPart("user", _feedback(chat, message))
+            case "failure":
+                yield PromptPart("user", f"That failed: {message.text}")
+            case "objection":
+                yield PromptPart("user", message.text)
+
+
+def _feedback(chat: Chat, message: Message) -> str:
+    lead = "The analyst says: " if message.sender == chat.supervisor else ""
+    return f"{lead}{message.text}\n\nReply again, in full and in the same form."
+
+
+def _briefing(state: State, rules: Sequence[str]) -> str:
+    exchange = state.current
+    chat = state.open_chats[_own_chats(state)]
+    # Feedback in this chat follows as dialogue.
+    elsewhere = [(c, message) for c, message in exchange.feedback if c.id != chat.id]
+    sections = {
+        "The analyst's standing rules": "\n".join(f"- {rule}" for rule in rules),
+        "Shared views, which you can query like tables": _views(state),
+        "Earlier questions": _earlier_questions(state.exchanges[:-1]),
+        "Question": f"{exchange.question}\n\n(Today is {date.today()}.)",
+        "The analyst's feedback so far, which still holds": "\n".join(
+            f"- On {f'step {c.label}' if c.label else 'the plan'}: {message.text}"
+            for c, message in elsewhere
+        ),
+        "Finished steps": "\n\n".join(
+            f"Step {step.label} ({step.handler}): {_output(reply)}"
+            for step, reply in exchange.finished_steps()
+        ),
+        f"Your task: step {chat.label}, and no more": _task(state),
+    }
+    return "\n\n".join(f"# {title}\n\n{body}" for title, body in sections.items() if body)
+
+
+def _task(state: State) -> str:
+    task = task_of(state)
+    if task == state.current.question:
+        return ""
+    planners = state.open_chats[: _own_chats(state)]
+    later = [step for chat in reversed(planners) for step in chat.plan[len(chat.steps) :]]
+    if not later:
+        return f"{task}\n\nThis is the last step: its result is the answer to the question."
+    return f"{task}\n\nLater steps will build on it:\n" + "\n".join(
+        f"- {step.instruction}" for step in later
+    )
+
+
+def _views(state: State) -> str:
+    entries, room = [], _VIEW_SQL_CHARS
+    for shared in reversed(state.views[-_RECENT_VIEWS:]):
+        view = shared.view
+        entry = f"{quote(view.name)}({shorten(', '.join(map(quote, view.columns)), 600)})"
+        if view.description:
+            entry += f": {shorten(view.description, 240)}"
+        if shared.origin.sql and len(view.sql) <= room:
+            entry += f"\n```sql\n{view.sql}\n```"
+            room -= len(view.sql)
+        entries.append(entry)
+    return "\n\n".join(reversed(entries))
+
+
+def _earlier_questions(exchanges: Sequence[Exchange]) -> str:
+    if not exchanges:
+        return ""
+    entries = [
+        "Build on one of these only if the question refers to it or makes no sense without it. "
+        "Otherwise carry none of their filters over. What the analyst said about the meaning of "
+        "a word holds throughout."
+    ]
+    for age, exchange in zip(range(len(exchanges), 0, -1), exchanges, strict=True):
+        # What the user corrected is worth more than what they asked, and is kept longer.
+        if age > _RECENT_QUESTIONS * (5 if exchange.feedback else 1):
+            continue
+        lines = [f"Asked: {shorten(exchange.question, 1_000)}"]
+        lines += [f"Feedback: {shorten(message.text, 1_000)}" for _, message in exchange.feedback]
+        output = exchange.chats[0].output
+        if age <= _RECENT_QUESTIONS:
+            lines.append(f"Answer: {_output(output, rows=age == 1)}" if output else "No answer.")
+        entries.append("\n".join(lines))
+    return "\n\n".join(entries)
+
+
+def _output(reply: Reply, rows: bool = True) -> str:
+    if not reply.result or not reply.views:
+        return shorten(reply.shown, 2_000)
+    lines = [f"the view {reply.views[0].name}"]
+    lines += [f"Assumed: {assumption}" for assumption in reply.assumptions]
+    return "\n".join([*lines, quoted_rows(reply.result)] if rows else lines)

@@ -1,0 +1,123 @@
+"""Everything that happens in a conversation. Each event concerns the innermost open chat."""
+
+from dataclasses import dataclass
+
+from meadow_agents.answer import Answer
+from meadow_agents.llm.model import Call
+from meadow_agents.messages import Message, Reply
+from meadow_agents.state import Need
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A question opens a chat with the planner."""
+
+    question: str
+    supervisor: str
+    handler: str
+    again: bool = False
+    """It replaces the last question, and skips the cache."""
+
+
+@dataclass(frozen=True)
+class StepOpened:
+    """The plan's next step opens a chat with its agent."""
+
+    label: str
+    handler: str
+    instruction: str
+
+
+@dataclass(frozen=True)
+class BranchOpened:
+    """An executor objects to a reply, and opens a chat in which to repair it."""
+
+    objection: Message
+    handler: str
+
+
+@dataclass(frozen=True)
+class Instructed:
+    """The user's feedback, or a further objection in a branch."""
+
+    message: Message
+
+
+@dataclass(frozen=True)
+class ModelCalled:
+    call: Call
+
+
+@dataclass(frozen=True)
+class Replied:
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Accepted:
+    executor: str
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Offered:
+    """Every executor has accepted the reply, and it goes before the supervisor."""
+
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Approved:
+    by: str
+
+
+@dataclass(frozen=True)
+class ChatClosed:
+    """A step or branch is done, and its reply goes to the chat that opened it."""
+
+
+@dataclass(frozen=True)
+class HandedBack:
+    """A step returns to its planner, which has to plan again."""
+
+
+@dataclass(frozen=True)
+class Stalled:
+    """The work failed or was cancelled. Branches close; the step waits for the user."""
+
+    error: str
+    needs_setup: bool = False
+
+
+@dataclass(frozen=True)
+class Retried:
+    """The latest attempt is made again, past the cache."""
+
+
+@dataclass(frozen=True)
+class InputNeeded:
+    about: Need
+
+
+@dataclass(frozen=True)
+class Finished:
+    answer: Answer
+
+
+Event = (
+    Asked
+    | StepOpened
+    | BranchOpened
+    | Instructed
+    | ModelCalled
+    | Replied
+    | Accepted
+    | Offered
+    | Approved
+    | ChatClosed
+    | HandedBack
+    | Stalled
+    | Retried
+    | InputNeeded
+    | Finished
+)

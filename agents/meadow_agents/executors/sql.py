@@ -1,0 +1,91 @@
+"""From a reply to rows: find the query, run it once, and check it."""
+
+import re
+from dataclasses import replace
+
+from meadow_agents.messages import Reply
+from meadow_agents.parsing.sql import read_query
+from meadow_agents.parsing.text import ReplyError, after_label
+from meadow_agents.roles import Executor, Verdict
+from meadow_agents.turn import Turn
+from meadow_data import QueryError
+from meadow_data.describe import describe
+from meadow_data.display import preview, shorten
+
+ONE_QUERY = "Reply with exactly one whole query, in a fence marked sql."
+
+
+class ReadQuery(Executor):
+    name = "reply reader"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        try:
+            query = read_query(reply.text)
+        except ReplyError as error:
+            return Verdict.retry(str(error), ONE_QUERY)
+        missing = after_label(reply.text, "can(?:not|'t) answer")
+        if missing and "```" not in reply.text:
+            return Verdict.fail(f"The data cannot answer this: {missing}")
+        if query is None:
+            said = f'It says: "{preview(reply.text, 400)}"' if reply.text else "It is empty."
+            return Verdict.retry(f"The reply holds no query. {said}", ONE_QUERY)
+        said = " ".join([query.sql, turn.question, turn.task, *query.assumptions])
+        return Verdict.accept(
+            Reply(
+                reply.text,
+                summary=query.description if _states_no_result(query.description, said) else "",
+                assumptions=query.assumptions,
+                sql=query.sql,
+                view_name=query.view_name,
+            )
+        )
+
+
+def _states_no_result(description: str, known: str) -> bool:
+    """It was written before the query ran, so a figure from nowhere is made up."""
+    return all(number in known for number in re.findall(r"\d{2,}", description))
+
+
+class RunQuery(Executor):
+    name = "validator"
+
+    def __init__(self, max_retries: int = 2) -> None:
+        self.max_retries = max_retries
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if reply.sql is None or reply.result is not None:
+            return Verdict.accept()
+        workspace = turn.workspace
+        try:
+            result = workspace.run(reply.sql, max_rows=turn.max_rows)
+        except QueryError as error:
+            return Verdict.retry(
+                f"The query failed: {shorten(str(error), 1_500)}", f"Correct it. {ONE_QUERY}"
+            )
+        summary = reply.summary or describe(reply.sql, workspace.dialect)
+        name = reply.view_name or _name_from(turn.task)
+        view = workspace.define_view(name, reply.sql, summary, columns=result.columns)
+        standalone = workspace.standalone(reply.sql)
+        return Verdict.accept(
+            replace(reply, summary=summary, result=result, views=(view,), standalone_sql=standalone)
+        )
+
+
+_FILLER = re.compile(
+    r"\b(a|an|the|what|which|who|how|is|are|was|were|do|does|did|we|our|me|us|show|list|give|"
+    r"find|get|there|have|has|of|in|for|to|please|now|select|from|as|view)\b|'s\b",
+    re.IGNORECASE,
+)
+
+
+def _name_from(task: str) -> str:
+    task = re.sub(r"(?i)\bhow many\b", "count", task)
+    return " ".join(re.findall(r"[^\W_]+", _FILLER.sub(" ", task))[:4])
+
+
+class CheckQuery(Executor):
+    name = "checker"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        findings = turn.workspace.check(reply.sql) if reply.sql else []
+        return Verdict.accept(replace(reply, findings=(*reply.findings, *findings)))

@@ -1,0 +1,180 @@
+"""How each event changes the state. Pure: replaying the same events gives the same state."""
+
+from dataclasses import replace
+from typing import Any, assert_never
+
+from meadow_agents import events
+from meadow_agents.messages import Message, Reply
+from meadow_agents.state import Chat, Exchange, Phase, SharedView, State
+
+
+def fold(state: State, event: events.Event) -> State:
+    if isinstance(event, events.Asked):
+        return _ask(state, event)
+    chat = state.open_chats[-1]
+    match event:
+        case events.StepOpened(label, handler, instruction):
+            return _open_step(state, chat, label, handler, instruction)
+        case events.BranchOpened(objection, handler):
+            id_, executor = len(state.current.chats), objection.sender
+            branch = Chat(id_, chat.id, "branch", executor, handler, (objection,), chat.label)
+            disputed = chat.reply.sql if chat.reply else None
+            return _open(state, replace(branch, last_sql=chat.last_sql, disputed_sql=disputed))
+        case events.Instructed(message):
+            return _instruct(state, message)
+        case events.ModelCalled(call):
+            state = replace(state, usage=state.usage + call.usage)
+            return _with_exchange(state, calls=(*state.current.calls, call))
+        case events.Replied(reply):
+            return _reply(state, reply)
+        case events.Accepted(_, reply):
+            return _accept(state, reply)
+        case events.Offered(reply):
+            return _offer(state, chat, reply)
+        case events.Approved():
+            views = tuple(replace(s, view=replace(s.view, draft=False)) for s in state.views)
+            return _with_chat(replace(state, views=views), phase="approved")
+        case events.ChatClosed():
+            return _hand_up(state, chat)
+        case events.HandedBack():
+            news = Message("feedback", chat.handler, chat.messages[-1].text)
+            return _instruct(_close(state, "done"), news)
+        case events.Stalled(error, needs_setup):
+            return _stall(state, error, needs_setup)
+        case events.Retried():
+            return _retry(state, chat)
+        case events.InputNeeded():
+            return state
+        case events.Finished(answer):
+            return _with_exchange(_close_all(state), answer=answer)
+        case _:
+            assert_never(event)
+
+
+def _ask(state: State, event: events.Asked) -> State:
+    earlier = state.exchanges[:-1] if event.again else state.exchanges
+    task = Message("task", event.supervisor, event.question)
+    chat = Chat(0, None, "question", event.supervisor, event.handler, (task,))
+    exchange = Exchange(event.question, (chat,), (0,), skips_cache=event.again)
+    views = tuple(shared for shared in state.views if shared.exchange < len(earlier))
+    return replace(state, exchanges=(*earlier, exchange), views=views)
+
+
+def _open_step(state: State, planner: Chat, label: str, handler: str, instruction: str) -> State:
+    id_ = len(state.current.chats)
+    task = Message("task", planner.handler, instruction)
+    state = _with_chat(state, steps=(*planner.steps, id_))
+    state = _open(state, Chat(id_, planner.id, "step", planner.supervisor, handler, (task,), label))
+    attempt = planner.plan[len(planner.steps)].attempt
+    return state if attempt is None else _reply(state, Reply(attempt))
+
+
+def _instruct(state: State, message: Message) -> State:
+    return _start_over(state, (*state.open_chats[-1].messages, message))
+
+
+def _start_over(state: State, messages: tuple[Message, ...]) -> State:
+    return _with_chat(
+        _drop_drafts(state), messages=messages, phase="replying", reply=None, steps=()
+    )
+
+
+def _reply(state: State, reply: Reply) -> State:
+    chat = state.open_chats[-1]
+    messages = (*chat.messages, Message("reply", chat.handler, reply.text))
+    sql = reply.sql or chat.last_sql
+    return _with_chat(
+        state, messages=messages, phase="checking", reply=reply, accepted=0, last_sql=sql
+    )
+
+
+def _accept(state: State, reply: Reply) -> State:
+    chat = state.open_chats[-1]
+    sql = reply.sql or chat.last_sql
+    return _with_chat(state, reply=reply, accepted=chat.accepted + 1, last_sql=sql)
+
+
+def _offer(state: State, chat: Chat, reply: Reply) -> State:
+    # Repairs stay in their branches: the chat goes on from the repaired reply.
+    messages = (*chat.messages[:-1], Message("reply", chat.handler, reply.text, reply))
+    exchange = len(state.exchanges) - 1
+    drafts = tuple(SharedView(view, reply, exchange, chat.id) for view in reply.views)
+    state = replace(state, views=state.views + drafts)
+    return _with_chat(state, messages=messages, phase="offered", reply=reply)
+
+
+def _hand_up(state: State, chat: Chat) -> State:
+    state = _close(_with_chat(state, output=_output(state, chat)), "done")
+    return _accept(state, chat.reply) if chat.kind == "branch" and chat.reply else state
+
+
+def _output(state: State, chat: Chat) -> Reply | None:
+    return state.current.chats[chat.steps[-1]].output if chat.steps else chat.reply
+
+
+def _stall(state: State, error: str, needs_setup: bool) -> State:
+    latest = state.open_chats[-1]
+    while state.open_chats[-1].kind == "branch":
+        state = _close(state, "failed")
+    chat = state.open_chats[-1]
+    messages = chat.messages
+    if latest is not chat and latest.reply:
+        messages = (*messages[:-1], Message("reply", chat.handler, latest.reply.text))
+    return _with_chat(
+        _drop_drafts(state),
+        messages=(*messages, Message("failure", latest.supervisor, error)),
+        phase="stalled",
+        reply=None,
+        last_sql=latest.last_sql,
+        needs_setup=needs_setup,
+    )
+
+
+def _retry(state: State, chat: Chat) -> State:
+    messages = list(chat.messages)
+    while messages[-1].kind in ("reply", "failure"):
+        messages.pop()
+    state = _with_exchange(state, skips_cache=True)
+    planner = state.open_chats[-2] if chat.kind == "step" else None
+    if planner and len(messages) == 1 and planner.plan[len(planner.steps) - 1].attempt is not None:
+        # The attempt was the planner's, so that is the call to make again.
+        state = _close(_with_chat(state, messages=tuple(messages)), "dropped")
+        return _retry(state, planner)
+    return _start_over(state, tuple(messages))
+
+
+def _close_all(state: State) -> State:
+    while chat := state.active:
+        if chat.phase == "approved" and len(state.open_chats) == 1 and _completed(state, chat):
+            state = _close(_with_chat(state, output=_output(state, chat)), "done")
+        else:
+            state = _close(state, "failed" if chat.phase == "stalled" else "dropped")
+    return _drop_drafts(state)
+
+
+def _completed(state: State, chat: Chat) -> bool:
+    return not chat.has_steps_left and _output(state, chat) is not None
+
+
+def _drop_drafts(state: State) -> State:
+    return replace(state, views=tuple(shared for shared in state.views if not shared.view.draft))
+
+
+def _open(state: State, chat: Chat) -> State:
+    exchange = state.current
+    chat = replace(chat, after=len(state.open_chats[-1].messages))
+    return _with_exchange(state, chats=(*exchange.chats, chat), stack=(*exchange.stack, chat.id))
+
+
+def _close(state: State, phase: Phase) -> State:
+    return _with_exchange(_with_chat(state, phase=phase), stack=state.current.stack[:-1])
+
+
+def _with_chat(state: State, **changes: Any) -> State:
+    chats, active = list(state.current.chats), state.current.stack[-1]
+    chats[active] = replace(chats[active], **changes)
+    return _with_exchange(state, chats=tuple(chats))
+
+
+def _with_exchange(state: State, **changes: Any) -> State:
+    return replace(state, exchanges=(*state.exchanges[:-1], replace(state.current, **changes)))

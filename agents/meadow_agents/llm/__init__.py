@@ -1,0 +1,1 @@
+"""The model client: settings, retries, cache and accounting, over litellm."""

@@ -1,0 +1,66 @@
+"""Which model to call, and what a call gave and cost."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from meadow_agents.llm.secrets import keep_secret
+
+
+@dataclass(frozen=True)
+class Model:
+    """A litellm model name such as `anthropic/claude-haiku-4-5`, and how to reach it."""
+
+    name: str
+    api_base: str | None = field(default=None, repr=False)
+    api_key: str | None = field(default=None, repr=False)
+    """Left out, the provider's usual environment variable is used."""
+    temperature: float | None = 0.0
+    timeout: float = 120.0
+    """Seconds to wait for the reply to begin."""
+
+    def __post_init__(self) -> None:
+        keep_secret(self.api_key)
+
+
+class PromptPart(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+Prompt = tuple[PromptPart, ...]
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int = 0
+    """Calls that a model answered. Replies from the cache are not among them."""
+    cached: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    known_cost: float = 0.0
+    unpriced_calls: int = 0
+
+    @property
+    def cost(self) -> float | None:
+        """US dollars, or None if a model's price is not known."""
+        return None if self.unpriced_calls else self.known_cost
+
+    def __add__(self, other: "Usage") -> "Usage":
+        theirs = vars(other)
+        return Usage(**{name: value + theirs[name] for name, value in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    finish_reason: str
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Call:
+    model: str
+    prompt: Prompt
+    reply: str
+    usage: Usage
+    cache_key: str

@@ -1,0 +1,24 @@
+"""Keeping keys and passwords out of anything shown or stored."""
+
+import os
+import re
+
+_SECRET_VARIABLE = re.compile(r"(API_?KEY|ACCESS_KEY|_TOKEN|_SECRET|PASSWORD)$")
+_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
+# Placeholders for local servers, such as "none", would blot out ordinary words.
+_SHORTEST_SECRET = 6
+
+_secrets: set[str] = set()
+
+
+def keep_secret(secret: str | None) -> None:
+    if secret:
+        _secrets.add(secret.strip())
+
+
+def redact(text: str) -> str:
+    found = {value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)}
+    for secret in sorted(_secrets | found, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[hidden]")
+    return _URL_PASSWORD.sub(r"\1[hidden]@", text)

@@ -1,0 +1,1 @@
+"""Reading models' replies. Any text gives a value or a `ReplyError`."""

@@ -1,0 +1,20 @@
+"""What happens while a model is being waited for. Unlike events, it is not history."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """The next piece of a reply."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the user should know, such as a retry. Text streamed so far is void."""
+
+    text: str
+
+
+Progress = Streamed | Notice

@@ -1,0 +1,138 @@
+"""A conversation at one moment. `fold.py` builds it from events."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from meadow_agents.answer import Answer
+from meadow_agents.llm.model import Call, Usage
+from meadow_agents.messages import Message, Reply, Step
+from meadow_data import View
+
+Phase = Literal[
+    "replying",  # the handler is to speak
+    "checking",  # executors are at the reply
+    "offered",  # the supervisor is to speak
+    "approved",  # the reply's plan, if it has one, is under way
+    "stalled",
+    "done",
+    "failed",
+    "dropped",
+]
+Need = Literal["plan", "step", "answer", "question", "failure"]
+
+
+@dataclass(frozen=True)
+class Chat:
+    """Two agents talking: a supervisor who sets the task and a handler who does it."""
+
+    id: int
+    parent: int | None
+    kind: Literal["question", "step", "branch"]
+    supervisor: str
+    handler: str
+    messages: tuple[Message, ...]
+    label: str = ""
+    """The step's number, such as "2.1". A branch has its step's."""
+    after: int = 0
+    """How many messages its parent had when it opened."""
+    phase: Phase = "replying"
+    reply: Reply | None = None
+    """The latest reply, as the executors so far have left it."""
+    accepted: int = 0
+    """How many executors have accepted that reply."""
+    steps: tuple[int, ...] = ()
+    """The chats opened so far for the steps of its plan."""
+    output: Reply | None = None
+    """Once done: its reply, or for a planner that of its last step."""
+    last_sql: str | None = None
+    disputed_sql: str | None = None
+    """For a branch: the query that was objected to."""
+    needs_setup: bool = False
+
+    @property
+    def plan(self) -> tuple[Step, ...]:
+        return self.reply.plan if self.reply else ()
+
+    @property
+    def has_steps_left(self) -> bool:
+        return len(self.steps) < len(self.plan)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One question and all that followed from it."""
+
+    question: str
+    chats: tuple[Chat, ...]
+    stack: tuple[int, ...]
+    """The open chats, outermost first."""
+    calls: tuple[Call, ...] = ()
+    skips_cache: bool = False
+    answer: Answer | None = None
+
+    @property
+    def open_chats(self) -> list[Chat]:
+        return [self.chats[id_] for id_ in self.stack]
+
+    @property
+    def usage(self) -> Usage:
+        return sum((call.usage for call in self.calls), Usage())
+
+    @property
+    def feedback(self) -> list[tuple[Chat, Message]]:
+        return [(c, m) for c in self.chats for m in c.messages if m.kind == "feedback"]
+
+    def finished_steps(self, planner: Chat | None = None) -> Iterator[tuple[Chat, Reply]]:
+        """Approved steps of the plans in force, in order, with nested plans spelt out."""
+        for id_ in (planner or self.chats[0]).steps:
+            step = self.chats[id_]
+            if step.plan:
+                yield from self.finished_steps(step)
+            elif step.output:
+                yield step, step.output
+
+
+@dataclass(frozen=True)
+class SharedView:
+    view: View
+    origin: Reply
+    exchange: int
+    chat: int
+
+
+@dataclass(frozen=True)
+class State:
+    exchanges: tuple[Exchange, ...] = ()
+    views: tuple[SharedView, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def current(self) -> Exchange:
+        return self.exchanges[-1]
+
+    @property
+    def open_chats(self) -> list[Chat]:
+        return self.current.open_chats if self.exchanges else []
+
+    @property
+    def active(self) -> Chat | None:
+        return next(reversed(self.open_chats), None)
+
+    @property
+    def at_last_step(self) -> bool:
+        return not any(chat.has_steps_left for chat in self.open_chats)
+
+    @property
+    def need(self) -> Need | None:
+        """What the user has to decide, if anything."""
+        chat = self.active
+        if chat is not None and chat.phase == "stalled":
+            return "failure"
+        if chat is None or chat.reply is None or chat.phase != "offered" or chat.reply.replan:
+            return None
+        if chat.reply.needs_input:
+            return "question"
+        if chat.plan:
+            return "plan" if len(chat.plan) > 1 else None
+        return "answer" if self.at_last_step else "step"

@@ -1,0 +1,67 @@
+"""The built-in agents, joined by the user's own and those of installed packages."""
+
+from collections.abc import Sequence
+from importlib.metadata import entry_points
+from typing import TypeVar
+
+from meadow_agents.agents.attributes import AttributeDetector
+from meadow_agents.agents.clarifier import Clarifier
+from meadow_agents.agents.cleaner import SchemaCleaner
+from meadow_agents.agents.planner import Decomposer, LeadPlanner
+from meadow_agents.agents.schema_guide import SchemaGuide
+from meadow_agents.agents.selector import TableSelector
+from meadow_agents.agents.sql import SqlWriter, TypedSql
+from meadow_agents.executors.plan import Constraint
+from meadow_agents.messages import Step
+from meadow_agents.roles import Agent, Executor
+from meadow_data import MeadowError
+
+T = TypeVar("T")
+
+
+def assemble(
+    agents: Sequence[Agent], executors: Sequence[Executor], constraints: Sequence[Constraint]
+) -> Agent:
+    added = [*_installed("meadow.agents", Agent), *agents]  # type: ignore[type-abstract]
+    reviewers = [*_installed("meadow.executors", Executor), *executors]  # type: ignore[type-abstract]
+    _require_named(added, Agent)
+    _require_named(reviewers, Executor)
+    writer = {agent.name: agent for agent in [SqlWriter(reviewers), *added]}[SqlWriter.name]
+    built_in = [
+        writer,
+        Decomposer([writer]),
+        AttributeDetector(),
+        TableSelector(),
+        SchemaCleaner(),
+        SchemaGuide(),
+        Clarifier(),
+        TypedSql(),
+    ]
+    team = {agent.name: agent for agent in [*built_in, *added]}
+    return LeadPlanner(list(team.values()), [_ends_in_an_answer, *constraints])
+
+
+def _ends_in_an_answer(plan: Sequence[Step]) -> str | None:
+    if plan[-1].agent in (AttributeDetector.name, TableSelector.name):
+        return f"The plan ends with {plan[-1].agent}, which only prepares a later step."
+    return None
+
+
+def _installed(group: str, kind: type[T]) -> list[T]:
+    found = []
+    for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
+        try:
+            loaded = entry.load()
+            found.append(loaded if isinstance(loaded, kind) else loaded())
+        except Exception as error:
+            raise MeadowError(
+                f"The plugin {entry.name} ({entry.value}) could not be loaded: {error}. "
+                "Repair or uninstall its package."
+            ) from None
+    return found
+
+
+def _require_named(members: Sequence[object], kind: type) -> None:
+    for member in members:
+        if not isinstance(member, kind) or not getattr(member, "name", ""):
+            raise MeadowError(f"{member!r} must be an instance of {kind.__name__} with a name.")

@@ -1,0 +1,194 @@
+"""DuckDB files."""
+
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import duckdb
+
+from meadow_data.connectors.base import Row, file_version
+from meadow_data.errors import QueryError, QueryRefused, SourceError
+from meadow_data.names import literal, quote
+from meadow_data.schema import Column, ForeignKey, Schema, Table, qualified
+
+# A PIVOT counts as several statements.
+_READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
+
+# Python's types would alter these: 14 months to 420 days, 1.1 to 1.100000023841858.
+_FAITHFUL_CASTS = {
+    "interval": "::VARCHAR",
+    "timestamp_ns": "::VARCHAR",
+    "time_ns": "::VARCHAR",
+    "float": "::VARCHAR::DOUBLE",
+}
+
+_IN_THIS_FILE = "database_name = current_database()"
+
+
+class DuckdbConnector:
+    engine = f"DuckDB {duckdb.__version__}"
+    dialect = "duckdb"
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._instance: duckdb.DuckDBPyConnection | None = None
+        self._catalog = ""
+
+    def cursor(self) -> "DuckdbCursor":
+        return DuckdbCursor(self._connection(), self._path)
+
+    def read_schema(self) -> Schema:
+        with closing(self._connection()) as connection, _explaining_errors(self._path):
+            return Schema(_read_tables(connection))
+
+    def syntax_error(self, sql: str) -> str | None:
+        with closing(self._connection()) as connection:
+            try:
+                connection.extract_statements(sql)
+            except duckdb.Error as error:
+                return str(error)
+        return None
+
+    def version(self) -> str:
+        return file_version(self._path, Path(f"{self._path}.wal"))
+
+    def release(self) -> None:
+        with self._lock:
+            if self._instance is not None:
+                self._instance.close()
+                self._instance = None
+
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        with self._lock:
+            if self._instance is None:
+                self._instance = self._attach()
+            connection = self._instance.cursor()
+        connection.execute(f"USE {self._catalog}")
+        return connection
+
+    def _attach(self) -> duckdb.DuckDBPyConnection:
+        """A private instance, so that locking it down spares the host program's own."""
+        spill = Path(tempfile.gettempdir(), f"meadow-{uuid4().hex}")
+        instance = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(spill),
+            }
+        )
+        # Other clients name the catalogue after the file, and stored views may rely on that.
+        alias = "AS memory_db" if self._path.name.lower().split(".")[0] == "memory" else ""
+        try:
+            instance.execute(f"ATTACH {literal(str(self._path))} {alias} (READ_ONLY, TYPE duckdb)")
+            [(name,)] = instance.execute(
+                "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL"
+            ).fetchall()
+            self._catalog = f"{quote(name)}.main"
+            instance.execute(
+                f"USE {self._catalog}; DETACH memory; "
+                "SET enable_external_access = false; SET lock_configuration = true"
+            )
+        except duckdb.Error as error:
+            instance.close()
+            raise _source_error(self._path, error) from None
+        return instance
+
+
+class DuckdbCursor:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+        self._connection = connection
+        self._path = path
+
+    def execute(self, sql: str) -> tuple[str, ...]:
+        with _explaining_errors(self._path):
+            kinds = [statement.type for statement in self._connection.extract_statements(sql)]
+            if len(kinds) != 1 or kinds[0] not in _READING_STATEMENTS:
+                raise QueryRefused("Refused by the database: it is open for reading only.")
+            described = self._connection.sql(sql)
+            casts = [_FAITHFUL_CASTS.get(kind.id, "") for kind in described.types]
+            if any(casts):
+                columns = ", ".join(f"#{place}{cast}" for place, cast in enumerate(casts, 1))
+                sql = f"SELECT {columns} FROM (\n{sql}\n)"
+            self._connection.execute(sql)
+            return tuple(described.columns)
+
+    def fetch(self, count: int) -> Sequence[Row]:
+        with _explaining_errors(self._path):
+            return self._connection.fetchmany(count)
+
+    def interrupt(self) -> None:
+        self._connection.interrupt()
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+@contextmanager
+def _explaining_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.PermissionException:
+        raise QueryRefused("Refused by the database: other files cannot be read.") from None
+    except (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException) as error:
+        raise _source_error(path, error) from None
+    except duckdb.Error as error:
+        raise QueryError(str(error).strip()) from None
+
+
+def _source_error(path: Path, error: duckdb.Error) -> SourceError:
+    detail = str(error).splitlines()[0]
+    if any(sign in detail for sign in ("set lock", "already attached", "already open")):
+        return SourceError(
+            f"{path} is locked by a program that has it open for writing. "
+            "Close that connection and try again."
+        )
+    return SourceError(f"{path} is corrupt or cannot be read by this DuckDB ({detail}).")
+
+
+def _read_tables(connection: duckdb.DuckDBPyConnection) -> tuple[Table, ...]:
+    columns = defaultdict(list)
+    for schema, table, name, kind, comment in connection.execute(
+        "SELECT schema_name, table_name, column_name, data_type, comment FROM duckdb_columns() "
+        f"WHERE {_IN_THIS_FILE} ORDER BY column_index"
+    ).fetchall():
+        columns[schema, table].append(Column(name, kind, comment or ""))
+
+    primary_keys, foreign_keys = {}, defaultdict(list)
+    for schema, table, kind, names, to_table, to_names in connection.execute(
+        "SELECT schema_name, table_name, constraint_type, constraint_column_names, "
+        "referenced_table, referenced_column_names FROM duckdb_constraints() "
+        f"WHERE {_IN_THIS_FILE}"
+    ).fetchall():
+        if kind == "PRIMARY KEY":
+            primary_keys[schema, table] = tuple(names)
+        elif kind == "FOREIGN KEY":
+            target = qualified(_unless_default(schema), to_table)
+            foreign_keys[schema, table].append(ForeignKey(tuple(names), target, tuple(to_names)))
+
+    return tuple(
+        Table(
+            name,
+            tuple(columns[schema, name]),
+            schema=_unless_default(schema),
+            is_view=is_view,
+            primary_key=primary_keys.get((schema, name), ()),
+            foreign_keys=tuple(foreign_keys[schema, name]),
+            comment=comment or "",
+        )
+        for schema, name, is_view, comment in connection.execute(
+            "SELECT schema_name, table_name, false, comment FROM duckdb_tables() "
+            f"WHERE {_IN_THIS_FILE} UNION ALL "
+            "SELECT schema_name, view_name, true, comment FROM duckdb_views() "
+            f"WHERE {_IN_THIS_FILE} AND NOT internal ORDER BY 1, 2"
+        ).fetchall()
+    )
+
+
+def _unless_default(schema: str) -> str:
+    return "" if schema == "main" else schema

@@ -1,0 +1,159 @@
+"""SQLite files."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+from meadow_data.connectors.base import Row, file_version
+from meadow_data.connectors.sqlite_catalog import read_tables
+from meadow_data.connectors.sqlite_quotes import reject_unknown_quoted_names
+from meadow_data.errors import MeadowError, QueryError, QueryRefused, SourceError
+from meadow_data.schema import Schema
+
+_LOCK_WAIT_SECONDS = 2.0
+_READING_ACTIONS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
+_READING_PRAGMAS = {
+    "data_version",
+    "foreign_key_list",
+    "index_info",
+    "index_list",
+    "table_info",
+    "table_list",
+    "table_xinfo",
+}
+
+
+def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    """Read-only mode alone still lets ATTACH and VACUUM INTO write files."""
+    if action == sqlite3.SQLITE_UPDATE and first == "sqlite_master":
+        return sqlite3.SQLITE_IGNORE  # Virtual tables such as json_each ask for this.
+    allowed = (
+        action in _READING_ACTIONS
+        or (action == sqlite3.SQLITE_FUNCTION and second != "load_extension")
+        or (action == sqlite3.SQLITE_PRAGMA and first in _READING_PRAGMAS)
+    )
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+class SqliteConnector:
+    engine = f"SQLite {sqlite3.sqlite_version}"
+    dialect = "sqlite"
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._log = Path(f"{path}-wal")
+        self._idle: list[sqlite3.Connection] = []
+
+    def cursor(self) -> "SqliteCursor":
+        try:
+            return SqliteCursor(self, self._idle.pop())
+        except IndexError:
+            return SqliteCursor(self, self._connect())
+
+    def read_schema(self) -> Schema:
+        with closing(self._connect()) as connection, self.explaining_errors():
+            return Schema(read_tables(connection))
+
+    def syntax_error(self, sql: str) -> str | None:
+        with closing(self._connect()) as connection:
+            try:
+                connection.execute(f"EXPLAIN {sql}")
+            except sqlite3.OperationalError as error:
+                return str(error)
+            except (sqlite3.Error, ValueError):
+                pass
+        return None
+
+    def version(self) -> str:
+        return file_version(self._path, self._log)
+
+    def release(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def take_back(self, connection: sqlite3.Connection) -> None:
+        self._idle.append(connection)
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+
+    def _explain(self, error: sqlite3.Error) -> MeadowError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return SourceError(
+                f"{self._path} is locked by a program that is writing to it. "
+                "Try again when it has finished."
+            )
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return SourceError(f"{self._path} is corrupt ({error}). Restore it from a backup.")
+        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY):
+            return SourceError(
+                f"{self._path} cannot be read ({error}). Check that it is still there, and "
+                "that the program which last wrote it closed it cleanly."
+            )
+        if code == sqlite3.SQLITE_AUTH:
+            return QueryRefused("Refused by the database: it is open for reading only.")
+        return QueryError(str(error))
+
+    def _connect(self) -> sqlite3.Connection:
+        with self.explaining_errors():
+            connection = sqlite3.connect(
+                f"{self._path.as_uri()}?mode=ro&immutable={int(self._is_sealed())}",
+                uri=True,
+                timeout=_LOCK_WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        # Escapes keep two different invalid values apart, as a replacement mark would not.
+        connection.text_factory = partial(str, encoding="utf-8", errors="backslashreplace")
+        connection.set_authorizer(_authorize)
+        return connection
+
+    def _is_sealed(self) -> bool:
+        """A WAL database needs side files, unless it is opened as immutable.
+
+        That misses rows in the log, so it is done only when there is none and none can be made.
+        """
+        side_files = (self._log, Path(f"{self._path}-journal"))
+        if os.access(self._path.parent, os.W_OK) or os.access(self._path, os.W_OK):
+            return False
+        return not any(file.exists() for file in side_files) and _uses_wal(self._path)
+
+
+def _uses_wal(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(20)[18:] == b"\2\2"
+    except OSError:
+        return False
+
+
+class SqliteCursor:
+    def __init__(self, connector: SqliteConnector, connection: sqlite3.Connection) -> None:
+        self._connector = connector
+        self._connection = connection
+        self._cursor = connection.cursor()
+
+    def execute(self, sql: str) -> tuple[str, ...]:
+        with self._connector.explaining_errors():
+            reject_unknown_quoted_names(self._connection, sql)
+            self._cursor.execute(sql)
+        return tuple(column[0] for column in self._cursor.description or ())
+
+    def fetch(self, count: int) -> Sequence[Row]:
+        with self._connector.explaining_errors():
+            return self._cursor.fetchmany(count)
+
+    def interrupt(self) -> None:
+        self._connection.interrupt()
+
+    def close(self) -> None:
+        self._cursor.close()
+        self._connector.take_back(self._connection)

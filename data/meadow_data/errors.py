@@ -1,0 +1,28 @@
+"""Errors whose message is fit to show to a user as it stands."""
+
+
+class MeadowError(Exception):
+    """Base of every error that Meadow raises on purpose."""
+
+
+class SourceError(MeadowError):
+    """The database cannot be opened or read, whatever the query."""
+
+
+class QueryError(MeadowError):
+    """This query failed; another one may work."""
+
+
+class QueryRefused(QueryError):
+    """The statement is not a single read-only query."""
+
+
+class QueryTimeout(QueryError):
+    """The query reached its time limit."""
+
+
+class Cancelled(MeadowError):
+    """The user stopped the work."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled.")

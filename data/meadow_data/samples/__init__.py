@@ -1,0 +1,8 @@
+"""Two invented sales databases, written by scripts/make_samples.py."""
+
+from pathlib import Path
+
+SAMPLES = {
+    "sample:sales": Path(__file__).with_name("sales.sqlite"),
+    "sample:untidy": Path(__file__).with_name("untidy_sales.sqlite"),
+}

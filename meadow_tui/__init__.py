@@ -1,0 +1,1 @@
+"""The `meadow` command: the full-screen app and the headless mode."""

@@ -1,0 +1,3 @@
+from meadow_tui.cli import main
+
+main()

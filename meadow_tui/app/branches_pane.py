@@ -1,0 +1,62 @@
+"""The Branches pane: executors and agents repairing replies."""
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Collapsible, Static
+
+from meadow_agents.state import Chat
+from meadow_data.display import preview
+from meadow_tui.app import look
+from meadow_tui.app.scene import Scene
+
+_EMPTY = "Nothing needed repair. When an executor objects to a reply, the repair shows here."
+
+
+def branch_headline(branch: Chat) -> Content:
+    glyph, colour = look.mark(branch)
+    problem = " ".join(branch.messages[0].headline.removeprefix("The query failed:").split())
+    stood_by = branch.reply is not None and branch.reply.sql == branch.disputed_sql
+    outcome = {"done": "settled" if stood_by else "fixed", "failed": "not fixed"}
+    words = f" {outcome.get(branch.phase, branch.supervisor)}: {preview(problem, 200)}"
+    return look.text(glyph, colour) + look.text(words, look.MUTED)
+
+
+class BranchesPane(VerticalScroll):
+    def __init__(self) -> None:
+        super().__init__(id="branches", classes="pane side")
+        self._folds: list[Collapsible] = []
+        self._branches: list[Chat] = []
+        self._empty = Static(look.text(_EMPTY, look.MUTED))
+
+    def compose(self) -> ComposeResult:
+        yield self._empty
+
+    def show(self, scene: Scene) -> None:
+        chats = scene.in_focus[1] if scene.in_focus else []
+        branches = [chat for chat in chats if chat.kind == "branch"]
+        if branches == self._branches:
+            return
+        same = 0
+        while same < min(len(branches), len(self._branches)):
+            if branches[same] != self._branches[same]:
+                break
+            same += 1
+        self._branches = branches
+        self._empty.display = not branches
+        self.remove_children(self._folds[same:])
+        self._folds[same:] = map(_fold, branches[same:])
+        self.mount_all(self._folds[same:])
+
+
+def _fold(branch: Chat) -> Collapsible:
+    step = f"step {branch.label}" if branch.label else "plan"
+    parts = [look.text(f"{step} · {branch.supervisor} ⇄ {branch.handler}", look.MUTED)]
+    if branch.disputed_sql:
+        parts.append(look.sql(branch.disputed_sql))
+    for message in branch.messages:
+        colour = look.WARN if message.kind == "objection" else look.ACCENT
+        parts.append(look.text(f"{message.sender}: ", colour) + look.text(message.text))
+    fold = Collapsible(Static(look.lines(*parts)), collapsed=branch.phase == "done")
+    fold.title = branch_headline(branch)  # type: ignore[assignment]  # A str would be markup.
+    return fold

@@ -1,0 +1,138 @@
+"""The Chat pane: what supervisors and handlers have said, and the reply now streaming."""
+
+from dataclasses import replace
+from typing import assert_never
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from meadow_agents.progress import Notice, Progress
+from meadow_data import Result
+from meadow_tui import wording
+from meadow_tui.app import look, transcript
+from meadow_tui.app.branches_pane import branch_headline
+from meadow_tui.app.scene import Scene
+from meadow_tui.grid import grid_lines
+
+_ROWS_SHOWN = 10
+_STREAM_CHARS = 1_500
+
+
+class ResultGrid(Widget):
+    """The first rows of a result, in as many columns as fit."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self._result = result
+        self.styles.height = min(len(result.rows), _ROWS_SHOWN) + 3
+
+    def render(self) -> Content:
+        head = replace(self._result, rows=self._result.rows[:_ROWS_SHOWN])
+        lines = grid_lines(head, max_cell=32, max_width=self.size.width)
+        count = look.text(wording.row_count(self._result, _ROWS_SHOWN), look.MUTED)
+        return Content("\n").join([*(Content.assemble(*line) for line in lines), count])
+
+
+class ChatPane(VerticalScroll):
+    BORDER_TITLE = "Chat"
+
+    def __init__(self) -> None:
+        super().__init__(id="chat", classes="pane")
+        self._shown: list[tuple[transcript.Entry, list[Widget]]] = []
+        self._welcome = Static(look.text("Opening the database…", look.MUTED), id="welcome")
+        self._live = Static(id="live")
+        self._streamed = ""
+        self._notice = ""
+
+    def compose(self) -> ComposeResult:
+        yield self._welcome
+        yield self._live
+
+    def welcome(self, content: Content) -> None:
+        self._welcome.update(content)
+
+    def hear(self, progress: Progress) -> None:
+        if isinstance(progress, Notice):
+            self._streamed, self._notice = "", progress.text
+        else:
+            self._streamed = (self._streamed + progress.text)[-_STREAM_CHARS:]
+
+    def clear_stream(self) -> None:
+        self._streamed = self._notice = ""
+
+    def show(self, scene: Scene) -> None:
+        self._welcome.display = not scene.state.exchanges
+        self._show_entries(transcript.transcript(scene))
+        chat = scene.state.active
+        self._live.display = scene.busy and chat is not None and scene.chosen is None
+        if chat and self._live.display:
+            doing = "writing" if chat.phase == "replying" else "being checked"
+            self._live.update(
+                look.lines(
+                    look.text(f"● {chat.handler} is {doing}…", look.ACCENT),
+                    look.text(self._notice and f"! {self._notice}", look.WARN),
+                    look.text(self._streamed.strip(), look.MUTED),
+                )
+            )
+
+    def _show_entries(self, entries: list[transcript.Entry]) -> None:
+        """Keep the widgets that still match: old ones leave at the top, new ones come below."""
+        kept = 0
+        stale = []
+        shown, self._shown = self._shown, []
+        for entry, widgets in shown:
+            if kept < len(entries) and entries[kept] == entry:
+                self._shown.append((entry, widgets))
+                kept += 1
+            else:
+                stale += widgets
+        fresh = [(entry, _widgets(entry)) for entry in entries[kept:]]
+        self._shown += fresh
+        if stale:
+            self.remove_children(stale)
+        if fresh:
+            self.mount_all([w for _, widgets in fresh for w in widgets], before=self._live)
+
+
+def _widgets(entry: transcript.Entry) -> list[Widget]:
+    match entry:
+        case transcript.Said(text, to):
+            lead = look.text(f"you → {to}  " if to else "› ", look.ACCENT)
+            return [Static(lead + look.text(text, "" if to else "bold"), classes="said")]
+        case transcript.StepBegan(label, agent, instruction):
+            lead = look.text(f"Step {label} · {agent}  ", "bold")
+            return [Static(lead + look.text(look.instruction(instruction)), classes="step")]
+        case transcript.Branched(branch):
+            return [Static(branch_headline(branch), classes="one-line")]
+        case transcript.Replied():
+            return _reply_widgets(entry)
+        case transcript.Failed(error, sql):
+            tried = [Static(look.sql(sql), classes="sql")] if sql else []
+            return [*tried, Static(look.text(f"✗ {error}", look.BAD), classes="failed")]
+        case transcript.Ended():
+            return [Static(look.text("○ Ended. Approved steps keep their views.", look.MUTED))]
+        case _:
+            assert_never(entry)
+
+
+def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
+    reply = entry.reply
+    views = ", ".join(view.name for view in reply.views) if reply.result else ""
+    heading = f"{entry.sender} → you" + (f" · view {views}" if views else "")
+    words = look.instruction(reply.shown) if reply.plan else reply.shown
+    widgets: list[Widget] = [
+        Static(look.lines(look.text(heading, look.MUTED), look.text(words)), classes="reply")
+    ]
+    if sql := reply.standalone_sql if entry.is_answer else reply.sql:
+        widgets.append(Static(look.sql(sql), classes="sql"))
+    if reply.result:
+        widgets.append(ResultGrid(reply.result))
+    remarks = [look.text(wording.assumption(item), look.MUTED) for item in reply.assumptions]
+    remarks += [
+        look.text(wording.finding(found), look.WARN if found.severity == "warning" else look.MUTED)
+        for found in reply.findings
+    ]
+    return [*widgets, Static(look.lines(*remarks))] if remarks else widgets

@@ -1,0 +1,50 @@
+"""Glyphs and colours, and text made safe to draw."""
+
+from textual.content import Content
+from textual.highlight import highlight
+
+from meadow_agents.messages import STEP_REFERENCE
+from meadow_agents.state import Chat
+from meadow_data.display import printable, shorten
+
+MUTED, GOOD, WARN, BAD, ACCENT = (
+    "$text-muted",
+    "$text-success",
+    "$text-warning",
+    "$text-error",
+    "$text-accent",
+)
+PENDING = ("○", MUTED)
+
+_MAX_CHARS = 20_000
+
+
+def text(words: str, style: str = "") -> Content:
+    """Never read as markup, whatever brackets it holds."""
+    return Content.styled(printable(shorten(words, _MAX_CHARS).replace("\r\n", "\n")), style)
+
+
+def sql(code: str) -> Content:
+    return highlight(text(code).plain, language="sql", tab_size=4)
+
+
+def instruction(words: str) -> str:
+    return STEP_REFERENCE.sub(r"step \1", words)
+
+
+def mark(chat: Chat) -> tuple[str, str]:
+    """A glyph and its colour."""
+    match chat.phase:
+        case "done" if chat.output and any(f.severity == "warning" for f in chat.output.findings):
+            return "!", WARN
+        case "done":
+            return "✓", GOOD
+        case "failed" | "stalled":
+            return "✗", BAD
+        case "dropped":
+            return PENDING
+    return "●", ACCENT
+
+
+def lines(*parts: Content | None) -> Content:
+    return Content("\n").join(part for part in parts if part)

@@ -1,0 +1,67 @@
+"""The box that the user types in, and what Enter means there."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.widgets import TextArea
+
+from meadow_tui.app import look
+from meadow_tui.app.scene import Scene
+
+_HINTS = {
+    None: "Ask in plain words, or type SQL",
+    "plan": "Ctrl+N runs the plan, or say what to change",
+    "step": "Ctrl+N keeps this step, or say what to change",
+    "answer": "Ask the next question · Ctrl+N keeps this answer · Ctrl+F corrects it",
+    "question": "Type your answer, or Ctrl+N for the likeliest reading",
+    "failure": "Ask something else · Ctrl+F gives a hint · Ctrl+R tries again",
+}
+
+
+class Prompt(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit", "Send", show=False, priority=True),
+        Binding("ctrl+j", "new_line", "New line", show=False),
+    ]
+
+    @dataclass
+    class Submitted(Message):
+        text: str
+
+    def __init__(self) -> None:
+        super().__init__(highlight_cursor_line=False)
+        self.cursor_blink = False
+        self.correcting = False
+        """The user pressed the feedback key, where Enter would ask a new question."""
+
+    def gives_feedback(self, scene: Scene) -> bool:
+        """Once the last step is shown, text is a new question, so that two never merge."""
+        need = scene.state.need
+        if need in ("answer", "failure") and scene.state.at_last_step:
+            return self.correcting
+        return need is not None
+
+    def show(self, scene: Scene) -> None:
+        need, chat = scene.state.need, scene.state.active
+        title, hint = "Question", _HINTS[need]
+        if scene.busy:
+            title, hint = "Working", "Esc cancels"
+        elif need == "question":
+            title = "Your answer"
+        elif chat and self.gives_feedback(scene):
+            title = f"Feedback on {f'step {chat.label}' if chat.label else 'the plan'}"
+            if self.correcting:
+                hint = "Say what to change · Esc goes back"
+            elif need == "failure":
+                hint = "Say what to change · Ctrl+R tries again · Ctrl+G ends the question"
+        self.border_title = look.text(title)
+        self.placeholder = hint
+
+    def action_submit(self) -> None:
+        if self.text.strip():
+            self.post_message(self.Submitted(self.text.strip()))
+
+    def action_new_line(self) -> None:
+        self.insert("\n")

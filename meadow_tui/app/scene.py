@@ -1,0 +1,46 @@
+"""What the panes draw from: the conversation's state, and the part that the user chose."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from meadow_agents.state import Chat, Exchange, State
+
+
+class Place(NamedTuple):
+    exchange: int
+    chat: int
+    """0 stands for the whole question."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    state: State = field(default_factory=State)
+    chosen: Place | None = None
+    """None follows the work as it happens."""
+    busy: bool = False
+
+    @property
+    def in_focus(self) -> tuple[Exchange, list[Chat]] | None:
+        """The chosen chat, or the latest question's, with all that it opened."""
+        if not self.state.exchanges:
+            return None
+        index, top = self.chosen or (-1, 0)
+        exchange = self.state.exchanges[index]
+        return exchange, list(_family(exchange, exchange.chats[top]))
+
+
+def _family(exchange: Exchange, chat: Chat) -> Iterator[Chat]:
+    yield chat
+    for child in children(exchange, chat):
+        yield from _family(exchange, child)
+
+
+def children(exchange: Exchange, chat: Chat) -> list[Chat]:
+    return [other for other in exchange.chats if other.parent == chat.id]
+
+
+def is_only_step(exchange: Exchange, chat: Chat) -> bool:
+    """It takes the whole question, so its instruction would only repeat it."""
+    task = chat.messages[0].text
+    return chat.kind == "step" and chat.parent == 0 and task == exchange.question

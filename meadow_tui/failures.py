@@ -1,0 +1,39 @@
+"""The last stop for an error: one line for the user, and an exit status."""
+
+import os
+import sys
+
+import click
+
+from meadow_agents.answer import Answer
+from meadow_agents.llm.secrets import redact
+from meadow_data import Cancelled, MeadowError, QueryError
+from meadow_tui.output import INTERRUPTED, NO_ANSWER, WRONG_USAGE, print_json, say
+
+
+def report_failure(error: BaseException, as_json: bool) -> int:
+    message, status = _explain(error)
+    say(f"meadow: {redact(message)}")
+    try:
+        if as_json:
+            print_json(Answer("failed", error=redact(message)))
+        sys.stdout.flush()
+    except OSError:
+        # Otherwise Python tries again as it exits, and complains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status
+
+
+def _explain(error: BaseException) -> tuple[str, int]:
+    match error:
+        case KeyboardInterrupt() | click.Abort() | Cancelled():
+            return "Interrupted.", INTERRUPTED
+        case click.ClickException():
+            return f"{error.format_message()} See meadow --help.", WRONG_USAGE
+        case QueryError():
+            return str(error), NO_ANSWER
+        case MeadowError():
+            return str(error), WRONG_USAGE
+        case OSError():
+            return f"Could not read or write: {error}", NO_ANSWER
+    return f"This is a fault in Meadow: {type(error).__name__}: {error}", NO_ANSWER

@@ -1,0 +1,103 @@
+"""Rows as CSV, JSON and Markdown."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from decimal import Decimal
+from typing import Any
+
+from meadow_agents.answer import Answer
+from meadow_data.display import as_text, is_number, printable
+from meadow_data.names import distinct_names
+
+Rows = Iterable[Sequence[Any]]
+
+_NEEDS_CSV_QUOTES = re.compile(r'[",\r\n]').search
+_MARKDOWN_MARKS = re.compile(r"[\\|`*<\[]|(?<!\w)_")
+
+
+def csv_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
+    yield ",".join(map(_csv_field, columns))
+    for row in rows:
+        # Readers skip a blank line, which would lose a row that is one NULL.
+        yield ",".join(map(_csv_field, row)) or '""'
+
+
+def _csv_field(value: Any) -> str:
+    """NULL is nothing and the empty string is "", which Python 3.11's csv cannot tell apart."""
+    if value is None:
+        return ""
+    text = as_text(value)
+    return '"' + text.replace('"', '""') + '"' if not text or _NEEDS_CSV_QUOTES(text) else text
+
+
+def jsonl_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
+    names = distinct_names(columns)
+    for row in rows:
+        yield _json(dict(zip(names, row, strict=True)))
+
+
+def answer_json(answer: Answer) -> str:
+    usage = answer.usage
+    return _json(
+        {
+            "status": answer.status,
+            "error": answer.error,
+            "sql": answer.sql,
+            "columns": answer.columns,
+            "rows": answer.rows,
+            "truncated": answer.truncated,
+            "confirmed": answer.confirmed,
+            "answer": answer.text,
+            "assumptions": answer.assumptions,
+            "findings": [asdict(finding) for finding in answer.findings],
+            "usage": {
+                "calls": usage.calls,
+                "cached": usage.cached,
+                "prompt_tokens": usage.prompt_tokens,
+                "completion_tokens": usage.completion_tokens,
+                "cost": usage.cost,
+            },
+        }
+    )
+
+
+def _json(value: Any) -> str:
+    """Strict JSON. The json module would round a Decimal or quote it, and write a bare NaN."""
+    match value:
+        case float() | Decimal() if not math.isfinite(value):
+            return f'"{json.dumps(float(value))}"'
+        case None | bool() | int() | float():
+            return json.dumps(value)
+        case Decimal():
+            return as_text(value)
+        case list() | tuple():
+            return f"[{', '.join(map(_json, value))}]"
+        case dict():
+            members = (f"{_json(as_text(key))}: {_json(item)}" for key, item in value.items())
+            return f"{{{', '.join(members)}}}"
+    # Line and control marks that JSON allows bare are escaped too, for terminals' sake.
+    text = as_text(value)
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def markdown_lines(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Iterator[str]:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    yield line(map(_markdown_cell, columns))
+    yield line(
+        "---:" if any(is_number(row[place]) for row in rows) else "---"
+        for place in range(len(columns))
+    )
+    for row in rows:
+        yield line(map(_markdown_cell, row))
+
+
+def _markdown_cell(value: Any) -> str:
+    if value is None:
+        return "*NULL*"
+    escaped = _MARKDOWN_MARKS.sub(r"\\\g<0>", as_text(value))
+    return printable(re.sub(r"\r?\n", "<br>", escaped))

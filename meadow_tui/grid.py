@@ -1,0 +1,58 @@
+"""Rows as an aligned table, for the headless mode and the chat alike."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.cells import cell_len
+
+from meadow_data import Result
+from meadow_data.display import is_number, preview
+
+Piece = tuple[str, str]
+"""Text and its style."""
+
+_GAP = "  "
+
+
+def grid_lines(
+    result: Result, max_cell: int = 80, max_width: int | None = None
+) -> list[list[Piece]]:
+    """Columns past `max_width` are left out whole: a cropped number would read as another."""
+    columns = [
+        list(_column(name, [row[place] for row in result.rows], max_cell))
+        for place, name in enumerate(result.columns)
+    ]
+    total = len(columns)
+    while max_width and len(columns) > 1 and _width(columns, total) > max_width:
+        columns.pop()
+    lines = [
+        [piece for cell in row for piece in ((_GAP, ""), cell)][1:]
+        for row in zip(*columns, strict=True)
+    ]
+    if len(columns) < total:
+        lines[0].append((_left_out(total - len(columns)), "dim"))
+    return lines
+
+
+def _column(name: str, values: list[Any], max_cell: int) -> Iterator[Piece]:
+    cells = [(preview(name, max_cell), "bold")]
+    cells += [(cell_text(value, max_cell), "dim" if value is None else "") for value in values]
+    width = max(cell_len(text) for text, _ in cells)
+    cells.insert(1, ("─" * width, "dim"))
+    numeric = any(map(is_number, values))
+    for text, style in cells:
+        padding = " " * (width - cell_len(text))
+        yield (padding + text if numeric else text + padding), style
+
+
+def cell_text(value: Any, max_chars: int) -> str:
+    return preview(value, 400 if is_number(value) else max_chars)
+
+
+def _width(columns: list[list[Piece]], total: int) -> int:
+    used = sum(cell_len(column[0][0]) + len(_GAP) for column in columns) - len(_GAP)
+    return used + (len(_left_out(total - len(columns))) if len(columns) < total else 0)
+
+
+def _left_out(count: int) -> str:
+    return f"{_GAP}+{count} more"

@@ -1,0 +1,97 @@
+"""Printing an answer: results to stdout, everything else to stderr."""
+
+import io
+import sys
+from collections.abc import Iterable
+
+from meadow_agents.answer import Answer
+from meadow_data import Result, Workspace
+from meadow_data.display import printable
+from meadow_tui import formats, wording
+from meadow_tui.grid import grid_lines
+from meadow_tui.settings import Settings
+
+STREAMED_FORMATS = {"csv": formats.csv_lines, "jsonl": formats.jsonl_lines}
+
+ANSWERED, NO_ANSWER, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
+
+
+def say(text: str) -> None:
+    sys.stderr.write(printable(text) + "\n")
+
+
+def print_json(answer: Answer) -> None:
+    _write([formats.answer_json(answer)])
+
+
+def deliver(
+    answer: Answer, workspace: Workspace, settings: Settings, with_grounds: bool = True
+) -> int:
+    """Print the answer, and return the exit status."""
+    if settings.format == "json":
+        print_json(answer)
+    if answer.status != "ok":
+        say(f"meadow: {answer.error or f'More is needed from you: {answer.text}'}")
+        if answer.sql and with_grounds:
+            say(f"The last query was:\n{answer.sql}")
+        return WRONG_USAGE if answer.needs_setup else NO_ANSWER
+
+    grounds = _grounds(answer) if with_grounds else []
+    findings = [wording.finding(finding) for finding in answer.findings]
+    if settings.format in STREAMED_FORMATS:
+        _stream_rows(answer, workspace, settings.format)
+        for line in grounds + findings:
+            say(line)
+    else:
+        if settings.format != "json":
+            _print_report(answer, grounds + findings, settings.format, with_grounds)
+        if answer.truncated:
+            say(
+                f"Only the first {len(answer.rows)} rows are shown. "
+                "Raise --max-rows, or get them all with --format csv."
+            )
+    if answer.usage.calls or answer.usage.cached:
+        say(wording.usage(answer.usage))
+    return NO_ANSWER if settings.strict and not answer.confirmed else ANSWERED
+
+
+def _grounds(answer: Answer) -> list[str]:
+    return [answer.text, *map(wording.assumption, answer.assumptions)]
+
+
+def _stream_rows(answer: Answer, workspace: Workspace, name: str) -> None:
+    as_lines = STREAMED_FORMATS[name]
+    if answer.sql is None:
+        _write(as_lines(["answer"], [(answer.text,)]))
+    elif not answer.truncated:
+        _write(as_lines(answer.columns, answer.rows))
+    else:
+        with workspace.stream(answer.sql) as rows:
+            _write(as_lines(rows.columns, rows))
+
+
+def _print_report(answer: Answer, remarks: list[str], name: str, with_sql: bool) -> None:
+    rows, sql = "", answer.sql if answer.sql and with_sql else ""
+    if name == "markdown":
+        if answer.sql:
+            rows = "\n".join(formats.markdown_lines(answer.columns, answer.rows))
+        parts = [rows, *remarks, sql and f"```sql\n{sql}\n```"]
+    else:
+        if answer.sql:
+            result = Result(answer.columns, answer.rows, answer.truncated)
+            lines = ("".join(text for text, _ in line).rstrip() for line in grid_lines(result))
+            rows = "\n".join([*lines, wording.row_count(result)])
+        parts = [rows, "\n".join(remarks), sql]
+    _write([printable("\n\n".join(filter(None, parts)))])
+
+
+def _write(lines: Iterable[str]) -> None:
+    """Piped values stay as they are, in UTF-8. A terminal is shielded from their escapes."""
+    if sys.stdout.isatty():
+        lines = map(printable, lines)
+    elif isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding="utf-8", errors="backslashreplace", newline="", write_through=False
+        )
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+    sys.stdout.flush()

@@ -1,0 +1,66 @@
+import os
+import re
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from meadow_agents import Conversation
+from meadow_data import Workspace
+from tests.databases import ENGINES, SHOP, create
+from tests.scripted import ScriptedServer
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+OUTSIDE_SETTINGS = re.compile(r"^MEADOW_|^NO_COLOR$|_API_KEY$|_AUTH_TOKEN$|_API_BASE$|_BASE_URL$")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test sees the developer's keys, settings or cache."""
+    for name in filter(OUTSIDE_SETTINGS.search, list(os.environ)):
+        monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("MEADOW_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as scripted:
+        yield scripted
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def open_database(tmp_path):
+    def opened(engine, script, **options):
+        return Workspace.open(create(tmp_path / "data.db", engine, script), **options)
+
+    return opened
+
+
+@pytest.fixture
+def shop_file(tmp_path):
+    return create(tmp_path / "shop.db", "sqlite", SHOP)
+
+
+@pytest.fixture
+def shop(shop_file):
+    with Workspace.open(shop_file) as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def talk(shop, server):
+    return Conversation(shop, server.model())
