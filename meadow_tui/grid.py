@@ -1,5 +1,6 @@
 """Rows as an aligned table, for the headless mode and the chat alike."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ Piece = tuple[str, str]
 """Text and its style."""
 
 _GAP = "  "
+_FRACTION = re.compile(r"-?\d+\.(\d+)")
+_MOST_PADDED_DECIMALS = 6
 
 
 def grid_lines(
@@ -36,7 +39,8 @@ def grid_lines(
 
 def _column(name: str, values: list[Any], max_cell: int) -> Iterator[Piece]:
     cells = [(preview(name, max_cell), "bold")]
-    cells += [(cell_text(value, max_cell), "dim" if value is None else "") for value in values]
+    styles = ("dim" if value is None else "" for value in values)
+    cells += zip(column_texts(values, max_cell), styles, strict=True)
     width = max(cell_len(text) for text, _ in cells)
     cells.insert(1, ("─" * width, "dim"))
     numeric = any(map(is_number, values))
@@ -45,8 +49,20 @@ def _column(name: str, values: list[Any], max_cell: int) -> Iterator[Piece]:
         yield (padding + text if numeric else text + padding), style
 
 
-def cell_text(value: Any, max_chars: int) -> str:
-    return preview(value, 400 if is_number(value) else max_chars)
+def column_texts(values: list[Any], max_chars: int) -> list[str]:
+    """Numbers are never shortened, and are padded with zeros so that their points line up."""
+    texts = [preview(value, 400 if is_number(value) else max_chars) for value in values]
+    decimals = [
+        len(found[1]) if is_number(value) and (found := _FRACTION.fullmatch(text)) else None
+        for value, text in zip(values, texts, strict=True)
+    ]
+    most = max(filter(None, decimals), default=0)
+    if most > _MOST_PADDED_DECIMALS:
+        return texts
+    return [
+        text + "0" * (most - count) if count else text
+        for text, count in zip(texts, decimals, strict=True)
+    ]
 
 
 def _width(columns: list[list[Piece]], total: int) -> int:

@@ -1,5 +1,7 @@
 """The Branches pane: executors and agents repairing replies."""
 
+import re
+
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
@@ -10,6 +12,7 @@ from meadow_data.display import preview
 from meadow_tui.app import look
 from meadow_tui.app.scene import Scene
 
+_FENCE_LINE = re.compile(r"^```\w*$\n?", re.MULTILINE)
 _EMPTY = "Nothing needed repair. When an executor objects to a reply, the repair shows here."
 
 
@@ -56,7 +59,8 @@ def _fold(branch: Chat) -> Collapsible:
         parts.append(look.sql(branch.disputed_sql))
     for message in branch.messages:
         colour = look.WARN if message.kind == "objection" else look.ACCENT
-        parts.append(look.text(f"{message.sender}: ", colour) + look.text(message.text))
+        words = _FENCE_LINE.sub("", message.text).replace("\n\n", "\n").strip()
+        parts.append(look.text(f"{message.sender}: ", colour) + look.text(words))
     fold = Collapsible(Static(look.lines(*parts)), collapsed=branch.phase == "done")
     fold.title = branch_headline(branch)  # type: ignore[assignment]  # A str would be markup.
     return fold

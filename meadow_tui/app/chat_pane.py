@@ -6,6 +6,7 @@ from typing import assert_never
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.geometry import Size
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -17,7 +18,6 @@ from meadow_tui.app.branches_pane import branch_headline
 from meadow_tui.app.scene import Scene
 from meadow_tui.grid import grid_lines
 
-_ROWS_SHOWN = 10
 _STREAM_CHARS = 1_500
 
 
@@ -27,12 +27,19 @@ class ResultGrid(Widget):
     def __init__(self, result: Result) -> None:
         super().__init__()
         self._result = result
-        self.styles.height = min(len(result.rows), _ROWS_SHOWN) + 3
+
+    @property
+    def _row_count(self) -> int:
+        """Few enough that the headings stay in sight on a small screen."""
+        return min(len(self._result.rows), 10 if self.app.size.height >= 32 else 5)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return self._row_count + 3
 
     def render(self) -> Content:
-        head = replace(self._result, rows=self._result.rows[:_ROWS_SHOWN])
+        head = replace(self._result, rows=self._result.rows[: self._row_count])
         lines = grid_lines(head, max_cell=32, max_width=self.size.width)
-        count = look.text(wording.row_count(self._result, _ROWS_SHOWN), look.MUTED)
+        count = look.text(wording.row_count(self._result, self._row_count), look.MUTED)
         return Content("\n").join([*(Content.assemble(*line) for line in lines), count])
 
 
@@ -123,11 +130,10 @@ def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
     views = ", ".join(view.name for view in reply.views) if reply.result else ""
     heading = f"{entry.sender} → you" + (f" · view {views}" if views else "")
     words = look.instruction(reply.shown) if reply.plan else reply.shown
-    widgets: list[Widget] = [
-        Static(look.lines(look.text(heading, look.MUTED), look.text(words)), classes="reply")
-    ]
+    widgets: list[Widget] = [Static(look.text(heading, look.MUTED), classes="reply")]
     if sql := reply.standalone_sql if entry.is_answer else reply.sql:
         widgets.append(Static(look.sql(sql), classes="sql"))
+    widgets.append(Static(look.text(words)))
     if reply.result:
         widgets.append(ResultGrid(reply.result))
     remarks = [look.text(wording.assumption(item), look.MUTED) for item in reply.assumptions]

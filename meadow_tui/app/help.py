@@ -1,6 +1,5 @@
 """The help page, and the welcome in an empty chat."""
 
-from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -8,12 +7,31 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Markdown
+from textual.widgets import Static
 
 from meadow_agents.llm.errors import NO_MODEL
 from meadow_data import Workspace
 from meadow_tui import wording
 from meadow_tui.app import look
+
+_PAGE = """\
+[b]Enter[/]      Send: as a question or as feedback, as the prompt's title says
+[b]Ctrl+N[/]     Next: approve the plan, or keep the step and its view
+[b]Ctrl+F[/]     Feedback: correct what is shown
+[b]Ctrl+R[/]     Retry with a fresh model call, past the cache
+[b]Ctrl+G[/]     End the question; approved steps keep their views
+[b]Ctrl+T[/]     Auto-advance on or off
+[b]Esc[/]        Cancel the work, or go back to the prompt
+[b]Ctrl+J[/]     New line in the prompt
+[b]PgUp PgDn[/]  Scroll the chat
+[b]Tab[/]        Next pane; in Plan, choose a step to see it alone
+[b]\\[ ][/]        In Views: the previous and the next view
+[b]F2[/]         Zoom the focused pane, or the chat
+[b]Ctrl+P[/]     Palette
+[b]Ctrl+Q[/]     Quit
+
+<next>, <end> and <retry> can also be typed, each as a whole input.
+✓ done  ● under way  ○ not begun, or ended  ✗ failed  ! warning"""
 
 
 def welcome(workspace: Workspace, tables: list[str], has_model: bool) -> Content:
@@ -37,4 +55,4 @@ class HelpScreen(ModalScreen[None]):
     def compose(self) -> ComposeResult:
         with VerticalScroll() as page:
             page.border_title, page.border_subtitle = "Help", "Esc closes"
-            yield Markdown(Path(__file__).with_name("help.md").read_text(encoding="utf-8"))
+            yield Static(_PAGE)

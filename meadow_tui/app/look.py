@@ -8,7 +8,7 @@ from meadow_agents.state import Chat
 from meadow_data.display import printable, shorten
 
 MUTED, GOOD, WARN, BAD, ACCENT = (
-    "$text-muted",
+    "$foreground-muted",
     "$text-success",
     "$text-warning",
     "$text-error",

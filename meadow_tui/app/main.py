@@ -163,6 +163,10 @@ class MeadowApp(App[None]):
                 self._send(Order.CONTINUE)
             self._draw()
 
+    def action_page_chat(self, by: int) -> None:
+        chat = self._panes.chat
+        (chat.scroll_page_up if by < 0 else chat.scroll_page_down)(animate=False)
+
     def action_zoom(self) -> None:
         self._panes.toggle_zoom()
 

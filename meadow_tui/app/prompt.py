@@ -24,6 +24,8 @@ class Prompt(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "Send", show=False, priority=True),
         Binding("ctrl+j", "new_line", "New line", show=False),
+        Binding("pageup", "app.page_chat(-1)", "Scroll the chat up", show=False),
+        Binding("pagedown", "app.page_chat(1)", "Scroll the chat down", show=False),
     ]
 
     @dataclass

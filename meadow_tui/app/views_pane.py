@@ -19,7 +19,7 @@ from meadow_data.names import quote
 from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.scene import Scene
-from meadow_tui.grid import cell_text
+from meadow_tui.grid import column_texts
 
 _ROWS_SHOWN = 100
 _CELLS_SHOWN = 2_000  # DataTable is slow to fill.
@@ -111,9 +111,12 @@ class ViewsPane(Vertical):
 
     def _fill(self, result: Result) -> None:
         rows = result.rows[: min(_ROWS_SHOWN, max(5, _CELLS_SHOWN // len(result.columns)))]
-        numeric = [any(is_number(row[i]) for row in rows) for i in range(len(result.columns))]
-        self._table.add_columns(*map(_cell, result.columns, numeric))
-        self._table.add_rows(list(map(_cell, row, numeric)) for row in rows)
+        columns = [
+            _cells(name, [row[place] for row in rows]) for place, name in enumerate(result.columns)
+        ]
+        headings, *body = zip(*columns, strict=True)
+        self._table.add_columns(*headings)
+        self._table.add_rows(body)
         self._count = wording.row_count(result, len(rows))
 
     def _draw_caption(self) -> None:
@@ -132,6 +135,10 @@ class ViewsPane(Vertical):
         self.border_subtitle = Content(f"{self._count} · {place}")
 
 
-def _cell(value: Any, numeric: bool) -> Text:
-    style = "dim italic" if value is None else ""
-    return Text(cell_text(value, _CELL_CHARS), style, justify="right" if numeric else "left")
+def _cells(name: str, values: list[Any]) -> list[Text]:
+    texts = [preview(name, _CELL_CHARS), *column_texts(values, _CELL_CHARS)]
+    numeric = any(map(is_number, values))
+    return [
+        Text(text, "dim italic" if value is None else "", justify="right" if numeric else "left")
+        for text, value in zip(texts, [name, *values], strict=True)
+    ]

@@ -92,7 +92,7 @@ def test_agents_and_executors_by_entry_point(shop, server, tmp_path, monkeypatch
 
 def test_a_broken_plugin_is_named(shop, tmp_path, monkeypatch):
     install_plugin(tmp_path, monkeypatch, "[meadow.agents]\nlost = no_such_module:Agent")
-    with pytest.raises(MeadowError, match="plugin lost .* could not be loaded"):
+    with pytest.raises(MeadowError, match=r"plugin lost .* could not be loaded"):
         Conversation(shop)
 
 

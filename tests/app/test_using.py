@@ -182,7 +182,8 @@ def test_the_palette_runs_an_action(server):
         await do(pilot, QUESTION)
         await pilot.press("ctrl+p", *"End")
         await until(pilot, lambda: "End this question" in screen_text(pilot.app))
-        await until(pilot, lambda: "Quit" not in screen_text(pilot.app).split("Question")[0][:1500])
+        await until(pilot, lambda: "Change the colours" not in screen_text(pilot.app))
+        await pilot.app.workers.wait_for_complete()
         await pilot.press("enter")
         await until(pilot, lambda: pilot.app.scene.state.active is None)
 

@@ -85,7 +85,7 @@ def test_the_engine_alone_refuses_them(path):
 
 
 def test_a_refusal_says_what_is_wrong(shop):
-    with pytest.raises(QueryRefused, match="DELETE is not allowed. Meadow only reads"):
+    with pytest.raises(QueryRefused, match=r"DELETE is not allowed. Meadow only reads"):
         shop.run("DELETE FROM orders")
 
 

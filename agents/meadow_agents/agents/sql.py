@@ -35,7 +35,10 @@ class TypedSql(Agent):
         sql = turn.task if len(turn.messages) == 1 else typed_sql(turn)
         if sql is None:
             return Reply(f"About that query, the analyst says: {latest}", replan=True)
-        return Reply(f"```sql\n{sql}\n```", sql=sql)
+        tree = try_parse(sql, turn.workspace.dialect)
+        tables = outside_tables(tree, turn.workspace.dialect) if tree else []
+        name = f"{tables[0].name} query" if tables else "query"
+        return Reply(f"```sql\n{sql}\n```", sql=sql, view_name=name)
 
 
 def typed_sql(turn: Turn) -> str | None:
