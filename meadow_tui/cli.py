@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import click
 
-from meadow_tui.options import model_options, output_options
+from meadow_tui.options import format_option, model_options, output_options, timeout_option
 from meadow_tui.settings import Settings
 
 
@@ -58,6 +58,7 @@ def ask(
       meadow shop.db --model NAME          the full-screen app
       meadow shop.db --model NAME --auto-advance --instruction TEXT
       meadow sql shop.db QUERY             run and check SQL, with no model
+      meadow profile shop.db               what is known about the data
     """
     sources = tuple(dict.fromkeys([*sources, *filter(None, [db_path])]))
     if len(sources) > 1:
@@ -92,6 +93,18 @@ def sql(source: str, query: str, **options: Any) -> int:
     from meadow_tui.headless_sql import run_query
 
     return run_query(Settings(source, **options), _read_stdin() if query == "-" else query)
+
+
+@meadow.command()
+@click.argument("source", type=click.Path(readable=False))
+@click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table.")
+@format_option
+@timeout_option
+def profile(source: str, tables: tuple[str, ...], **options: Any) -> int:
+    """Describe each column's values, and how the tables join. No model is involved."""
+    from meadow_tui.headless_profile import print_profile
+
+    return print_profile(Settings(source, **options), tables)
 
 
 def _read_stdin() -> str:

@@ -4,7 +4,6 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
 
@@ -36,12 +35,12 @@ def _csv_field(value: Any) -> str:
 def jsonl_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
     names = distinct_names(columns)
     for row in rows:
-        yield _json(dict(zip(names, row, strict=True)))
+        yield strict_json(dict(zip(names, row, strict=True)))
 
 
 def answer_json(answer: Answer) -> str:
     usage = answer.usage
-    return _json(
+    return strict_json(
         {
             "status": answer.status,
             "error": answer.error,
@@ -52,7 +51,11 @@ def answer_json(answer: Answer) -> str:
             "confirmed": answer.confirmed,
             "answer": answer.text,
             "assumptions": answer.assumptions,
-            "findings": [asdict(finding) for finding in answer.findings],
+            "findings": [
+                {"rule": f.rule, "severity": f.severity, "message": f.message}
+                for f in answer.findings
+            ],
+            "checks": [check._asdict() for check in answer.checks],
             "usage": {
                 "calls": usage.calls,
                 "cached": usage.cached,
@@ -64,7 +67,7 @@ def answer_json(answer: Answer) -> str:
     )
 
 
-def _json(value: Any) -> str:
+def strict_json(value: Any) -> str:
     """Strict JSON. The json module would round a Decimal or quote it, and write a bare NaN."""
     match value:
         case float() | Decimal() if not math.isfinite(value):
@@ -74,9 +77,11 @@ def _json(value: Any) -> str:
         case Decimal():
             return as_text(value)
         case list() | tuple():
-            return f"[{', '.join(map(_json, value))}]"
+            return f"[{', '.join(map(strict_json, value))}]"
         case dict():
-            members = (f"{_json(as_text(key))}: {_json(item)}" for key, item in value.items())
+            members = (
+                f"{strict_json(as_text(key))}: {strict_json(item)}" for key, item in value.items()
+            )
             return f"{{{', '.join(members)}}}"
     # Line and control marks that JSON allows bare are escaped too, for terminals' sake.
     text = as_text(value)

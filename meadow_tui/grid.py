@@ -72,3 +72,7 @@ def _width(columns: list[list[Piece]], total: int) -> int:
 
 def _left_out(count: int) -> str:
     return f"{_GAP}+{count} more"
+
+
+def plain_grid(result: Result, max_cell: int = 80) -> list[str]:
+    return ["".join(text for text, _ in line).rstrip() for line in grid_lines(result, max_cell)]

@@ -1,27 +1,36 @@
 """`meadow sql`: one query, checked, with no model."""
 
 from meadow_agents.answer import Answer
-from meadow_data import QueryError
+from meadow_data import QueryError, Result, Workspace
 from meadow_data.describe import describe
-from meadow_tui.output import STREAMED_FORMATS, deliver
+from meadow_tui.output import STREAMED_FORMATS, deliver, write
 from meadow_tui.settings import Settings
 
 
 def run_query(settings: Settings, sql: str) -> int:
     with settings.open_workspace() as workspace, workspace.session():
         try:
-            # A streamed format runs the query as it prints, and never twice.
-            streamed = settings.format in STREAMED_FORMATS
-            result = None if streamed else workspace.run(sql, max_rows=settings.max_rows)
-            answer = Answer(
-                "ok",
-                describe(sql, workspace.dialect),
-                sql=sql,
-                columns=result.columns if result else [],
-                rows=result.rows if result else [],
-                truncated=result.truncated if result else True,
-                findings=tuple(workspace.check(sql)),
-            )
+            result = _run(workspace, sql, settings)
         except QueryError as error:
-            answer = Answer("failed", error=str(error), sql=sql)
-        return deliver(answer, workspace, settings, with_grounds=False)
+            return deliver(Answer("failed", error=str(error), sql=sql), workspace, settings, False)
+        review = workspace.review(sql, result)
+        answer = Answer(
+            "ok",
+            describe(sql, workspace.dialect),
+            sql=sql,
+            columns=result.columns,
+            rows=result.rows,
+            truncated=result.truncated,
+            findings=review.findings,
+            checks=review.checks,
+        )
+        return deliver(answer, workspace, settings, with_grounds=False, streamed=True)
+
+
+def _run(workspace: Workspace, sql: str, settings: Settings) -> Result:
+    """A streamed format prints as the query runs, so that it is never run twice."""
+    with workspace.stream(sql) as rows:
+        head = rows.head(settings.max_rows)
+        if as_lines := STREAMED_FORMATS.get(settings.format):
+            write(as_lines(rows.columns, rows))
+    return head

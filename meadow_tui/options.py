@@ -25,13 +25,19 @@ def _option(name: str, help_text: str, **details: Any) -> Decorator:
     return click.option(name, envvar=variable, show_default=True, help=help_text, **details)
 
 
+format_option = _option(
+    "--format",
+    "How to print the result. csv and jsonl stream every row.",
+    type=click.Choice(["table", "csv", "json", "jsonl", "markdown"]),
+    default="table",
+)
+
+timeout_option = _option(
+    "--query-timeout", "Time limit of a query.", type=_SECONDS, default=60, metavar="SECONDS"
+)
+
 output_options = _together(
-    _option(
-        "--format",
-        "How to print the result. csv and jsonl stream every row.",
-        type=click.Choice(["table", "csv", "json", "jsonl", "markdown"]),
-        default="table",
-    ),
+    format_option,
     _option(
         "--max-rows",
         "Where table, json and markdown stop.",
@@ -40,8 +46,13 @@ output_options = _together(
         metavar="N",
     ),
     _option("--strict", "Exit with 1 if a warning stands.", is_flag=True),
+    timeout_option,
     _option(
-        "--query-timeout", "Time limit of a query.", type=_SECONDS, default=60, metavar="SECONDS"
+        "--check-timeout",
+        "Time for the checks of a query that itself took less.",
+        type=_SECONDS,
+        default=0.2,
+        metavar="SECONDS",
     ),
 )
 
@@ -73,6 +84,7 @@ model_options = _together(
         default=1.0,
         metavar="DOLLARS",
     ),
+    _option("--private", "Send no cell value to a model.", is_flag=True),
     _option("--no-cache", "Neither read nor save model replies.", is_flag=True),
     click.option("--refresh", is_flag=True, help="Ask the model afresh, replacing cached replies."),
     click.option(

@@ -2,13 +2,14 @@
 
 import io
 import sys
+import time
 from collections.abc import Iterable
 
 from meadow_agents.answer import Answer
 from meadow_data import Result, Workspace
 from meadow_data.display import printable
 from meadow_tui import formats, wording
-from meadow_tui.grid import grid_lines
+from meadow_tui.grid import plain_grid
 from meadow_tui.settings import Settings
 
 STREAMED_FORMATS = {"csv": formats.csv_lines, "jsonl": formats.jsonl_lines}
@@ -20,12 +21,27 @@ def say(text: str) -> None:
     sys.stderr.write(printable(text) + "\n")
 
 
+def wait_for_indexing(workspace: Workspace) -> None:
+    """Say how it is going, if it takes long enough to wonder."""
+    workspace.start_indexing()
+    next_word = time.monotonic() + 1
+    while progress := workspace.indexing:
+        if time.monotonic() > next_word:
+            say(f"● {wording.indexing(progress).capitalize()}")
+            next_word += 3
+        time.sleep(0.005)
+
+
 def print_json(answer: Answer) -> None:
-    _write([formats.answer_json(answer)])
+    write([formats.answer_json(answer)])
 
 
 def deliver(
-    answer: Answer, workspace: Workspace, settings: Settings, with_grounds: bool = True
+    answer: Answer,
+    workspace: Workspace,
+    settings: Settings,
+    with_grounds: bool = True,
+    streamed: bool = False,
 ) -> int:
     """Print the answer, and return the exit status."""
     if settings.format == "json":
@@ -37,9 +53,10 @@ def deliver(
         return WRONG_USAGE if answer.needs_setup else NO_ANSWER
 
     grounds = _grounds(answer) if with_grounds else []
-    findings = [wording.finding(finding) for finding in answer.findings]
+    findings = [*map(wording.finding, answer.findings), *wording.checks(answer.checks)]
     if settings.format in STREAMED_FORMATS:
-        _stream_rows(answer, workspace, settings.format)
+        if not streamed:
+            _stream_rows(answer, workspace, settings.format)
         for line in grounds + findings:
             say(line)
     else:
@@ -62,12 +79,12 @@ def _grounds(answer: Answer) -> list[str]:
 def _stream_rows(answer: Answer, workspace: Workspace, name: str) -> None:
     as_lines = STREAMED_FORMATS[name]
     if answer.sql is None:
-        _write(as_lines(["answer"], [(answer.text,)]))
+        write(as_lines(["answer"], [(answer.text,)]))
     elif not answer.truncated:
-        _write(as_lines(answer.columns, answer.rows))
+        write(as_lines(answer.columns, answer.rows))
     else:
         with workspace.stream(answer.sql) as rows:
-            _write(as_lines(rows.columns, rows))
+            write(as_lines(rows.columns, rows))
 
 
 def _print_report(answer: Answer, remarks: list[str], name: str, with_sql: bool) -> None:
@@ -79,13 +96,12 @@ def _print_report(answer: Answer, remarks: list[str], name: str, with_sql: bool)
     else:
         if answer.sql:
             result = Result(answer.columns, answer.rows, answer.truncated)
-            lines = ("".join(text for text, _ in line).rstrip() for line in grid_lines(result))
-            rows = "\n".join([*lines, wording.row_count(result)])
+            rows = "\n".join([*plain_grid(result), wording.row_count(result)])
         parts = [rows, "\n".join(remarks), sql]
-    _write([printable("\n\n".join(filter(None, parts)))])
+    write([printable("\n\n".join(filter(None, parts)))])
 
 
-def _write(lines: Iterable[str]) -> None:
+def write(lines: Iterable[str]) -> None:
     """Piped values stay as they are, in UTF-8. A terminal is shielded from their escapes."""
     if sys.stdout.isatty():
         lines = map(printable, lines)

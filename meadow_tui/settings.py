@@ -28,6 +28,8 @@ class Settings:
     max_rows: int = 1000
     strict: bool = False
     query_timeout: float = 60
+    check_timeout: float = 0.2
+    private: bool = False
 
     def __post_init__(self) -> None:
         from meadow_agents.llm.secrets import keep_secret
@@ -41,9 +43,16 @@ class Settings:
     def open_workspace(self) -> "Workspace":
         from meadow_data import Workspace
 
-        return Workspace.open(self.source, query_timeout=self.query_timeout)
+        return Workspace.open(
+            self.source,
+            query_timeout=self.query_timeout,
+            check_timeout=self.check_timeout,
+            private=self.private,
+        )
 
-    def start_conversation(self, workspace: "Workspace") -> "Conversation":
+    def start_conversation(
+        self, workspace: "Workspace", index_wait: float | None = None
+    ) -> "Conversation":
         from meadow_agents import Conversation, UserAgent
 
         return Conversation(
@@ -56,6 +65,7 @@ class Settings:
             max_calls=self.max_calls,
             max_cost=self.max_cost,
             max_rows=self.max_rows,
+            index_wait=index_wait,
         )
 
     def _with_provider(self, name: str | None) -> str | None:

@@ -1,7 +1,11 @@
 """Phrases that the app and the headless mode share."""
 
+from collections.abc import Sequence
+
 from meadow_agents.llm.model import Usage
+from meadow_agents.messages import STEP_REFERENCE
 from meadow_data import Finding, Result
+from meadow_data.checks import Check
 
 
 def plural(count: int, noun: str) -> str:
@@ -22,6 +26,21 @@ def assumption(text: str) -> str:
 
 def finding(found: Finding) -> str:
     return f"{'! Warning' if found.severity == 'warning' else 'Note'}: {found.message}"
+
+
+def checks(outcomes: Sequence[Check]) -> list[str]:
+    """A line that names those that passed. The others speak through their findings."""
+    passed = [check.rule.replace("_", " ") for check in outcomes if check.status == "passed"]
+    return [f"✓ Checks passed: {', '.join(passed)}"] if passed else []
+
+
+def instruction(words: str) -> str:
+    return STEP_REFERENCE.sub(r"step \1", words)
+
+
+def indexing(progress: tuple[int, int]) -> str:
+    done, total = progress
+    return f"profiling {done}/{total}" if done < total else "finding joins"
 
 
 def usage(spent: Usage) -> str:

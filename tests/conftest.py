@@ -18,6 +18,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# So that a busy machine cannot change what the checks find.
+UNHURRIED = {"check_timeout": 30}
 OUTSIDE_SETTINGS = re.compile(r"^MEADOW_|^NO_COLOR$|_API_KEY$|_AUTH_TOKEN$|_API_BASE$|_BASE_URL$")
 
 
@@ -28,6 +30,7 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("MEADOW_HOME", str(folder))
+    monkeypatch.setenv("MEADOW_CHECK_TIMEOUT", "30")
     return folder
 
 
@@ -45,7 +48,9 @@ def engine(request):
 @pytest.fixture
 def open_database(tmp_path):
     def opened(engine, script, **options):
-        return Workspace.open(create(tmp_path / "data.db", engine, script), **options)
+        return Workspace.open(
+            create(tmp_path / "data.db", engine, script), **{**UNHURRIED, **options}
+        )
 
     return opened
 
@@ -57,7 +62,7 @@ def shop_file(tmp_path):
 
 @pytest.fixture
 def shop(shop_file):
-    with Workspace.open(shop_file) as workspace:
+    with Workspace.open(shop_file, **UNHURRIED) as workspace:
         yield workspace
 
 

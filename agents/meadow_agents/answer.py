@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from meadow_agents.llm.model import Usage
 from meadow_data import Finding
+from meadow_data.checks import Check
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Answer:
     truncated: bool = False
     assumptions: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    checks: tuple[Check, ...] = ()
+    """Each check that applied to the query, and how it turned out."""
     usage: Usage = field(default_factory=Usage)
     needs_setup: bool = False
     """It failed on a setting or on the source, so asking again cannot help."""

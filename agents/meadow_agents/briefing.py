@@ -1,32 +1,137 @@
 """Turning the state into a prompt. What is stable comes first, for providers' prefix caches."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
 from meadow_agents.llm.model import Prompt, PromptPart
 from meadow_agents.messages import STEP_REFERENCE, Message, Reply
-from meadow_agents.state import Chat, Exchange, State
+from meadow_agents.state import Chat, SharedView, State
+from meadow_data import Result
 from meadow_data.display import quoted_rows, shorten
 from meadow_data.names import quote
 
 _RECENT_QUESTIONS = 4
 _RECENT_VIEWS = 24
 _VIEW_SQL_CHARS = 4_000
+_ON_EARLIER_QUESTIONS = (
+    "Build on one of these only if the question refers to it or makes no sense without it. "
+    "Otherwise carry none of their filters over. What the analyst said about the meaning of a word "
+    "holds throughout."
+)
 
 
-def build_prompt(instructions: str, state: State, rules: Sequence[str]) -> Prompt:
-    parts = [PromptPart("system", instructions), PromptPart("user", _briefing(state, rules))]
-    parts += [part for chat in state.open_chats[_own_chats(state) :] for part in _dialogue(chat)]
-    # Some providers insist that roles alternate, and that the user speaks last.
-    merged = [
-        PromptPart(role, "\n\n".join(part.content for part in run))
-        for role, run in groupby(parts, key=lambda part: part.role)
-    ]
-    if merged[-1].role == "assistant":
-        merged.append(PromptPart("user", "Follow your instructions for the reply above."))
-    return tuple(merged)
+@dataclass(frozen=True)
+class Briefing:
+    state: State
+    rules: Sequence[str]
+    private: bool
+    room: float
+    """The share of the usual history that there is room for."""
+
+    def prompt(self, instructions: str) -> Prompt:
+        parts = [PromptPart("system", instructions), PromptPart("user", self._sections())]
+        for chat in self.state.open_chats[_own_chats(self.state) :]:
+            parts += self._dialogue(chat)
+        # Some providers insist that roles alternate, and that the user speaks last.
+        merged = [
+            PromptPart(role, "\n\n".join(part.content for part in run))
+            for role, run in groupby(parts, key=lambda part: part.role)
+        ]
+        if merged[-1].role == "assistant":
+            merged.append(PromptPart("user", "Follow your instructions for the reply above."))
+        return tuple(merged)
+
+    def _dialogue(self, chat: Chat) -> Iterator[PromptPart]:
+        for message in chat.messages:
+            match message.kind:
+                case "reply":
+                    # A branch is about the reply as it was repaired so far.
+                    is_latest = chat.reply is not None and message is chat.messages[-1]
+                    text = chat.reply.text if chat.reply and is_latest else message.text
+                    yield PromptPart("assistant", text or "(nothing)")
+                    if message.reply and message.reply.result:
+                        yield PromptPart("user", f"That gave:\n{self._rows(message.reply.result)}")
+                case "feedback":
+                    yield PromptPart("user", _feedback(chat, message))
+                case "failure":
+                    yield PromptPart("user", f"That failed: {message.text}")
+                case "objection":
+                    yield PromptPart("user", message.text)
+
+    def _sections(self) -> str:
+        exchange = self.state.current
+        chat = self.state.open_chats[_own_chats(self.state)]
+        # Feedback in this chat follows as dialogue.
+        elsewhere = [(c, message) for c, message in exchange.feedback if c is not chat]
+        sections = {
+            "The analyst's standing rules": "\n".join(f"- {rule}" for rule in self.rules),
+            "Shared views, which you can query like tables": self._views(),
+            "Earlier questions": self._earlier_questions(),
+            "Question": f"{exchange.question}\n\n(Today is {date.today()}.)",
+            "The analyst's feedback so far, which still holds": "\n".join(
+                f"- On {f'step {c.label}' if c.label else 'the plan'}: {message.text}"
+                for c, message in elsewhere
+            ),
+            "Finished steps": "\n\n".join(
+                f"Step {step.label} ({step.handler}): {self._output(reply)}"
+                for step, reply in exchange.finished_steps()
+            ),
+            f"Your task: step {chat.label}, and no more": _task(self.state),
+        }
+        return "\n\n".join(f"# {title}\n\n{body}" for title, body in sections.items() if body)
+
+    def _views(self) -> str:
+        entries, room = [], _VIEW_SQL_CHARS * self.room
+        for shared in reversed(views_in_force(self.state)[-self._fewer(_RECENT_VIEWS) :]):
+            view = shared.view
+            entry = f"{quote(view.name)}({shorten(', '.join(map(quote, view.columns)), 600)})"
+            if view.description:
+                entry += f": {shorten(view.description, 240)}"
+            if shared.origin.sql and len(view.sql) <= room:
+                entry += f"\n```sql\n{view.sql}\n```"
+                room -= len(view.sql)
+            entries.append(entry)
+        return "\n\n".join(reversed(entries))
+
+    def _earlier_questions(self) -> str:
+        hidden, recent = self.state.superseded, self._fewer(_RECENT_QUESTIONS)
+        earlier = [e for place, e in enumerate(self.state.exchanges[:-1]) if place not in hidden]
+        entries = []
+        for age, exchange in enumerate(reversed(earlier), 1):
+            # What the user corrected is worth more than what they asked, and is kept longer.
+            if age > recent * (5 if exchange.feedback else 1):
+                continue
+            lines = [f"Asked: {shorten(exchange.question, 1_000)}"]
+            lines += [f"Feedback: {shorten(said.text, 1_000)}" for _, said in exchange.feedback]
+            output = exchange.chats[0].output
+            if age <= recent:
+                lines.append(
+                    f"Answer: {self._output(output, age == 1)}" if output else "No answer."
+                )
+            entries.append("\n".join(lines))
+        return "\n\n".join([_ON_EARLIER_QUESTIONS, *reversed(entries)]) if entries else ""
+
+    def _output(self, reply: Reply, with_rows: bool = True) -> str:
+        if not reply.result or not reply.views:
+            return shorten(reply.shown, 2_000)
+        lines = [f"the view {reply.views[0].name}"]
+        lines += [f"Assumed: {assumption}" for assumption in reply.assumptions]
+        return "\n".join([*lines, self._rows(reply.result)] if with_rows else lines)
+
+    def _rows(self, result: Result) -> str:
+        return quoted_rows(result, self.private, self._fewer(5), max(400, int(2_000 * self.room)))
+
+    def _fewer(self, count: int) -> int:
+        return math.ceil(count * self.room)
+
+
+def views_in_force(state: State) -> list[SharedView]:
+    hidden = state.superseded
+    return [shared for shared in state.views if shared.exchange not in hidden]
 
 
 def task_of(state: State) -> str:
@@ -53,50 +158,9 @@ def _own_chats(state: State) -> int:
     return max(place for place, chat in enumerate(state.open_chats) if chat.kind != "branch")
 
 
-def _dialogue(chat: Chat) -> Iterator[PromptPart]:
-    for message in chat.messages:
-        match message.kind:
-            case "reply":
-                # A branch is about the reply as it was repaired so far.
-                is_latest = chat.reply is not None and message is chat.messages[-1]
-                text = chat.reply.text if chat.reply and is_latest else message.text
-                yield PromptPart("assistant", text or "(nothing)")
-                if message.reply and message.reply.result:
-                    yield PromptPart("user", f"That gave:\n{quoted_rows(message.reply.result)}")
-            case "feedback":
-                yield PromptPart("user", _feedback(chat, message))
-            case "failure":
-                yield PromptPart("user", f"That failed: {message.text}")
-            case "objection":
-                yield PromptPart("user", message.text)
-
-
 def _feedback(chat: Chat, message: Message) -> str:
     lead = "The analyst says: " if message.sender == chat.supervisor else ""
     return f"{lead}{message.text}\n\nReply again, in full and in the same form."
-
-
-def _briefing(state: State, rules: Sequence[str]) -> str:
-    exchange = state.current
-    chat = state.open_chats[_own_chats(state)]
-    # Feedback in this chat follows as dialogue.
-    elsewhere = [(c, message) for c, message in exchange.feedback if c.id != chat.id]
-    sections = {
-        "The analyst's standing rules": "\n".join(f"- {rule}" for rule in rules),
-        "Shared views, which you can query like tables": _views(state),
-        "Earlier questions": _earlier_questions(state.exchanges[:-1]),
-        "Question": f"{exchange.question}\n\n(Today is {date.today()}.)",
-        "The analyst's feedback so far, which still holds": "\n".join(
-            f"- On {f'step {c.label}' if c.label else 'the plan'}: {message.text}"
-            for c, message in elsewhere
-        ),
-        "Finished steps": "\n\n".join(
-            f"Step {step.label} ({step.handler}): {_output(reply)}"
-            for step, reply in exchange.finished_steps()
-        ),
-        f"Your task: step {chat.label}, and no more": _task(state),
-    }
-    return "\n\n".join(f"# {title}\n\n{body}" for title, body in sections.items() if body)
 
 
 def _task(state: State) -> str:
@@ -110,46 +174,3 @@ def _task(state: State) -> str:
     return f"{task}\n\nLater steps will build on it:\n" + "\n".join(
         f"- {step.instruction}" for step in later
     )
-
-
-def _views(state: State) -> str:
-    entries, room = [], _VIEW_SQL_CHARS
-    for shared in reversed(state.views[-_RECENT_VIEWS:]):
-        view = shared.view
-        entry = f"{quote(view.name)}({shorten(', '.join(map(quote, view.columns)), 600)})"
-        if view.description:
-            entry += f": {shorten(view.description, 240)}"
-        if shared.origin.sql and len(view.sql) <= room:
-            entry += f"\n```sql\n{view.sql}\n```"
-            room -= len(view.sql)
-        entries.append(entry)
-    return "\n\n".join(reversed(entries))
-
-
-def _earlier_questions(exchanges: Sequence[Exchange]) -> str:
-    if not exchanges:
-        return ""
-    entries = [
-        "Build on one of these only if the question refers to it or makes no sense without it. "
-        "Otherwise carry none of their filters over. What the analyst said about the meaning of "
-        "a word holds throughout."
-    ]
-    for age, exchange in zip(range(len(exchanges), 0, -1), exchanges, strict=True):
-        # What the user corrected is worth more than what they asked, and is kept longer.
-        if age > _RECENT_QUESTIONS * (5 if exchange.feedback else 1):
-            continue
-        lines = [f"Asked: {shorten(exchange.question, 1_000)}"]
-        lines += [f"Feedback: {shorten(message.text, 1_000)}" for _, message in exchange.feedback]
-        output = exchange.chats[0].output
-        if age <= _RECENT_QUESTIONS:
-            lines.append(f"Answer: {_output(output, rows=age == 1)}" if output else "No answer.")
-        entries.append("\n".join(lines))
-    return "\n\n".join(entries)
-
-
-def _output(reply: Reply, rows: bool = True) -> str:
-    if not reply.result or not reply.views:
-        return shorten(reply.shown, 2_000)
-    lines = [f"the view {reply.views[0].name}"]
-    lines += [f"Assumed: {assumption}" for assumption in reply.assumptions]
-    return "\n".join([*lines, quoted_rows(reply.result)] if rows else lines)

@@ -1,6 +1,7 @@
 """The one loop: read the state, make the next move, yield what happened. It calls no model."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
@@ -30,10 +31,13 @@ class Controller:
         self.state = State()
         self._planner = planner
         self._resources = resources
+        self._index_by: float | None = None
 
     def apply(self, event: Event) -> Event:
         """Fold the event into the state, and bring the workspace's views into line."""
         before, self.state = self.state, fold(self.state, event)
+        if isinstance(event, events.Asked) and self._resources.index_wait is not None:
+            self._index_by = time.monotonic() + self._resources.index_wait
         if self.state.views != before.views:
             views = self._resources.workspace.views
             remaining = {shared.view.name for shared in self.state.views}
@@ -121,7 +125,7 @@ class Controller:
         try:
             if meter.cancel.is_set():
                 raise Cancelled
-            with self._resources.workspace.session(meter.cancel):
+            with self._resources.workspace.session(meter.cancel, index_by=self._index_by):
                 event = self._work(chat, Turn(self.state, self._resources, meter))
         except MeadowError as error:
             needs_setup = isinstance(error, (ModelSetupError, SourceError))

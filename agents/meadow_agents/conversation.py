@@ -19,7 +19,6 @@ from meadow_agents.state import State
 from meadow_agents.team import assemble
 from meadow_agents.turn import Resources, Role
 from meadow_data import MeadowError, Workspace
-from meadow_data.home import cache_folder
 
 
 class Conversation:
@@ -28,7 +27,7 @@ class Conversation:
     `agents` join the planner's team, and replace a built-in one of the same name. `executors`
     review every query that a model writes, once it has run. `constraints` judge every plan.
     `max_calls` and `max_cost` (US dollars) are caps for each question. `cache="refresh"` saves
-    replies but reads none.
+    replies but reads none. A question waits `index_wait` seconds at most for the profile.
     """
 
     def __init__(
@@ -46,13 +45,14 @@ class Conversation:
         max_calls: int = 30,
         max_cost: float = 1.0,
         max_rows: int = 1_000,
+        index_wait: float | None = None,
     ) -> None:
         given: dict[Role, Model | str | None] = {
             "swift": model or planner_model,
             "planner": planner_model or model,
         }
         models = {role: Model(m) if isinstance(m, str) else m for role, m in given.items() if m}
-        replies = ReplyCache(cache_folder(), write_only=cache == "refresh") if cache else None
+        replies = ReplyCache(write_only=cache == "refresh") if cache else None
         client = Client(replies, max_calls, max_cost)
         self.workspace = workspace
         self.user = user or UserAgent()
@@ -60,7 +60,7 @@ class Conversation:
         """Everything that has happened. `replay` rebuilds a conversation from it."""
         self._controller = Controller(
             assemble(agents, executors, constraints),
-            Resources(workspace, client, models, tuple(rules), max_rows),
+            Resources(workspace, client, models, tuple(rules), max_rows, index_wait),
         )
         self._cancel = threading.Event()
 
@@ -104,6 +104,8 @@ class Conversation:
     ) -> Iterator[Event]:
         if isinstance(command, (Ask, Say)) and not command.text.strip():
             raise MeadowError("The question is empty. Say what you would like to know.")
+        if isinstance(command, (Ask, Say)):
+            command = type(command)(command.text.encode(errors="replace").decode())
         self._cancel = threading.Event()
         events = self._controller.run(command, user, self._cancel, report or (lambda _: None))
         return map(self._record, events)

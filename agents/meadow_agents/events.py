@@ -16,7 +16,7 @@ class Asked:
     supervisor: str
     handler: str
     again: bool = False
-    """It replaces the last question, and skips the cache."""
+    """It is the last question once more, with its feedback, and skips the cache."""
 
 
 @dataclass(frozen=True)

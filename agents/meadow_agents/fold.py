@@ -52,12 +52,12 @@ def fold(state: State, event: events.Event) -> State:
 
 
 def _ask(state: State, event: events.Asked) -> State:
-    earlier = state.exchanges[:-1] if event.again else state.exchanges
     task = Message("task", event.supervisor, event.question)
     chat = Chat(0, None, "question", event.supervisor, event.handler, (task,))
-    exchange = Exchange(event.question, (chat,), (0,), skips_cache=event.again)
-    views = tuple(shared for shared in state.views if shared.exchange < len(earlier))
-    return replace(state, exchanges=(*earlier, exchange), views=views)
+    exchange = Exchange(event.question, (chat,), (0,), again=event.again, skips_cache=event.again)
+    if event.again:
+        exchange = replace(exchange, earlier_feedback=tuple(state.current.feedback))
+    return replace(state, exchanges=(*state.exchanges, exchange))
 
 
 def _open_step(state: State, planner: Chat, label: str, handler: str, instruction: str) -> State:

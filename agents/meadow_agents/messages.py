@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from meadow_data import Finding, Result, View
+from meadow_data.checks import Check
 
 STEP_REFERENCE = re.compile(r"\{\s*step[ _]?(\d{1,6})\s*\}", re.IGNORECASE)
 
@@ -35,6 +36,7 @@ class Reply:
     """The name that the agent would like for its result."""
     views: tuple[View, ...] = ()
     findings: tuple[Finding, ...] = ()
+    checks: tuple[Check, ...] = ()
     tables: tuple[str, ...] = ()
     """Tables that later steps must be shown."""
     plan: tuple[Step, ...] = ()

@@ -33,7 +33,14 @@ def _success(state: State, replies: list[Reply]) -> Answer:
     # A last step in words, such as an explanation, goes with the rows before it.
     source = next((reply for reply in reversed(replies) if reply.result), replies[-1])
     result = source.result or Result([], [])
-    grounds = _with_doubts_of(replies[:-1], replies[-1])
+    shown = dict.fromkeys((*source.findings, *replies[-1].findings))
+    # A step that the answer does not build on may still have lent it a figure.
+    elsewhere = [
+        replace(finding, message=f"In an earlier step: {finding.message}")
+        for reply in replies
+        for finding in reply.findings
+        if finding.severity == "warning" and finding not in shown
+    ]
     return Answer(
         "ok",
         replies[-1].shown,
@@ -41,8 +48,9 @@ def _success(state: State, replies: list[Reply]) -> Answer:
         columns=result.columns,
         rows=result.rows,
         truncated=result.truncated,
-        assumptions=grounds.assumptions,
-        findings=grounds.findings,
+        assumptions=tuple(dict.fromkeys(item for reply in replies for item in reply.assumptions)),
+        findings=(*shown, *dict.fromkeys(elsewhere)),
+        checks=source.checks,
         usage=state.current.usage,
     )
 
@@ -50,13 +58,11 @@ def _success(state: State, replies: list[Reply]) -> Answer:
 def with_inherited_doubts(reply: Reply, state: State) -> Reply:
     """What was assumed or found about a view holds for all that is built on it."""
     read = {name for view in reply.views for name in view.reads}
-    return _with_doubts_of([s.origin for s in state.views if s.view.name in read], reply)
-
-
-def _with_doubts_of(earlier: list[Reply], reply: Reply) -> Reply:
-    replies = [*earlier, reply]
+    origins = [shared.origin for shared in state.views if shared.view.name in read]
+    assumed = [item for origin in (*origins, reply) for item in origin.assumptions]
+    warned = [f for origin in origins for f in origin.findings if f.severity == "warning"]
     return replace(
         reply,
-        assumptions=tuple(dict.fromkeys(item for each in replies for item in each.assumptions)),
-        findings=tuple(dict.fromkeys(item for each in replies for item in each.findings)),
+        assumptions=tuple(dict.fromkeys(assumed)),
+        findings=tuple(dict.fromkeys([*warned, *reply.findings])),
     )

@@ -68,6 +68,9 @@ class Exchange:
     stack: tuple[int, ...]
     """The open chats, outermost first."""
     calls: tuple[Call, ...] = ()
+    again: bool = False
+    """It is a second go at the question before it."""
+    earlier_feedback: tuple[tuple[Chat, Message], ...] = ()
     skips_cache: bool = False
     answer: Answer | None = None
 
@@ -81,7 +84,8 @@ class Exchange:
 
     @property
     def feedback(self) -> list[tuple[Chat, Message]]:
-        return [(c, m) for c in self.chats for m in c.messages if m.kind == "feedback"]
+        given = [(c, m) for c in self.chats for m in c.messages if m.kind == "feedback"]
+        return [*self.earlier_feedback, *given]
 
     def finished_steps(self, planner: Chat | None = None) -> Iterator[tuple[Chat, Reply]]:
         """Approved steps of the plans in force, in order, with nested plans spelt out."""
@@ -110,6 +114,17 @@ class State:
     @property
     def current(self) -> Exchange:
         return self.exchanges[-1]
+
+    @property
+    def superseded(self) -> set[int]:
+        """Exchanges that models are not shown, since a second go has taken their place."""
+        places: set[int] = set()
+        for place, exchange in enumerate(self.exchanges):
+            if exchange.again and (exchange is self.current or exchange.chats[0].output):
+                while self.exchanges[place].again:
+                    place -= 1
+                    places.add(place)
+        return places
 
     @property
     def open_chats(self) -> list[Chat]:

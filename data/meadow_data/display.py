@@ -52,7 +52,7 @@ def shorten(text: str, max_chars: int) -> str:
 
 def preview(value: Any, max_chars: int) -> str:
     """One safe line. Floats lose the binary noise past their 15th digit."""
-    if isinstance(value, float):
+    if isinstance(value, float) and abs(value) < 1e15:
         value = float(f"{value:.15g}")
     elif isinstance(value, (str, bytes)):
         value = value[: max_chars + 1]
@@ -71,13 +71,20 @@ def quoted(value: Any, max_chars: int = 60) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def quoted_rows(result: Result, max_rows: int = 5, max_chars: int = 2_000) -> str:
+def without_enum_values(text: str) -> str:
+    """An ENUM's type lists the values in its cells."""
+    return re.sub(r"ENUM\(.*\)", "ENUM", text, flags=re.DOTALL)
+
+
+def quoted_rows(result: Result, private: bool, max_rows: int = 5, max_chars: int = 2_000) -> str:
     """A few rows for a prompt, saying how many there are."""
     if not result.rows:
         return "(no rows)"
     lines = [" | ".join(preview(name, 60) for name in result.columns)]
     lines += [" | ".join(map(quoted, row)) for row in result.rows[:max_rows]]
     count = f"more than {len(result.rows)}" if result.truncated else len(result.rows)
+    if private:
+        return f"{shorten(lines[0], max_chars)}\n(rows: {count}; their values are private)"
     note = f"(first {len(lines) - 1} of {count} rows)"
     if count == len(lines) - 1:
         note = "(the only row)" if count == 1 else f"(all {count} rows)"

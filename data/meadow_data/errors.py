@@ -13,6 +13,10 @@ class QueryError(MeadowError):
     """This query failed; another one may work."""
 
 
+class DataError(QueryError):
+    """The query is valid, but failed on the rows that it met. The message may quote them."""
+
+
 class QueryRefused(QueryError):
     """The statement is not a single read-only query."""
 

@@ -51,6 +51,17 @@ def admit(sql: str, connector: Connector, schema: Schema) -> exp.Expr:
     return tree
 
 
+def require_fixed_columns(tree: exp.Expr) -> None:
+    """For private mode: column names are shown to models, and a PIVOT makes them of values."""
+    for pivot in tree.find_all(exp.Pivot):
+        listed = pivot.args.get("fields") or pivot.expressions
+        if not pivot.args.get("unpivot") and not all(
+            isinstance(part, exp.In) and part.expressions and not part.find(exp.Select)
+            for part in listed
+        ):
+            raise QueryRefused("Refused in private mode: list a PIVOT's values with IN (...).")
+
+
 def _parse_one(sql: str, connector: Connector) -> exp.Expr:
     if re.search("[\0\ud800-\udfff]", sql):
         raise QueryError("The query holds a NUL or a byte that is not UTF-8. Remove it.")

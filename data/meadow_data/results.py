@@ -3,15 +3,17 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
 from typing import TypeVar
 
+from meadow_data.background import in_background
 from meadow_data.connectors.base import Cursor, Row
 from meadow_data.errors import Cancelled, QueryTimeout
 
 _POLL_SECONDS = 0.02
-_BATCH_ROWS = 2048
+_STOP_SECONDS = 1.0
+_BATCH_ROWS = 4096
 
 T = TypeVar("T")
 
@@ -22,6 +24,7 @@ class Result:
     rows: list[Row]
     truncated: bool = False
     """The query has more rows than these."""
+    seconds: float = field(default=0.0, compare=False, repr=False)
 
 
 class RowStream:
@@ -32,49 +35,55 @@ class RowStream:
         self._limit = limit_seconds
         self._remaining = limit_seconds
         self._cancel = cancel
-        # The engine works on a thread of its own, so that the caller's stays free to notice
-        # a cancel, the time limit or Ctrl+C.
-        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="meadow-query")
+        self._abandoned = False
+        self._head: list[Row] = []
         self.columns: list[str] = []
+        self.sql = ""
 
     def start(self, sql: str) -> None:
+        self.sql = sql
         self.columns = list(self._supervise(lambda: self._cursor.execute(sql)))
 
-    def fetch(self, count: int) -> Sequence[Row]:
-        return self._supervise(lambda: self._cursor.fetch(count))
-
     def head(self, max_rows: int) -> Result:
-        rows: list[Row] = []
-        while len(rows) <= max_rows:
-            wanted = min(_BATCH_ROWS, max_rows + 1 - len(rows))
-            batch = self.fetch(wanted)
-            if not batch:
-                break
+        """The first rows. Iterating afterwards still begins with them."""
+        rows = self._head
+        while len(rows) <= max_rows and (batch := self._fetch(max_rows + 1 - len(rows))):
             rows += batch
-        return Result(self.columns, rows[:max_rows], truncated=len(rows) > max_rows)
+        return Result(
+            self.columns, rows[:max_rows], len(rows) > max_rows, self._limit - self._remaining
+        )
 
     def __iter__(self) -> Iterator[Row]:
-        while batch := self.fetch(_BATCH_ROWS):
+        yield from self._head
+        while batch := self._fetch(_BATCH_ROWS):
             yield from batch
 
+    def _fetch(self, count: int) -> Sequence[Row]:
+        return self._supervise(lambda: self._cursor.fetch(min(count, _BATCH_ROWS)))
+
     def close(self) -> None:
-        self._thread.shutdown()
-        self._cursor.close()
+        if not self._abandoned:
+            self._cursor.close()
 
     def _supervise(self, work: Callable[[], T]) -> T:
+        """The engine works on another thread, leaving this one to notice a reason to stop."""
         self._raise_if_stopped(0)
         started = time.monotonic()
-        future = self._thread.submit(work)
+        future = in_background(work)
         try:
-            while not wait([future], _POLL_SECONDS).done:
+            while not wait([future], min(_POLL_SECONDS, max(self._remaining / 8, 0.001))).done:
                 self._raise_if_stopped(time.monotonic() - started)
         finally:
-            # An interrupt that comes just before the engine starts is lost, so repeat it.
-            while not future.done():
-                self._cursor.interrupt()
-                wait([future], _POLL_SECONDS)
+            self._stop(future)
             self._remaining -= time.monotonic() - started
         return future.result()
+
+    def _stop(self, future: Future[T]) -> None:
+        """An interrupt that beats the engine's start is lost, and one long function ignores it."""
+        give_up = time.monotonic() + _STOP_SECONDS
+        while not future.done() and not self._abandoned:
+            self._cursor.interrupt()
+            self._abandoned = not wait([future], 0.002).done and time.monotonic() > give_up
 
     def _raise_if_stopped(self, elapsed: float) -> None:
         if self._cancel.is_set():

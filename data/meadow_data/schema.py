@@ -27,6 +27,8 @@ class Table:
     bare_name: str
     columns: tuple[Column, ...]
     schema: str = ""
+    catalog: str = ""
+    """Set only where `schema.table` would be ambiguous without it."""
     is_view: bool = False
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
@@ -38,7 +40,7 @@ class Table:
 
     @property
     def sql_name(self) -> str:
-        return qualified(self.schema and quote(self.schema), quote(self.bare_name))
+        return ".".join(quote(part) for part in (self.catalog, self.schema, self.bare_name) if part)
 
     def column(self, name: str) -> Column | None:
         return self._columns_by_name.get(name.lower())
@@ -52,6 +54,11 @@ class Table:
 class Schema:
     tables: tuple[Table, ...]
 
+    def __getitem__(self, name: str) -> Table:
+        if table := self.table(name):
+            return table
+        raise KeyError(name)
+
     def table(self, name: str) -> Table | None:
         """Look up `table` or `schema.table`, ignoring case and quotes."""
         folded = name.lower()
@@ -61,7 +68,8 @@ class Schema:
 
     @cached_property
     def _tables_by_name(self) -> dict[str, Table]:
-        return {table.name.lower(): table for table in self.tables}
+        long = {table.sql_name.lower(): table for table in self.tables if table.catalog}
+        return long | {table.name.lower(): table for table in self.tables}
 
 
 def qualified(schema: str, name: str) -> str:

@@ -1,6 +1,7 @@
 """Reading SQL text, and editing it in place so that the rest stays as it was written."""
 
 import logging
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -21,13 +22,26 @@ class Edit(NamedTuple):
 def parse_all(sql: str, dialect: str) -> list[exp.Expr]:
     """The statements in the text. Raises `SqlglotError`."""
     try:
-        parsed = sqlglot.parse(sql, read=dialect)
+        parsed = sqlglot.parse(_bracket_pivot(sql, dialect), read=dialect)
     except RecursionError:
         raise SqlglotError("the query is nested too deeply") from None
     except (AttributeError, IndexError, TypeError, ValueError) as error:
         # Builders of particular functions trip over odd arguments.
         raise SqlglotError(str(error)) from None
     return [tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon)]
+
+
+def _bracket_pivot(sql: str, dialect: str) -> str:
+    """DuckDB lets ORDER BY or LIMIT follow a PIVOT, which sqlglot reads only in brackets."""
+    if not re.match(r"(?i)\s*(un)?pivot\b", sql):
+        return sql
+    depth = 0
+    for token in sqlglot.tokenize(sql, read=dialect):
+        kind = token.token_type
+        depth += (kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN)
+        if depth == 0 and kind in (TokenType.ORDER_BY, TokenType.LIMIT):
+            return f"SELECT * FROM ({sql[: token.start]}\n) {sql[token.start :]}"
+    return sql
 
 
 def try_parse(sql: str, dialect: str) -> exp.Expr | None:
@@ -52,6 +66,11 @@ def without_terminator(sql: str, dialect: str) -> str:
 
 def span(name: exp.Identifier) -> tuple[int, int]:
     return name.meta["start"], name.meta["end"] + 1
+
+
+def is_double_quoted(column: exp.Column, sql: str) -> bool:
+    name = column.this
+    return not column.table and "start" in name.meta and sql[name.meta["start"]] == '"'
 
 
 def apply_edits(sql: str, edits: Iterable[Edit]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import sqlglot
@@ -31,7 +31,7 @@ class View:
     reads: tuple[str, ...] = ()
     """The tables and views that its SQL names without a schema, in lower case."""
     renames_columns: bool = False
-    """Its query repeats a column name, so `columns` has to be spelt out."""
+    """Its query repeats a column name or leaves one out, so `columns` has to be spelt out."""
     draft: bool = True
 
 
@@ -125,6 +125,13 @@ class Views:
 def names_read(tree: exp.Expr, dialect: str) -> tuple[str, ...]:
     names = (table.name.lower() for table in outside_tables(tree, dialect) if not table.db)
     return tuple(dict.fromkeys(names))
+
+
+def names_its_columns(tree: exp.Expr, columns: Sequence[str]) -> bool:
+    """Otherwise the engine made up a name, and may make up another inside a CTE."""
+    if not isinstance(tree, exp.Query) or tree.is_star:
+        return True
+    return [name.lower() for name in tree.named_selects] == [name.lower() for name in columns]
 
 
 def view_name(wanted: str, taken: Iterable[str]) -> str:

@@ -1,53 +1,73 @@
-"""The read-only data and the shared views."""
+"""The read-only data, what is known about it, and the shared views."""
 
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from contextvars import ContextVar
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlglot import exp
-
 from meadow_data import guard
-from meadow_data.checks import Finding, check
+from meadow_data.checks import Finding, Review, failed_review, review
 from meadow_data.connectors import connect
 from meadow_data.connectors.base import Connector
-from meadow_data.context import Context, build_context
+from meadow_data.context.builder import Context
+from meadow_data.errors import QueryError
+from meadow_data.hints import explained
+from meadow_data.index import Index, NotReady, waiting_until
+from meadow_data.joins.model import Join
 from meadow_data.names import distinct_names
+from meadow_data.profile.model import TableProfile
+from meadow_data.reader import Reader
 from meadow_data.results import Result, RowStream
 from meadow_data.samples import SAMPLES
 from meadow_data.schema import Schema
 from meadow_data.statement import without_terminator
-from meadow_data.views import View, Views, names_read, view_name
+from meadow_data.views import View, Views, names_its_columns, names_read, view_name
 
-_cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
+_ROWS_CHECKED = 1_000
 
 
 class Workspace:
     """A database that can only be read, and views over it. Safe to share between threads."""
 
-    def __init__(self, connector: Connector, name: str, query_timeout: float) -> None:
-        self.name = name
+    def __init__(
+        self,
+        connector: Connector,
+        path: Path,
+        query_timeout: float,
+        check_timeout: float,
+        private: bool,
+    ) -> None:
+        self.name = path.name
         self.engine = connector.engine
         self.dialect = connector.dialect
-        self.query_timeout = query_timeout
+        self.private = private
         self.views = Views(connector.dialect)
-        self._connector = connector
+        self._source = path.resolve().as_uri()
+        self._check_timeout = check_timeout
+        self._reader = Reader(connector, query_timeout)
         self._lock = threading.Lock()
-        self._users = 0
-        self._schema: tuple[str, Schema] | None = None
+        self._latest_index: Index | None = None
+        self._last_run: tuple[str, str, Result] | None = None
 
     @classmethod
-    def open(cls, source: str | os.PathLike[str], *, query_timeout: float = 60.0) -> Self:
-        """Open a SQLite or DuckDB file, `sample:sales` or `sample:untidy`.
+    def open(
+        cls,
+        source: str | os.PathLike[str],
+        *,
+        query_timeout: float = 60.0,
+        check_timeout: float = 0.2,
+        private: bool = False,
+    ) -> Self:
+        """Open a SQLite or DuckDB file, `sample:sales` or `sample:untidy`. Raises `SourceError`.
 
-        Raises `SourceError`.
+        Checks may take `check_timeout` seconds, or as long as their query did. If `private`,
+        nothing that is meant for a model holds a cell's value.
         """
         given = os.path.expanduser(source)  # noqa: PTH111 - Path's own raises on "~typo"
         path = SAMPLES.get(given, Path(given))
-        workspace = cls(connect(path), path.name, query_timeout)
+        workspace = cls(connect(path), path, query_timeout, check_timeout, private)
         _ = workspace.schema  # A corrupt or locked file should fail here.
         return workspace
 
@@ -58,56 +78,63 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
-        """Forget the views. The file itself is held only while a query runs."""
-        self.views = Views(self.dialect)
+        """Stop any indexing. The file itself is held only while it is being read."""
+        index, self._latest_index = self._latest_index, None
+        if index:
+            index.stop()
 
     @contextmanager
-    def session(self, cancel: threading.Event | None = None) -> Iterator[None]:
-        """Keep the source open across this thread's queries; setting `cancel` stops them."""
-        token = _cancel.set(cancel or _cancel.get())
-        with self._lock:
-            self._users += 1
-        try:
+    def session(
+        self, cancel: threading.Event | None = None, *, index_by: float | None = None
+    ) -> Iterator[None]:
+        """Keep the source open across this thread's queries; setting `cancel` stops them.
+
+        After `index_by`, a `time.monotonic()`, contexts and checks make do with what is known.
+        """
+        with self._reader.session(cancel), waiting_until(index_by):
             yield
-        finally:
-            _cancel.reset(token)
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._connector.release()
 
     @property
     def schema(self) -> Schema:
         """The tables as they are now: read again whenever the source has changed."""
-        version = self._connector.version()
-        if self._schema is None or self._schema[0] != version:
-            with self.session():
-                self._schema = (version, self._connector.read_schema())
-        return self._schema[1]
+        return self._reader.schema
+
+    # Queries and views
 
     def run(self, sql: str, *, max_rows: int = 10_000) -> Result:
         """Run one query and read no more than `max_rows` of it. Raises `QueryError`."""
+        version = self._reader.connector.version()
         with self.stream(sql) as rows:
-            return rows.head(max_rows)
+            result = rows.head(max_rows)
+        self._last_run = (rows.sql, version, result)
+        return result
 
     @contextmanager
     def stream(self, sql: str) -> Iterator[RowStream]:
         """Run one query, to iterate over all its rows in constant memory."""
-        cancel = _cancel.get() or threading.Event()
         with self.session():
             sql = self.standalone(sql)
-            with closing(RowStream(self._connector.cursor(), self.query_timeout, cancel)) as rows:
-                rows.start(without_terminator(sql, self.dialect))
-                yield rows
+            if self.private:
+                guard.require_fixed_columns(self._reader.admit(sql))
+            try:
+                with self._reader.stream(sql) as rows:
+                    yield rows
+            except QueryError as error:
+                raise explained(error, sql, self.dialect, self._index, self.private) from None
 
     def standalone(self, sql: str) -> str:
         """The query with the views that it uses written in, so that any client can run it."""
-        tree = self._admit(sql)
-        if not self.views.behind(names_read(tree, self.dialect)):
+        tree = self._reader.admit(sql)
+        views = self.views.behind(names_read(tree, self.dialect))
+        if not views:
             return sql
-        inlined = self.views.inline(without_terminator(sql, self.dialect), tree)
-        self._admit(inlined)  # What runs is what was admitted, however it was put together.
-        return inlined
+        for view in views:
+            if self.schema.table(view.name):
+                raise QueryError(
+                    f"{view.name} is a shared view, and now also a table in the database. "
+                    f"Write main.{view.name} for the table, or make the view again."
+                )
+        return self.views.inline(without_terminator(sql, self.dialect), tree)
 
     def define_view(
         self, name: str, sql: str, description: str = "", *, columns: Sequence[str] | None = None
@@ -116,7 +143,8 @@ class Workspace:
 
         Pass `columns` if the query has been run already, and it is not run again.
         """
-        reads = names_read(self._admit(sql), self.dialect)
+        tree = self._reader.admit(sql)
+        reads = names_read(tree, self.dialect)
         given = tuple(self.run(sql, max_rows=0).columns if columns is None else columns)
         taken = [
             *(table.bare_name for table in self.schema.tables),
@@ -125,18 +153,68 @@ class Workspace:
         ]
         distinct = distinct_names(given)
         body = without_terminator(sql, self.dialect)
-        return View(view_name(name, taken), body, distinct, description, reads, distinct != given)
+        spelt_out = distinct != given or not names_its_columns(tree, given)
+        return View(view_name(name, taken), body, distinct, description, reads, spelt_out)
+
+    # What is known about the data. Each waits for the indexing that it needs.
+
+    def start_indexing(self) -> None:
+        """Profile the tables and find their joins in the background."""
+        self._index.start()
+
+    @property
+    def indexing(self) -> tuple[int, int] | None:
+        """While that goes on: the tables done, and their number."""
+        return self._latest_index.progress if self._latest_index else None
+
+    def profile(self) -> list[TableProfile]:
+        return self._index.profiles()
+
+    def joins(self) -> list[Join]:
+        """The declared keys, and those found from names, types and values."""
+        try:
+            return list(self._index.graph().joins)
+        except NotReady:
+            return list(self._index.declared.joins)
 
     def context(
         self, question: str, max_chars: int = 12_000, *, tables: Sequence[str] = ()
     ) -> Context:
-        """What a model needs to know for this question. `tables` are shown for certain."""
-        return build_context(self.schema, self.engine, question, max_chars, tables)
+        """What a model needs to know for this question. `tables` come before all others."""
+        return self._index.builder().build(question, max_chars, tables)
+
+    def describe_table(self, name: str, max_chars: int = 4_000) -> str:
+        """One table as a context shows it in full."""
+        return self._index.builder().describe(self.schema[name].name, max_chars)
 
     def check(self, sql: str) -> list[Finding]:
-        """Signs that the query's answer is wrong."""
-        return check(self._admit(self.standalone(sql)), self.dialect)
+        """Signs that the query's answer is wrong. A query that fails gives one warning."""
+        return list(self.review(sql).findings)
 
-    def _admit(self, sql: str) -> exp.Expr:
+    def review(self, sql: str, result: Result | None = None) -> Review:
+        """The findings, and how each check that applies turned out.
+
+        The query is run unless its `result` is given, or it was the last to be run.
+        """
         with self.session():
-            return guard.admit(sql, self._connector, self.schema)
+            try:
+                sql = self.standalone(sql)
+                result = result or self._recall(sql) or self.run(sql, max_rows=_ROWS_CHECKED)
+            except QueryError as error:
+                return failed_review(error)
+            seconds = max(self._check_timeout, result.seconds)
+            return review(sql, result, self._reader, self._index, seconds)
+
+    def _recall(self, sql: str) -> Result | None:
+        last, version = self._last_run, self._reader.connector.version()
+        ran = without_terminator(sql, self.dialect)
+        return last[2] if last and last[:2] == (ran, version) else None
+
+    @property
+    def _index(self) -> Index:
+        with self._lock:
+            index = self._latest_index
+            if index is None or index.version != self._reader.connector.version():
+                self.close()
+                index = self._latest_index = Index(self._reader, self._source, self.private)
+            return index

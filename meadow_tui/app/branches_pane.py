@@ -19,7 +19,7 @@ _EMPTY = "Nothing needed repair. When an executor objects to a reply, the repair
 def branch_headline(branch: Chat) -> Content:
     glyph, colour = look.mark(branch)
     problem = " ".join(branch.messages[0].headline.removeprefix("The query failed:").split())
-    stood_by = branch.reply is not None and branch.reply.sql == branch.disputed_sql
+    stood_by = branch.reply is not None and branch.disputed_sql in (None, branch.reply.sql)
     outcome = {"done": "settled" if stood_by else "fixed", "failed": "not fixed"}
     words = f" {outcome.get(branch.phase, branch.supervisor)}: {preview(problem, 200)}"
     return look.text(glyph, colour) + look.text(words, look.MUTED)

@@ -1,5 +1,6 @@
 """The Chat pane: what supervisors and handlers have said, and the reply now streaming."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import assert_never
 
@@ -8,10 +9,11 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
-from textual.widgets import Static
+from textual.widgets import Collapsible, Static
 
 from meadow_agents.progress import Notice, Progress
 from meadow_data import Result
+from meadow_data.checks import Check
 from meadow_tui import wording
 from meadow_tui.app import look, transcript
 from meadow_tui.app.branches_pane import branch_headline
@@ -111,7 +113,7 @@ def _widgets(entry: transcript.Entry) -> list[Widget]:
             return [Static(lead + look.text(text, "" if to else "bold"), classes="said")]
         case transcript.StepBegan(label, agent, instruction):
             lead = look.text(f"Step {label} · {agent}  ", "bold")
-            return [Static(lead + look.text(look.instruction(instruction)), classes="step")]
+            return [Static(lead + look.text(wording.instruction(instruction)), classes="step")]
         case transcript.Branched(branch):
             return [Static(branch_headline(branch), classes="one-line")]
         case transcript.Replied():
@@ -129,7 +131,7 @@ def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
     reply = entry.reply
     views = ", ".join(view.name for view in reply.views) if reply.result else ""
     heading = f"{entry.sender} → you" + (f" · view {views}" if views else "")
-    words = look.instruction(reply.shown) if reply.plan else reply.shown
+    words = wording.instruction(reply.shown) if reply.plan else reply.shown
     widgets: list[Widget] = [Static(look.text(heading, look.MUTED), classes="reply")]
     if sql := reply.standalone_sql if entry.is_answer else reply.sql:
         widgets.append(Static(look.sql(sql), classes="sql"))
@@ -141,4 +143,17 @@ def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
         look.text(wording.finding(found), look.WARN if found.severity == "warning" else look.MUTED)
         for found in reply.findings
     ]
-    return [*widgets, Static(look.lines(*remarks))] if remarks else widgets
+    if remarks:
+        widgets.append(Static(look.lines(*remarks)))
+    return [*widgets, _checks(reply.checks)] if reply.checks else widgets
+
+
+def _checks(checks: Sequence[Check]) -> Collapsible:
+    marks = {"passed": ("✓", look.GOOD), "found": ("!", look.WARN)}
+    lines = (
+        look.text(*marks.get(status, look.PENDING)) + f" {rule.replace('_', ' ')}: {status}"
+        for rule, status in checks
+    )
+    passed = sum(check.status == "passed" for check in checks)
+    title = f"{passed} of {wording.plural(len(checks), 'check')} passed"
+    return Collapsible(Static(look.lines(*lines)), title=title)

@@ -14,6 +14,8 @@ from meadow_agents.progress import Progress
 from meadow_agents.state import State
 from meadow_tui.settings import Settings
 
+_INDEX_WAIT_SECONDS = 2.0
+
 
 @dataclass
 class Connected(Message):
@@ -43,7 +45,8 @@ class Broke(Message):
 def connect(owner: DOMNode, settings: Settings) -> None:
     def work() -> None:
         workspace = settings.open_workspace()
-        conversation = settings.start_conversation(workspace)
+        conversation = settings.start_conversation(workspace, index_wait=_INDEX_WAIT_SECONDS)
+        workspace.start_indexing()
         tables = [table.sql_name for table in workspace.schema.tables]
         owner.post_message(Connected(conversation, tables))
         if settings.model_name:

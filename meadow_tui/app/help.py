@@ -37,7 +37,8 @@ _PAGE = """\
 def welcome(workspace: Workspace, tables: list[str], has_model: bool) -> Content:
     listed = ", ".join(tables[:12]) + (", …" if len(tables) > 12 else "")
     title = look.text(workspace.name, "bold") + look.text(
-        f" · {wording.plural(len(tables), 'table')} · read-only", look.MUTED
+        f" · {wording.plural(len(tables), 'table')} · read-only{' · private' * workspace.private}",
+        look.MUTED,
     )
     advice = look.text("Ask a question in plain words, or type SQL. F1 lists the keys.")
     if not has_model:

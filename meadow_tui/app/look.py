@@ -3,7 +3,6 @@
 from textual.content import Content
 from textual.highlight import highlight
 
-from meadow_agents.messages import STEP_REFERENCE
 from meadow_agents.state import Chat
 from meadow_data.display import printable, shorten
 
@@ -26,10 +25,6 @@ def text(words: str, style: str = "") -> Content:
 
 def sql(code: str) -> Content:
     return highlight(text(code).plain, language="sql", tab_size=4)
-
-
-def instruction(words: str) -> str:
-    return STEP_REFERENCE.sub(r"step \1", words)
 
 
 def mark(chat: Chat) -> tuple[str, str]:

@@ -74,6 +74,8 @@ class MeadowApp(App[None]):
 
     def on_unmount(self) -> None:
         self.action_cancel()
+        if self.conversation:
+            self.conversation.workspace.close()
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print a traceback with its variables, which may hold a key."""
@@ -87,6 +89,7 @@ class MeadowApp(App[None]):
         self.conversation = event.conversation
         workspace = self._panes.views.workspace = event.conversation.workspace
         self._panes.chat.welcome(welcome(workspace, event.tables, bool(self._settings.model_name)))
+        self.set_interval(0.2, lambda: self._status.show_indexing(workspace.indexing))
         self._draw()
         if self._first_question:
             self._send(Ask(self._first_question))
@@ -114,13 +117,12 @@ class MeadowApp(App[None]):
         command = parse_command(event.text)
         if isinstance(command, Say) and not self._prompt.gives_feedback(self.scene):
             command = Ask(command.text)
-        if self.scene.busy:
+        if self.scene.busy or (self.conversation is None and self._first_question):
+            self._prompt.insert(event.text, (0, 0))
             self.notify("Still working. Esc cancels.")
         elif self.conversation is None:
             self._first_question = event.text
-            self._prompt.clear()
         else:
-            self._prompt.clear()
             self._send(command)
 
     def on_plan_pane_chosen(self, event: PlanPane.Chosen) -> None:
@@ -129,7 +131,10 @@ class MeadowApp(App[None]):
         self._draw()
 
     def action_next(self) -> None:
-        self._send(Order.NEXT)
+        if self._prompt.text.strip() and self._prompt.gives_feedback(self.scene):
+            self.notify("Your feedback is not sent yet. Press Enter, or delete it first.")
+        else:
+            self._send(Order.NEXT)
 
     def action_end(self) -> None:
         self._send(Order.END)
@@ -235,4 +240,6 @@ class MeadowApp(App[None]):
         self._panes.show(self.scene)
         self._prompt.show(self.scene)
         self._status.show(self.scene, user.auto_advance)
+        if self.conversation:
+            self._status.show_indexing(self.conversation.workspace.indexing)
         self.refresh_bindings()

@@ -11,6 +11,7 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from meadow_agents.state import Chat, Exchange
+from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.scene import Place, Scene, is_only_step
 
@@ -90,7 +91,7 @@ def _steps(index: int, exchange: Exchange, planner: Chat, guide: str) -> Iterato
         is_last = number == len(planner.plan)
         branch = guide + ("└" if is_last else "├")
         label = f"{planner.label}.{number}".lstrip(".")
-        text = f"{label} {step.agent}: {look.instruction(step.instruction)[:400]}"
+        text = f"{label} {step.agent}: {wording.instruction(step.instruction)[:400]}"
         if number > len(planner.steps):
             yield Node(None, look.PENDING, text, branch)
             continue

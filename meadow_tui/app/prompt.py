@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
+from textual.events import Key
 from textual.message import Message
 from textual.widgets import TextArea
 
@@ -22,8 +23,6 @@ _HINTS = {
 
 class Prompt(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "submit", "Send", show=False, priority=True),
-        Binding("ctrl+j", "new_line", "New line", show=False),
         Binding("pageup", "app.page_chat(-1)", "Scroll the chat up", show=False),
         Binding("pagedown", "app.page_chat(1)", "Scroll the chat down", show=False),
     ]
@@ -61,9 +60,14 @@ class Prompt(TextArea):
         self.border_title = look.text(title)
         self.placeholder = hint
 
-    def action_submit(self) -> None:
-        if self.text.strip():
+    def on_key(self, event: Key) -> None:
+        """Not bindings: those would overtake characters that are still on their way."""
+        if event.key not in ("enter", "ctrl+j"):
+            return
+        event.stop()
+        event.prevent_default()
+        if event.key == "ctrl+j":
+            self.insert("\n")
+        elif self.text.strip():
             self.post_message(self.Submitted(self.text.strip()))
-
-    def action_new_line(self) -> None:
-        self.insert("\n")
+            self.clear()

@@ -15,6 +15,12 @@ class StatusLine(Widget):
         self._model = model.split("/")[-1] if model else "no model"
         self._scene = Scene()
         self._auto_advance = False
+        self._indexing: tuple[int, int] | None = None
+
+    def show_indexing(self, progress: tuple[int, int] | None) -> None:
+        if progress != self._indexing:
+            self._indexing = progress
+            self.refresh()
 
     def show(self, scene: Scene, auto_advance: bool) -> None:
         self._scene, self._auto_advance = scene, auto_advance
@@ -24,6 +30,8 @@ class StatusLine(Widget):
         left = self._talk()
         if self._auto_advance:
             left += look.text(" · auto", look.WARN)
+        if self._indexing:
+            left += look.text(f" · {wording.indexing(self._indexing)}", look.MUTED)
         spent = wording.usage(self._scene.state.usage)
         room = self.size.width - left.cell_length - len(spent) - 4
         if room < len(self._model):

@@ -71,6 +71,7 @@ def test_the_schema_cleaner_makes_join_keys_match(server):
     server.will_say(
         plan("[schema_cleaner] Match the keys.", "[sql] Count sales with a client."),
         '{"clients": {"acct_no": "id"}}',
+        '{"clients": {"id": "account"}, "sales": {"client_id": "account"}}',
         '```json\n{"clients": {"acct_no": "account",}, "sales": {"client_id": "account"},}\n```',
         fenced("SELECT count(*) FROM sales_clean JOIN clients_clean USING (account)"),
     )
@@ -79,7 +80,9 @@ def test_the_schema_cleaner_makes_join_keys_match(server):
     joined = direct.run("SELECT count(*) FROM sales JOIN clients ON acct_no = client_id")
     assert answer.rows == direct.run(answer.sql).rows == joined.rows
     assert "two columns named id" in server.requests[2].text
-    assert "clients_clean(id, account, name" in server.requests[3].text
+    assert "- sales.client_id = clients.acct_no" in server.requests[1].text
+    assert "but they do not join" in server.requests[3].text
+    assert "clients_clean(id, account, name" in server.requests[4].text
 
 
 @pytest.mark.parametrize(
@@ -138,6 +141,9 @@ class TestTypedSql:
             "With refunds excluded, what is revenue?",
             "From France, how many?",
             "describe orders",
+            "Show me all customers;",
+            "SELECT the top 5 customers by revenue",
+            "select customers from France, please",
         ],
     )
     def test_english_goes_to_the_model(self, talk, server, words):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from meadow_agents import Conversation, events
 from meadow_agents.commands import Ask, Order
-from meadow_data import MeadowError, Workspace
+from meadow_data import MeadowError, Workspace, index
 from tests.databases import ENDLESS, SHOP, run_elsewhere
-from tests.scripted import fenced, plan
+from tests.scripted import Refusal, fenced, plan
 
 COUNT = fenced("SELECT count(*) FROM orders")
 TWO_STEPS = plan("[sql] Total each customer's orders.", "[sql] Name the best in {step1}.")
@@ -61,7 +61,10 @@ def test_the_answers_query_runs_once(talk, server, monkeypatch):
     assert sum("max(total)" in sql for sql in ran) == 1
 
 
-@pytest.mark.parametrize("words", ["There are 17 orders.", "Description: Counts the 17 orders."])
+@pytest.mark.parametrize(
+    "words",
+    ["There are 17 orders.", "Description: Counts the 17 orders.", "Description: There are five."],
+)
 def test_words_written_before_the_query_ran_state_no_result(talk, server, words):
     server.will_say(f"{COUNT}\n{words}")
     assert talk.ask("How many orders?").text == "Selects COUNT(*) from orders."
@@ -138,6 +141,44 @@ def test_end_works_everywhere_and_keeps_only_approved_views(talk, server, nexts,
         send(talk, text)
     assert send(talk, "<end>")[-1].answer.status == "failed"
     assert (views(talk), talk.state.active) == (left, None)
+
+
+def test_retrying_a_finished_answer_keeps_its_feedback_and_its_view(talk, server):
+    server.will_say(COUNT, f"{COUNT}\nView: tally", Refusal(401, "no"), COUNT)
+    for text in ["How many?", "only shipped ones", "<next>", "<retry>"]:
+        send(talk, text)
+    assert "only shipped ones" in server.requests[2].text
+    assert (talk.answer.status, views(talk)) == ("failed", {"tally": "kept"})
+    talk.ask("Double it")
+    assert "the view tally" in server.requests[3].text
+
+
+def test_notes_stay_with_their_step_and_warnings_say_where_they_are_from(talk, server):
+    server.will_say(plan("[sql] a", "[sql] b", "[sql] c"), fenced("SELECT country FROM customers"))
+    server.will_say(fenced("SELECT 1"), COUNT)
+    [finding] = talk.ask("Count").findings
+    assert finding.message.startswith("In an earlier step: The query selects only constants")
+
+
+def test_a_simple_question_on_six_tables_is_a_short_prompt_that_knows_the_data(server):
+    server.will_say(fenced("SELECT count(*) FROM sales"))
+    Conversation(Workspace.open("sample:untidy"), server.model()).ask("Sales in sao paolo?")
+    [request] = server.requests
+    assert len(request.text) < 9000
+    for known in ("JOINS clients (acct_no)", "'on hold'", "DD/MM/YYYY", "city: 'São Paulo'"):
+        assert known in request.text
+
+
+def test_a_question_does_not_wait_for_a_slow_profile_beyond_its_patience(shop, server, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(index, "profile_table", lambda *_: release.wait(60) and 1 / 0)
+    server.will_say(fenced("SELECT count(*) FROM customers WHERE country = 'USA'"))
+    answer = Conversation(shop, server.model(), index_wait=0.05).ask("How many Americans?")
+    assert shop.indexing == (0, 2)
+    release.set()
+    assert answer.rows == [(2,)]
+    assert "REFERENCES customers" in server.requests[0].text
+    assert ("spelling_variants", "skipped") in answer.checks
 
 
 def test_auto_advance_can_be_switched_on_part_way(talk, server):

@@ -158,9 +158,37 @@ def test_a_server_that_has_gone_is_named(shop):
     assert "could not be reached" in answer.error
 
 
-def test_a_prompt_that_is_too_long_is_named(talk, server):
-    server.always_says(Refusal(400, "This model's maximum context length is 8 tokens."))
+TOO_LONG = Refusal(400, "This model's maximum context length is 8 tokens.")
+
+
+def test_a_prompt_that_is_too_long_shrinks_and_stays_small(open_database, server, name):
+    script = "".join(f"CREATE TABLE t{n} (id INT, label TEXT, made TEXT);" for n in range(400))
+    workspace = open_database("sqlite", f"{script} CREATE TABLE orders (total INT)")
+    server.always_says(lambda request: TOO_LONG if len(request.text) > 8000 else COUNT)
+    talk = Conversation(workspace, server.model(name))
+    assert "too long" in notices(progress_of(talk))
+    assert talk.answer.rows == [(0,)]
+    assert "TABLE orders" in server.requests[-1].text
+    sent = len(server.requests)
+    talk.ask("And how many orders now?")
+    assert len(server.requests) == sent + 1
+
+
+def test_a_prompt_that_cannot_be_made_short_enough_is_named(talk, server):
+    server.always_says(TOO_LONG)
     assert "too long for the context" in talk.ask("How many orders?").error
+
+
+def test_a_password_that_is_also_a_word_never_alters_a_query(shop, server, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "France")
+    server.will_say(fenced("SELECT count(*) FROM customers WHERE country <> 'France'"))
+    assert Conversation(shop, server.model(api_key="France")).ask("How many?").rows == [(2,)]
+
+
+def test_a_line_ending_on_the_key_and_a_stray_byte_do_no_harm(shop, server):
+    server.will_say(COUNT)
+    talk = Conversation(shop, server.model(api_key=f"{KEY}\r"))
+    assert talk.ask("How many \udcff?").rows == [(4,)]
 
 
 def test_the_cap_on_calls(shop, server):
@@ -182,12 +210,12 @@ class TestCache:
         return Conversation(shop, model, **options).ask("How many orders?")
 
     def test_the_reply_is_cached_but_rows_are_fresh(self, shop, shop_file, server):
-        server.will_say(COUNT)
-        self.ask(shop, server.model())
+        server.will_say(fenced("SELECT total FROM orders WHERE id = 1"))
+        assert self.ask(shop, server.model()).rows == [(10,)]
         with connect(shop_file, "sqlite") as writer:
-            writer.execute("DELETE FROM orders WHERE id = 1")
+            writer.execute("UPDATE orders SET total = 15 - total WHERE id IN (1, 4)")
         answer = self.ask(shop, server.model(api_key="sk-another-key"))
-        assert (answer.rows, answer.usage.calls, answer.usage.cached) == ([(3,)], 0, 1)
+        assert (answer.rows, answer.usage.calls, answer.usage.cached) == ([(5,)], 0, 1)
 
     def test_whatever_shapes_a_reply_is_in_the_key(self, shop, shop_file, server):
         server.always_says(COUNT)
@@ -218,7 +246,6 @@ class TestCache:
         assert talk.answer.rows == [(3,)]
         list(talk.send("<retry>"))
         assert talk.answer.rows == [(4,)]
-        assert len(list(shop.views)) == 2
         again = self.ask(shop, server.model())
         assert (again.rows, again.usage.calls) == ([(4,)], 0)
 
@@ -243,7 +270,7 @@ class TestCache:
     def test_a_corrupt_cache_is_reported_and_costs_only_a_call(self, shop, server, home):
         server.always_says(COUNT)
         self.ask(shop, server.model())
-        next(home.rglob("cache.db")).write_bytes(b"rubbish" * 1000)
+        next(home.rglob("replies-v1/cache.db")).write_bytes(b"rubbish" * 1000)
         talk = Conversation(shop, server.model())
         assert "cache cannot be used" in notices(progress_of(talk))
         assert talk.answer.rows == [(4,)]
@@ -251,7 +278,7 @@ class TestCache:
     def test_a_pickled_entry_is_never_loaded(self, shop, server, home, monkeypatch):
         server.always_says(COUNT)
         self.ask(shop, server.model())
-        with diskcache.Cache(next(home.rglob("cache.db")).parent) as cache:
+        with diskcache.Cache(next(home.rglob("replies-v1/cache.db")).parent) as cache:
             cache.set(next(iter(cache)), ["pickled"])
         monkeypatch.setattr(pickle, "load", lambda *_: pytest.fail("unpickled"))
         assert self.ask(shop, server.model()).usage.calls == 1
@@ -259,6 +286,6 @@ class TestCache:
     def test_format_1_keeps_its_keys(self, home):
         key = cache_key(Model("openai/m", "http://127.0.0.1/v1"), (("user", "hello"),))
         assert key == "8772bd357bbe48b9ef4030f0c875bc45b5c45ae14cbb19353e9324ea3ac1557b"
-        with diskcache.Cache(home / "replies-v1") as cache:
+        with diskcache.Cache(home / "cache/replies-v1") as cache:
             cache.set(key, "saved")
-        assert ReplyCache(home, write_only=False).get(key) == "saved"
+        assert ReplyCache(write_only=False).get(key) == "saved"

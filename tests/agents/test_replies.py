@@ -51,6 +51,14 @@ TWO_CTES = "WITH a AS (\n  SELECT 1 AS x\n),\n\nb AS (\n  SELECT x FROM a\n)\n\n
         (f"{Q}; DROP TABLE customers", f"{Q}; DROP TABLE customers"),
         ("Just run SELECT name\nFROM customers", "SELECT name\nFROM customers"),
         (f"I used a SELECT statement:\n{Q}", Q),
+        (f"{Q}\nWhere country = 'USA'.", f"{Q}\nWhere country = 'USA'."),
+        (f"{Q} WHERE id = 1\nAnd name is not null.", f"{Q} WHERE id = 1\nAnd name is not null."),
+        (f"{Q} WHERE id = 1 AND\n  Name is not null", f"{Q} WHERE id = 1 AND\n  Name is not null"),
+        ("Select count(*) n\nFROM t", "Select count(*) n\nFROM t"),
+        ("FROM t SELECT g,\n  total: sum(x)", "FROM t SELECT g,\n  total: sum(x)"),
+        (f"```sql\nSELECT 0\n```</think>{Q} WHERE name = 'x'", f"{Q} WHERE name = 'x'"),
+        (f"[THINK]```sql\nSELECT 0\n```[/THINK]{Q}", Q),
+        ("```sql\nSELECT [thought] FROM t\n```", "SELECT [thought] FROM t"),
         ("SELEC 1", "SELEC 1"),
     ],
 )
@@ -67,7 +75,13 @@ def test_prose_is_no_query(reply):
 
 @pytest.mark.parametrize(
     ("reply", "reason"),
-    [(f"```sql\n{Q}", "cut off"), (f"```sql\n{Q}\n```\nor\n```sql\nSELECT 2\n```", "2 queries")],
+    [
+        (f"```sql\n{Q}", "cut off"),
+        (f"```sql\n{Q}\n```\nor\n```sql\nSELECT 2\n```", "2 queries"),
+        (f"Not\n```sql\n{Q}\n```\nbut\n```\n{Q} WHERE id = 1\n```", "2 queries"),
+        (f"Not\n```sql\n{Q}\n```\nbut\n{Q} WHERE id = 1", "2 queries"),
+        (f"{Q}\nNow we filter them.\nWHERE id = 1", "ends are unclear"),
+    ],
 )
 def test_a_doubtful_query_is_never_guessed(reply, reason):
     with pytest.raises(ReplyError, match=reason):
@@ -96,6 +110,11 @@ def test_plans_are_read_leniently(reply):
         ("sql", "Find it.", ()),
         ("schema_cleaner", "Use {step1}.", (1,)),
     ]
+
+
+def test_a_step_keeps_its_indented_details():
+    steps = read_plan("1. [sql] Total.\n\n   Only 2024:\n   1. no refunds\n2. [sql] Rank.", ["sql"])
+    assert [step.instruction for step in steps] == ["Total. Only 2024: 1. no refunds", "Rank."]
 
 
 def test_numbered_remarks_beside_a_query_are_no_plan():

@@ -1,6 +1,7 @@
 """Using the app as a person does, with scripted model replies."""
 
 import asyncio
+import re
 
 from meadow_tui.app.main import MeadowApp
 from meadow_tui.app.prompt import Prompt
@@ -50,7 +51,7 @@ _KEYS = ("ctrl+", "shift+", "escape", "tab", "up", "down", "f1", "f2", "[", "ent
 def app_for(server=None, **settings):
     if server:
         settings |= {"model": "openai/scripted", "api_base": server.url(), "api_key": KEY}
-    return MeadowApp(Settings(**settings))
+    return MeadowApp(Settings(check_timeout=30, **settings))
 
 
 async def until(pilot, condition):
@@ -69,6 +70,8 @@ async def type_in(pilot, text):
 async def do(pilot, *moves):
     """Press each key, or type and send each text, and wait for the engine after each."""
     await until(pilot, lambda: pilot.app.conversation)
+    await until(pilot, lambda: not pilot.app.conversation.workspace.indexing)
+    await until(pilot, lambda: not re.search("profiling|finding joins", screen_text(pilot.app)))
     for move in moves:
         await (pilot.press(move) if move.startswith(_KEYS) else type_in(pilot, move))
         await pilot.pause()

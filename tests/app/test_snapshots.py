@@ -6,6 +6,8 @@ from tests.app import driver
 from tests.app.driver import NARROW, QUESTION, REPLIES, TO_THE_ANSWER, WIDE, app_for, do
 from tests.scripted import fenced
 
+INFLATED = "SELECT sum(shipping_fee) AS fees FROM orders JOIN order_items USING (order_id)"
+
 FLOWS = {
     "plan": (REPLIES, [QUESTION]),
     "feedback": (REPLIES, [QUESTION, "ctrl+n", driver.FEEDBACK]),
@@ -13,6 +15,10 @@ FLOWS = {
     "chosen_step": (REPLIES, [*TO_THE_ANSWER, "ctrl+n", "PLAN", "up"]),
     "failure": ([fenced("SELEC 1")] * 3, [QUESTION, "BRANCHES"]),
     "end": (REPLIES, [*TO_THE_ANSWER, "ctrl+g", "VIEWS"]),
+    "warning": (
+        [fenced(INFLATED, "View: shipping"), "Stand by: the fee is wanted for each line."],
+        ["What did we charge for shipping?"],
+    ),
     "help": ([], ["f1"]),
 }
 TABS = {

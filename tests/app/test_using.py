@@ -1,7 +1,7 @@
 """Keys, focus and threads in the app. Every model reply here is scripted."""
 
 import pytest
-from textual.events import Paste
+from textual.events import Key, Paste
 
 from meadow_data import SourceError
 from meadow_tui.app.chat_pane import ChatPane
@@ -67,6 +67,28 @@ def test_pasted_sql_keeps_all_its_lines():
         assert pilot.app.conversation.answer.rows == [(7,)]
 
     drive(app_for(), script)
+
+
+def test_enter_never_overtakes_a_burst_of_keys():
+    async def script(pilot):
+        for character in "SELECT count(*) FROM orders WHERE order_id < 8":
+            pilot.app.post_message(Key(character, character))
+        pilot.app.post_message(Key("enter", "\r"))
+        await until(pilot, lambda: pilot.app.scene.state.need)
+        assert pilot.app.conversation.answer.rows == [(7,)]
+
+    drive(app_for(), script)
+
+
+def test_next_does_not_pass_over_unsent_feedback(server):
+    server.will_say(PLAN)
+
+    async def script(pilot):
+        await do(pilot, QUESTION)
+        await pilot.press(*"no", "ctrl+n")
+        assert (pilot.app.scene.state.need, pilot.app.scene.busy) == ("plan", False)
+
+    drive(app_for(server), script)
 
 
 def test_commands_can_be_typed(server):

@@ -9,6 +9,8 @@ from tests.scripted import KEY, Refusal, fenced, plan
 
 SQL = "SELECT name, id AS n FROM customers WHERE id < 3 ORDER BY id"
 NAMES = fenced(SQL, "Description: Lists the first customers.", "Assumption: first is by id")
+CHECKS = ["constants_only", "empty_result", "duplicate_rows"]
+PASSED = "✓ Checks passed: constants only, empty result, duplicate rows\n"
 
 
 @pytest.fixture
@@ -36,6 +38,7 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "answer": "Lists the first customers.",
         "assumptions": ["first is by id"],
         "findings": [],
+        "checks": [{"rule": rule, "status": "passed"} for rule in CHECKS],
         "usage": {
             "calls": 1,
             "cached": 0,
@@ -54,11 +57,12 @@ GROUNDS = "Lists the first customers.\nAssumed: first is by id\n"
     [
         ("csv", "name,n\nAcme,1\nBolt,2\n"),
         ("jsonl", '{"name": "Acme", "n": 1}\n{"name": "Bolt", "n": 2}\n'),
-        ("table", f"name  n\n────  ─\nAcme  1\nBolt  2\n2 rows\n\n{GROUNDS}\n{SQL}\n"),
+        ("table", f"name  n\n────  ─\nAcme  1\nBolt  2\n2 rows\n\n{GROUNDS}{PASSED}\n{SQL}\n"),
         (
             "markdown",
             "| name | n |\n| --- | ---: |\n| Acme | 1 |\n| Bolt | 2 |\n\n"
-            f"Lists the first customers.\n\nAssumed: first is by id\n\n```sql\n{SQL}\n```\n",
+            f"Lists the first customers.\n\nAssumed: first is by id\n\n"
+            f"{PASSED}\n```sql\n{SQL}\n```\n",
         ),
     ],
 )

@@ -65,6 +65,15 @@ def test_ctrl_c_stops_an_endless_query(tmp_path, engine, server):
     assert json.loads(out)["status"] == "failed"
 
 
+def test_duckdb_draws_no_progress_bar_in_an_interactive_program(tmp_path):
+    path = create(tmp_path / "x.db", "duckdb", SHOP)
+    sql = "SELECT current_setting('enable_progress_bar')"
+    script = (
+        f"from meadow_data import Workspace as W; print(W.open({str(path)!r}).run({sql!r}).rows)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[(False,)]\n"
+
+
 def test_a_closed_pipe_ends_quietly(shop_file):
     numbers = ENDLESS.replace("max(n)", "n")
     with start("sql", shop_file, numbers, "--format", "csv") as process:

@@ -111,6 +111,7 @@ def test_harmless_queries_run(path, sql, rows):
     ("sql", "count"),
     [
         ("FROM orders", 4),
+        ("PIVOT customers ON country USING count(*) GROUP BY name ORDER BY name LIMIT 2", 2),
         ("SUMMARIZE orders", 4),
         ("DESCRIBE SELECT id FROM orders", 1),
         ("SHOW TABLES", 2),

@@ -3,7 +3,7 @@ from itertools import islice
 
 import pytest
 
-from meadow_data import Cancelled, QueryError, QueryTimeout
+from meadow_data import Cancelled, QueryError, QueryTimeout, Workspace
 from tests.databases import ENDLESS, SHOP
 
 ALL_NUMBERS = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r"
@@ -56,6 +56,7 @@ def test_bad_syntax_gives_the_databases_own_error(open_database, engine, sql):
         'SELECT id FROM customers WHERE 1 < "Nmae"',
         'SELECT max(upper("Nmae")) FROM customers',
         'SELECT * FROM customers c JOIN orders o ON c.id = "Nmae"',
+        'SELECT * FROM orders WHERE total > "Nmae"',
         'WITH c AS (SELECT "Nmae" FROM customers) SELECT * FROM c',
     ],
 )
@@ -70,6 +71,22 @@ def test_a_compared_value_may_be_in_double_quotes_on_sqlite(shop, test):
         f'SELECT "name" AS "A b" FROM customers WHERE "country" {test} ORDER BY "A b"'
     )
     assert (result.columns, result.rows) == (["A b"], [("Bolt",)])
+
+
+def test_double_quoted_text_that_is_no_name_is_text_on_sqlite(shop):
+    sql = 'SELECT strftime("%Y", day) || " " FROM orders WHERE day < "2024-01-01"'
+    assert shop.run(sql).rows == [("2023 ",)]
+
+
+def test_a_function_that_ignores_interrupts_is_left_behind(shop_file):
+    slow = "SELECT printf('%.*c', 90000, 'a') LIKE '%' || printf('%.*c', 20000, 'a') || 'b'"
+    with pytest.raises(QueryTimeout):
+        Workspace.open(shop_file, query_timeout=0.05).run(slow)
+
+
+def test_nested_duckdb_values_stay_true(open_database):
+    result = open_database("duckdb", SHOP).run("SELECT [1.1::FLOAT], {'n': INTERVAL 14 MONTH}")
+    assert result.rows == [([1.1], {"n": "1 year 2 months"})]
 
 
 def test_invalid_utf8_is_kept_as_escapes(shop):

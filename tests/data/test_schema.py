@@ -52,6 +52,12 @@ def test_duckdb_schemas_and_comments(open_database):
     assert workspace.run("SELECT a.n, b.n FROM sales a, eu.sales b").rows == [(1, 2)]
 
 
+def test_a_schema_named_like_its_file_is_shown_by_a_name_that_runs(open_database):
+    workspace = open_database("duckdb", "CREATE SCHEMA data; CREATE TABLE data.data.t AS SELECT 1")
+    assert "TABLE data.data.t" in workspace.context("t").text
+    assert workspace.profile()[0].rows == 1
+
+
 def test_sqlite_comments_composite_and_implicit_keys(open_database):
     workspace = open_database(
         "sqlite",

@@ -115,3 +115,16 @@ def test_duckdb_statements_work_on_views(workspace):
     assert workspace.run("PIVOT (SELECT id, total FROM big) ON id USING sum(total)").rows == [
         (20, 45)
     ]
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_a_view_has_the_columns_that_it_advertises(workspace):
+    view = share(workspace, "odd", "SELECT rowid, name COLLATE nocase FROM customers")
+    assert workspace.run("SELECT * FROM odd").columns == list(view.columns)
+
+
+def test_a_new_table_is_never_silently_hidden_by_a_view(workspace, path, engine):
+    create(path, engine, "CREATE TABLE big AS SELECT 1 AS n")
+    with pytest.raises(QueryError, match="now also a table"):
+        workspace.run("SELECT * FROM big")
+    assert workspace.run("SELECT * FROM main.big").rows == [(1,)]

@@ -10,6 +10,7 @@ from meadow_agents.prompts import prompt
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import View, Workspace
+from meadow_data.joins.model import Join, JoinGraph
 from meadow_data.names import distinct_names, quote
 
 
@@ -20,6 +21,7 @@ class ApplyRenames(Executor):
         try:
             renames = read_renames(reply.text)
             views = [_renamed(turn.workspace, table, names) for table, names in renames.items()]
+            _require_true_joins(turn, renames)
         except ReplyError as error:
             return Verdict.retry(str(error), "Reply with the whole JSON object again.")
         made = [view for view in views if view]
@@ -28,6 +30,28 @@ class ApplyRenames(Executor):
         summary = "\n".join(f"{view.name}: {view.description}" for view in made)
         summary = summary or "No column needs renaming."
         return Verdict.accept(replace(reply, summary=summary, views=tuple(made)))
+
+
+def _require_true_joins(turn: Turn, renames: Mapping[str, Mapping[str, str]]) -> None:
+    """A shared name invites a join, so it must not be given to keys of different things."""
+    schema, graph = turn.workspace.schema, JoinGraph(turn.workspace.joins())
+    first_given: dict[str, tuple[str, str]] = {}
+    for table_name, names in renames.items():
+        for old, new in names.items():
+            column = schema[table_name].column(old)
+            key = (schema[table_name].name, column.name if column else old)
+            other = first_given.setdefault(new.lower(), key)
+            if graph.family(key) != graph.family(other):
+                joined = key if graph.family(key) else other
+                right = next(j for _, j in graph.around(joined[0]) if joined in _ends(j))
+                raise ReplyError(
+                    f"{'.'.join(key)} and {'.'.join(other)} would both be named {new}, but they do "
+                    f"not join. The data shows {right.condition(schema)} ({right.evidence})."
+                )
+
+
+def _ends(join: Join) -> list[tuple[str, str]]:
+    return [(join.table, c) for c in join.columns] + [(join.to_table, c) for c in join.to_columns]
 
 
 def _renamed(workspace: Workspace, table_name: str, renames: Mapping[str, str]) -> View | None:
@@ -66,4 +90,11 @@ class SchemaCleaner(Agent):
     executors = (ApplyRenames(),)
 
     def generate_reply(self, turn: Turn) -> str:
-        return turn.ask_model(prompt("cleaner"))
+        workspace = turn.workspace
+        likely = set(workspace.context(f"{turn.question}\n{turn.task}").tables)
+        unlike = [
+            f"- {join.condition(workspace.schema)} ({join.evidence})"
+            for join in workspace.joins()
+            if join.columns != join.to_columns and {join.table, join.to_table} <= likely
+        ]
+        return turn.ask_model(prompt("cleaner", joins="\n".join(unlike[:40]) or "(none)"))

@@ -6,6 +6,7 @@ from typing import ClassVar
 from meadow_agents.agents.clarifier import Clarifier
 from meadow_agents.agents.schema_guide import SchemaGuide
 from meadow_agents.agents.sql import SqlWriter, TypedSql, typed_sql
+from meadow_agents.executors.explore import MAX_PROBES
 from meadow_agents.executors.plan import Constraint, ReadPlan
 from meadow_agents.messages import Reply, Step
 from meadow_agents.parsing.plan import announces_plan
@@ -33,6 +34,7 @@ class Planner(Agent):
             self._prompt,
             agents="\n".join(f"- {a.name}: {a.description}" for a in self.agents if a.description),
             plan_form=prompt(plan_form),
+            looking=prompt("looking", probes=MAX_PROBES),
             query_guide=query_guide(turn.workspace.engine),
         )
 

@@ -20,8 +20,8 @@ class MarkAsUnqueried(Executor):
         tables = turn.workspace.schema.tables
         views = sum(table.is_view for table in tables)
         message = (
-            f"Answered from the schema (tables: {len(tables) - views}, stored views: {views}). "
-            "No query was run."
+            f"These words come from the schema (tables: {len(tables) - views}, stored views: "
+            f"{views}), not from a query."
         )
         return Verdict.accept(replace(reply, findings=(Finding("no_query", "note", message),)))
 

@@ -11,7 +11,6 @@ from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data.display import shorten
 
-_LIST_CHARS = 16_000
 _FORM = "Reply with one line: Tables: first, second"
 
 
@@ -46,13 +45,14 @@ class TableSelector(Agent):
         tables = turn.workspace.schema.tables
         likely = set(turn.workspace.context(f"{turn.question}\n{turn.task}").tables)
         ordered = sorted(tables, key=lambda table: table.name not in likely)
-        room = _LIST_CHARS - sum(len(table.name) + 1 for table in tables)
+        max_chars = turn.context_chars * 4 // 3
+        room = max_chars - sum(len(table.name) + 1 for table in tables)
         lines = []
         for table in ordered:
             columns = shorten(f": {', '.join(column.name for column in table.columns)}", 300)
             room -= len(columns)
             lines.append(table.name + (columns if room >= 0 else ""))
-        listing = shorten("\n".join(lines), _LIST_CHARS)
+        listing = shorten("\n".join(lines), max_chars)
         shown = listing.count("\n") + 1
         heading = f"Tables ({shown} of {len(tables)})" if shown < len(tables) else "All the tables"
         return turn.ask_model(prompt("selector", heading=heading, tables=listing), schema=False)

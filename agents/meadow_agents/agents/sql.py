@@ -1,9 +1,14 @@
 """Agents that give a query: one written by a model, or the one that the user typed."""
 
+import re
 from collections.abc import Sequence
 
+from sqlglot import exp
+
+from meadow_agents.executors.check import CheckQuery
 from meadow_agents.executors.empty import DebugEmptyResult
-from meadow_agents.executors.sql import CheckQuery, ReadQuery, RunQuery
+from meadow_agents.executors.explore import MAX_PROBES, Explore
+from meadow_agents.executors.sql import ReadQuery, RunQuery
 from meadow_agents.messages import Reply
 from meadow_agents.parsing.sql import starts_like_sql
 from meadow_agents.prompts import prompt, query_guide
@@ -11,24 +16,30 @@ from meadow_agents.roles import Agent, Executor
 from meadow_agents.turn import Turn
 from meadow_data.statement import outside_tables, try_parse
 
+_SYMBOLS = re.compile(r"[*=<>_]|\w[.(][^\W\d]")
+_DUCKDB_STARTS = ("from", "describe", "summarize", "pivot")
+
 
 class SqlWriter(Agent):
     name = "sql"
     description = "writes and runs one query, whose result becomes a view"
 
     def __init__(self, extra_executors: Sequence[Executor] = ()) -> None:
-        built_in = (ReadQuery(), RunQuery(), DebugEmptyResult(), CheckQuery())
+        built_in = (Explore(), ReadQuery(), RunQuery(), DebugEmptyResult(), CheckQuery())
         self.executors = (*built_in, *extra_executors)
 
     def generate_reply(self, turn: Turn) -> str:
-        return turn.ask_model(prompt("sql", query_guide=query_guide(turn.workspace.engine)))
+        if turn.messages[-1].kind == "feedback" and (sql := typed_sql(turn)):
+            return f"```sql\n{sql}\n```"
+        guide, looking = query_guide(turn.workspace.engine), prompt("looking", probes=MAX_PROBES)
+        return turn.ask_model(prompt("sql", query_guide=guide, looking=looking))
 
 
 class TypedSql(Agent):
     """Runs the user's own SQL as it is: no model repairs it unasked."""
 
     name = "typed sql"
-    executors = (RunQuery(max_retries=0), CheckQuery())
+    executors = (RunQuery(max_retries=0), CheckQuery(objects=False))
 
     def generate_reply(self, turn: Turn) -> Reply:
         latest = turn.messages[-1].text
@@ -49,17 +60,19 @@ def typed_sql(turn: Turn) -> str | None:
         return None
     workspace = turn.workspace
     tree = try_parse(text, workspace.dialect)
-    keyword_stands_out = start[1].isupper() and not text.isupper() and not text.endswith("?")
-    if text.endswith(";") or keyword_stands_out:
+    is_marked = text.endswith(";") or (start[1].isupper() and not text.isupper())
+    has_symbols = _SYMBOLS.search(text) is not None and not text.endswith("?")
+    is_query = start[1].lower() in ("select", "with")
+    if tree is None or isinstance(tree, exp.Command):
+        # With no model to turn to, the database's complaint is the more useful reply.
+        broken = has_symbols and (is_marked or start[1] == "select")
+        return text if broken or (turn.model() is None and (is_marked or is_query)) else None
+    if is_marked:
         return text
-    if start[1].lower() not in ("select", "with", "from", "describe", "summarize", "pivot"):
+    if not is_query and (workspace.dialect != "duckdb" or start[1].lower() not in _DUCKDB_STARTS):
         return None
-    if start[1].lower() in ("describe", "summarize") and workspace.dialect != "duckdb":
-        return None
-    if tree is None:
-        return text if start[1].lower() == "select" and turn.model() is None else None
-    tables = [table.name.lower() for table in outside_tables(tree, workspace.dialect)]
+    tables = {table.name.lower() for table in outside_tables(tree, workspace.dialect)}
     known = {table.bare_name.lower() for table in workspace.schema.tables}
     known |= {view.name for view in workspace.views}
-    only_words = all(word.isalpha() for word in text.split())
-    return text if not only_words or (tables and known.issuperset(tables)) else None
+    is_sql = has_symbols or (tables <= known if tables else tree.find(exp.Column) is None)
+    return text if is_sql else None

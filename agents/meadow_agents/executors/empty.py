@@ -3,38 +3,35 @@
 import re
 from dataclasses import replace
 
-from meadow_agents.executors.explore import MAX_PROBES, Explore, look
-from meadow_agents.executors.sql import ReadQuery, RunQuery
+from meadow_agents.executors.check import EMPTY_RESULT, told
+from meadow_agents.executors.explore import MAX_PROBES, Explore, seen
+from meadow_agents.executors.sql import ReadQuery, RunQuery, noting
 from meadow_agents.messages import Reply
+from meadow_agents.parsing.sql import QueryReply
 from meadow_agents.parsing.text import after_label
 from meadow_agents.prompts import prompt, query_guide
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
-from meadow_data import Finding, Result
+from meadow_data import Result
 
-_RULE = "empty_result"
-_IN_OTHER_WORDS = re.compile(r"\bempty( result| answer)? is (right|correct)\b", re.IGNORECASE)
+_IN_OTHER_WORDS = re.compile(r"(?i)\b(empty|(zero|no) rows)\b[^.]{0,30}\b(right|correct|true)\b")
+_DENIAL = re.compile(r"(?i)\bnot\b|n't\b")
 
 
 def _empty_reply(turn: Turn) -> tuple[Reply, Result]:
     return next((r, r.result) for r in reversed(turn.disputed) if r.result and not r.result.rows)
 
 
-def _noting(reply: Reply, message: str) -> Verdict:
-    note = Finding(_RULE, "note", message.strip())
-    return Verdict.accept(replace(reply, findings=(*reply.findings, note)))
-
-
 class ReadDiagnosis(ReadQuery):
-    def review(self, reply: Reply, turn: Turn) -> Verdict:
-        empty, _ = _empty_reply(turn)
-        reason = after_label(reply.text, "empty is right")
-        if reason is not None or (_IN_OTHER_WORDS.search(reply.text) and "```" not in reply.text):
-            return _noting(empty, f"No rows match. {reason or reply.text}")
-        verdict = super().review(reply, turn)
-        if verdict.reply and verdict.reply.sql == empty.sql:
-            return _noting(empty, "No rows match, and a second look found no fault in the query.")
-        return verdict
+    def _stood_by(self, disputed: Reply, query: QueryReply | None, text: str) -> Reply | None:
+        empty = disputed.result is not None and not disputed.result.rows
+        reason = after_label(text, "empty is right")
+        if reason is None and _IN_OTHER_WORDS.search(text) and not _DENIAL.search(text):
+            reason = text
+        if not empty or ((query.sql != disputed.sql) if query else (reason is None)):
+            return None
+        said = (reason or "A second look found no fault in the query.").split("```")[0]
+        return noting(disputed, EMPTY_RESULT, f"No rows match. {said}")
 
 
 class SameQuestion(Executor):
@@ -49,13 +46,21 @@ class SameQuestion(Executor):
         if [c.lower() for c in reply.result.columns] != [c.lower() for c in before.columns]:
             return Verdict.retry(
                 "That query has other columns than the first, so it cannot be the answer.",
-                f"It gave:\n{look(reply.sql, turn)}\n\nCorrect the first query and keep its "
+                f"It gave:\n{seen(reply.result, turn)}\n\nCorrect the first query and keep its "
                 f"columns ({', '.join(before.columns)}), or stand by the empty result.",
             )
         changed = replace(reply, assumptions=reply.assumptions or empty.assumptions)
         if not reply.result.rows:
-            return _noting(changed, "No rows match, also after a correction to the query.")
-        return _noting(changed, "The first query found no rows, and was changed to this one.")
+            return Verdict.accept(
+                noting(
+                    changed, EMPTY_RESULT, "No rows match, also after a correction to the query."
+                )
+            )
+        return Verdict.accept(
+            noting(
+                changed, EMPTY_RESULT, "The first query found no rows, and was changed to this one."
+            )
+        )
 
 
 class Debugger(Agent):
@@ -72,9 +77,16 @@ class DebugEmptyResult(Executor):
     helper = Debugger()
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
-        if reply.result is None or reply.result.rows or reply.result.truncated:
+        result = reply.result
+        if reply.sql is None or result is None or result.rows or result.truncated:
             return Verdict.accept()
+        if any(finding.rule == EMPTY_RESULT for finding in reply.findings):
+            return Verdict.accept()
+        findings = turn.workspace.review(reply.sql, result).findings
+        clues = told(
+            (f for f in findings if f.severity == "warning" and f.rule != EMPTY_RESULT), turn
+        )
         return Verdict.retry(
-            "The query returned no rows.",
+            f"The query returned no rows. {clues}".strip(),
             "Look at the data, correct the query, or stand by the empty result.",
         )

@@ -1,14 +1,15 @@
 """Letting an agent look at the data before it commits to an answer."""
 
 from meadow_agents.messages import Reply
-from meadow_agents.parsing.text import ReplyError, split_fences
+from meadow_agents.parsing.text import ReplyError, labelled, split_fences
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
-from meadow_data import QueryError
+from meadow_data import QueryError, Result
 from meadow_data.display import quoted_rows, shorten
 
 MAX_PROBES = 3
 _ROWS_SHOWN = 20
+_MOST_TABLES = 5
 
 
 class Explore(Executor):
@@ -17,25 +18,40 @@ class Explore(Executor):
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         try:
-            fences, _ = split_fences(reply.text)
+            fences, prose = split_fences(reply.text)
         except ReplyError:
             return Verdict.accept()  # The reply reader says what is wrong.
         probes = [fence.body for fence in fences if fence.label == "probe"]
-        if not probes:
+        tables = [name for line in labelled(prose, "need tables?") for name in line.split(",")]
+        if not probes and not tables:
             return Verdict.accept()
         left = MAX_PROBES - sum(message.sender == self.name for message in turn.messages)
         if left <= 0:
             return Verdict.retry(
                 "The agent kept looking at the data.", "Answer now, with no probe."
             )
-        seen = "\n\n".join(look(sql, turn) for sql in probes[:MAX_PROBES])
-        more = "Look again, or answer." if left > 1 else "That was the last look. Now answer."
-        return Verdict.retry("Looked at the data.", f"{seen}\n\n{more}")
+        found = [_table(name.strip(" `.*"), turn) for name in tables[:_MOST_TABLES]]
+        found += [_look(sql, turn) for sql in probes[:MAX_PROBES]]
+        found.append(
+            "Look again, or answer." if left > 1 else "That was the last look. Now answer."
+        )
+        return Verdict.retry("The agent looked at the data first.", "\n\n".join(found))
 
 
-def look(sql: str, turn: Turn) -> str:
+def _table(name: str, turn: Turn) -> str:
+    workspace = turn.workspace
+    if workspace.schema.table(name):
+        return workspace.describe_table(name, turn.context_chars // 3)
+    about = workspace.context(name, turn.context_chars // 4).text
+    return f"There is no table {shorten(name, 80)}. These come nearest:\n{about}"
+
+
+def _look(sql: str, turn: Turn) -> str:
     try:
-        result = turn.workspace.run(sql, max_rows=_ROWS_SHOWN)
+        return seen(turn.workspace.run(sql, max_rows=_ROWS_SHOWN), turn)
     except QueryError as error:
         return f"The probe failed: {shorten(str(error), 600)}"
-    return quoted_rows(result, _ROWS_SHOWN, max_chars=3_000)
+
+
+def seen(result: Result, turn: Turn) -> str:
+    return quoted_rows(result, turn.workspace.private, _ROWS_SHOWN, turn.context_chars // 4)

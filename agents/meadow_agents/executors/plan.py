@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from meadow_agents.messages import Reply, Step
 from meadow_agents.parsing.plan import announces_plan, read_plan
-from meadow_agents.parsing.text import ReplyError, label_pattern
+from meadow_agents.parsing.text import ReplyError, leading_label
 from meadow_agents.prompts import prompt
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
@@ -47,14 +47,17 @@ class ReadPlan(Executor):
 
     def _read(self, text: str, turn: Turn) -> tuple[Step, ...]:
         for label, agent in self._shortcuts.items():
-            found = label and label_pattern(label).match(text)
-            if found and "```sql" not in text.lower():
-                return (Step(agent, turn.task, attempt=text[found.start(1) :]),)
+            if label and (said := leading_label(text, label)) and self._is_meant(label, text):
+                return (Step(agent, turn.task, attempt=said),)
         if plan := read_plan(text, self._names):
             return plan
         if "" not in self._shortcuts or (announces_plan(text) and "```" not in text):
             raise ReplyError("The reply holds no numbered steps.")
         return (Step(self._shortcuts[""], turn.task, attempt=text),)
+
+    def _is_meant(self, label: str, text: str) -> bool:
+        """A question back outweighs an example query. A remark on the schema does not."""
+        return label == "clarify" or not ("```" in text or read_plan(text, self._names))
 
     def _require_sound(self, plan: Sequence[Step]) -> None:
         if len(plan) > _MAX_STEPS:

@@ -1,31 +1,33 @@
-"""From a reply to rows: find the query, run it once, and check it."""
+"""From a reply to rows: find the query, and run it once."""
 
 import re
 from dataclasses import replace
 
 from meadow_agents.messages import Reply
-from meadow_agents.parsing.sql import read_query
-from meadow_agents.parsing.text import ReplyError, after_label
+from meadow_agents.parsing.sql import QueryReply, read_query
+from meadow_agents.parsing.text import ReplyError, after_label, leading_label
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
-from meadow_data import QueryError
+from meadow_data import Finding, QueryError
 from meadow_data.describe import describe
 from meadow_data.display import preview, shorten
 
-ONE_QUERY = "Reply with exactly one whole query, in a fence marked sql."
+ONE_QUERY = "Reply with exactly one whole query in a fence marked sql, and its lines after it."
 
 
 class ReadQuery(Executor):
     name = "reply reader"
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if missing := leading_label(reply.text, "(?:I )?can(?:not|'t) answer(?: this| that| it)?"):
+            return Verdict.fail(f"The data cannot answer this: {missing}")
         try:
             query = read_query(reply.text)
         except ReplyError as error:
             return Verdict.retry(str(error), ONE_QUERY)
-        missing = after_label(reply.text, "can(?:not|'t) answer")
-        if missing and "```" not in reply.text:
-            return Verdict.fail(f"The data cannot answer this: {missing}")
+        disputed = next((r for r in reversed(turn.disputed) if r.result), None)
+        if disputed and (kept := self._stood_by(disputed, query, reply.text)):
+            return Verdict.accept(kept)
         if query is None:
             said = f'It says: "{preview(reply.text, 400)}"' if reply.text else "It is empty."
             return Verdict.retry(f"The reply holds no query. {said}", ONE_QUERY)
@@ -40,10 +42,23 @@ class ReadQuery(Executor):
             )
         )
 
+    def _stood_by(self, disputed: Reply, query: QueryReply | None, text: str) -> Reply | None:
+        """The reply that was objected to, with its rows, if the agent keeps its query."""
+        reason = after_label(text, "stand by")
+        if (query.sql != disputed.sql) if query else (reason is None):
+            return None
+        said = f": {reason.split('```')[0].strip()}" if reason else "."
+        return noting(disputed, "stood_by", f"The agent was warned, and stands by the query{said}")
+
+
+def noting(reply: Reply, rule: str, message: str) -> Reply:
+    return replace(reply, findings=(*reply.findings, Finding(rule, "note", message.strip())))
+
 
 def _states_no_result(description: str, known: str) -> bool:
     """It was written before the query ran, so a figure from nowhere is made up."""
-    return all(number in known for number in re.findall(r"\d{2,}", description))
+    figures = set(re.findall(r"\d+", description)) - set(re.findall(r"[1-9]\d*|0", known))
+    return not figures and not re.match(r"(?i)there (is|are|was|were)\b|the answer", description)
 
 
 class RunQuery(Executor):
@@ -81,11 +96,3 @@ _FILLER = re.compile(
 def _name_from(task: str) -> str:
     task = re.sub(r"(?i)\bhow many\b", "count", task)
     return " ".join(re.findall(r"[^\W_]+", _FILLER.sub(" ", task))[:4])
-
-
-class CheckQuery(Executor):
-    name = "checker"
-
-    def review(self, reply: Reply, turn: Turn) -> Verdict:
-        findings = turn.workspace.check(reply.sql) if reply.sql else []
-        return Verdict.accept(replace(reply, findings=(*reply.findings, *findings)))

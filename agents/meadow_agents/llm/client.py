@@ -10,7 +10,7 @@ from meadow_agents.llm import provider
 from meadow_agents.llm.cache import ReplyCache, cache_key
 from meadow_agents.llm.errors import Fault, ModelError, ProviderError
 from meadow_agents.llm.model import Call, Completion, Model, Prompt, PromptPart, Usage
-from meadow_agents.llm.secrets import redact
+from meadow_agents.llm.secrets import redact_key
 from meadow_agents.progress import Notice, Progress, Streamed
 from meadow_data import Cancelled
 
@@ -49,7 +49,7 @@ class Client:
         for attempt in range(1, _ATTEMPTS_AT_A_WHOLE_REPLY + 1):
             self._require_allowance(meter)
             completion = self._complete(model, sent, meter)
-            text = redact(completion.text)
+            text = redact_key(completion.text, model.api_key)
             meter.calls.append(Call(model.name, sent, text, completion.usage, key))
             flaw = _flaw(completion)
             if flaw is None:
@@ -66,13 +66,13 @@ class Client:
 
     def forget(self, call: Call) -> None:
         if self._cache:
-            self._cache.forget(call.cache_key)
+            self._cache.store.forget(call.cache_key)
 
     def _save(self, key: str, text: str, meter: Meter) -> None:
         if self._cache:
-            self._cache.put(key, text)
-            if self._cache.problem:
-                meter.report(Notice(self._cache.problem))
+            self._cache.store.put({key: text})
+            if self._cache.store.problem:
+                meter.report(Notice(self._cache.store.problem))
                 self._cache = None
 
     def _require_allowance(self, meter: Meter) -> None:

@@ -51,6 +51,10 @@ class ModelSetupError(ModelError):
     """Trying again cannot help until a setting changes."""
 
 
+class PromptTooLong(ModelError):
+    """A shorter prompt may work."""
+
+
 class ProviderError(Exception):
     """One failed attempt. The client decides whether to make another."""
 
@@ -64,6 +68,10 @@ class ProviderError(Exception):
         return _EXPLANATIONS[self.fault][0].format(model=model.name)
 
     def final(self, model: Model) -> ModelError:
-        kind = ModelSetupError if self.fault in ("key", "name", "quota") else ModelError
+        kind: type[ModelError] = (
+            ModelSetupError if self.fault in ("key", "name", "quota") else ModelError
+        )
+        if self.fault == "length":
+            kind = PromptTooLong
         remedy = _EXPLANATIONS[self.fault][1]
         return kind(f"{self.cause(model)} ({shorten(self.detail, 200)}). {remedy}")

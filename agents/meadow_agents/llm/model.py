@@ -19,6 +19,8 @@ class Model:
     """Seconds to wait for the reply to begin."""
 
     def __post_init__(self) -> None:
+        # A key copied from a file often brings its line ending along.
+        object.__setattr__(self, "api_key", self.api_key and self.api_key.strip())
         keep_secret(self.api_key)
 
 

@@ -187,6 +187,8 @@ def _fault(error: Exception) -> Fault:
         return "length"
     if status in (401, 403) or says("missing credentials|api_key client option|missing .* api key"):
         return "key"
+    if says("illegal header value|in headers|header injection|'ascii' codec"):
+        return "key"
     if status == 404 or says("llm provider not provided"):
         return "name"
     if status == 402 or says("insufficient_quota|exceeded your current quota|credit balance"):

@@ -7,6 +7,7 @@ _SECRET_VARIABLE = re.compile(r"(API_?KEY|ACCESS_KEY|_TOKEN|_SECRET|PASSWORD)$")
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 # Placeholders for local servers, such as "none", would blot out ordinary words.
 _SHORTEST_SECRET = 6
+_SHORTEST_REAL_KEY = 16
 
 _secrets: set[str] = set()
 
@@ -22,3 +23,8 @@ def redact(text: str) -> str:
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[hidden]")
     return _URL_PASSWORD.sub(r"\1[hidden]@", text)
+
+
+def redact_key(reply: str, key: str | None) -> str:
+    """For a reply, whose SQL must not be altered over a password that is also a common word."""
+    return reply.replace(key, "[hidden]") if key and len(key) >= _SHORTEST_REAL_KEY else reply

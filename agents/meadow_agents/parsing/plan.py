@@ -41,17 +41,21 @@ def read_plan(text: str, agents: Collection[str]) -> tuple[Step, ...]:
 
 def _numbered_items(text: str) -> list[str]:
     items: list[str] = []
-    goes_on = False
+    margin, goes_on = None, False
     for line in text.splitlines():
         if heading := _HEADING.fullmatch(line):
             line = heading[1]
-        if found := _NUMBERED.fullmatch(line):
+        indent = len(line) - len(line.lstrip())
+        is_nested = margin is not None and indent > margin + 1
+        if (found := _NUMBERED.fullmatch(line)) and not is_nested:
             items.append(found[2].strip())
-            goes_on = True
-        elif goes_on and line.strip():
+            margin = indent if margin is None else margin
+        elif line.strip() and (goes_on or is_nested):
             items[-1] += f" {line.strip()}"
         else:
             goes_on = False
+            continue
+        goes_on = True
     return items
 
 

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from meadow_agents.parsing.text import ReplyError, label_pattern, labelled, split_fences
+from meadow_agents.parsing.text import Fence, ReplyError, label_pattern, labelled, split_fences
+from meadow_data.statement import try_parse
 
 _WRITING = (
     "INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|REPLACE|MERGE|COPY|ATTACH|DETACH|VACUUM"
@@ -14,7 +15,8 @@ _COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+"
 _STATEMENT = re.compile(rf"{_COMMENTS}[(\s]*({_READING}|{_WRITING})\b", re.IGNORECASE | re.DOTALL)
 # Outside a fence, "Select the..." and "With this..." begin sentences.
 _AT_LINE_START = (
-    rf"\(*(?:(?:SELEC\w*|{_READING}|{_WRITING}|select)\s|Select\s(?=.*\b(?i:from)\b.*[^.\n]$))"
+    rf"\(*(?:(?:SELEC\w*|{_READING}|{_WRITING}|select)\s"
+    r"|Select\s(?=.*\n?\s*\b(?i:from)\b.*[^.\n]$))"
 )
 _ANYWHERE = (
     r"SELECT\s(?=[^:]{0,2000}?\bFROM\b)"
@@ -29,7 +31,10 @@ _CLAUSE_WORDS = (
     "|left|right|inner|full|cross|on|using|with|as|case|when|then|else|end|window|qualify"
 )
 _SENTENCE = re.compile(r"\s*[*_#>-]*\s*([A-Z][a-z']*)[,:]?( +\S+)*\s*")
-_ANY_LABEL = label_pattern(r"[A-Za-z]+(?: [a-z]+)?(?=[*_ ]*:(?!:))")
+_LABEL = label_pattern("view(?: name)?|description|summary|assumptions?|note|explanation")
+_CLAUSE = re.compile(rf"\s*({_CLAUSE_WORDS})\b", re.IGNORECASE)
+_STRAY_CLAUSE = re.compile(r"^\s*(WHERE|AND|GROUP BY|ORDER BY|HAVING|LIMIT|JOIN|UNION)\b", re.M)
+_UNFINISHED = re.compile(rf"(?i)([,(=<>+/|-]|\b(?!end)({_CLAUSE_WORDS}|by))\s*$")
 _NOTHING = re.compile(r"(none|n/?a|no assumptions?( \w+)?|-+)\W*", re.IGNORECASE)
 
 
@@ -47,9 +52,11 @@ def starts_like_sql(text: str) -> re.Match[str] | None:
 def read_query(text: str) -> QueryReply | None:
     """None if the reply holds no query at all."""
     fences, prose = split_fences(text)
-    bodies = [fence.body for fence in fences if "sql" in fence.label or fence.label == "duckdb"]
-    bodies = bodies or [fence.body for fence in fences if starts_like_sql(fence.body)]
-    bodies = bodies or [fence.body for fence in fences if re.match(r"(?i)sel\w+\s", fence.body)]
+    bodies = [fence.body for fence in fences if _holds_sql(fence)]
+    if bodies:
+        # A whole query outside the fence may be the correction of the one inside.
+        lines = (line for line in prose.splitlines() if re.match(r"\s*SELECT\s.*\bFROM\b", line))
+        bodies += [line.strip() for line in lines if _parses(line)]
     queries = list(dict.fromkeys(filter(None, bodies))) or _unfenced(prose)
     if not queries:
         return None
@@ -63,14 +70,27 @@ def read_query(text: str) -> QueryReply | None:
     )
 
 
+def _holds_sql(fence: Fence) -> bool:
+    if "sql" in fence.label or fence.label == "duckdb":
+        return True
+    return bool(starts_like_sql(fence.body) or re.match(r"SEL\w+\s", fence.body))
+
+
+def _parses(sql: str) -> bool:
+    return any(try_parse(sql, dialect) for dialect in ("duckdb", "sqlite"))
+
+
 def _unfenced(text: str) -> list[str]:
     queries = []
     while start := _UNFENCED_START.search(text):
-        in_backticks = text[: start.start("sql")].endswith("`")
-        text = text[start.start("sql") :]
-        end = text.index("`") if in_backticks and "`" in text else _end_of_query(text)
+        before, text = text[: start.start("sql")], text[start.start("sql") :]
+        in_backticks = before.endswith("`") and "`" in text
+        end = text.index("`") if in_backticks else _end_of_query(text)
+        is_tail = text.startswith("FROM") and re.search(r"(?i)\bselect\b", before)
         queries.append(text[:end].strip())
         text = text[end:]
+        if is_tail or _STRAY_CLAUSE.search(text):
+            raise ReplyError("The query is not in a fence, and its ends are unclear.")
     return list(dict.fromkeys(queries))
 
 
@@ -78,7 +98,8 @@ def _end_of_query(text: str) -> int:
     code = _OPAQUE.sub(lambda found: ("§" if found[0][0] in "'\"" else " ") * len(found[0]), text)
     place, depth = 0, 0
     for line in code.split("\n"):
-        if place and depth <= 0 and _is_prose(text[place : place + len(line)].split("\n")[0]):
+        can_end = place and depth <= 0 and not _UNFINISHED.search(code[:place].rstrip()[-40:])
+        if can_end and _is_prose(text[place : place + len(line)].split("\n")[0], text[:place]):
             return place
         # A second statement stays in, for the guard to refuse.
         if ";" in line and not starts_like_sql(text[place + line.index(";") + 1 :]):
@@ -88,15 +109,13 @@ def _end_of_query(text: str) -> int:
     return len(text)
 
 
-def _is_prose(line: str) -> bool:
-    if _ANY_LABEL.fullmatch(line):
+def _is_prose(line: str, query_so_far: str) -> bool:
+    if _LABEL.fullmatch(line):
         return True
-    sentence = _SENTENCE.fullmatch(line)
-    if sentence is None or line.lstrip().startswith("--"):
+    if not _SENTENCE.fullmatch(line) or line.lstrip().startswith("--"):
         return False
-    if line.rstrip().endswith((".", "!", "?", ":")) and "--" not in line:
-        return True
-    if re.fullmatch(_CLAUSE_WORDS, sentence[1], re.IGNORECASE):
-        return False
-    # "Customer c on ..." is SQL, and "This query counts them" is not.
-    return re.match(r"\s*\S+( +[a-z]{2,}){3}", line) is not None and not re.search("[=<>]", line)
+    is_closed = line.rstrip().endswith((".", "!", "?", ":")) and "--" not in line
+    if _CLAUSE.match(line):
+        return is_closed and not _parses(query_so_far + line.rstrip().rstrip(".!?:"))
+    has_words = re.match(r"\s*\S+( +[a-z]{2,}){3}", line) is not None
+    return is_closed or (has_words and not re.search("[=<>]", line))

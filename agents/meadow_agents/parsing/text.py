@@ -3,12 +3,8 @@
 import re
 from typing import NamedTuple
 
-_TAG = "think|thinking|reasoning|thought"
-_REASONING = re.compile(
-    rf"^[ \t]*<({_TAG})>.*?(</\1>|\Z)", re.IGNORECASE | re.DOTALL | re.MULTILINE
-)
-# Some chat templates put the opening tag in the prompt. In a string, a quote follows.
-_REASONING_END = re.compile(rf"\A.*</({_TAG})>(?![^\n`]*'[^\n]*$)", re.I | re.DOTALL | re.MULTILINE)
+_REASONING_TAG = re.compile(r"[<\[](/?)(?:think|thinking|reasoning|thought)[>\]]", re.IGNORECASE)
+_WITHIN_SQL = re.compile(r"(?i)\b(select|where|like|and|or)\b[^'\n]*('[^'\n]*'[^'\n]*)*'[^'\n]*$")
 _FENCE_START = re.compile(r"(`{3,}|~{3,})[ \t]*(?:([\w+-]*)[^\s`]*[ \t]*\r?\n|(sql\b)?)", re.I)
 _SQL_FIRST_WORDS = ("select", "with", "from")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.*)")
@@ -24,7 +20,16 @@ class Fence(NamedTuple):
 
 
 def without_reasoning(text: str) -> str:
-    return _REASONING_END.sub("", _REASONING.sub("", text)).strip()
+    """What follows the last closing tag: some chat templates put the opening one in the prompt."""
+    start, end = 0, len(text)
+    for tag in _REASONING_TAG.finditer(text):
+        before = text[max(text.rfind("\n", 0, tag.start()), start, tag.start() - 500) : tag.start()]
+        after = text[tag.end() :].split("\n", 1)[0]
+        is_column = tag[0][0] == "[" and not tag[1] and not tag[0].isupper()
+        if is_column or (after.count("'") % 2 and _WITHIN_SQL.search(before)):
+            continue
+        start, end = (tag.end(), len(text)) if tag[1] else (start, min(end, tag.start()))
+    return text[start:end].strip()
 
 
 def split_fences(text: str) -> tuple[list[Fence], str]:
@@ -77,3 +82,10 @@ def after_label(text: str, label: str) -> str | None:
         if found := pattern.fullmatch(line):
             return "\n".join([found[1], *lines[place + 1 :]]).strip()
     return None
+
+
+def leading_label(text: str, label: str) -> str | None:
+    """As `after_label`, if the label comes before any fence: what follows is then an aside."""
+    return (
+        after_label(text, label) if after_label(text.split("```")[0], label) is not None else None
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from meadow_data.schema import Schema
+from meadow_data.schema import Column, Schema, Table
 
 Row = tuple[Any, ...]
 
@@ -39,6 +39,12 @@ class Connector(Protocol):
 
     def syntax_error(self, sql: str) -> str | None:
         """The engine's own complaint about a statement, which is not run."""
+
+    def short_cell(self, column: Column, max_chars: int) -> str:
+        """SQL for the column's value, with long text and blobs cut short."""
+
+    def sample_condition(self, table: Table, rows: int, wanted: int) -> str:
+        """A WHERE condition that picks about `wanted` rows from all over, the same each time."""
 
     def version(self) -> str:
         """A cheap stamp that changes when the source does."""

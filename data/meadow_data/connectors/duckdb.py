@@ -1,5 +1,6 @@
 """DuckDB files."""
 
+import re
 import tempfile
 import threading
 from collections import defaultdict
@@ -11,7 +12,7 @@ from uuid import uuid4
 import duckdb
 
 from meadow_data.connectors.base import Row, file_version
-from meadow_data.errors import QueryError, QueryRefused, SourceError
+from meadow_data.errors import DataError, QueryError, QueryRefused, SourceError
 from meadow_data.names import literal, quote
 from meadow_data.schema import Column, ForeignKey, Schema, Table, qualified
 
@@ -19,12 +20,7 @@ from meadow_data.schema import Column, ForeignKey, Schema, Table, qualified
 _READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
 
 # Python's types would alter these: 14 months to 420 days, 1.1 to 1.100000023841858.
-_FAITHFUL_CASTS = {
-    "interval": "::VARCHAR",
-    "timestamp_ns": "::VARCHAR",
-    "time_ns": "::VARCHAR",
-    "float": "::VARCHAR::DOUBLE",
-}
+_ALTERED_TYPE = re.compile(r"\b(INTERVAL|TIMESTAMP_NS|TIME_NS|FLOAT)(?=[\[,)]|$)")
 
 _IN_THIS_FILE = "database_name = current_database()"
 
@@ -53,6 +49,16 @@ class DuckdbConnector:
             except duckdb.Error as error:
                 return str(error)
         return None
+
+    def short_cell(self, column: Column, max_chars: int) -> str:
+        name = quote(column.name)
+        if column.type in ("VARCHAR", "JSON"):
+            return f"left({name}, {max_chars})"
+        is_bulky = column.type.startswith(("BLOB", "STRUCT", "MAP", "UNION")) or "[" in column.type
+        return f"encode(left({name}::VARCHAR, {max_chars}))" if is_bulky else name
+
+    def sample_condition(self, table: Table, rows: int, wanted: int) -> str:
+        return f"hash(rowid) % {rows} < {wanted}"
 
     def version(self) -> str:
         return file_version(self._path, Path(f"{self._path}.wal"))
@@ -111,15 +117,16 @@ class DuckdbCursor:
             if len(kinds) != 1 or kinds[0] not in _READING_STATEMENTS:
                 raise QueryRefused("Refused by the database: it is open for reading only.")
             described = self._connection.sql(sql)
-            casts = [_FAITHFUL_CASTS.get(kind.id, "") for kind in described.types]
+            casts = [_faithful_cast(str(kind)) for kind in described.types]
             if any(casts):
                 columns = ", ".join(f"#{place}{cast}" for place, cast in enumerate(casts, 1))
                 sql = f"SELECT {columns} FROM (\n{sql}\n)"
+        with _explaining_errors(self._path, DataError):
             self._connection.execute(sql)
             return tuple(described.columns)
 
     def fetch(self, count: int) -> Sequence[Row]:
-        with _explaining_errors(self._path):
+        with _explaining_errors(self._path, DataError):
             return self._connection.fetchmany(count)
 
     def interrupt(self) -> None:
@@ -129,8 +136,14 @@ class DuckdbCursor:
         self._connection.close()
 
 
+def _faithful_cast(kind: str) -> str:
+    as_text = _ALTERED_TYPE.sub("VARCHAR", kind)
+    final = _ALTERED_TYPE.sub(lambda found: "DOUBLE" if found[1] == "FLOAT" else "VARCHAR", kind)
+    return "" if as_text == kind else f"::{as_text}::{final}"
+
+
 @contextmanager
-def _explaining_errors(path: Path) -> Iterator[None]:
+def _explaining_errors(path: Path, kind: type[QueryError] = QueryError) -> Iterator[None]:
     try:
         yield
     except duckdb.PermissionException:
@@ -138,7 +151,7 @@ def _explaining_errors(path: Path) -> Iterator[None]:
     except (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException) as error:
         raise _source_error(path, error) from None
     except duckdb.Error as error:
-        raise QueryError(str(error).strip()) from None
+        raise kind(str(error).strip()) from None
 
 
 def _source_error(path: Path, error: duckdb.Error) -> SourceError:
@@ -152,6 +165,7 @@ def _source_error(path: Path, error: duckdb.Error) -> SourceError:
 
 
 def _read_tables(connection: duckdb.DuckDBPyConnection) -> tuple[Table, ...]:
+    [(catalog,)] = connection.execute("SELECT current_database()").fetchall()
     columns = defaultdict(list)
     for schema, table, name, kind, comment in connection.execute(
         "SELECT schema_name, table_name, column_name, data_type, comment FROM duckdb_columns() "
@@ -176,6 +190,7 @@ def _read_tables(connection: duckdb.DuckDBPyConnection) -> tuple[Table, ...]:
             name,
             tuple(columns[schema, name]),
             schema=_unless_default(schema),
+            catalog=catalog if schema.lower() == catalog.lower() else "",
             is_view=is_view,
             primary_key=primary_keys.get((schema, name), ()),
             foreign_keys=tuple(foreign_keys[schema, name]),

@@ -1,6 +1,7 @@
 """SQLite files."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -10,8 +11,9 @@ from pathlib import Path
 from meadow_data.connectors.base import Row, file_version
 from meadow_data.connectors.sqlite_catalog import read_tables
 from meadow_data.connectors.sqlite_quotes import reject_unknown_quoted_names
-from meadow_data.errors import MeadowError, QueryError, QueryRefused, SourceError
-from meadow_data.schema import Schema
+from meadow_data.errors import DataError, MeadowError, QueryError, QueryRefused, SourceError
+from meadow_data.names import quote
+from meadow_data.schema import Column, Schema, Table
 
 _LOCK_WAIT_SECONDS = 2.0
 _READING_ACTIONS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
@@ -59,13 +61,30 @@ class SqliteConnector:
 
     def syntax_error(self, sql: str) -> str | None:
         with closing(self._connect()) as connection:
-            try:
-                connection.execute(f"EXPLAIN {sql}")
-            except sqlite3.OperationalError as error:
-                return str(error)
-            except (sqlite3.Error, ValueError):
-                pass
-        return None
+            return _complaint(connection, sql)
+
+    def short_cell(self, column: Column, max_chars: int) -> str:
+        name = quote(column.name)
+        if re.match(r"(?i)\w*INT|REAL|FLOAT|DOUBLE|DECIMAL|NUMERIC|DATE|BOOL", column.type):
+            return name
+        return (
+            f"CASE WHEN typeof({name}) IN ('text', 'blob') "
+            f"THEN coalesce(substr({name}, 1, {max_chars}), {name}) ELSE {name} END"
+        )
+
+    def sample_condition(self, table: Table, rows: int, wanted: int) -> str:
+        """One row from each of `wanted` stretches of row ids, found without a scan."""
+        name = table.sql_name
+        lowest, highest = (f"(SELECT {end}(_rowid_) FROM {name})" for end in ("min", "max"))
+        # A fixed stride would miss whatever repeats in step with it.
+        place = f"(i + (i * i % 9973) / 9973.0) / {wanted}"
+        return (
+            f"_rowid_ IN (WITH RECURSIVE meadow_steps(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM "
+            f"meadow_steps WHERE i + 1 < {wanted}), meadow_starts(meadow_start) AS (SELECT "
+            f"{lowest} + {place} * ({highest} - {lowest}) FROM meadow_steps) "
+            f"SELECT (SELECT min(_rowid_) FROM {name} WHERE _rowid_ >= meadow_start) "
+            "FROM meadow_starts)"
+        )
 
     def version(self) -> str:
         return file_version(self._path, self._log)
@@ -100,7 +119,7 @@ class SqliteConnector:
             )
         if code == sqlite3.SQLITE_AUTH:
             return QueryRefused("Refused by the database: it is open for reading only.")
-        return QueryError(str(error))
+        return DataError(str(error))
 
     def _connect(self) -> sqlite3.Connection:
         with self.explaining_errors():
@@ -127,6 +146,17 @@ class SqliteConnector:
         return not any(file.exists() for file in side_files) and _uses_wal(self._path)
 
 
+def _complaint(connection: sqlite3.Connection, sql: str) -> str | None:
+    """What is wrong with the statement itself, before any row is read."""
+    try:
+        connection.execute(f"EXPLAIN {sql}").close()
+    except sqlite3.OperationalError as error:
+        return str(error)
+    except (sqlite3.Error, ValueError):
+        pass
+    return None
+
+
 def _uses_wal(path: Path) -> bool:
     try:
         with path.open("rb") as file:
@@ -142,9 +172,14 @@ class SqliteCursor:
         self._cursor = connection.cursor()
 
     def execute(self, sql: str) -> tuple[str, ...]:
-        with self._connector.explaining_errors():
-            reject_unknown_quoted_names(self._connection, sql)
-            self._cursor.execute(sql)
+        try:
+            with self._connector.explaining_errors():
+                reject_unknown_quoted_names(self._connection, sql)
+                self._cursor.execute(sql)
+        except DataError:
+            if complaint := _complaint(self._connection, sql):
+                raise QueryError(complaint) from None
+            raise
         return tuple(column[0] for column in self._cursor.description or ())
 
     def fetch(self, count: int) -> Sequence[Row]:

@@ -1,13 +1,15 @@
 """SQLite reads a misspelt "name" as a string. This makes it the error it should be."""
 
+import re
 import sqlite3
 
 from sqlglot import exp
 
 from meadow_data.errors import QueryError
-from meadow_data.statement import Edit, apply_edits, span, try_parse
+from meadow_data.statement import Edit, apply_edits, is_double_quoted, span, try_parse
 
-_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.Glob)
+_MATCHES = (exp.EQ, exp.NEQ, exp.In, exp.Like, exp.Glob)
+_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 
 def reject_unknown_quoted_names(connection: sqlite3.Connection, sql: str) -> None:
@@ -18,7 +20,7 @@ def reject_unknown_quoted_names(connection: sqlite3.Connection, sql: str) -> Non
     names = [
         column.this
         for column in tree.find_all(exp.Column)
-        if is_double_quoted(column, sql) and not is_compared_value(column)
+        if is_double_quoted(column, sql) and not _is_meant_as_text(column)
     ]
     if not names:
         return
@@ -32,24 +34,17 @@ def reject_unknown_quoted_names(connection: sqlite3.Connection, sql: str) -> Non
             ) from None
 
 
-def is_double_quoted(column: exp.Column, sql: str) -> bool:
-    name = column.this
-    return not column.table and "start" in name.meta and sql[name.meta["start"]] == '"'
-
-
-def is_compared_value(column: exp.Column) -> bool:
-    """True for `"USA"` in `country = "USA"`, which people write on purpose."""
-    parent = column.parent
-    is_operand = (
-        (isinstance(parent, _COMPARISONS) and column.arg_key == "expression")
-        or (isinstance(parent, exp.In) and column.arg_key == "expressions")
-        or (isinstance(parent, exp.Between) and column.arg_key in ("low", "high"))
-    )
+def _is_meant_as_text(column: exp.Column) -> bool:
+    """People write `country = "USA"` and `strftime("%Y", day)` on purpose."""
+    name, parent = column.name, column.parent
+    if name.startswith("%") or not re.search(r"\w", name):
+        return True
+    if isinstance(parent, _RANGES) and column.arg_key != "this":
+        # Nothing would show that `total > "avg_totl"` had compared a number with a word.
+        is_operand = len(name) <= 2 or name[0].isdigit()
+    else:
+        is_operand = isinstance(parent, _MATCHES) and column.arg_key != "this"
     if parent is None or not is_operand:
         return False
-    return parent.this.find(exp.Column) is not None and not _ties_two_tables(parent)
-
-
-def _ties_two_tables(comparison: exp.Expr) -> bool:
-    """A join's whole condition compares two columns, never a column with a value."""
-    return isinstance(comparison.parent, exp.Join)
+    # A join's whole condition compares two columns, never a column with a value.
+    return parent.this.find(exp.Column) is not None and not isinstance(parent.parent, exp.Join)

@@ -1,0 +1,99 @@
+"""How often published predictions get a warning, by the official verdict on each."""
+
+import json
+import statistics
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bench.figures.databases import databases_in, spider_questions
+from meadow_data import QueryError, Workspace
+
+_PADDED_DATABASE = "flight_2"  # Its gold queries return nothing, so its verdicts say little.
+
+_KNOWN_FAULTS = {
+    "SELECT SUM(Invoice.Total) FROM Invoice JOIN InvoiceLine USING (InvoiceId)": "fan_out",
+    "SELECT * FROM Customer WHERE Country = 'usa'": "unmatched_literal",
+    "SELECT * FROM Employee WHERE EmployeeId NOT IN "
+    "(SELECT ReportsTo FROM Employee)": "not_in_null",
+    "SELECT * FROM Invoice WHERE InvoiceDate <= '2021-01-01'": "date_bound",
+    "SELECT Country, count(*) FROM Customer GROUP BY 1 ORDER BY 2 DESC LIMIT 3": "tie_at_limit",
+}
+
+
+class Case(NamedTuple):
+    run: str
+    database: str
+    right: bool
+    warnings: frozenset[str]
+    unfinished: bool
+    milliseconds: float
+
+
+def measure(data: Path, scratch: Path, verbose: bool) -> Iterator[str]:
+    workspaces = {name: Workspace.open(p) for name, p in databases_in(data / "spider-dev").items()}
+    for workspace in workspaces.values():
+        workspace.context("")
+    cases = []
+    for path in sorted((data / "spider-dev/predictions").glob("*.sql")):
+        verdicts = json.loads(path.with_suffix(".verdicts.json").read_text())["official"]
+        lines = path.read_text().splitlines()
+        for item, sql, right in zip(spider_questions(data), lines, verdicts, strict=True):
+            if item["db_id"] not in workspaces:
+                continue
+            workspace = workspaces[item["db_id"]]
+            try:
+                if not workspace.run(sql).rows and right:
+                    continue
+            except QueryError:
+                continue
+            started = time.perf_counter()
+            findings = workspace.check(sql)
+            spent = 1000 * (time.perf_counter() - started)
+            warned = [finding for finding in findings if finding.severity == "warning"]
+            unfinished = any(finding.rule == "unchecked" for finding in findings)
+            cases.append(
+                Case(
+                    path.stem,
+                    item["db_id"],
+                    right,
+                    frozenset(f.rule for f in warned),
+                    unfinished,
+                    spent,
+                )
+            )
+            if verbose and item["db_id"] != _PADDED_DATABASE and ((right and warned) or unfinished):
+                yield f"  {sql}\n    {(findings[-1] if unfinished else warned[0]).message}"
+    yield from _summary(cases)
+
+    chinook = Workspace.open(databases_in(data / "samples")["chinook"])
+    found = sum(
+        any(f.rule == rule and f.severity == "warning" for f in chinook.check(sql))
+        for sql, rule in _KNOWN_FAULTS.items()
+    )
+    yield f"Known faults on Chinook: {found} of {len(_KNOWN_FAULTS)} get their warning"
+
+
+def _summary(cases: list[Case]) -> Iterator[str]:
+    def share(label: str, chosen: list[Case]) -> str:
+        warned = sum(bool(case.warnings) for case in chosen)
+        return (
+            f"{label} get a warning: {warned / max(len(chosen), 1):.1%} ({warned} of {len(chosen)})"
+        )
+
+    apart = [case for case in cases if case.database == _PADDED_DATABASE and case.right]
+    cases = [case for case in cases if case.database != _PADDED_DATABASE]
+    wrong, right = ([case for case in cases if case.right == verdict] for verdict in (False, True))
+    yield share("Wrong predictions that run", wrong)
+    yield share("  those of GPT models", [case for case in wrong if "gpt" in case.run])
+    yield share("Right predictions with rows", right)
+    yield share(f"  apart, those on {_PADDED_DATABASE}", apart)
+    hits, alarms = (Counter(rule for c in part for rule in c.warnings) for part in (wrong, right))
+    yield from (f"  {rule}: {hits[rule]} wrong, {alarms[rule]} right" for rule in hits | alarms)
+    times = [case.milliseconds for case in cases]
+    yield (
+        f"Checks take {statistics.median(times):.0f} ms at the median and {max(times):.0f} ms at "
+        f"most; {sum(case.unfinished for case in cases)} of {len(cases)} queries had one unfinished"
+    )

@@ -1,0 +1,58 @@
+"""What the checks report."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from meadow_data.display import quoted
+
+Severity = Literal["warning", "note"]
+Status = Literal["passed", "found", "skipped", "timed out"]
+
+_MARKED_VALUE = re.compile("\x02(.*?)\x03", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    """A warning is probably a wrong answer. A note is worth knowing."""
+    message: str
+    private_message: str = field(default="", repr=False, compare=False)
+    """The message without the stored values that it quotes."""
+
+
+class Check(NamedTuple):
+    rule: str
+    status: Status
+
+
+@dataclass(frozen=True)
+class Review:
+    findings: tuple[Finding, ...]
+    checks: tuple[Check, ...]
+    """The rules that had something to examine in this query."""
+
+
+class Problem(NamedTuple):
+    """What a rule reports. Stored values in its message go through `stored`."""
+
+    severity: Severity
+    message: str
+
+    def as_finding(self, rule: str) -> Finding:
+        public, private = (_MARKED_VALUE.sub(by, self.message) for by in (r"\1", "(a value)"))
+        return Finding(rule, self.severity, public, private)
+
+
+def warning(message: str) -> Problem:
+    return Problem("warning", message)
+
+
+def note(message: str) -> Problem:
+    return Problem("note", message)
+
+
+def stored(*values: object) -> str:
+    """Cell values for a message, marked so that private mode can leave them out."""
+    return f"\x02{', '.join(map(quoted, values))}\x03"

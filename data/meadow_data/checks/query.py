@@ -1,0 +1,155 @@
+"""A query under examination, and the means to probe the data behind it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from sqlglot import exp
+
+from meadow_data.checks.normalise import spell_out
+from meadow_data.connectors.base import Row
+from meadow_data.display import preview
+from meadow_data.errors import QueryTimeout
+from meadow_data.index import Index
+from meadow_data.names import quote
+from meadow_data.profile.model import ColumnProfile
+from meadow_data.reader import Reader
+from meadow_data.results import Result
+from meadow_data.scopes import Origin, Scopes, Source
+from meadow_data.statement import parse_all
+
+_SECONDS_BESIDE_PROBES = 0.05  # For reading the query and writing the probes.
+_SHARE_FOR_ONE_PROBE = 0.6
+_FIRST_LOOK_ROWS = 20_000
+_QUICK_SECONDS = 0.02
+
+
+class Unprobeable(Exception):
+    """The data cannot settle this one."""
+
+
+class Query(Scopes):
+    def __init__(
+        self, sql: str, result: Result, reader: Reader, index: Index, seconds: float
+    ) -> None:
+        dialect = reader.connector.dialect
+        [tree] = parse_all(sql, dialect)
+        spell_out(Scopes(tree, index.schema, dialect), sql)
+        super().__init__(tree, index.schema, dialect)
+        self.text = sql
+        self.result = result
+        self.index = index
+        self.passed_over = False
+        """The current rule left part of the query unexamined."""
+        self._reader = reader
+        self._seconds = max(seconds * 0.97 - _SECONDS_BESIDE_PROBES, seconds / 2)
+        self._answers: dict[str, list[Row]] = {}
+
+    def sql(self, node: exp.Expr) -> str:
+        return node.sql(self.dialect, comments=False)
+
+    def shown(self, node: exp.Expr) -> str:
+        return preview(self.sql(node), 100)
+
+    def profile(self, origin: Origin) -> ColumnProfile:
+        found = self.index.profile(origin.table).column(origin.column.name)
+        if found is None:
+            raise Unprobeable
+        return found
+
+    def is_sampled(self, origin: Origin) -> bool:
+        return self.index.profile(origin.table).sampled
+
+    def can_probe(self, select: exp.Expr) -> bool:
+        """A correlated subquery cannot be run by itself."""
+        correlated = self.is_correlated(select)
+        self.passed_over |= correlated
+        return not correlated
+
+    def probe(
+        self, sql: str, at: exp.Expr | None = None, *, rows: int = 1, last: bool = False
+    ) -> list[Row]:
+        """Run SQL that may name the CTEs visible `at` a node. Only the `last` may take all time."""
+        for clause in self._with_clauses(at):
+            sql = (
+                f"{clause} SELECT * FROM ({sql}) AS probed"
+                if sql[:4] == "WITH"
+                else f"{clause} {sql}"
+            )
+        if sql not in self._answers:
+            limit = self._seconds * (1.0 if last else _SHARE_FOR_ONE_PROBE)
+            if limit < 0.002:
+                raise QueryTimeout
+            self._seconds -= limit
+            result = self._reader.read(sql, rows, limit)
+            self._seconds += limit - result.seconds
+            self._answers[sql] = result.rows
+        return self._answers[sql]
+
+    def first(self, sql: str, at: exp.Expr | None = None) -> Row | None:
+        return next(iter(self.probe(f"{sql} LIMIT 1", at)), None)
+
+    def search(self, outer: str, rows: str, at: exp.Expr) -> Row | None:
+        """`outer` reads `looked`. Early rows are tried first, since they mostly show a fault."""
+
+        def look(inner: str) -> Row | None:
+            return self.first(outer.replace("FROM looked", f"FROM ({inner}) AS looked", 1), at)
+
+        if self.result.seconds < _QUICK_SECONDS and not self.result.truncated:
+            return look(rows)
+        with suppress(QueryTimeout):
+            if found := look(f"{rows} LIMIT {_FIRST_LOOK_ROWS}"):
+                return found
+        return look(rows)
+
+    def rows_of(
+        self,
+        select: exp.Select,
+        columns: Iterable[str],
+        *conditions: str,
+        numbered: Sequence[Source] = (),
+    ) -> str:
+        """SQL for these columns, named c0, c1..., of the rows that the select's WHERE keeps."""
+        listed = ", ".join(f"{column} AS c{place}" for place, column in enumerate(columns))
+        return f"SELECT {listed} {self.from_where(select, self.numbering(numbered), *conditions)}"
+
+    def from_where(self, select: exp.Select, stand_ins: Mapping[Source, str], *more: str) -> str:
+        """The select's FROM and WHERE, with a query standing in for some of its sources."""
+        parts = []
+        for source in self.sources(select):
+            clause = source.clause
+            if source in stand_ins:
+                clause = clause.copy()
+                clause.set("this", exp.Var(this=f"({stand_ins[source]}) AS {source.sql_alias}"))
+            parts.append(self.sql(clause))
+        where = select.args.get("where")
+        if tests := [self.sql(where.this), *more] if where else more:
+            parts.append(f"WHERE {' AND '.join(f'({test})' for test in tests)}")
+        return " ".join(parts)
+
+    def identity(self, source: Source) -> list[str]:
+        """SQL that tells the source's rows apart. Pass it to `rows_of` as `numbered` too."""
+        if source.table is None or source.table.is_view:
+            return [f"{source.sql_alias}.meadow_row"]
+        return [f"{source.sql_alias}.{quote(key)}" for key in source.table.primary_key or ["rowid"]]
+
+    def numbering(self, sources: Sequence[Source]) -> dict[Source, str]:
+        """Stand-ins that give an identity to those sources whose rows have none."""
+        return {
+            source: f"SELECT *, row_number() OVER () AS meadow_row FROM {self.sql(source.node)}"
+            for source in sources
+            if source.table is None or source.table.is_view
+        }
+
+    def _with_clauses(self, at: exp.Expr | None) -> Iterator[str]:
+        """Innermost first. Within a CTE, only those before it."""
+        inside: Any = None
+        while at is not None:
+            if clause := at.args.get("with_"):
+                ctes = clause.expressions
+                place = next((n for n, cte in enumerate(ctes) if cte is inside), len(ctes))
+                if visible := ctes[: place + bool(clause.recursive)]:
+                    keyword = "WITH RECURSIVE" if clause.recursive else "WITH"
+                    yield f"{keyword} {', '.join(map(self.sql, visible))}"
+            inside = at if isinstance(at, exp.CTE) else inside
+            at = at.parent

@@ -1,0 +1,1 @@
+"""One rule a module. docs/checks.md lists them."""

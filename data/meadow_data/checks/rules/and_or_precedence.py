@@ -1,0 +1,31 @@
+"""`a OR b AND c`, where the AND was meant for both."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.shapes import conjuncts
+from meadow_data.scopes import own
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for either in query.tree.find_all(exp.Or):
+        for lone, both in ((either.left, either.right), (either.right, either.left)):
+            if not isinstance(both, exp.And) or isinstance(lone, (exp.And, exp.Or)):
+                continue
+            # The neighbour tests the same column, so the two look like one list of choices.
+            parts = conjuncts(both)
+            neighbour = parts.pop(0 if lone is either.left else -1)
+            if _columns(lone) != _columns(neighbour) or type(lone) is not type(neighbour):
+                yield None
+                continue
+            yield warning(
+                f"AND binds before OR, so {query.shown(parts[0])} does not apply where "
+                f"{query.shown(lone)}. If it should, put the OR in brackets."
+            )
+
+
+def _columns(node: exp.Expr) -> set[str]:
+    return {column.name.lower() for column in own(node, exp.Column)}

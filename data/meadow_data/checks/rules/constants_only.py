@@ -1,0 +1,28 @@
+"""An answer that is typed into the query, not read from the data."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.query import Query
+from meadow_data.statement import outside_tables
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    tree = query.tree
+    reads_data = outside_tables(tree, query.dialect) or any(
+        function.name.lower().startswith(("duckdb_", "pragma_"))
+        or query.schema.table(function.name)
+        for function in tree.find_all(exp.Anonymous)
+    )
+    shows_data = not isinstance(tree, exp.Select) or (
+        tree.args.get("where")
+        or any(n.find(exp.Column, exp.Star, exp.AggFunc, exp.Select) for n in tree.selects)
+    )
+    if isinstance(tree, exp.Show) or (reads_data and shows_data):
+        yield None
+    else:
+        yield warning(
+            "The query selects only constants, so this answer does not come from the data."
+        )

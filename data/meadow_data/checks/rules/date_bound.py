@@ -1,0 +1,35 @@
+"""A bound that is a bare date, on a column that holds a time of day."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.query import Query
+from meadow_data.names import literal
+
+_DAY = re.compile(r"\d{4}-\d\d(-\d\d)?")
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for test in query.tree.find_all(exp.LTE, exp.GTE, exp.EQ, exp.Between):
+        column, bound = test.this, test.args.get("high") or test.expression
+        if isinstance(test, exp.GTE):
+            column, bound = bound, column
+        text = bound.this if isinstance(bound, (exp.Cast, exp.Date)) else bound
+        origin = query.origin(column)
+        if origin is None or not (text and text.is_string and _DAY.fullmatch(text.name)):
+            continue
+        name = origin.sql_name
+        later = query.first(
+            f"SELECT {name} FROM {origin.table.sql_name} WHERE {name} > {query.sql(bound)} "
+            f"AND CAST({name} AS TEXT) LIKE {literal(text.name + '%')}"
+        )
+        if later is None:
+            yield None
+            continue
+        yield warning(
+            f"{query.shown(test)} cuts off {text.name} itself, because {origin} holds values "
+            f"such as {stored(*later)}. Compare date({name}), or use < the day after."
+        )

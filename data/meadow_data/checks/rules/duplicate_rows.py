@@ -1,0 +1,35 @@
+"""Rows of the result that are alike."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, note
+from meadow_data.checks.query import Query
+from meadow_data.checks.repeats import most_repeats, multipliers
+from meadow_data.checks.shapes import group_keys
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    rows = query.result.rows
+    if len(rows) < 2:
+        return
+    copies = len(rows) - len({repr(row) for row in rows})
+    if not copies:
+        yield None
+        return
+    among = f"{'the first ' * query.result.truncated}{len(rows):,} rows"
+    message = f"{copies:,} of {among} repeat an earlier one"
+    select = query.tree
+    if isinstance(select, exp.Select) and not group_keys(select) and not select.is_star:
+        shown = list(
+            dict.fromkeys(s for node in select.selects for s in query.sources_in(node) if s)
+        )
+        others = multipliers(query, select, shown) if len(shown) == 1 else []
+        if others and most_repeats(query, select, shown):
+            yield note(
+                f"{message}, because the join to {others[0].name} repeats rows of "
+                f"{shown[0].name}. Use DISTINCT, or filter with EXISTS."
+            )
+            return
+    yield note(f"{message}. Add DISTINCT, or a column that tells them apart.")

@@ -1,0 +1,42 @@
+"""No rows, a count of none, or nothing but NULL."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.shapes import conditions, group_keys
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    result = query.result
+    if not result.rows and not result.truncated:
+        yield warning("The query returns no rows. Check its filters and joins.")
+        return
+    if result.truncated:
+        yield None
+        return
+    if _counts_nothing(query):
+        yield note("The count is 0: no row passes the query's filters and joins.")
+        return
+    blank = [
+        name
+        for place, name in enumerate(result.columns)
+        if all(row[place] is None for row in result.rows)
+    ]
+    if len(blank) == len(result.columns):
+        yield warning("Every value in the result is NULL. Check its filters, joins and casts.")
+    elif blank and not (isinstance(query.tree, exp.Select) and query.tree.is_star):
+        yield note(f"{', '.join(blank)} is NULL in every row of the result.")
+    else:
+        yield None
+
+
+def _counts_nothing(query: Query) -> bool:
+    """An empty result in disguise."""
+    select = query.tree
+    if not isinstance(select, exp.Select) or group_keys(select) or not conditions(select):
+        return False
+    counts = any(isinstance(node.unalias(), exp.Count) for node in select.selects)
+    return counts and not any(query.result.rows[0])

@@ -1,0 +1,111 @@
+"""A sum, average or count that a join inflates."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.repeats import most_repeats, most_repeats_below, multipliers, numbered
+from meadow_data.checks.shapes import aggregates, counts_rows, group_keys, is_total
+from meadow_data.scopes import Source, own
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for select in query.selects:
+        joins = len(query.sources(select)) > 1
+        for call in {query.sql(call): call for call in aggregates(select)}.values():
+            if counts_rows(call):
+                yield from [_combinations(query, select)] if joins else []
+            elif isinstance(call, (exp.Sum, exp.Avg, exp.Count)) or is_total(call):
+                argument = call.expressions[0] if is_total(call) else call.this
+                trail = _trail(query, argument)
+                if any(len(query.sources(source.select)) > 1 for source in trail[1:]):
+                    yield _inflated_in_view(query, call, argument, trail)
+                elif joins:
+                    yield _inflated(query, select, call, argument)
+
+
+def _trail(query: Query, argument: exp.Expr) -> list[Source]:
+    """Down through the views that pass its columns on row by row."""
+    trails = []
+    for column in own(argument, exp.Column):
+        source = query.source_of(column)
+        trail = [below for below, _ in query.trail(source, column.name)] if source else []
+        trails.append(trail[:1] + list(takewhile(_is_row_by_row, trail[1:])))
+    return trails[0] if trails and all(trail == trails[0] for trail in trails) else []
+
+
+def _is_row_by_row(source: Source) -> bool:
+    clauses = ("group", "distinct", "limit", "qualify", "with_")
+    return not any(map(source.select.args.get, clauses)) and not aggregates(source.select)
+
+
+def _inflated_in_view(
+    query: Query, call: exp.Expr, argument: exp.Expr, trail: list[Source]
+) -> Problem | None:
+    others = [other for source in trail for other in multipliers(query, source.select, [source])]
+    if isinstance(argument, exp.Distinct) or not others or not query.can_probe(trail[0].select):
+        return None
+    if isinstance(call, exp.Count) and group_keys(trail[0].select):
+        return None  # Most likely a count of each one's matches.
+    times = most_repeats_below(query, trail, f"{query.sql(argument)} IS NOT NULL")
+    return _report(query, call, trail[-1:], others, times) if times else None
+
+
+def _inflated(
+    query: Query, select: exp.Select, call: exp.Expr, argument: exp.Expr
+) -> Problem | None:
+    sources = [s for s in query.sources_in(argument) if s in query.sources(select) and s]
+    if isinstance(argument, exp.Distinct) or not sources:
+        return None
+    others = multipliers(query, select, sources)
+    if not others or not query.can_probe(select):
+        return None
+    # Counting a table's column in groups of that table is a way of counting its matches.
+    if (
+        isinstance(call, exp.Count)
+        and any(set(query.sources_in(key)) <= set(sources) for key in group_keys(select))
+        and _is_alone_in_groups(query, select, sources)
+    ):
+        return None
+    times = most_repeats(query, select, sources, f"{query.sql(argument)} IS NOT NULL")
+    return _report(query, call, sources, others, times) if times else None
+
+
+def _report(
+    query: Query, call: exp.Expr, sources: list[Source], others: list[Source], times: int
+) -> Problem:
+    names, by = (" and ".join(source.name for source in part) for part in (sources, others))
+    fix = (
+        "Count with DISTINCT"
+        if isinstance(call, exp.Count)
+        else f"Aggregate {names} without that join, or filter with EXISTS"
+    )
+    harm = "skewed" if isinstance(call, exp.Avg) else "inflated"
+    return warning(
+        f"{query.shown(call)} is {harm}: the join to {by} repeats rows of {names}, one of them "
+        f"{times:,} times. {fix}."
+    )
+
+
+def _is_alone_in_groups(query: Query, select: exp.Select, sources: list[Source]) -> bool:
+    groups = [query.sql(key) for key in group_keys(select)]
+    rows = query.rows_of(select, [query.identity(sources[0])[0], *groups], numbered=sources)
+    several = f"SELECT 1 FROM looked GROUP BY {numbered(len(groups), 1)} HAVING min(c0) < max(c0)"
+    return query.search(several, rows, select) is None
+
+
+def _combinations(query: Query, select: exp.Select) -> Problem | None:
+    """COUNT(*) counts some table's rows, unless the rows of every table are repeated."""
+    sources = query.sources(select)
+    if not all(multipliers(query, select, [source]) for source in sources):
+        return None
+    if not query.can_probe(select) or not all(most_repeats(query, select, [s]) for s in sources):
+        return None
+    names = ", ".join(source.name for source in sources)
+    return warning(
+        f"COUNT(*) is inflated: the joins repeat rows of every table ({names}), so it counts "
+        "combinations. Count the key of one table with DISTINCT."
+    )

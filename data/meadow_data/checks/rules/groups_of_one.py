@@ -1,0 +1,34 @@
+"""Grouping by a column that is unique, so that nothing is aggregated."""
+
+from collections.abc import Iterator
+
+from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.shapes import aggregates, group_keys
+from meadow_data.scopes import Origin
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for select in query.selects:
+        sources, keys = query.sources(select), group_keys(select)
+        calls = aggregates(select)
+        if len(sources) != 1 or not sources[0].table or not calls:
+            continue
+        for origin in filter(None, map(query.origin, keys)):
+            if origin.table.primary_key != (origin.column.name,) and not _is_name(query, origin):
+                yield None
+                continue
+            yield warning(
+                f"No two rows share a {origin}, so each group is one row, and "
+                f"{query.shown(calls[0])} has nothing to combine. Group by another column, or "
+                "read a table that refers to this one."
+            )
+
+
+def _is_name(query: Query, origin: Origin) -> bool:
+    """A key of its own table, as opposed to a reference that happens not to repeat yet."""
+    profile = query.profile(origin)
+    if not profile.is_key or profile.distinct <= 10 or query.is_sampled(origin):
+        return False
+    around = query.index.graph().around(origin.table.name)
+    return any((join.to_table, *join.to_columns) == origin.key for _, join in around)

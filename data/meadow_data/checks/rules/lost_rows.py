@@ -1,0 +1,112 @@
+"""Rows that an inner join drops because they match nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.shapes import (
+    End,
+    aggregates,
+    conditions,
+    conjuncts,
+    counts_rows,
+    equalities,
+    group_keys,
+    row_limit,
+    sort_keys,
+)
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for select in query.selects:
+        pairs = list(equalities(query, select))
+        links = Counter(frozenset((a.source, b.source)) for a, b in pairs)
+        for a, b in pairs:
+            sources = frozenset((a.source, b.source))
+            if links[sources] > 1 or not all(s.table and not s.side for s in sources):
+                continue
+            for child, parent in ((a, b), (b, a)):
+                if all(s.select is select for s in sources) and _refers(query, child, parent):
+                    yield _orphans(query, select, child, parent)
+                    yield _childless(query, select, child, parent)
+
+
+def _refers(query: Query, child: End, parent: End) -> bool:
+    if child.origin is None or parent.origin is None:
+        return False
+    graph = query.index.declared
+    if not (graph.family(child.origin.key) and graph.family(parent.origin.key)):
+        graph = query.index.graph()
+    return any(
+        ((j.table, *j.columns), (j.to_table, *j.to_columns))
+        == (child.origin.key, parent.origin.key)
+        for _, j in graph.around(child.origin.table.name)
+    )
+
+
+def _unmatched(query: Query, select: exp.Select, end: End, other: End) -> tuple[int, int]:
+    """Of the rows on one side that pass their own filters: those with no partner, and all."""
+    present = f"{other.sql} IS NOT NULL"
+    partners = f"SELECT {other.sql} FROM {query.sql(other.source.node)} WHERE {present}"
+    filters = [
+        f"({query.sql(test)})"
+        for test in conditions(select)
+        if query.sources_in(test) == [end.source] and not test.find(exp.Select)
+    ]
+    [(matched, total)] = query.probe(
+        f"SELECT count(CASE WHEN {end.sql} IN ({partners}) THEN 1 END), count(*) "
+        f"FROM {query.sql(end.source.node)} WHERE {' AND '.join(filters) or '1 = 1'}",
+        select,
+    )
+    return total - matched, total
+
+
+def _orphans(query: Query, select: exp.Select, child: End, parent: End) -> Problem | None:
+    tested = [query.sources_in(test) for test in conditions(select)]
+    if any(len(sources) == 1 and child.source not in sources for sources in tested):
+        return None  # A filter beyond the join would drop those rows anyway.
+    if not query.can_probe(select):
+        return None
+    count, total = _unmatched(query, select, child, parent)
+    if not count:
+        return None
+    measured = any(
+        counts_rows(call) or child.source in query.sources_in(call) for call in aggregates(select)
+    )
+    # In groups of the other table each figure is still right, and only "unknown" is missing.
+    grouped = any(query.sources_in(key) != [child.source] for key in group_keys(select))
+    picks_some = row_limit(select) or select.args.get("having")
+    matters = measured and (not grouped or (count >= total / 20 and not picks_some))
+    return (warning if matters else note)(
+        f"The join drops {count:,} of {total:,} rows of {child.source.name}, whose "
+        f"{child.column} is NULL or not in {parent.origin}. Use a LEFT JOIN to keep them."
+    )
+
+
+def _childless(query: Query, select: exp.Select, child: End, parent: End) -> Problem | None:
+    keys = group_keys(select)
+    counts = [call for call in aggregates(select) if isinstance(call, exp.Count)]
+    if not keys or not counts or any(query.sources_in(key) != [parent.source] for key in keys):
+        return None
+    having = select.args.get("having")
+    wants_zeros = any(
+        test.this in counts
+        and (
+            isinstance(test, (exp.LT, exp.LTE))
+            or (test.key, test.text("expression")) == ("eq", "0")
+        )
+        for test in conjuncts(having and having.this)
+    )
+    fewest_first = any(not o.args.get("desc") and o.this in counts for o in sort_keys(select)[:1])
+    if not (wants_zeros or fewest_first) and (having or row_limit(select)):
+        return None
+    count, total = _unmatched(query, select, parent, child) if query.can_probe(select) else (0, 0)
+    if not count:
+        return None
+    return (warning if wants_zeros else note)(
+        f"{count:,} of {total:,} rows of {parent.source.name} have no match in "
+        f"{child.source.name}. They would count 0, but the join drops them: use a LEFT JOIN."
+    )

@@ -1,0 +1,59 @@
+"""A value that stands for "unknown", taken into an average, sum or extreme."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, note, stored, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.shapes import aggregates
+from meadow_data.names import literal
+from meadow_data.profile.model import ColumnProfile
+from meadow_data.scopes import Origin
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for select in query.selects:
+        for call in aggregates(select):
+            if not isinstance(call, (exp.Avg, exp.Sum, exp.Min, exp.Max)):
+                continue
+            column = call.this.this if isinstance(call.this, exp.Cast) else call.this
+            if origin := query.origin(column):
+                yield _examine(query, select, call, column, origin)
+
+
+def _examine(
+    query: Query, select: exp.Select, call: exp.Expr, column: exp.Expr, origin: Origin
+) -> Problem | None:
+    profile = query.profile(origin)
+    suspects = [value for value in profile.placeholders if _would_count(call, value, profile)]
+    if not suspects or not query.can_probe(select):
+        return None
+    listed = ", ".join(literal(v) if isinstance(v, str) else str(v) for v in suspects)
+    tests = [query.sql(call.parent.expression.this)] if isinstance(call.parent, exp.Filter) else []
+    suspect = f"CASE WHEN c0 IN ({listed}) THEN c0 END"
+    rows = query.rows_of(select, [query.sql(column)], *tests)
+    found = query.search(
+        f"SELECT * FROM (SELECT min({suspect}) AS example, count({suspect}) AS hits, count(c0) "
+        "FROM looked) AS counted WHERE hits > 0",
+        rows,
+        select,
+    )
+    if found is None:
+        return None
+    example, hits, total = found
+    is_slight = isinstance(call, exp.Avg) and isinstance(example, str) and hits < total / 20
+    return (note if is_slight else warning)(
+        f"{query.shown(call)} takes in {stored(example)}, which in {origin} probably means "
+        f"unknown, in {hits / total:.0%} of rows. Leave those rows out."
+    )
+
+
+def _would_count(call: exp.Expr, value: str | float, profile: ColumnProfile) -> bool:
+    if not isinstance(value, str):
+        return not isinstance(call, exp.Max if value < 0 else exp.Min)
+    if isinstance(call, (exp.Avg, exp.Sum)):
+        return isinstance(call, exp.Avg) or value.startswith("-")  # Words count as zero.
+    is_lowest = value < str(profile.low)
+    is_quantity = profile.number_as_text or profile.date_format or profile.mixed_types
+    return bool(is_quantity) and is_lowest == isinstance(call, exp.Min)

@@ -1,0 +1,28 @@
+"""A subquery used as one value that has several, of which SQLite takes the first."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.shapes import is_one_row
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    if query.dialect != "sqlite":
+        return  # Other engines raise an error.
+    for subquery in query.tree.find_all(exp.Subquery):
+        parent, inner = subquery.parent, subquery.unnest()
+        if not isinstance(parent, exp.Binary) or is_one_row(inner) or query.is_correlated(inner):
+            continue
+        values = query.probe(
+            f"SELECT DISTINCT * FROM ({query.sql(inner)}) LIMIT 2", subquery, rows=2
+        )
+        if len(values) < 2:
+            yield None
+            continue
+        yield warning(
+            f"{query.shown(subquery)} is used as one value, but it has several, such as "
+            f"{stored(values[0][0], values[1][0])}, and only one counts. Use IN, or aggregate it."
+        )

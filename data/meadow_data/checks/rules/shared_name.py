@@ -1,0 +1,96 @@
+"""Grouping by a name, or subtracting names, that different entities share."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.repeats import numbered
+from meadow_data.checks.shapes import aggregates, group_keys
+from meadow_data.scopes import Source, own
+from meadow_data.words import name_words
+
+_NAMES = {"name", "title", "firstname", "lastname", "fullname", "surname", "nom", "nombre"}
+_NEARLY_UNIQUE = 0.75
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for select in query.selects:
+        keys = group_keys(select)
+        if keys and len(query.sources(select)) > 1 and aggregates(select):
+            for source in query.sources(select):
+                names = [key for key in keys if query.sources_in(key) == [source]]
+                if source.table and names and _are_names(query, source, names):
+                    yield _merged(query, select, source, names)
+    for subtraction in query.tree.find_all(exp.Except):
+        if isinstance(subtraction.left, exp.Select) and isinstance(subtraction.right, exp.Select):
+            yield _subtracted(query, subtraction.left, subtraction.right)
+
+
+def _are_names(query: Query, source: Source, keys: list[exp.Expr]) -> bool:
+    """As opposed to a key, or a category that many rows are meant to share."""
+    origins = [o for key in keys for c in own(key, exp.Column) if (o := query.origin(c))]
+    named = {origin.column.name for origin in origins}
+    if not source.table or named >= set(source.table.primary_key or [""]):
+        return False
+    labels = [o for o in origins if _NAMES.intersection(name_words(o.column.name)[-1:])]
+    if not labels or any(query.profile(origin).is_key for origin in origins):
+        return False
+    rows = query.index.profile(source.table).rows_read
+    is_own = any(len(name_words(origin.column.name)) == 1 for origin in labels) or len(labels) > 1
+    return max(query.profile(o).distinct for o in labels) >= rows * (
+        0.3 if is_own else _NEARLY_UNIQUE
+    )
+
+
+def _merged(
+    query: Query, select: exp.Select, source: Source, names: list[exp.Expr]
+) -> Problem | None:
+    if not query.can_probe(select):
+        return None
+    keys = [*names, *(key for key in group_keys(select) if key not in names)]
+    found = query.search(
+        f"SELECT c1, count(DISTINCT c0) FROM looked GROUP BY {numbered(len(keys), 1)} "
+        "HAVING count(DISTINCT c0) > 1",
+        query.rows_of(
+            select, [query.identity(source)[0], *map(query.sql, keys)], numbered=[source]
+        ),
+        select,
+    )
+    if found is None:
+        return None
+    return warning(
+        f"{found[1]} different rows of {source.name} are called {stored(found[0])}, and grouping "
+        f"by {query.shown(names[0])} adds them together. Group by its key as well."
+    )
+
+
+def _subtracted(query: Query, kept: exp.Select, removed: exp.Select) -> Problem | None:
+    """EXCEPT removes values, and with them any other row that has the same."""
+    owners = [
+        {query.source_of(c) for n in s.selects for c in own(n, exp.Column)} for s in (kept, removed)
+    ]
+    if any(len(found) != 1 for found in owners) or aggregates(kept) or aggregates(removed):
+        return None
+    left, right = (found.pop() for found in owners)
+    if not (left and right and left.table and left.table is right.table and not left.table.is_view):
+        return None
+    if kept.is_star or removed.is_star or not query.can_probe(kept) or not query.can_probe(removed):
+        return None
+    a, b = (
+        query.rows_of(s, [query.identity(source)[0], *(query.sql(n.unalias()) for n in s.selects)])
+        for s, source in ((kept, left), (removed, right))
+    )
+    values = numbered(len(kept.selects), 1)
+    found = query.first(
+        f"SELECT {values} FROM ({a}) AS kept WHERE c0 NOT IN (SELECT c0 FROM ({b}) AS gone) "
+        f"INTERSECT SELECT {values} FROM ({b}) AS gone",
+        kept,
+    )
+    if found is None:
+        return None
+    return warning(
+        f"Several rows of {left.name} share {stored(*found)}, and EXCEPT removes them all though "
+        "only some qualify. Exclude rows by their key, with NOT EXISTS."
+    )

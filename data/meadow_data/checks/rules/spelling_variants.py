@@ -1,0 +1,69 @@
+"""A value that is also stored in another case or with padding, so rows are missed."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, note, stored, warning
+from meadow_data.checks.query import Query
+from meadow_data.checks.shapes import (
+    against_literal,
+    group_keys,
+)
+from meadow_data.names import literal
+from meadow_data.scopes import Origin, own
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for test in query.tree.find_all(exp.EQ, exp.NEQ, exp.In):
+        pair = None if isinstance(test, exp.In) else against_literal(test)
+        subject, values = (pair[0], [pair[1]]) if pair else (test.this, test.expressions)
+        texts = [value.name for value in values if value.is_string]
+        if texts and (origin := query.origin(subject)):
+            yield _missed(query, origin, texts)
+    for select in query.selects:
+        counted = [d for c in own(select, exp.Count) if isinstance(d := c.this, exp.Distinct)]
+        for key in [*group_keys(select), *(node for d in counted for node in d.expressions)]:
+            if (origin := query.origin(key)) and "INT" not in origin.column.type.upper():
+                yield _split(query, origin)
+
+
+def _missed(query: Query, origin: Origin, texts: list[str]) -> Problem | None:
+    profile = query.profile(origin)
+    wanted = {_plain(text) for text in texts if text in profile.values}
+    if not (profile.padded or profile.mixed_case):
+        return None
+    others = [v for v in profile.values if _plain(str(v)) in wanted and v not in texts]
+    # The column's own collation may take care of it.
+    listed = ", ".join(map(literal, texts))
+    if not others or not query.first(
+        f"SELECT 1 FROM {origin.table.sql_name} WHERE {origin.sql_name} NOT IN ({listed}) "
+        f"AND {origin.sql_name} IN ({', '.join(literal(str(value)) for value in others)})"
+    ):
+        return None
+    return warning(
+        f"{origin} also spells {listed} as {stored(*others[:5])}, and those rows are treated as "
+        f"different. Compare lower(trim({origin.sql_name}))."
+    )
+
+
+def _split(query: Query, origin: Origin) -> Problem | None:
+    profile = query.profile(origin)
+    if not (profile.padded or profile.mixed_case):
+        return None
+    spellings = Counter(_plain(str(value)) for value in profile.values)
+    [(commonest, count)] = spellings.most_common(1)
+    if count == 1:
+        return None
+    examples = [value for value in profile.values if _plain(str(value)) == commonest]
+    # Among thousands of titles a few differ only in case by right.
+    report = warning if len(spellings) < 0.95 * len(profile.values) else note
+    return report(
+        f"{origin} spells one value in several ways, such as {stored(*examples[:4])}, and each "
+        f"counts apart. Use lower(trim({origin.sql_name}))."
+    )
+
+
+def _plain(text: str) -> str:
+    return text.strip().casefold()

@@ -1,0 +1,39 @@
+"""A LIMIT that cuts through rows that rank the same."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.edges import limited, top_rows
+from meadow_data.checks.finding import Problem, note, stored, warning
+from meadow_data.checks.query import Query
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for select, limit in limited(query):
+        if select is query.tree and len(query.result.rows) < limit and not query.result.truncated:
+            yield None
+        elif query.can_probe(select):
+            yield _examine(query, select, limit)
+
+
+def _examine(query: Query, select: exp.Select, limit: int) -> Problem | None:
+    top = top_rows(query, select, limit)
+    if len(top.keys) <= limit:
+        return None
+    last, following = top.keys[limit - 1 : limit + 1]
+    if last[0] != following[0] or last[0] is None:
+        return None
+    key = query.shown(top.order[0].this)
+    tie = f"LIMIT {limit} cuts through a tie: the next row also has {key} = {stored(last[0])}"
+    if last != following:
+        return note(f"{tie}. The later sort keys decide which is shown.")
+    if top.rows[limit - 1] == top.rows[limit]:
+        return None
+    # A single row is still truly a top one, whereas a list claims to be complete.
+    report = warning if limit > 1 else note
+    shown, cut = (stored(*row[: -len(top.order)][:3]) for row in top.rows[limit - 1 : limit + 1])
+    return report(
+        f"{tie}, so showing {shown} and not {cut} is arbitrary. Keep ties with RANK(), or add a "
+        "sort key."
+    )

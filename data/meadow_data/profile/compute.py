@@ -1,0 +1,139 @@
+"""Profiling a table from all its rows, or from an even sample of a big one."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+from meadow_data.display import as_text
+from meadow_data.errors import QueryError, QueryTimeout
+from meadow_data.profile import formats
+from meadow_data.profile.model import ColumnProfile, Kind, TableProfile, Value
+from meadow_data.reader import Reader
+from meadow_data.schema import Table
+
+_MOST_ROWS = 50_000
+_MOST_CELLS = 1_000_000
+_FEWEST_ROWS = 1_000
+_CELL_CHARS = 200
+_COUNTS_KEPT = 30
+_VALUES_JUDGED = 2_000
+_TABLE_SECONDS = 20.0
+_VIEW_SECONDS = 1.0  # A stored view may hide any amount of work.
+
+
+def profile_table(table: Table, reader: Reader, values_kept: int) -> TableProfile:
+    if not table.columns:
+        return TableProfile(table.name, None, problem="it cannot be read")
+    try:
+        total, rows = _read(table, reader)
+    except QueryError as error:
+        problem = "it took too long to read" if isinstance(error, QueryTimeout) else str(error)
+        return TableProfile(table.name, None, problem=problem)
+    cells = zip(*rows, strict=True) if rows else [()] * len(table.columns)
+    columns = tuple(
+        profile_column(column.name, values, values_kept)
+        for column, values in zip(table.columns, cells, strict=True)
+    )
+    return TableProfile(table.name, total, len(rows), columns)
+
+
+def _read(table: Table, reader: Reader) -> tuple[int | None, list[tuple[Any, ...]]]:
+    wanted = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_CELLS // len(table.columns)))
+    seconds = _VIEW_SECONDS if table.is_view else _TABLE_SECONDS
+    connector = reader.connector
+    cells = ", ".join(connector.short_cell(column, _CELL_CHARS) for column in table.columns)
+    everything = f"SELECT {cells} FROM {table.sql_name}"
+    total = None
+    if not table.is_view:
+        with suppress(QueryTimeout):
+            [(total,)] = reader.read(f"SELECT count(*) FROM {table.sql_name}", 1, seconds).rows
+    if total and total > wanted:
+        with suppress(QueryError):  # Not every table has row ids.
+            sample = f"{everything} WHERE {connector.sample_condition(table, total, wanted)}"
+            return total, reader.read(sample, wanted * 2, seconds).rows
+    result = reader.read(everything, wanted, seconds)
+    return total if result.truncated else len(result.rows), result.rows
+
+
+def profile_column(name: str, cells: Sequence[Any], values_kept: int) -> ColumnProfile:
+    types = set(map(type, cells)) - {type(None)}
+    kind = _kind(types)
+    present = [cell for cell in cells if cell is not None]
+    if not types <= {str, int}:
+        present = list(map(_plain, present))
+    counts: Counter[Value] = Counter(present)
+    long_text = any(isinstance(value, str) and len(value) >= _CELL_CHARS for value in counts)
+    profile = ColumnProfile(
+        name,
+        kind,
+        nulls=len(cells) - len(present),
+        distinct=len(counts),
+        is_key=bool(cells) and len(counts) == len(cells),
+        long_text=long_text or kind == "other",
+    )
+    if kind in ("empty", "other"):
+        return profile
+    common = counts.most_common(values_kept)
+    profile = replace(
+        profile,
+        values=tuple(value for value, _ in common),
+        counts=tuple(count for _, count in common[:_COUNTS_KEPT]),
+        placeholders=formats.placeholders(counts),
+    )
+    real = [value for value in counts if value not in profile.placeholders]
+    texts = [value for value in real if isinstance(value, str)]
+    numbers = [value for value in real if not isinstance(value, str)]
+    if kind == "text":
+        profile = _with_text_traits(profile, texts, mixed_types=bool(numbers and str in types))
+    return _with_range(profile, texts, numbers)
+
+
+def _kind(types: set[type]) -> Kind:
+    if not types:
+        return "empty"
+    if types <= {int, float, Decimal}:
+        return "integer" if types == {int} else "number"
+    if types == {bool}:
+        return "boolean"
+    if all(issubclass(kind, (date, time)) for kind in types):
+        return "time"
+    return "other" if types <= {bytes, list, tuple, dict} else "text"
+
+
+def _plain(cell: Any) -> Value:
+    if isinstance(cell, (float, Decimal)):
+        return float(cell) if math.isfinite(cell) else str(float(cell))
+    return cell if type(cell) is int else as_text(cell)[:_CELL_CHARS]
+
+
+def _with_text_traits(profile: ColumnProfile, texts: list[str], mixed_types: bool) -> ColumnProfile:
+    trimmed = [text.strip() for text in texts]
+    judged = trimmed[:_VALUES_JUDGED]
+    date_format = formats.date_format(judged)
+    spellings = set(trimmed)
+    return replace(
+        profile,
+        number_as_text="" if date_format else formats.number_style(judged),
+        date_format=date_format,
+        padded=trimmed != texts,
+        mixed_case=len({text.casefold() for text in spellings}) < len(spellings),
+        mixed_types=mixed_types,
+    )
+
+
+def _with_range(profile: ColumnProfile, texts: list[str], numbers: list[float]) -> ColumnProfile:
+    ordered: Sequence[tuple[Any, Value]]
+    if numbers:
+        return replace(profile, low=min(numbers), high=max(numbers))
+    if profile.number_as_text == "plain":
+        ordered = [(float(t), t) for t in texts if formats.PLAIN_NUMBER.fullmatch(t.strip())]
+    elif profile.sorts_wrongly:
+        ordered = [(key, t) for t in texts if (key := formats.date_order(t, profile.date_format))]
+    else:
+        ordered = list(zip(texts, texts, strict=True))
+    return replace(profile, low=min(ordered)[1], high=max(ordered)[1]) if ordered else profile

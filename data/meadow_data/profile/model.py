@@ -1,0 +1,93 @@
+"""Profiles, and their stored form."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+Value = str | int | float
+Kind = Literal["empty", "integer", "number", "boolean", "text", "time", "other"]
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """Figures about the rows that were read: all of the table's, unless it is `sampled`."""
+
+    name: str
+    kind: Kind
+    nulls: int
+    distinct: int
+    is_key: bool = False
+    """No row is NULL, and no two are alike."""
+    low: Value | None = None
+    high: Value | None = None
+    """The range, in order of number or date where the text stands for one."""
+    values: tuple[Value, ...] = ()
+    """Distinct values, commonest first. There may be more."""
+    counts: tuple[int, ...] = ()
+    """How often the first few of them occur."""
+    placeholders: tuple[Value, ...] = ()
+    """Values that probably stand for "unknown". They are left out of the range."""
+    number_as_text: Literal["", "plain", "decorated"] = ""
+    date_format: str = ""
+    padded: bool = False
+    mixed_case: bool = False
+    mixed_types: bool = False
+    long_text: bool = False
+    """Only the start of each value was read, so `distinct` is a lower bound."""
+
+    @property
+    def has_every_value(self) -> bool:
+        return len(self.values) == self.distinct and not self.long_text
+
+    @property
+    def sorts_wrongly(self) -> bool:
+        return bool(self.number_as_text or (self.date_format and self.date_format[0] != "Y"))
+
+    @property
+    def formats(self) -> list[str]:
+        """How it is written, in words that quote no value."""
+        traits = {
+            "numbers stored as text": self.number_as_text == "plain",
+            "numbers stored as text, with separators or signs": self.number_as_text == "decorated",
+            f"dates as text, {self.date_format}": self.date_format,
+            "padded with spaces": self.padded,
+            "mixed case": self.mixed_case,
+            "numbers and text mixed": self.mixed_types,
+        }
+        return [words for words, holds in traits.items() if holds]
+
+
+@dataclass(frozen=True)
+class TableProfile:
+    name: str
+    rows: int | None
+    """None if they could not be counted in time."""
+    rows_read: int = 0
+    columns: tuple[ColumnProfile, ...] = ()
+    problem: str = ""
+    """Why there is no profile, if there is none."""
+
+    @property
+    def sampled(self) -> bool:
+        return self.rows_read != self.rows
+
+    def column(self, name: str) -> ColumnProfile | None:
+        return self._columns_by_name.get(name)
+
+    @cached_property
+    def _columns_by_name(self) -> dict[str, ColumnProfile]:
+        return {column.name: column for column in self.columns}
+
+    def to_json(self) -> str:
+        columns = [vars(column) for column in self.columns]
+        return json.dumps([self.name, self.rows, self.rows_read, columns])
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        name, rows, rows_read, columns = json.loads(text)
+        return cls(name, rows, rows_read, tuple(ColumnProfile(**with_tuples(c)) for c in columns))
+
+
+def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(item) if isinstance(item, list) else item for name, item in fields.items()}

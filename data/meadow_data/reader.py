@@ -1,0 +1,68 @@
+"""Every query's one way to the database: through the guard, under a time limit."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+
+from sqlglot import exp
+
+from meadow_data import guard
+from meadow_data.connectors.base import Connector
+from meadow_data.results import Result, RowStream
+from meadow_data.schema import Schema
+from meadow_data.statement import without_terminator
+
+_cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
+
+
+def current_cancel() -> threading.Event:
+    return _cancel.get() or threading.Event()
+
+
+class Reader:
+    def __init__(self, connector: Connector, query_timeout: float) -> None:
+        self.connector = connector
+        self._query_timeout = query_timeout
+        self._lock = threading.Lock()
+        self._users = 0
+        self._schema: tuple[str, Schema] | None = None
+
+    @contextmanager
+    def session(self, cancel: threading.Event | None = None) -> Iterator[None]:
+        token = _cancel.set(cancel or _cancel.get())
+        with self._lock:
+            self._users += 1
+        try:
+            yield
+        finally:
+            _cancel.reset(token)
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self.connector.release()
+
+    @property
+    def schema(self) -> Schema:
+        version = self.connector.version()
+        if self._schema is None or self._schema[0] != version:
+            with self.session():
+                self._schema = (version, self.connector.read_schema())
+        return self._schema[1]
+
+    def admit(self, sql: str) -> exp.Expr:
+        with self.session():
+            return guard.admit(sql, self.connector, self.schema)
+
+    @contextmanager
+    def stream(self, sql: str, seconds: float | None = None) -> Iterator[RowStream]:
+        limit = min(self._query_timeout, self._query_timeout if seconds is None else seconds)
+        with self.session():
+            self.admit(sql)
+            with closing(RowStream(self.connector.cursor(), limit, current_cancel())) as rows:
+                rows.start(without_terminator(sql, self.connector.dialect))
+                yield rows
+
+    def read(self, sql: str, max_rows: int, seconds: float | None = None) -> Result:
+        with self.stream(sql, seconds) as rows:
+            return rows.head(max_rows)

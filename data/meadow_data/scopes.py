@@ -1,0 +1,170 @@
+"""Which table each name in a query refers to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from sqlglot import exp
+
+from meadow_data.names import quote
+from meadow_data.schema import Column, Schema, Table, qualified
+from meadow_data.statement import defining_cte
+
+_MOST_HOPS = 30
+
+E = TypeVar("E", bound=exp.Expr)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One item of a FROM clause."""
+
+    select: exp.Select
+    clause: exp.Expr
+    """Its FROM or JOIN."""
+    table: Table | None
+    inner: exp.Expr | None
+    """The query behind it, if it is a CTE or a subquery."""
+
+    @property
+    def node(self) -> exp.Expr:
+        return self.clause.this  # type: ignore[no-any-return]
+
+    @property
+    def alias(self) -> str:
+        return self.node.alias_or_name
+
+    @property
+    def sql_alias(self) -> str:
+        return quote(self.alias or "unnamed")
+
+    @property
+    def name(self) -> str:
+        return self.table.name if self.table else self.node.name or self.alias or "the subquery"
+
+    @property
+    def side(self) -> str:
+        return self.clause.side if isinstance(self.clause, exp.Join) else ""
+
+
+class Origin(NamedTuple):
+    """A stored column."""
+
+    table: Table
+    column: Column
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.table.name, self.column.name
+
+    @property
+    def sql_name(self) -> str:
+        return quote(self.column.name)
+
+    def __str__(self) -> str:
+        return f"{self.table.name}.{self.column.name}"
+
+
+class Scopes:
+    def __init__(self, tree: exp.Expr, schema: Schema, dialect: str) -> None:
+        self.tree = tree
+        self.schema = schema
+        self.dialect = dialect
+        self.selects = list(tree.find_all(exp.Select))
+        self._sources = {id(select): list(self._read_sources(select)) for select in self.selects}
+
+    def sources(self, select: exp.Select) -> list[Source]:
+        return self._sources.get(id(select)) or list(self._read_sources(select))
+
+    def _read_sources(self, select: exp.Select) -> Iterator[Source]:
+        for clause in filter(None, [select.args.get("from_"), *(select.args.get("joins") or ())]):
+            node, table, inner = clause.this, None, None
+            if node.args.get("pivots") or node.alias_column_names:
+                pass  # Its columns are no longer those of what it reads.
+            elif isinstance(node, exp.Subquery):
+                inner = node.unnest()
+            elif isinstance(node, exp.Table) and (cte := defining_cte(node, self.dialect)):
+                inner = None if cte.alias_column_names else cte.this.unnest()
+            elif isinstance(node, exp.Table):
+                table = self.schema.table(qualified(node.db, node.name))
+            yield Source(select, clause, table, inner)
+
+    def source_of(self, column: exp.Column) -> Source | None:
+        """Looks outward through enclosing queries, as the database does."""
+        select = column.find_ancestor(exp.Select)
+        while select is not None:
+            sources = self.sources(select)
+            if column.table:
+                found = [s for s in sources if s.alias.lower() == column.table.lower()]
+            else:
+                found = [s for s in sources if self.has_column(s, column.name)]
+                found = found or [s for s in sources if self.has_column(s, column.name) is None]
+            if found:
+                return found[0]
+            if isinstance(select.parent, exp.CTE):
+                return None
+            select = select.find_ancestor(exp.Select)
+        return None
+
+    def has_column(self, source: Source, name: str, hops: int = 0) -> bool | None:
+        """None if its columns are not known."""
+        if source.table:
+            return source.table.column(name) is not None
+        inner = source.inner
+        while isinstance(inner, exp.SetOperation):
+            inner = inner.left.unnest()
+        if not isinstance(inner, exp.Select) or hops > _MOST_HOPS:
+            return None
+        if name.lower() in map(str.lower, inner.named_selects):
+            return True
+        answers = {self.has_column(s, name, hops + 1) for s in self._starred(inner)}
+        return True if True in answers else None if None in answers else False
+
+    def _starred(self, select: exp.Select) -> list[Source]:
+        stars = {node.text("table").lower() for node in select.selects if node.is_star}
+        return [s for s in self.sources(select) if not stars.isdisjoint(("", s.alias.lower()))]
+
+    def origin(self, node: exp.Expr) -> Origin | None:
+        """The stored column that the expression is, unchanged, through any CTEs and views."""
+        node = node.unalias().unnest()
+        source = self.source_of(node) if isinstance(node, exp.Column) else None
+        return self.origin_in(source, node.name) if source else None
+
+    def origin_in(self, source: Source, name: str) -> Origin | None:
+        source, name = self.trail(source, name)[-1]
+        column = source.table.column(name) if source.table else None
+        return Origin(source.table, column) if source.table and column else None
+
+    def trail(self, source: Source, name: str) -> list[tuple[Source, str]]:
+        """The sources that a column is passed up through unchanged, with its name in each."""
+        trail = [(source, name)]
+        while len(trail) < _MOST_HOPS and (below := self._passed_from(*trail[-1])):
+            trail.append(below)
+        return trail
+
+    def _passed_from(self, source: Source, name: str) -> tuple[Source, str] | None:
+        if not isinstance(source.inner, exp.Select):
+            return None
+        for node in source.inner.selects:
+            if node.alias_or_name.lower() == name.lower():
+                column = node.unalias().unnest()
+                below = self.source_of(column) if isinstance(column, exp.Column) else None
+                return (below, column.name) if below else None
+        return next(
+            ((s, name) for s in self._starred(source.inner) if self.has_column(s, name)), None
+        )
+
+    def sources_in(self, node: exp.Expr) -> list[Source | None]:
+        """Those that the expression's own columns come from, each once."""
+        return list(dict.fromkeys(map(self.source_of, own(node, exp.Column))))
+
+    def is_correlated(self, node: exp.Expr) -> bool:
+        inside = {id(select) for select in node.find_all(exp.Select)}
+        sources = map(self.source_of, node.find_all(exp.Column))
+        return any(source and id(source.select) not in inside for source in sources)
+
+
+def own(node: exp.Expr, *kinds: type[E]) -> list[E]:
+    """The nodes of these kinds that are not inside a subquery."""
+    walk = node.walk(prune=lambda inner: inner is not node and isinstance(inner, exp.Query))
+    return [found for found in walk if isinstance(found, kinds)]

@@ -1,0 +1,125 @@
+"""`meadow profile`: what is known about the data."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from meadow_data import MeadowError, Result
+from meadow_data.display import printable, quoted
+from meadow_data.joins.model import Join
+from meadow_data.profile.model import ColumnProfile, TableProfile
+from meadow_data.schema import Schema
+from meadow_tui import formats, wording
+from meadow_tui.grid import plain_grid
+from meadow_tui.output import ANSWERED, STREAMED_FORMATS, wait_for_indexing, write
+from meadow_tui.settings import Settings
+
+_COMMON_VALUES = 5
+_HEADINGS = ["column", "type", "nulls", "distinct", "values", "notes"]
+
+
+def print_profile(settings: Settings, names: Sequence[str]) -> int:
+    with settings.open_workspace() as workspace:
+        schema = workspace.schema
+        for name in names:
+            if schema.table(name) is None:
+                raise MeadowError(f"There is no table {name}. Leave out --table to list them all.")
+        wanted = {schema[name].name for name in names} or {table.name for table in schema.tables}
+        wait_for_indexing(workspace)
+        tables = [profile for profile in workspace.profile() if profile.name in wanted]
+        joins = [join for join in workspace.joins() if wanted & {join.table, join.to_table}]
+    records = [[_record(table, column, schema) for column in table.columns] for table in tables]
+    if settings.format == "json":
+        described = [
+            {"name": t.name, "rows": t.rows, "sampled": t.sampled, "problem": t.problem or None}
+            | {"columns": columns}
+            for t, columns in zip(tables, records, strict=True)
+        ]
+        found = [vars(join) for join in joins]
+        write(
+            [
+                formats.strict_json(
+                    {"status": "ok", "error": None, "tables": described, "joins": found}
+                )
+            ]
+        )
+    elif settings.format in STREAMED_FORMATS:
+        flat = [record for columns in records for record in columns]
+        rows = [list(record.values()) for record in flat]
+        write(STREAMED_FORMATS[settings.format](list(flat[0]) if flat else ["table"], rows))
+    else:
+        write(map(printable, _report(tables, joins, schema, settings.format == "markdown")))
+    return ANSWERED
+
+
+def _record(table: TableProfile, column: ColumnProfile, schema: Schema) -> dict[str, Any]:
+    common = list(zip(column.values, column.counts[:_COMMON_VALUES], strict=False))
+    return {
+        "table": table.name,
+        "name": column.name,
+        "type": _declared_type(table, column, schema),
+        "rows_read": table.rows_read,
+        "sampled": table.sampled,
+        "nulls": column.nulls,
+        "distinct": column.distinct,
+        "is_key": column.is_key,
+        "min": column.low,
+        "max": column.high,
+        "common": [{"value": value, "count": count} for value, count in common],
+        "formats": column.formats,
+        "placeholders": column.placeholders,
+    }
+
+
+def _report(
+    tables: list[TableProfile], joins: list[Join], schema: Schema, as_markdown: bool
+) -> Iterator[str]:
+    def section(title: str, headings: list[str], rows: list[tuple[Any, ...]]) -> list[str]:
+        if as_markdown:
+            return [f"## {title}", "", *formats.markdown_lines(headings, rows), ""]
+        return [title, *(plain_grid(Result(headings, rows), max_cell=120) if rows else ()), ""]
+
+    for table in tables:
+        rows = [
+            (
+                c.name,
+                _declared_type(table, c, schema),
+                c.nulls,
+                c.distinct,
+                _values(c),
+                _notes(c, table),
+            )
+            for c in table.columns
+        ]
+        yield from section(f"{table.name}: {_extent(table)}", _HEADINGS, rows)
+    found = [
+        (join.condition(schema), join.kind, "; ".join(filter(None, [join.evidence, join.caveat])))
+        for join in joins
+    ]
+    yield from section(wording.plural(len(joins), "join"), ["on", "kind", "evidence"], found)
+
+
+def _declared_type(table: TableProfile, column: ColumnProfile, schema: Schema) -> str:
+    declared = schema[table.name].column(column.name)
+    return declared.type if declared else ""
+
+
+def _extent(table: TableProfile) -> str:
+    if table.problem:
+        return f"no profile, because {table.problem}"
+    rows = "many rows" if table.rows is None else wording.plural(table.rows, "row")
+    return f"{rows}; all figures are of a sample of {table.rows_read:,}" if table.sampled else rows
+
+
+def _values(column: ColumnProfile) -> str:
+    repeated = [(v, n) for v, n in zip(column.values, column.counts[:3], strict=False) if n > 1]
+    is_label = column.kind == "text" and not (column.number_as_text or column.date_format)
+    if repeated and (is_label or column.distinct <= 3):
+        return ", ".join(f"{quoted(value, 20)} ×{count:,}" for value, count in repeated)
+    return "" if column.low is None else f"{quoted(column.low, 22)} to {quoted(column.high, 22)}"
+
+
+def _notes(column: ColumnProfile, table: TableProfile) -> str:
+    notes = ["unique in the sample" if table.sampled else "key"] * column.is_key + column.formats
+    if column.placeholders:
+        notes.append(f"placeholder {', '.join(map(quoted, column.placeholders[:4]))}")
+    return "; ".join(notes)
