@@ -73,7 +73,7 @@ def quoted(value: Any, max_chars: int = 60) -> str:
 
 def without_enum_values(text: str) -> str:
     """An ENUM's type lists the values in its cells."""
-    return re.sub(r"ENUM\(.*\)", "ENUM", text, flags=re.DOTALL)
+    return re.sub(r"ENUM\((?:'[^']*'|[\s,])*(?:\)|.*)", "ENUM", text, flags=re.DOTALL)
 
 
 def quoted_rows(result: Result, private: bool, max_rows: int = 5, max_chars: int = 2_000) -> str:

@@ -52,7 +52,9 @@ def admit(sql: str, connector: Connector, schema: Schema) -> exp.Expr:
 
 
 def require_fixed_columns(tree: exp.Expr) -> None:
-    """For private mode: column names are shown to models, and a PIVOT makes them of values."""
+    """For private mode: column names are shown to models, and these make them of values."""
+    if any(call.name.lower().startswith("enum_") for call in tree.find_all(exp.Anonymous)):
+        raise QueryRefused("Refused in private mode: an ENUM's values cannot be listed.")
     for pivot in tree.find_all(exp.Pivot):
         listed = pivot.args.get("fields") or pivot.expressions
         if not pivot.args.get("unpivot") and not all(

@@ -33,6 +33,8 @@ class Table:
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     comment: str = ""
+    definition: str = ""
+    """For a stored view: its CREATE statement."""
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from meadow_data.names import quote
 from meadow_data.schema import Column, Schema, Table, qualified
-from meadow_data.statement import defining_cte
+from meadow_data.statement import defining_cte, try_parse
 
 _MOST_HOPS = 30
 
@@ -24,7 +24,7 @@ class Source:
     """Its FROM or JOIN."""
     table: Table | None
     inner: exp.Expr | None
-    """The query behind it, if it is a CTE or a subquery."""
+    """The query behind it, if it is a CTE, a subquery or a stored view."""
 
     @property
     def node(self) -> exp.Expr:
@@ -71,12 +71,16 @@ class Scopes:
         self.schema = schema
         self.dialect = dialect
         self.selects = list(tree.find_all(exp.Select))
-        self._sources = {id(select): list(self._read_sources(select)) for select in self.selects}
+        self._sources: dict[int, tuple[exp.Select, list[Source]]] = {}
 
     def sources(self, select: exp.Select) -> list[Source]:
-        return self._sources.get(id(select)) or list(self._read_sources(select))
+        # By identity, since equal selects may stand in different scopes.
+        if id(select) not in self._sources:
+            self._sources[id(select)] = (select, list(self._read_sources(select)))
+        return self._sources[id(select)][1]
 
     def _read_sources(self, select: exp.Select) -> Iterator[Source]:
+        _unbracket_joins(select)
         for clause in filter(None, [select.args.get("from_"), *(select.args.get("joins") or ())]):
             node, table, inner = clause.this, None, None
             if node.args.get("pivots") or node.alias_column_names:
@@ -87,7 +91,19 @@ class Scopes:
                 inner = None if cte.alias_column_names else cte.this.unnest()
             elif isinstance(node, exp.Table):
                 table = self.schema.table(qualified(node.db, node.name))
+                inner = self._definition(table) if table and table.definition else None
             yield Source(select, clause, table, inner)
+
+    def _definition(self, view: Table) -> exp.Select | None:
+        """Only where it would mean the same inside this query."""
+        created = try_parse(view.definition, self.dialect)
+        if not isinstance(created, exp.Create) or not isinstance(created.this, exp.Table):
+            return None
+        body = created.expression
+        if view.schema or not isinstance(body, exp.Select):
+            return None
+        ctes = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
+        return body if ctes.isdisjoint(t.name.lower() for t in body.find_all(exp.Table)) else None
 
     def source_of(self, column: exp.Column) -> Source | None:
         """Looks outward through enclosing queries, as the database does."""
@@ -101,9 +117,7 @@ class Scopes:
                 found = found or [s for s in sources if self.has_column(s, column.name) is None]
             if found:
                 return found[0]
-            if isinstance(select.parent, exp.CTE):
-                return None
-            select = select.find_ancestor(exp.Select)
+            select = outer_select(select)
         return None
 
     def has_column(self, source: Source, name: str, hops: int = 0) -> bool | None:
@@ -131,9 +145,10 @@ class Scopes:
         return self.origin_in(source, node.name) if source else None
 
     def origin_in(self, source: Source, name: str) -> Origin | None:
-        source, name = self.trail(source, name)[-1]
-        column = source.table.column(name) if source.table else None
-        return Origin(source.table, column) if source.table and column else None
+        for step, called in reversed(self.trail(source, name)):
+            if step.table and (column := step.table.column(called)):
+                return Origin(step.table, column)
+        return None
 
     def trail(self, source: Source, name: str) -> list[tuple[Source, str]]:
         """The sources that a column is passed up through unchanged, with its name in each."""
@@ -162,6 +177,25 @@ class Scopes:
         inside = {id(select) for select in node.find_all(exp.Select)}
         sources = map(self.source_of, node.find_all(exp.Column))
         return any(source and id(source.select) not in inside for source in sources)
+
+
+def _unbracket_joins(select: exp.Select) -> None:
+    """DuckDB stores a view's joins as `FROM ((a JOIN b) JOIN c)`."""
+    clause = select.args.get("from_")
+    while clause and isinstance(clause.this, exp.Subquery) and not clause.this.alias:
+        first = clause.this.this
+        if not isinstance(first, (exp.Table, exp.Subquery)) or not first.args.get("joins"):
+            return
+        joins = [*first.args["joins"], *(select.args.get("joins") or ())]
+        first.set("joins", None)
+        clause.set("this", first)
+        select.set("joins", joins)
+
+
+def outer_select(select: exp.Select) -> exp.Select | None:
+    """The query whose names this one can see. A CTE does not see the query that reads it."""
+    around = select.find_ancestor(exp.Select, exp.CTE)
+    return around if isinstance(around, exp.Select) else None
 
 
 def own(node: exp.Expr, *kinds: type[E]) -> list[E]:

@@ -76,3 +76,11 @@ def test_a_pivot_cannot_turn_values_into_column_names(open_database):
     assert (
         workspace.run("PIVOT people ON town IN ('x') USING sum(pay) GROUP BY id").columns[1] == "x"
     )
+
+
+def test_an_error_cannot_list_an_enums_values(open_database):
+    script = "CREATE TYPE m AS ENUM ('Zyx)qv', 'it''s'); CREATE TABLE p (e m, s STRUCT(k m, n INT))"
+    workspace = open_database("duckdb", script, private=True)
+    assert "STRUCT(k ENUM, n INTEGER)" in workspace.context("p").text
+    for sql in ("SELECT columns(enum_range(NULL::m)) FROM p", "SELECT sum(e) FROM p"):
+        assert "qv" not in workspace.check(sql)[0].message

@@ -30,6 +30,10 @@ INSERT INTO lines VALUES (1, 'nut', 1), (1, 'bolt', 2), (2, 'nut', 3), (3, 'nut'
   (5, 'cog', 1);
 CREATE TABLE tags (customer_id INTEGER REFERENCES customers (id), tag TEXT,
   PRIMARY KEY (customer_id, tag));
+CREATE VIEW sold AS SELECT o.*, item FROM orders o JOIN lines USING (order_id)
+  LEFT JOIN customers c ON c.id = o.customer_id;
+CREATE TABLE fees (amount TEXT);
+INSERT INTO fees VALUES ('$1,078.00'), ('$5.00');
 INSERT INTO tags VALUES (1, 'new'), (1, 'vip'), (3, 'new');
 """
 C_O = "customers c JOIN orders o ON o.customer_id = c.id"
@@ -38,6 +42,12 @@ LEFT = "customers c LEFT JOIN orders o ON o.customer_id = c.id"
 
 # The rule, a query that it must warn of, and what its message must say.
 WARNED = [
+    ("fan_out", f"SELECT sum(CASE WHEN qty > 0 THEN total ELSE 0 END) FROM {O_L}", "of orders"),
+    ("fan_out", f"SELECT sum(total - qty) FROM {O_L}", "of orders"),
+    ("fan_out", "SELECT sum(total) FROM sold", "the join to lines repeats rows of orders"),
+    ("join_keys", "SELECT name FROM sold s JOIN customers c ON s.order_id = c.id", "chance"),
+    ("unmatched_literal", "SELECT CASE city WHEN 'lima' THEN id END FROM customers", "'Lima'"),
+    ("unmatched_literal", "SELECT id FROM customers WHERE lower(city) = lower('Prais')", "Paris"),
     ("fan_out", f"SELECT sum(total) FROM {O_L}", "repeats rows of orders, one of them 2 times"),
     ("fan_out", f"SELECT count(o.order_id) FROM {O_L}", "DISTINCT"),
     ("fan_out", f"SELECT customer_id, avg(total) a FROM {O_L} GROUP BY 1 ORDER BY a", "skewed"),
@@ -122,6 +132,9 @@ WARNED = [
     ("negated_link", "SELECT customer_id FROM tags WHERE tag <> 'vip'", "NOT EXISTS"),
 ]
 WARNED_ON_SQLITE = [
+    ("text_arithmetic", "SELECT sum(amount) FROM fees", "'$1,078.00'"),
+    ("text_arithmetic", "SELECT avg(CAST(amount AS REAL)) FROM fees", "separators"),
+    ("bare_column", "SELECT *, count(*) FROM lines GROUP BY item", "arbitrary"),
     ("integer_division", "SELECT total / 3 FROM orders", "10 / 3 gives 3"),
     ("integer_division", "SELECT sum(qty) / count(*) FROM lines", "13 / 6 gives 2"),
     ("integer_division", "SELECT * FROM orders WHERE total / 100 > 0.2", "fraction"),
@@ -145,6 +158,12 @@ NOTED = [
     ("empty_result", "SELECT count(*) FROM orders WHERE total > 999", "count is 0"),
 ]
 SOUND = [
+    f"SELECT sum(CASE WHEN item = 'nut' THEN total ELSE 0 END) FROM {O_L}",
+    f"SELECT sum(total) FILTER (WHERE item = 'nut') FROM {O_L}",
+    "SELECT item, sum(total) FROM sold GROUP BY item",
+    "SELECT count(*) FROM lines a JOIN lines b ON a.item = b.item",
+    "WITH m AS (SELECT item AS s FROM lines GROUP BY s UNION ALL SELECT tag AS s FROM tags) "
+    "SELECT s, count(*) FROM m GROUP BY s",
     f"SELECT sum(qty), sum(qty * total), count(*), count(DISTINCT o.order_id) FROM {O_L}",
     f"SELECT c.id, name, count(c.id) FROM {C_O} WHERE city <> 'Lima' GROUP BY c.id, name",
     f"SELECT c.id, count(o.order_id) FROM {LEFT} GROUP BY c.id",
@@ -209,6 +228,18 @@ def test_what_is_worth_knowing_is_noted(store, rule, sql, says):
 @pytest.mark.parametrize("sql", SOUND)
 def test_a_sound_query_gets_no_warning(store, sql):
     assert [f for f in store.check(sql) if f.severity == "warning" or f.rule == "unchecked"] == []
+
+
+@pytest.mark.parametrize("engine", ["duckdb"])
+@pytest.mark.parametrize(
+    ("rule", "sql"),
+    [
+        ("not_in_null", "SELECT * FROM staff WHERE id <> ALL (SELECT boss FROM staff)"),
+        ("nulls_first", "SELECT salary FROM staff ORDER BY ALL NULLS FIRST LIMIT 2"),
+    ],
+)
+def test_duckdbs_own_syntax_is_checked(store, rule, sql):
+    assert "NULL" in messages(store, sql, rule, "warning")
 
 
 def test_every_rule_is_tested():

@@ -76,7 +76,11 @@ def test_names_that_say_nothing(open_database, engine, rng):
         (n, rng.randint(1, 60), rng.randint(1, 200), rng.randint(18, 40)) for n in range(1, 900)
     ]
     script += table("t3", "c5 INT, c6 INT, c7 INT, c8 INT", rows)
-    assert links(open_database(engine, script)) == {"t3.c6 > t1.c1", "t3.c7 > t2.c3"}
+    workspace = open_database(engine, script)
+    assert links(workspace) == {"t3.c6 > t1.c1", "t3.c7 > t2.c3"}
+    assert "c6 INTEGER MAY JOIN t1 (c1) -- 1 to 60" in workspace.context("").text.replace(
+        "INT ", "INTEGER "
+    )
 
 
 def test_a_tree_within_one_table_under_any_name(open_database, engine, rng):
@@ -108,6 +112,13 @@ def test_numbers_that_only_happen_to_fit_are_not_joined(open_database, engine, r
     script = table("colours", "id INT PRIMARY KEY", [(n,) for n in range(1, 31)])
     rows = [(n, rng.randint(1, 30), rng.randint(1, 5), rng.randint(18, 25)) for n in range(1, 200)]
     script += table("reviews", "id INT PRIMARY KEY, quantity INT, stars INT, edad INT", rows)
+    assert links(open_database(engine, script)) == set()
+
+
+def test_a_scale_that_is_as_long_as_a_table_is_not_joined(open_database, engine):
+    script = table("shops", "id INT PRIMARY KEY", [(n,) for n in range(1, 53)])
+    rows = [(n, 1 + n % 52, None if n < 4 else 1 + n % 3) for n in range(1, 200)]
+    script += table("visits", "id INT PRIMARY KEY, woche INT, children INT", rows)
     assert links(open_database(engine, script)) == set()
 
 

@@ -44,6 +44,7 @@ def test_counts_range_common_values_and_keys(open_database, engine):
         (["01/31/2020", "02/01/2020"], ["dates as text, MM/DD/YYYY"], None),
         (["01.02.2020", "03.04.2020"], ["dates as text, DD.MM.YYYY or MM.DD.YYYY"], (None, None)),
         (["3 March 2020", "Jan 5, 2021"], ["dates as text, with the month's name"], None),
+        (["1.5.17", "2.10.11"], [], None),
         (["red ", "blue"], ["padded with spaces"], None),
         (["red", "RED"], ["mixed case"], None),
     ],
@@ -58,6 +59,8 @@ def test_formats(open_database, engine, texts, formats, ends):
     ("kind", "values", "placeholders"),
     [
         ("INT", [-1, 5, 8, 30], (-1,)),
+        ("INT", [-1, 0, 1, 2, 3], ()),
+        ("INT", [199, 299, 499, 999, 999], ()),
         ("INT", [-7, -1, 5, 8], ()),
         ("INT", [3, 5, 8, 9999, 9999], (9999,)),
         ("INT", [997, 998, 999, 999, 996], ()),
@@ -103,6 +106,8 @@ def test_a_big_table_is_sampled_evenly_and_nothing_is_stated_as_certain(open_dat
     assert "values seen: 'early', 'late'" in text
     assert "unique in the sample" in text
     assert "all values" not in text
+    [finding, *_] = workspace.check("SELECT id FROM big WHERE stage = 'middle'")[::-1]
+    assert "A sample of it holds 'early', 'late'" in finding.message
 
 
 def test_it_is_cached_until_the_source_changes(tmp_path, engine, monkeypatch):

@@ -28,6 +28,7 @@ RULES = (
     "missing_join",
     "fan_out",
     "text_order",
+    "text_arithmetic",
     "placeholder_values",
     "date_bound",
     "not_in_null",

@@ -8,7 +8,7 @@ from meadow_data.statement import is_double_quoted
 
 
 def spell_out(scopes: Scopes, sql: str) -> None:
-    """Replace aliases, positions and GROUP BY ALL by what they stand for."""
+    """Replace aliases, positions and ALL and the like by what they stand for."""
     for select in reversed(scopes.selects):
         aliases = {n.alias.lower(): n.this for n in select.selects if isinstance(n, exp.Alias)}
         for column in own(select, exp.Column):
@@ -18,14 +18,35 @@ def spell_out(scopes: Scopes, sql: str) -> None:
             sorts_by_it = column.parent is not None and column.parent.parent is select.args.get(
                 "order"
             )
-            is_stored = scopes.source_of(column) is not None
-            if meaning and (sorts_by_it or not is_stored) and not _is_within(column, meaning):
+            source = scopes.source_of(column)
+            is_stored, is_own = source is not None, source in scopes.sources(select)
+            if meaning and (sorts_by_it or not is_own) and not _is_within(column, meaning):
                 plain = isinstance(meaning, (exp.Column, exp.Func, exp.Paren))
                 column.replace(meaning.copy() if plain else exp.paren(meaning))
             elif not is_stored and scopes.dialect == "sqlite" and is_double_quoted(column, sql):
                 text = column.replace(exp.Literal.string(column.name))
                 text.meta["double_quoted"] = True
         _replace_positions(select)
+    for node in reversed(list(scopes.tree.walk())):
+        if plainer := _plainer(node):
+            node.replace(plainer)
+
+
+def _plainer(node: exp.Expr) -> exp.Expr | None:
+    if isinstance(node, (exp.Lower, exp.Upper)) and node.this.is_string and node.name.isascii():
+        change = str.lower if isinstance(node, exp.Lower) else str.upper
+        return exp.Literal.string(change(node.name))
+    if isinstance(node, exp.DPipe) and node.left.is_string and node.right.is_string:
+        return exp.Literal.string(node.left.name + node.right.name)
+    if isinstance(node, exp.NEQ) and isinstance(node.right, exp.All):
+        return exp.Not(
+            this=exp.In(this=node.left, query=exp.Subquery(this=node.right.this.unnest()))
+        )
+    if isinstance(node, exp.Case) and node.this:
+        for branch in node.args["ifs"]:
+            branch.set("this", exp.EQ(this=node.this.copy(), expression=branch.this))
+        node.set("this", None)
+    return None
 
 
 def _replace_positions(select: exp.Select) -> None:
@@ -36,6 +57,10 @@ def _replace_positions(select: exp.Select) -> None:
     if group and group.args.get("all"):
         group.set("all", None)
         group.set("expressions", [node.copy() for node in outputs if not aggregates(node)])
+    order = sort_keys(select)
+    if order and isinstance(order[0].this, exp.Var) and order[0].name.upper() == "ALL":
+        each = [exp.Ordered(**{**order[0].args, "this": node.copy()}) for node in outputs]
+        select.args["order"].set("expressions", each)
     for key in [*group_keys(select), *(ordered.this for ordered in sort_keys(select))]:
         if key.is_int and 1 <= int(key.name or 0) <= len(outputs):
             key.replace(outputs[int(key.name) - 1].copy())

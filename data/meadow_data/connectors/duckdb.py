@@ -191,15 +191,16 @@ def _read_tables(connection: duckdb.DuckDBPyConnection) -> tuple[Table, ...]:
             tuple(columns[schema, name]),
             schema=_unless_default(schema),
             catalog=catalog if schema.lower() == catalog.lower() else "",
-            is_view=is_view,
+            is_view=bool(definition),
+            definition=definition,
             primary_key=primary_keys.get((schema, name), ()),
             foreign_keys=tuple(foreign_keys[schema, name]),
             comment=comment or "",
         )
-        for schema, name, is_view, comment in connection.execute(
-            "SELECT schema_name, table_name, false, comment FROM duckdb_tables() "
+        for schema, name, definition, comment in connection.execute(
+            "SELECT schema_name, table_name, '', comment FROM duckdb_tables() "
             f"WHERE {_IN_THIS_FILE} UNION ALL "
-            "SELECT schema_name, view_name, true, comment FROM duckdb_views() "
+            "SELECT schema_name, view_name, sql, comment FROM duckdb_views() "
             f"WHERE {_IN_THIS_FILE} AND NOT internal ORDER BY 1, 2"
         ).fetchall()
     )

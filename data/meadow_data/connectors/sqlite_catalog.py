@@ -54,6 +54,7 @@ def _read_table(connection: sqlite3.Connection, name: str, kind: str, sql: str) 
         is_view=kind == "view",
         primary_key=tuple(row[1] for row in sorted(described, key=lambda row: row[5]) if row[5]),
         comment=comments.get("", ""),
+        definition=sql if kind == "view" else "",
     )
 
 

@@ -39,6 +39,7 @@ class Renderer:
         targets = {
             column: f" -> {self._schema[join.to_table].sql_name}.{quote(to_column)}"
             for join in self._joins.get(table.name, ())
+            if not join.doubtful
             for column, to_column in zip(join.columns, join.to_columns, strict=True)
         }
         names = (quote(column.name) + targets.get(column.name, "") for column in table.columns)
@@ -66,7 +67,9 @@ class Renderer:
             if join:
                 remarks += [_join_remark(join), join.caveat]
             if profile and (facts := profile.column(column.name)):
-                is_key = join is not None or table.primary_key == (column.name,)
+                is_key = (join is not None and not join.doubtful) or table.primary_key == (
+                    column.name,
+                )
                 remarks += self._facts(facts, profile, is_key)
             lines.append(_remarked(f"  {self._definition(table, column)}", remarks))
         return "\n".join([*lines, *(f"  {key}" for key in self._composite_keys(table))])
@@ -92,7 +95,7 @@ class Renderer:
         ]
 
     def _reference(self, join: Join) -> str:
-        verb = "REFERENCES" if join.declared else "JOINS"
+        verb = "REFERENCES" if join.declared else "MAY JOIN" if join.doubtful else "JOINS"
         return f"{verb} {self._schema[join.to_table].sql_name} {_listed(join.to_columns)}"
 
     def _facts(self, column: ColumnProfile, table: TableProfile, is_key: bool) -> list[str]:

@@ -82,6 +82,8 @@ def _referring(
 
 def _same_name(side: Side, part: Side) -> bool:
     words, key_words = name_words(side.name), name_words(part.name)
+    if words == (*naming.table_words(part.table.name), *key_words):
+        return True  # `order_no` for `orders.no`
     return words[-len(key_words) :] == key_words and (
         words == key_words or bool(naming.subject(part.name))
     )

@@ -1,6 +1,7 @@
 """All the joins of a database, each with its evidence."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from meadow_data.joins.composite import Sides, composite_joins, is_unique
 from meadow_data.joins.model import Join
@@ -55,7 +56,11 @@ def discover_joins(
         if above and above.parent is not child and (counted := prober.found(child, above.parent)):
             match = match._replace(parent=above.parent, found=counted[0], tried=counted[1])
         ends = (child,), (match.parent,)
-        joins.append(_join(*ends, match.reasons, match.found, match.tried, prober))
+        join = _join(*ends, match.reasons, match.found, match.tried, prober)
+        if match.doubtful:
+            evidence = f"{join.evidence}, but only the ranges suggest it"
+            join = replace(join, doubtful=True, evidence=evidence)
+        joins.append(join)
     for children, key, found, tried in composite_joins(sides, prober):
         join = _join(children, key, [], found, tried, prober)
         if not any(

@@ -25,6 +25,8 @@ class Join:
     evidence: str
     """Why it is believed, in words that quote no value."""
     declared: bool = False
+    doubtful: bool = False
+    """Only the two ranges of ids speak for it."""
     caveat: str = ""
     """What a query must allow for, such as rows with no match."""
 

@@ -15,6 +15,7 @@ _MOST_KEYS_A_VALUE = 50
 _MOST_KEYS_A_LABEL = 100
 _MOST_CANDIDATES = 20
 _HIERARCHY_ROWS = 20_000
+_ENDS_OF_SCALES = {23, 24, 28, 30, 31, 52, 53, 59, 99, 100, 365, 366}
 
 
 class Match(NamedTuple):
@@ -23,6 +24,7 @@ class Match(NamedTuple):
     reasons: list[str]
     found: int = 0
     tried: int = 0
+    doubtful: bool = False
 
 
 class Matcher:
@@ -95,7 +97,8 @@ class Matcher:
         weight = self._weight_of_values(child, parent, name, found)
         if name + weight < _NAMED:
             return None
-        return Match(rank + weight + share, parent, reasons, found, tried)
+        by_range_alone = not name and not same_table and not is_no_coincidence(child, parent, found)
+        return Match(rank + weight + share, parent, reasons, found, tried, by_range_alone)
 
     def _weight_of_values(self, child: Side, parent: Side, name: float, found: int) -> float:
         keyish = naming.looks_like_key(child.name)
@@ -107,7 +110,8 @@ class Matcher:
             return 0.6 if self._is_hierarchy(child, parent) else 0.0
         if spans_parent(child, parent):
             enough = child.size >= (8 if keyish else 20) and not child.is_unique
-            return 0.6 if enough else 0.3
+            is_scale = not keyish and child.span is not None and child.span[1] in _ENDS_OF_SCALES
+            return 0.6 if enough and not is_scale else 0.3
         return 0.15 if keyish or child.name.lower().endswith("by") else 0.0
 
     def _is_hierarchy(self, child: Side, parent: Side) -> bool:
@@ -121,6 +125,8 @@ class Matcher:
         if result is None or result.truncated:
             return False
         above = {str(key): str(up) for key, up in result.rows if up is not None}
+        if child.profile.nulls > 1 and above.keys().isdisjoint(above.values()):
+            return False  # Small numbers that only point at a few blank rows.
         while leaves := above.keys() - above.values():
             above = {key: up for key, up in above.items() if key not in leaves}
         return not above

@@ -36,7 +36,9 @@ def date_format(texts: Sequence[str]) -> str:
     if found := _nearly_all(_ISO_DATE, texts):
         time = next((f"{match[2]}HH:MM:SS" for match in found if match[2]), "")
         return found[0][1].join(["YYYY", "MM", "DD"]) + time
-    if found := _nearly_all(_LOCAL_DATE, texts):
+    found = _nearly_all(_LOCAL_DATE, texts)
+    # 1.5.17 is more often a version than a day.
+    if found and not any(m[2] == "." and len(m[0]) < len("01.05.17") for m in found):
         mark, year = found[0][2], "Y" * len(found[0][4])
         day_first, month_first = (mark.join([*p, year]) for p in (["DD", "MM"], ["MM", "DD"]))
         orders = [
@@ -66,10 +68,16 @@ def placeholders(counts: Counter[Value]) -> tuple[Value, ...]:
         found.remove("-1")
     numbers = sorted(value for value in counts if not isinstance(value, str))
     if len(numbers) > 3:
-        # Alone below zero, or far above all others.
-        stands_out = {numbers[0]: numbers[0] < 0 <= numbers[1]}
-        stands_out[numbers[-1]] = numbers[-1] > 1.5 * numbers[-2] > 0 and counts[numbers[-1]] > 1
-        found += [n for n, apart in stands_out.items() if apart and _looks_made_up(n)]
+        (lowest, second), (below, highest) = numbers[:2], numbers[-2:]
+        # Alone below zero, and not just the end of a run such as -1, 0, 1.
+        is_low = lowest < 0 <= second and (
+            second - lowest > 1 or counts[lowest] > 3 * counts[second]
+        )
+        # Far above all others, and not just the dearest of 199, 499 and 999.
+        is_high = highest > 1.5 * below > 0 and counts[highest] > 1 and below % 50 != 49
+        found += [
+            n for n, apart in ((lowest, is_low), (highest, is_high)) if apart and _looks_made_up(n)
+        ]
     return tuple(found)
 
 

@@ -32,6 +32,8 @@ def _bare_columns(query: Query, select: exp.Select, covered: list[exp.Expr]) -> 
 
     grouped = {name(key) for key in covered if isinstance(key, exp.Column)}
     parts = [*select.selects, *sort_keys(select), *filter(None, [select.args.get("having")])]
+    if select.is_star and len(sources := query.sources(select)) == 1 and sources[0].table:
+        parts += [_attached(select, column.name) for column in sources[0].table.columns]
     walked = (
         node
         for part in parts
@@ -49,6 +51,12 @@ def _bare_columns(query: Query, select: exp.Select, covered: list[exp.Expr]) -> 
         for (source, _), column in columns.items()
         if source in query.sources(select) and source and not _is_settled(source, grouped)
     ]
+
+
+def _attached(select: exp.Select, name: str) -> exp.Column:
+    column = exp.column(name, quoted=True)
+    column.parent = select
+    return column
 
 
 def _is_settled(source: Source, grouped: set[tuple[Source | None, str]]) -> bool:

@@ -20,11 +20,44 @@ def check(query: Query) -> Iterator[Problem | None]:
                 yield from [_combinations(query, select)] if joins else []
             elif isinstance(call, (exp.Sum, exp.Avg, exp.Count)) or is_total(call):
                 argument = call.expressions[0] if is_total(call) else call.this
-                trail = _trail(query, argument)
-                if any(len(query.sources(source.select)) > 1 for source in trail[1:]):
-                    yield _inflated_in_view(query, call, argument, trail)
-                elif joins:
-                    yield _inflated(query, select, call, argument)
+                for part in _amounts(argument) if not isinstance(call, exp.Count) else [argument]:
+                    trail = _trail(query, part)
+                    if any(len(query.sources(source.select)) > 1 for source in trail[1:]):
+                        yield _inflated_in_view(query, call, argument, trail)
+                    elif joins:
+                        yield _inflated(query, select, call, argument, part)
+
+
+def _amounts(node: exp.Expr) -> list[exp.Expr]:
+    """The terms that are added up, without the conditions that choose among them."""
+    parts: list[exp.Expr | None]
+    if isinstance(node, (exp.Add, exp.Sub)):
+        parts = [node.left, node.right]
+    elif isinstance(node, (exp.Paren, exp.Cast, exp.Round, exp.Coalesce)):
+        parts = [node.this]
+    elif isinstance(node, exp.Case):
+        parts = [*node.args["ifs"], node.args.get("default")]
+    elif isinstance(node, exp.If):
+        parts = [node.args.get("true"), node.args.get("false")]
+    else:
+        return [node]
+    return [amount for part in parts if part for amount in _amounts(part)]
+
+
+def _is_weighted(query: Query, argument: exp.Expr, source: Source) -> bool:
+    """As in `price * quantity - price`, where the source is plainly meant once for each match."""
+    parts = [set(query.sources_in(part)) for part in _amounts(argument)]
+    return any(source in sources and len(sources) > 1 for sources in parts)
+
+
+def _counted(query: Query, call: exp.Expr, argument: exp.Expr) -> list[str]:
+    """Conditions for the rows that add something."""
+    tests = [f"({query.sql(argument)}) IS NOT NULL"]
+    if isinstance(call, exp.Sum) and argument.find(exp.If):
+        tests.append(f"({query.sql(argument)}) <> 0")
+    if isinstance(call.parent, exp.Filter):
+        tests.append(query.sql(call.parent.expression.this))
+    return tests
 
 
 def _trail(query: Query, argument: exp.Expr) -> list[Source]:
@@ -50,15 +83,17 @@ def _inflated_in_view(
         return None
     if isinstance(call, exp.Count) and group_keys(trail[0].select):
         return None  # Most likely a count of each one's matches.
-    times = most_repeats_below(query, trail, f"{query.sql(argument)} IS NOT NULL")
+    times = most_repeats_below(query, trail, *_counted(query, call, argument))
     return _report(query, call, trail[-1:], others, times) if times else None
 
 
 def _inflated(
-    query: Query, select: exp.Select, call: exp.Expr, argument: exp.Expr
+    query: Query, select: exp.Select, call: exp.Expr, argument: exp.Expr, part: exp.Expr
 ) -> Problem | None:
-    sources = [s for s in query.sources_in(argument) if s in query.sources(select) and s]
+    sources = [s for s in query.sources_in(part) if s in query.sources(select) and s]
     if isinstance(argument, exp.Distinct) or not sources:
+        return None
+    if len(sources) == 1 and _is_weighted(query, argument, sources[0]):
         return None
     others = multipliers(query, select, sources)
     if not others or not query.can_probe(select):
@@ -70,7 +105,7 @@ def _inflated(
         and _is_alone_in_groups(query, select, sources)
     ):
         return None
-    times = most_repeats(query, select, sources, f"{query.sql(argument)} IS NOT NULL")
+    times = most_repeats(query, select, sources, *_counted(query, call, argument))
     return _report(query, call, sources, others, times) if times else None
 
 
@@ -81,7 +116,7 @@ def _report(
     fix = (
         "Count with DISTINCT"
         if isinstance(call, exp.Count)
-        else f"Aggregate {names} without that join, or filter with EXISTS"
+        else f"Unless it is meant once for each match, aggregate {names} without that join"
     )
     harm = "skewed" if isinstance(call, exp.Avg) else "inflated"
     return warning(
@@ -100,6 +135,8 @@ def _is_alone_in_groups(query: Query, select: exp.Select, sources: list[Source])
 def _combinations(query: Query, select: exp.Select) -> Problem | None:
     """COUNT(*) counts some table's rows, unless the rows of every table are repeated."""
     sources = query.sources(select)
+    if len({source.name for source in sources}) < len(sources):
+        return None  # A table is joined to itself in order to count pairs.
     if not all(multipliers(query, select, [source]) for source in sources):
         return None
     if not query.can_probe(select) or not all(most_repeats(query, select, [s]) for s in sources):

@@ -8,6 +8,7 @@ from sqlglot import exp
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import (
+    aggregates,
     conditions,
     equalities,
     is_one_row,
@@ -26,7 +27,7 @@ def check(query: Query) -> Iterator[Problem | None]:
             continue
         islands = [island for island in _islands(query, select) if island & set(sources)]
         many = [s for island in islands if (s := _with_many_rows(query, select, island, sources))]
-        yield _report(query, many[0], many[1]) if len(many) > 1 else None
+        yield _report(query, select, many[0], many[1]) if len(many) > 1 else None
 
 
 def _islands(query: Query, select: exp.Select) -> list[set[Source]]:
@@ -58,9 +59,11 @@ def _with_many_rows(
     return source if len(rows) > 1 else None
 
 
-def _report(query: Query, first: Source, second: Source) -> Problem:
+def _report(query: Query, select: exp.Select, first: Source, second: Source) -> Problem:
     message = f"No condition joins {first.name} to {second.name}, so every row meets every other."
-    if re.search(r"cross\s+join", query.text, re.IGNORECASE):
+    calls = aggregates(select)
+    ignores_repeats = calls and all(isinstance(call.this, exp.Distinct) for call in calls)
+    if ignores_repeats or re.search(r"cross\s+join", query.text, re.IGNORECASE):
         return note(message)
     if first.table and second.table:
         route = query.index.graph().path([first.table.name], second.table.name) or []

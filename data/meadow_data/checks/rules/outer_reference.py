@@ -7,14 +7,14 @@ from sqlglot import exp
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import group_keys
-from meadow_data.scopes import own
+from meadow_data.scopes import outer_select, own
 from meadow_data.words import fold
 
 
 def check(query: Query) -> Iterator[Problem | None]:
     for select in query.selects:
         inner = query.sources(select)
-        if not inner or not select.find_ancestor(exp.Select) or isinstance(select.parent, exp.CTE):
+        if not inner or outer_select(select) is None:
             continue
         tables = ", ".join(source.name for source in inner)
         shown = [] if isinstance(select.parent, exp.Exists) else select.selects

@@ -45,7 +45,7 @@ def _examine(
     is_slight = isinstance(call, exp.Avg) and isinstance(example, str) and hits < total / 20
     return (note if is_slight else warning)(
         f"{query.shown(call)} takes in {stored(example)}, which in {origin} probably means "
-        f"unknown, in {hits / total:.0%} of rows. Leave those rows out."
+        f"unknown, in {hits / total:.0%} of rows. If so, leave those rows out."
     )
 
 

@@ -24,7 +24,11 @@ def check(query: Query) -> Iterator[Problem | None]:
             yield _missed(query, origin, texts)
     for select in query.selects:
         counted = [d for c in own(select, exp.Count) if isinstance(d := c.this, exp.Distinct)]
-        for key in [*group_keys(select), *(node for d in counted for node in d.expressions)]:
+        keys = group_keys(select)
+        origins = [origin for key in keys if (origin := query.origin(key))]
+        if len(origins) > 1 and any(query.profile(origin).is_key for origin in origins):
+            keys = []  # The groups are apart whatever the spelling.
+        for key in [*keys, *(node for d in counted for node in d.expressions)]:
             if (origin := query.origin(key)) and "INT" not in origin.column.type.upper():
                 yield _split(query, origin)
 

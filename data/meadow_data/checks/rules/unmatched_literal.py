@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from rapidfuzz import fuzz, process
 from sqlglot import exp
@@ -13,6 +14,8 @@ from meadow_data.checks.shapes import (
     aggregates,
     is_negated,
 )
+from meadow_data.connectors.base import Row
+from meadow_data.errors import QueryTimeout
 from meadow_data.names import literal
 from meadow_data.profile.model import ColumnProfile
 from meadow_data.scopes import Origin, own
@@ -65,21 +68,25 @@ def _examine(
     wanted = value.name.strip("%") if operator != "=" else value.name
     profile = query.profile(origin)
     near = _nearest(wanted, profile)
-    if (
-        not near
-        and profile.kind == "text"
-        and (query.is_sampled(origin) or not profile.has_every_value)
-    ):
-        same = f"lower(trim({origin.sql_name})) = {literal(wanted.strip().lower())}"
-        near = list(query.first(f"SELECT {origin.sql_name} {rows} {same}") or ())
+    is_whole = profile.has_every_value and not query.is_sampled(origin)
+    example: Row | None = None
+    # The finding is proved by now, so it must not be lost for want of time to explain it.
+    with suppress(QueryTimeout):
+        if not near:
+            example = query.first(f"SELECT {expression} {rows} {expression} IS NOT NULL")
+        if not near and profile.kind == "text" and not is_whole and profile.distinct > _FEW_VALUES:
+            same = f"lower(trim({origin.sql_name})) = {literal(wanted.strip().lower())}"
+            near = list(query.first(f"SELECT {origin.sql_name} {rows} {same}") or ())
     places = query.index.builder().values.holding(wanted)
     elsewhere = [place for place in places if (place.table, place.column) != origin.key]
     elsewhere.sort(key=lambda place: place.table != origin.table.name)
     if near:
         message += f" The nearest stored: {stored(*near)}."
     elif is_column and 0 < profile.distinct <= _FEW_VALUES:
-        message += f" It holds {stored(*profile.values)}."
-    elif example := query.first(f"SELECT {expression} {rows} {expression} IS NOT NULL"):
+        message += (
+            f" {'It holds' if is_whole else 'A sample of it holds'} {stored(*profile.values)}."
+        )
+    elif example:
         message += f" Its values look like {stored(*example)}."
     if elsewhere and not (near and fold(str(near[0])) == fold(wanted)):
         table, column, held = elsewhere[0]

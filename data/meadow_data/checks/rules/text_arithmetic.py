@@ -1,0 +1,36 @@
+"""Arithmetic on text such as '$1,078.00' or '772,65', of which SQLite reads only the start."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.query import Query
+from meadow_data.profile.formats import PLAIN_NUMBER
+
+_ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round)
+
+
+def check(query: Query) -> Iterator[Problem | None]:
+    for column in query.tree.find_all(exp.Column):
+        use = column.parent
+        is_cast = isinstance(use, exp.Cast) and use.to.is_type(*exp.DataType.NUMERIC_TYPES)
+        origin = query.origin(column) if is_cast or isinstance(use, _ARITHMETIC) else None
+        if use is None or origin is None or "INT" in origin.column.type.upper():
+            continue
+        profile = query.profile(origin)
+        is_quantity = profile.number_as_text == "decorated" or profile.mixed_types
+        misread = [
+            value
+            for value in (profile.values if is_quantity else ())
+            if isinstance(value, str)
+            and value not in profile.placeholders
+            and not PLAIN_NUMBER.fullmatch(value.strip(" %"))
+        ]
+        if not misread:
+            yield None
+            continue
+        yield warning(
+            f"{origin} holds text such as {stored(misread[0])}, which {query.shown(use)} does not "
+            "read as the number that it stands for. Remove the signs and separators first."
+        )
