@@ -17,6 +17,10 @@ from meadow_data.names import quote
 _RECENT_QUESTIONS = 4
 _RECENT_VIEWS = 24
 _VIEW_SQL_CHARS = 4_000
+_ON_PRIVATE_DATA = (
+    "You are shown no stored value, and a probe tells you only how many rows it found. Match text "
+    "without regard to case or padding, and state any guess at a spelling as an assumption."
+)
 _ON_EARLIER_QUESTIONS = (
     "Build on one of these only if the question refers to it or makes no sense without it. "
     "Otherwise carry none of their filters over. What the analyst said about the meaning of a word "
@@ -69,10 +73,11 @@ class Briefing:
         elsewhere = [(c, message) for c, message in exchange.feedback if c is not chat]
         sections = {
             "The analyst's standing rules": "\n".join(f"- {rule}" for rule in self.rules),
+            "Private data": _ON_PRIVATE_DATA * self.private,
             "Shared views, which you can query like tables": self._views(),
             "Earlier questions": self._earlier_questions(),
             "Question": f"{exchange.question}\n\n(Today is {date.today()}.)",
-            "The analyst's feedback so far, which still holds": "\n".join(
+            "The analyst's feedback so far, which outweighs the plan": "\n".join(
                 f"- On {f'step {c.label}' if c.label else 'the plan'}: {message.text}"
                 for c, message in elsewhere
             ),
@@ -147,8 +152,7 @@ def task_of(state: State) -> str:
             return reference[0]
         step = state.current.chats[planner.steps[int(reference[1]) - 1]]
         views = step.output.views if step.output else ()
-        names = ", ".join(view.name for view in views)
-        return f"the view{'s' * (len(views) > 1)} {names}" if views else f"step {step.label}"
+        return f"the view {views[0].name}" if len(views) == 1 else f"step {step.label}"
 
     return STEP_REFERENCE.sub(spell_out, instruction)
 
@@ -168,9 +172,11 @@ def _task(state: State) -> str:
     if task == state.current.question:
         return ""
     planners = state.open_chats[: _own_chats(state)]
-    later = [step for chat in reversed(planners) for step in chat.plan[len(chat.steps) :]]
+    later = [
+        STEP_REFERENCE.sub(rf"step {chat.label}{'.' * bool(chat.label)}\g<1>", step.instruction)
+        for chat in reversed(planners)
+        for step in chat.plan[len(chat.steps) :]
+    ]
     if not later:
         return f"{task}\n\nThis is the last step: its result is the answer to the question."
-    return f"{task}\n\nLater steps will build on it:\n" + "\n".join(
-        f"- {step.instruction}" for step in later
-    )
+    return f"{task}\n\nLater steps will build on it:\n" + "\n".join(f"- {step}" for step in later)

@@ -4,12 +4,14 @@ import threading
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+from rich.segment import Segment
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
+from textual.strip import Strip
 from textual.widgets import DataTable, Static
 
 from meadow_agents.state import SharedView
@@ -27,6 +29,18 @@ _CELL_CHARS = 40
 _EMPTY = "Each result becomes a view that later steps and questions can build on."
 
 
+class MarkedTable(DataTable[Text]):
+    """Marks the edges that it is cropped at, so that 37.62 is never read as 3."""
+
+    def render_line(self, y: int) -> Strip:
+        line, width = super().render_line(y), self.scrollable_content_region.width
+        if not line.text.strip():
+            return line
+        left, right = int(self.scroll_x > 0), int(self.scroll_x < self.max_scroll_x)
+        mark = Strip([Segment("…", self.rich_style)], 1)
+        return Strip.join([*[mark] * left, line.crop(left, width - right), *[mark] * right])
+
+
 class ViewsPane(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left_square_bracket", "turn(-1)", "Previous view", show=False),
@@ -42,7 +56,7 @@ class ViewsPane(Vertical):
         super().__init__(id="views", classes="pane side")
         self.workspace: Workspace | None = None
         self._caption = Static(look.text(_EMPTY, look.MUTED), id="view-name")
-        self._table: DataTable[Text] = DataTable(cursor_type="cell")
+        self._table = MarkedTable(cursor_type="cell")
         self._views: tuple[SharedView, ...] = ()
         self._followed: SharedView | None = None
         self._open: SharedView | None = None

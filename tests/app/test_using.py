@@ -1,5 +1,7 @@
 """Keys, focus and threads in the app. Every model reply here is scripted."""
 
+import re
+
 import pytest
 from textual.events import Key, Paste
 
@@ -151,6 +153,14 @@ def test_with_no_model_words_are_told_how_to_connect():
         await do(pilot, "How many [b]orders[/x] <end>?")
         assert "How many [b]orders[/x] <end>?" in screen_text(pilot.app)
         assert "✗ No model is connected" in screen_text(pilot.app)
+
+    drive(app_for(), script)
+
+
+def test_a_number_cropped_by_the_views_pane_is_marked():
+    async def script(pilot):
+        await do(pilot, "SELECT printf('%.29c', 'x') AS a, 1234567890123456 AS b FROM suppliers")
+        assert re.search(r"x  1234\d*…", screen_text(pilot.app))
 
     drive(app_for(), script)
 

@@ -93,8 +93,11 @@ class SchemaCleaner(Agent):
         workspace = turn.workspace
         likely = set(workspace.context(f"{turn.question}\n{turn.task}").tables)
         unlike = [
-            f"- {join.condition(workspace.schema)} ({join.evidence})"
+            f"- {join.condition(workspace.schema)}"
             for join in workspace.joins()
-            if join.columns != join.to_columns and {join.table, join.to_table} <= likely
+            if join.columns != join.to_columns
+            and join.table != join.to_table
+            and not join.doubtful
+            and {join.table, join.to_table} <= likely
         ]
         return turn.ask_model(prompt("cleaner", joins="\n".join(unlike[:40]) or "(none)"))

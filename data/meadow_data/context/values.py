@@ -83,7 +83,9 @@ class ValueIndex:
                 if FILLER_WORDS.issuperset(run):
                     continue
                 for key in {phrase, "".join(run)} & self._places.keys():
-                    yield key, 0.3 if key.isdigit() or len(key) < 2 else 1.0, phrase
+                    # A year or a count in a question is rarely some column's code.
+                    if not key.isdigit() or len(key) > 4:
+                        yield key, 0.3 if key.isdigit() or len(key) < 2 else 1.0, phrase
                 if len(run) <= 4 and FILLER_WORDS.isdisjoint((run[0], run[-1])):
                     yield from ((key, 0.6, phrase) for key in self._near(phrase))
 
