@@ -47,7 +47,7 @@ def test_the_untidy_sample_despite_its_misleading_names():
     }
     caveats = {join.columns[0]: join.caveat for join in workspace.joins()}
     assert caveats["item"] == "one side is text"
-    assert caveats["client_id"] == "some values have no match"
+    assert caveats["client_id"] == "rows with a placeholder have no match"
 
 
 @pytest.mark.parametrize(

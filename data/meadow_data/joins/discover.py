@@ -94,7 +94,8 @@ def _join(
         evidence.append(f"{found:,} of {tried:,} {'distinct' if whole else 'sampled'} values match")
     kinds = {child.profile.kind, parent.profile.kind}
     caveats = {
-        "some values have no match": found < tried or (child.profile.placeholders and tried),
+        "some values have no match": found < tried,
+        "rows with a placeholder have no match": tried and child.profile.placeholders,
         "one side is text": "text" in kinds and not kinds.isdisjoint({"integer", "number"}),
         "trim both sides": child.profile.padded or parent.profile.padded,
     }
