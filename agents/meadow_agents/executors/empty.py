@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from meadow_agents.executors.check import EMPTY_RESULT, told
 from meadow_agents.executors.explore import MAX_PROBES, Explore, seen
-from meadow_agents.executors.sql import ReadQuery, RunQuery, noting
+from meadow_agents.executors.sql import ReadQuery, RunQuery, keeps_query, noting
 from meadow_agents.messages import Reply
 from meadow_agents.parsing.sql import QueryReply
 from meadow_agents.parsing.text import after_label
@@ -28,7 +28,7 @@ class ReadDiagnosis(ReadQuery):
         reason = after_label(text, "empty is right")
         if reason is None and _IN_OTHER_WORDS.search(text) and not _DENIAL.search(text):
             reason = text
-        if not empty or ((query.sql != disputed.sql) if query else (reason is None)):
+        if not empty or not keeps_query(disputed, query, reason):
             return None
         said = (reason or "A second look found no fault in the query.").split("```")[0]
         return noting(disputed, EMPTY_RESULT, f"No rows match. {said}")
@@ -50,17 +50,12 @@ class SameQuestion(Executor):
                 f"columns ({', '.join(before.columns)}), or stand by the empty result.",
             )
         changed = replace(reply, assumptions=reply.assumptions or empty.assumptions)
-        if not reply.result.rows:
-            return Verdict.accept(
-                noting(
-                    changed, EMPTY_RESULT, "No rows match, also after a correction to the query."
-                )
-            )
-        return Verdict.accept(
-            noting(
-                changed, EMPTY_RESULT, "The first query found no rows, and was changed to this one."
-            )
+        outcome = (
+            "The first query found no rows, and was changed to this one."
+            if reply.result.rows
+            else "No rows match, also after a correction to the query."
         )
+        return Verdict.accept(noting(changed, EMPTY_RESULT, outcome))
 
 
 class Debugger(Agent):

@@ -45,10 +45,15 @@ class ReadQuery(Executor):
     def _stood_by(self, disputed: Reply, query: QueryReply | None, text: str) -> Reply | None:
         """The reply that was objected to, with its rows, if the agent keeps its query."""
         reason = after_label(text, "stand by")
-        if (query.sql != disputed.sql) if query else (reason is None):
+        if not keeps_query(disputed, query, reason):
             return None
         said = f": {reason.split('```')[0].strip()}" if reason else "."
         return noting(disputed, "stood_by", f"The agent was warned, and stands by the query{said}")
+
+
+def keeps_query(disputed: Reply, query: QueryReply | None, reason: str | None) -> bool:
+    """A query in the reply outweighs any words around it."""
+    return query.sql == disputed.sql if query else reason is not None
 
 
 def noting(reply: Reply, rule: str, message: str) -> Reply:

@@ -1,5 +1,6 @@
 """Parts of a parsed query that several rules look for."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -120,6 +121,13 @@ def equalities(scopes: Scopes, select: exp.Select) -> Iterator[tuple[End, End]]:
         for name in names:
             if earlier := [other for other in sources[:place] if scopes.has_column(other, name)]:
                 yield end(earlier[0], name), end(source, name)
+
+
+def links(scopes: Scopes, select: exp.Select) -> Iterator[tuple[End, End, bool]]:
+    """The equalities, each with whether it is the only one between its two sources."""
+    pairs = list(equalities(scopes, select))
+    counts = Counter(frozenset((a.source, b.source)) for a, b in pairs)
+    return ((a, b, counts[frozenset((a.source, b.source))] == 1) for a, b in pairs)
 
 
 def _bare(node: exp.Expr) -> exp.Column | None:

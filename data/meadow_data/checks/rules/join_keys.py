@@ -1,6 +1,5 @@
 """A join on columns that do not hold the same thing."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -9,7 +8,7 @@ from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import (
     conditions,
-    equalities,
+    links,
 )
 from meadow_data.joins.model import JoinGraph
 from meadow_data.joins.naming import subject
@@ -26,12 +25,10 @@ def check(query: Query) -> Iterator[Problem | None]:
 def _pairs(query: Query) -> Iterator[tuple[Origin, Origin, bool, bool]]:
     """Also whether each is the only link between its tables, and whether it is cast or trimmed."""
     for select in query.selects:
-        pairs = list(equalities(query, select))
-        links = Counter(frozenset((a.source, b.source)) for a, b in pairs)
         converted = any(part.find(exp.Cast, exp.Trim) for part in conditions(select))
-        for a, b in pairs:
+        for a, b, alone in links(query, select):
             if a.origin and b.origin:
-                yield a.origin, b.origin, links[frozenset((a.source, b.source))] == 1, converted
+                yield a.origin, b.origin, alone, converted
     for test in query.tree.find_all(exp.In, exp.EQ):
         inner = test.args.get("query") or test.expression
         if isinstance(inner, exp.Subquery) and isinstance(listed := inner.unnest(), exp.Select):

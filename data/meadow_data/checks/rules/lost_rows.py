@@ -1,6 +1,5 @@
 """Rows that an inner join drops because they match nothing."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -13,8 +12,8 @@ from meadow_data.checks.shapes import (
     conditions,
     conjuncts,
     counts_rows,
-    equalities,
     group_keys,
+    links,
     row_limit,
     sort_keys,
 )
@@ -22,11 +21,9 @@ from meadow_data.checks.shapes import (
 
 def check(query: Query) -> Iterator[Problem | None]:
     for select in query.selects:
-        pairs = list(equalities(query, select))
-        links = Counter(frozenset((a.source, b.source)) for a, b in pairs)
-        for a, b in pairs:
-            sources = frozenset((a.source, b.source))
-            if links[sources] > 1 or not all(s.table and not s.side for s in sources):
+        for a, b, alone in links(query, select):
+            sources = (a.source, b.source)
+            if not alone or not all(s.table and not s.side for s in sources):
                 continue
             for child, parent in ((a, b), (b, a)):
                 if all(s.select is select for s in sources) and _refers(query, child, parent):
