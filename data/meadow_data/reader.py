@@ -1,14 +1,17 @@
 """Every query's one way to the database: through the guard, under a time limit."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from functools import partial
 
 from sqlglot import exp
 
 from meadow_data import guard
 from meadow_data.connectors.base import Connector
+from meadow_data.local.copies import LocalTables
 from meadow_data.results import Result, RowStream
 from meadow_data.schema import Schema
 from meadow_data.statement import without_terminator
@@ -23,6 +26,7 @@ def current_cancel() -> threading.Event:
 class Reader:
     def __init__(self, connector: Connector, query_timeout: float) -> None:
         self.connector = connector
+        self.local = LocalTables(connector)
         self._query_timeout = query_timeout
         self._lock = threading.Lock()
         self._users = 0
@@ -58,10 +62,25 @@ class Reader:
     def stream(self, sql: str, seconds: float | None = None) -> Iterator[RowStream]:
         limit = min(self._query_timeout, self._query_timeout if seconds is None else seconds)
         with self.session():
-            self.admit(sql)
-            with closing(RowStream(self.connector.cursor(), limit, current_cancel())) as rows:
-                rows.start(without_terminator(sql, self.connector.dialect))
+            tree = self.admit(sql)
+            if not self.local.named_in(tree):
+                with self._run(sql, limit) as rows:
+                    yield rows
+                return
+            started, from_source = time.monotonic(), partial(self._run, limit=limit)
+            copy, on_copy = self.local.prepare(
+                sql, tree, self.schema, from_source, limit, current_cancel()
+            )
+            copying = time.monotonic() - started
+            with Reader(copy.connect(), limit).stream(on_copy) as rows:
+                rows.charge(copying)
                 yield rows
+
+    @contextmanager
+    def _run(self, sql: str, limit: float) -> Iterator[RowStream]:
+        with closing(RowStream(self.connector.cursor(), limit, current_cancel())) as rows:
+            rows.start(without_terminator(sql, self.connector.dialect))
+            yield rows
 
     def read(self, sql: str, max_rows: int, seconds: float | None = None) -> Result:
         with self.stream(sql, seconds) as rows:

@@ -44,6 +44,10 @@ class RowStream:
         self.sql = sql
         self.columns = list(self._supervise(lambda: self._cursor.execute(sql)))
 
+    def charge(self, seconds: float) -> None:
+        """Count time that was spent on this query before it started."""
+        self._remaining -= seconds
+
     def head(self, max_rows: int) -> Result:
         """The first rows. Iterating afterwards still begins with them."""
         rows = self._head

@@ -2,12 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import sqlglot
 from sqlglot import TokenType, exp
 
+from meadow_data.local.rows import LocalRows
 from meadow_data.names import needs_quotes, quote, unused_name
 from meadow_data.statement import (
     Edit,
@@ -33,13 +34,16 @@ class View:
     renames_columns: bool = False
     """Its query repeats a column name or leaves one out, so `columns` has to be spelt out."""
     draft: bool = True
+    local: LocalRows | None = None
+    """Rows made by Python or a model, which its SQL reads."""
 
 
 class Views:
     """The views by name, oldest first."""
 
-    def __init__(self, dialect: str) -> None:
+    def __init__(self, dialect: str, hold: Callable[[LocalRows], LocalRows]) -> None:
         self._dialect = dialect
+        self._hold = hold
         # Replaced whole on each change, so that other threads can read without a lock.
         self._by_name: dict[str, View] = {}
 
@@ -53,6 +57,8 @@ class Views:
         return self._by_name.get(name.lower())
 
     def put(self, view: View) -> None:
+        if view.local:
+            view = replace(view, local=self._hold(view.local))
         self._by_name = self._by_name | {view.name.lower(): view}
 
     def drop(self, name: str) -> None:

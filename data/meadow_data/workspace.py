@@ -2,13 +2,15 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from meadow_data import guard
 from meadow_data.checks import Finding, Review, failed_review, review
+from meadow_data.checks.finding import note
 from meadow_data.connectors import connect
 from meadow_data.connectors.base import Connector
 from meadow_data.context.builder import Context
@@ -16,6 +18,7 @@ from meadow_data.errors import QueryError
 from meadow_data.hints import explained
 from meadow_data.index import Index, NotReady, waiting_until
 from meadow_data.joins.model import Join
+from meadow_data.local.rows import LocalRows
 from meadow_data.names import distinct_names
 from meadow_data.profile.model import TableProfile
 from meadow_data.reader import Reader
@@ -26,6 +29,12 @@ from meadow_data.statement import without_terminator
 from meadow_data.views import View, Views, names_its_columns, names_read, view_name
 
 _ROWS_CHECKED = 1_000
+_SECONDS_FOR_COPIES = 2.0
+
+LOCAL_ROWS = note(
+    "This uses rows that Python or a model made. Only Meadow holds them, as they were when made, "
+    "so the SQL will not run elsewhere and the answer is not remembered."
+).as_finding("local_rows")
 
 
 class Workspace:
@@ -34,19 +43,21 @@ class Workspace:
     def __init__(
         self,
         connector: Connector,
-        path: Path,
+        name: str,
+        source: str,
         query_timeout: float,
         check_timeout: float,
         private: bool,
     ) -> None:
-        self.name = path.name
+        self.name = name
         self.engine = connector.engine
         self.dialect = connector.dialect
         self.private = private
-        self.views = Views(connector.dialect)
-        self._source = path.resolve().as_uri()
+        self.source = source
+        """What tells this database from all others."""
         self._check_timeout = check_timeout
         self._reader = Reader(connector, query_timeout)
+        self.views = Views(connector.dialect, self._reader.local.hold)
         self._lock = threading.Lock()
         self._latest_index: Index | None = None
         self._last_run: tuple[str, str, Result] | None = None
@@ -67,9 +78,17 @@ class Workspace:
         """
         given = os.path.expanduser(source)  # noqa: PTH111 - Path's own raises on "~typo"
         path = SAMPLES.get(given, Path(given))
-        workspace = cls(connect(path), path, query_timeout, check_timeout, private)
+        connector, source = connect(path), given if given in SAMPLES else path.resolve().as_uri()
+        workspace = cls(connector, path.name, source, query_timeout, check_timeout, private)
         _ = workspace.schema  # A corrupt or locked file should fail here.
         return workspace
+
+    @classmethod
+    def empty(cls) -> Self:
+        """No tables at all, for problems that need no database."""
+        from meadow_data.connectors.sqlite import EmptyConnector
+
+        return cls(EmptyConnector(), "no database", "", 60.0, 0.2, False)
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +98,7 @@ class Workspace:
 
     def close(self) -> None:
         """Stop any indexing. The file itself is held only while it is being read."""
+        self._reader.local.drop_copies()
         index, self._latest_index = self._latest_index, None
         if index:
             index.stop()
@@ -154,7 +174,17 @@ class Workspace:
         distinct = distinct_names(given)
         body = without_terminator(sql, self.dialect)
         spelt_out = distinct != given or not names_its_columns(tree, given)
-        return View(view_name(name, taken), body, distinct, description, reads, spelt_out)
+        local = next(iter(self._reader.local.named_in(tree)), None)
+        name = view_name(name, taken)
+        return View(name, body, distinct, description, reads, spelt_out, local=local)
+
+    def hold_rows(self, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> LocalRows:
+        """Keep rows here, for a view to read as the table `.table`. They last as long as it."""
+        return self._reader.local.hold(LocalRows.of(columns, rows))
+
+    def runs_elsewhere(self, sql: str) -> bool:
+        """False if the query, or a view behind it, reads rows that are held here."""
+        return not self._reader.local.named_in(self._reader.admit(self.standalone(sql)))
 
     # What is known about the data. Each waits for the indexing that it needs.
 
@@ -203,7 +233,10 @@ class Workspace:
             except QueryError as error:
                 return failed_review(error)
             seconds = max(self._check_timeout, result.seconds)
-            return review(sql, result, self._reader, self._index, seconds)
+            if self.runs_elsewhere(sql):
+                return review(sql, result, self._reader, self._index, seconds)
+            found = review(sql, result, self._reader, self._index, seconds + _SECONDS_FOR_COPIES)
+            return replace(found, findings=(*found.findings, LOCAL_ROWS))
 
     def _recall(self, sql: str) -> Result | None:
         last, version = self._last_run, self._reader.connector.version()
@@ -216,5 +249,5 @@ class Workspace:
             index = self._latest_index
             if index is None or index.version != self._reader.connector.version():
                 self.close()
-                index = self._latest_index = Index(self._reader, self._source, self.private)
+                index = self._latest_index = Index(self._reader, self.source, self.private)
             return index

@@ -124,7 +124,7 @@ class SqliteConnector:
     def _connect(self) -> sqlite3.Connection:
         with self.explaining_errors():
             connection = sqlite3.connect(
-                f"{self._path.as_uri()}?mode=ro&immutable={int(self._is_sealed())}",
+                self._uri(),
                 uri=True,
                 timeout=_LOCK_WAIT_SECONDS,
                 isolation_level=None,
@@ -135,6 +135,9 @@ class SqliteConnector:
         connection.set_authorizer(_authorize)
         return connection
 
+    def _uri(self) -> str:
+        return f"{self._path.as_uri()}?mode=ro&immutable={int(self._is_sealed())}"
+
     def _is_sealed(self) -> bool:
         """A WAL database needs side files, unless it is opened as immutable.
 
@@ -144,6 +147,14 @@ class SqliteConnector:
         if os.access(self._path.parent, os.W_OK) or os.access(self._path, os.W_OK):
             return False
         return not any(file.exists() for file in side_files) and _uses_wal(self._path)
+
+
+class EmptyConnector(SqliteConnector):
+    def __init__(self) -> None:
+        super().__init__(Path(os.devnull))
+
+    def _uri(self) -> str:
+        return "file::memory:"
 
 
 def _complaint(connection: sqlite3.Connection, sql: str) -> str | None:

@@ -1,0 +1,23 @@
+"""Rows that are held here, never in the user's database."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from meadow_data.connectors.base import Row
+from meadow_data.names import distinct_names
+
+
+@dataclass(frozen=True)
+class LocalRows:
+    table: str
+    """What SQL calls them. It ends in a digest of the rows, so other rows have another name."""
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Self:
+        names, held = distinct_names(columns), tuple(map(tuple, rows))
+        digest = hashlib.sha256(ascii((names, held)).encode()).hexdigest()
+        return cls(f"local_{digest[:12]}", names, held)
