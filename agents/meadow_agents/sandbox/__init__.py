@@ -1,0 +1,1 @@
+"""Running model-written Python in pydantic-monty, a separate interpreter with no I/O."""

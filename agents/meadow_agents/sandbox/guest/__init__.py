@@ -1,0 +1,1 @@
+"""Modules that run inside the sandbox, so they keep to the Python that it knows."""

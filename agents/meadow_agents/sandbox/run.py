@@ -1,0 +1,200 @@
+"""One program in a fresh worker process, under limits on time, memory and output."""
+
+import os
+import signal
+import string
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import wait
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import pydantic_monty as monty
+
+from meadow_agents.sandbox import host
+from meadow_agents.sandbox.rewrite import for_sandbox
+from meadow_data import Cancelled, MeadowError
+from meadow_data.background import in_background
+from meadow_data.display import shorten
+
+MAX_MEMORY_MB = 512
+MAX_OUTPUT_CHARS = 20_000
+
+_MAX_HOST_CALLS = 100_000
+_POLL_SECONDS = 0.02
+_GUEST = Path(__file__).with_name("guest")
+_MODULES = {"/fractions.py": "fractions.py", "/meadow_statistics.py": "statistics.py"}
+_STRINGS = {name: text for name in string.__all__ if isinstance(text := getattr(string, name), str)}
+
+
+class CodeError(Exception):
+    """The code failed, and other code may work."""
+
+    def __init__(self, kind: str, detail: str, line: str = "") -> None:
+        where = f"\nIn the line: {shorten(line.strip(), 200)}" if line.strip() else ""
+        super().__init__(f"{kind}: {shorten(detail, 1_500)}{where}")
+        self.without_detail = f"{kind}{where}"
+        """The detail may quote the data."""
+
+
+@dataclass(frozen=True)
+class Ran:
+    output: str
+    value: Any
+    """That of the last line, if it is an expression."""
+
+
+def run_python(
+    code: str,
+    seconds: float,
+    cancel: threading.Event,
+    names: Mapping[str, Any] | None = None,
+) -> Ran:
+    """`names` are the values and functions that it may use. Raises `CodeError` or `Cancelled`.
+
+    The time that those functions take counts, so they must stop when `cancel` is set.
+    """
+    try:
+        code = for_sandbox(code)
+    except SyntaxError as error:
+        raise CodeError("SyntaxError", error.msg, error.text or "") from None
+    worker = _Worker(seconds, names or {})
+    running = in_background(lambda: worker.run(code))
+    deadline = time.monotonic() + seconds
+    try:
+        while not wait([running], _POLL_SECONDS).done:
+            if cancel.is_set():
+                raise Cancelled
+            if time.monotonic() > deadline:
+                raise _too_slow(seconds)
+    finally:
+        worker.kill()
+    if cancel.is_set():
+        raise Cancelled
+    return running.result()
+
+
+def _too_slow(seconds: float) -> CodeError:
+    advice = "Make it cheaper, or raise --python-timeout."
+    return CodeError(f"It was stopped at its time limit of {seconds:g} s", advice)
+
+
+class _Worker:
+    def __init__(self, seconds: float, names: Mapping[str, Any]) -> None:
+        self._seconds = seconds
+        self._names = names
+        self._printed: list[str] = []
+        self._printed_chars = 0
+        self._lock = threading.Lock()
+        self._pid: int | None = None
+        self._killed = False
+
+    def kill(self) -> None:
+        with self._lock, suppress(OSError):
+            self._killed = True
+            if self._pid:
+                os.kill(self._pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def run(self, code: str) -> Ran:
+        try:
+            with (
+                monty.Monty(min_processes=0, max_processes=1) as pool,
+                self._session(pool) as session,
+            ):
+                value = self._feed(session, code)
+        except monty.MontyError as error:
+            self._require_little_output()
+            raise self._explain(error) from None
+        except OSError as error:
+            raise MeadowError(
+                f"The Python sandbox could not start ({error}). Reinstall pydantic-monty."
+            ) from None
+        self._require_little_output()
+        return Ran("".join(self._printed), plain(value))
+
+    def _session(self, pool: monty.Monty) -> monty.MontySession:
+        offset = datetime.now().astimezone().utcoffset() or timedelta()
+        return pool.checkout(
+            limits={
+                # A second line of defence: the worker stops even if this process dies.
+                "max_feed_duration_secs": self._seconds + 1,
+                "max_memory": MAX_MEMORY_MB * 2**20,
+                "max_total_sleep_secs": 0.0,
+                "max_suspensions": _MAX_HOST_CALLS,
+            },
+            os_policy={
+                "sleep": "zero",
+                "random_start": {"seed": 0},
+                "timezone": {"offset_seconds": int(offset.total_seconds())},
+            },
+            external_modules={
+                "meadow_host": monty.ExternalModule(host.FUNCTIONS),
+                "string": monty.ExternalModule(_STRINGS),
+            },
+        )
+
+    def _feed(self, session: monty.MontySession, code: str) -> Any:
+        with self._lock:
+            if self._killed:
+                return None
+            self._pid = session.worker_pid
+        names = {k: _taking_plain(v) if callable(v) else v for k, v in self._names.items()}
+        try:
+            return session.feed_run(
+                code, external_lookup=names, print_callback=self._print, os=_serve_modules
+            )
+        finally:
+            with self._lock:
+                self._pid = None
+
+    def _print(self, stream: str, text: str) -> None:
+        self._printed_chars += len(text)
+        if self._printed_chars > MAX_OUTPUT_CHARS:
+            self.kill()
+        elif stream == "stdout":
+            self._printed.append(text)
+
+    def _require_little_output(self) -> None:
+        if self._printed_chars > MAX_OUTPUT_CHARS:
+            raise CodeError(f"It printed more than {MAX_OUTPUT_CHARS:,} characters", "Print less.")
+
+    def _explain(self, error: monty.MontyError) -> CodeError:
+        if not isinstance(error, (monty.MontyRuntimeError, monty.MontySyntaxError)):
+            return CodeError("The sandbox stopped", str(error))
+        kind, _, detail = error.display("type-msg").partition(": ")
+        if kind == "MemoryError":
+            return CodeError(f"It needs more than its {MAX_MEMORY_MB} MB of memory", "Hold less.")
+        lines = [f.source_line for f in error.traceback() if f.filename.startswith("<python-input")]
+        return CodeError(kind, detail, next(filter(None, reversed(lines)), "").split("\n")[0])
+
+
+def _serve_modules(*, name: str, args: tuple[Any, ...], **_: Any) -> Any:
+    """The sandbox's only files. Nothing that it asks for is looked up on disk."""
+    if name != "Path.read_text":
+        return monty.NOT_HANDLED
+    if str(args[0]) not in _MODULES:
+        raise FileNotFoundError("the sandbox has no files")
+    return (_GUEST / _MODULES[str(args[0])]).read_text(encoding="utf-8")
+
+
+def _taking_plain(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments, **named: function(*plain(arguments), **plain(named))
+
+
+def plain(value: Any) -> Any:
+    """A value from the sandbox, with its fractions as Python's."""
+    match value:
+        case monty.MontyClassProxy(name="Fraction", attributes=parts):
+            return Fraction(parts["numerator"], parts["denominator"])
+        case monty.MontyNamedTuple() | tuple():
+            return tuple(map(plain, value))
+        case list():
+            return list(map(plain, value))
+        case dict():
+            return {key: plain(item) for key, item in value.items()}
+    return value
