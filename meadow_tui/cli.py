@@ -3,11 +3,21 @@
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from meadow_tui.options import format_option, model_options, output_options, timeout_option
+from meadow_tui.memory_commands import memory
+from meadow_tui.options import (
+    ON_ROLES,
+    data_options,
+    format_option,
+    model_options,
+    output_options,
+    strict_option,
+    timeout_option,
+)
 from meadow_tui.settings import Settings
 
 
@@ -25,16 +35,28 @@ class MainCommand(click.Command):
         formatter.write_usage("meadow", "[SOURCE] [OPTIONS]")
 
 
-@click.group(cls=AskByDefault, context_settings={"help_option_names": ["-h", "--help"]})
+def _with_hyphens(option: str) -> str:
+    """SwiftSage writes --swift_model_id."""
+    return option.replace("_", "-")
+
+
+@click.group(
+    cls=AskByDefault,
+    context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": _with_hyphens},
+)
 def meadow() -> None:
     pass
 
 
-@meadow.command(cls=MainCommand)
+meadow.add_command(memory)
+
+
+@meadow.command(cls=MainCommand, epilog=ON_ROLES)
 @click.argument("sources", nargs=-1, type=click.Path(readable=False))
 @click.option("--instruction", metavar="TEXT", help="The question. It may also come on stdin.")
 @click.option("--auto-advance", is_flag=True, help="Approve every step. With a question: no TUI.")
 @model_options
+@data_options
 @output_options
 @click.option("--db-path", metavar="FILE", help="Another way to give SOURCE.")
 @click.option(
@@ -59,13 +81,16 @@ def ask(
       meadow shop.db --model NAME --auto-advance --instruction TEXT
       meadow sql shop.db QUERY             run and check SQL, with no model
       meadow profile shop.db               what is known about the data
+      meadow solve --problem TEXT          reason about anything, with no database
+      meadow memory list shop.db           your rules and approved answers
+      meadow prompts FOLDER                copy the prompt templates, to edit
     """
     sources = tuple(dict.fromkeys([*sources, *filter(None, [db_path])]))
     if len(sources) > 1:
         raise click.UsageError(
             f"Give one source, not {len(sources)}. A question goes after --instruction."
         )
-    settings = Settings(sources[0] if sources else Settings.source, **options)
+    settings = Settings.from_options(source=sources[0] if sources else Settings.source, **options)
     if settings.auto_advance and instruction is None and not sys.stdin.isatty():
         instruction = _read_stdin()
     if instruction is not None and not instruction.strip():
@@ -105,6 +130,38 @@ def profile(source: str, tables: tuple[str, ...], **options: Any) -> int:
     from meadow_tui.headless_profile import print_profile
 
     return print_profile(Settings(source, **options), tables)
+
+
+@meadow.command(epilog=ON_ROLES)
+@click.option("--problem", "-p", metavar="TEXT", help="It may also come on stdin.")
+@model_options
+@format_option
+@strict_option
+def solve(problem: str | None, **options: Any) -> int:
+    """Solve a problem with no database: Swift writes Python, a critic grades, Sage steps in."""
+    from meadow_tui.headless import solve_problem
+
+    settings = Settings.from_options(auto_advance=True, **options)
+    if problem is None and not sys.stdin.isatty():
+        problem = _read_stdin()
+    if not (problem and problem.strip()):
+        raise click.UsageError("The problem is empty. Give it after --problem or on stdin.")
+    if settings.model_name is None:
+        raise click.UsageError(
+            "No model is set. Give one, as in --model anthropic/claude-haiku-4-5."
+        )
+    return solve_problem(settings, problem)
+
+
+@meadow.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+def prompts(folder: Path) -> int:
+    """Copy the prompt templates into FOLDER, to edit and pass as --prompts. None is replaced."""
+    from meadow_agents.prompts import copy_built_in
+    from meadow_tui.output import say
+
+    say(f"Wrote {copy_built_in(folder)} templates to {folder}. Keep only those that you change.")
+    return 0
 
 
 def _read_stdin() -> str:

@@ -4,10 +4,13 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
 
 from meadow_agents.answer import Answer
+from meadow_agents.llm.model import Usage
+from meadow_agents.messages import Reading
 from meadow_data.display import as_text, is_number, printable
 from meadow_data.names import distinct_names
 
@@ -39,7 +42,7 @@ def jsonl_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
 
 
 def answer_json(answer: Answer) -> str:
-    usage = answer.usage
+    by_role = {role: _usage(spent) for role, spent in answer.usage_by_role.items()}
     return strict_json(
         {
             "status": answer.status,
@@ -56,15 +59,38 @@ def answer_json(answer: Answer) -> str:
                 for f in answer.findings
             ],
             "checks": [check._asdict() for check in answer.checks],
-            "usage": {
-                "calls": usage.calls,
-                "cached": usage.cached,
-                "prompt_tokens": usage.prompt_tokens,
-                "completion_tokens": usage.completion_tokens,
-                "cost": usage.cost,
-            },
+            "code": answer.code,
+            "explanation": answer.explanation,
+            "portable": answer.portable,
+            "tier": answer.tier,
+            "grade": answer.grade and asdict(answer.grade),
+            "readings": [_reading(reading) for reading in answer.readings],
+            "usage": {**_usage(answer.usage), "by_role": by_role},
         }
     )
+
+
+def _usage(spent: Usage) -> dict[str, Any]:
+    return {
+        "calls": spent.calls,
+        "cached": spent.cached,
+        "prompt_tokens": spent.prompt_tokens,
+        "completion_tokens": spent.completion_tokens,
+        "cost": spent.cost,
+    }
+
+
+def _reading(reading: Reading) -> dict[str, Any]:
+    reply = reading.reply
+    return {
+        "votes": reading.votes,
+        "answer": reply.output or reply.shown,
+        "assumptions": reply.assumptions,
+        "sql": reply.standalone_sql,
+        "code": reply.code,
+        "columns": reply.result.columns if reply.result else [],
+        "first_rows": reply.result.rows[:5] if reply.result else [],
+    }
 
 
 def strict_json(value: Any) -> str:

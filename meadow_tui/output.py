@@ -4,6 +4,7 @@ import io
 import sys
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from meadow_agents.answer import Answer
 from meadow_data import Result, Workspace
@@ -44,6 +45,8 @@ def deliver(
     streamed: bool = False,
 ) -> int:
     """Print the answer, and return the exit status."""
+    if settings.format not in STREAMED_FORMATS and len(answer.rows) > settings.max_rows:
+        answer = replace(answer, rows=answer.rows[: settings.max_rows], truncated=True)
     if settings.format == "json":
         print_json(answer)
     if answer.status != "ok":
@@ -52,52 +55,80 @@ def deliver(
             say(f"The last query was:\n{answer.sql}")
         return WRONG_USAGE if answer.needs_setup else NO_ANSWER
 
-    grounds = _grounds(answer) if with_grounds else []
-    findings = [*map(wording.finding, answer.findings), *wording.checks(answer.checks)]
+    remarks = [*(_grounds(answer) if with_grounds else []), *_findings(answer)]
     if settings.format in STREAMED_FORMATS:
         if not streamed:
             _stream_rows(answer, workspace, settings.format)
-        for line in grounds + findings:
+        for line in remarks:
             say(line)
     else:
         if settings.format != "json":
-            _print_report(answer, grounds + findings, settings.format, with_grounds)
+            _print_report(answer, remarks, settings.format, with_grounds)
         if answer.truncated:
             say(
                 f"Only the first {len(answer.rows)} rows are shown. "
                 "Raise --max-rows, or get them all with --format csv."
             )
-    if answer.usage.calls or answer.usage.cached:
-        say(wording.usage(answer.usage))
+    return _sign_off(answer, settings)
+
+
+def deliver_solution(answer: Answer, workspace: Workspace, settings: Settings) -> int:
+    """By default stdout is what the code printed and no more, for scripts to read."""
+    if answer.status != "ok" or settings.format != "table":
+        return deliver(answer, workspace, settings)
+    for line in filter(None, [answer.explanation, answer.code, *_findings(answer)]):
+        say(line)
+    write([answer.text])
+    return _sign_off(answer, settings)
+
+
+def _sign_off(answer: Answer, settings: Settings) -> int:
+    author = answer.tier != "user" and wording.author(answer.tier, answer.grade)
+    if author or answer.usage_by_role:
+        say(f"{f'Answered {author} · ' if author else ''}{wording.usage(answer.usage)}")
+    if len(answer.usage_by_role) > 1:
+        for line in wording.usage_by_role(answer.usage_by_role):
+            say(f"  {line}")
     return NO_ANSWER if settings.strict and not answer.confirmed else ANSWERED
 
 
 def _grounds(answer: Answer) -> list[str]:
-    return [answer.text, *map(wording.assumption, answer.assumptions)]
+    said = filter(None, [answer.text, answer.explanation])
+    return [*said, *map(wording.assumption, answer.assumptions)]
+
+
+def _findings(answer: Answer) -> list[str]:
+    readings = [wording.reading(*numbered) for numbered in enumerate(answer.readings, 1)]
+    return [
+        *map(wording.finding, answer.findings),
+        *(["The candidates' readings:", *readings] if readings else []),
+        *wording.checks(answer.checks),
+    ]
 
 
 def _stream_rows(answer: Answer, workspace: Workspace, name: str) -> None:
     as_lines = STREAMED_FORMATS[name]
-    if answer.sql is None:
+    if not answer.columns:
         write(as_lines(["answer"], [(answer.text,)]))
-    elif not answer.truncated:
+    elif not answer.truncated or answer.sql is None:
         write(as_lines(answer.columns, answer.rows))
     else:
         with workspace.stream(answer.sql) as rows:
             write(as_lines(rows.columns, rows))
 
 
-def _print_report(answer: Answer, remarks: list[str], name: str, with_sql: bool) -> None:
-    rows, sql = "", answer.sql if answer.sql and with_sql else ""
+def _print_report(answer: Answer, remarks: list[str], name: str, with_code: bool) -> None:
+    language, code = ("python", answer.code) if answer.code else ("sql", answer.sql)
+    rows, code = "", code if code and with_code else ""
     if name == "markdown":
-        if answer.sql:
+        if answer.columns:
             rows = "\n".join(formats.markdown_lines(answer.columns, answer.rows))
-        parts = [rows, *remarks, sql and f"```sql\n{sql}\n```"]
+        parts = [rows, *remarks, code and f"```{language}\n{code}\n```"]
     else:
-        if answer.sql:
+        if answer.columns:
             result = Result(answer.columns, answer.rows, answer.truncated)
             rows = "\n".join([*plain_grid(result), wording.row_count(result)])
-        parts = [rows, "\n".join(remarks), sql]
+        parts = [rows, "\n".join(remarks), code]
     write([printable("\n\n".join(filter(None, parts)))])
 
 

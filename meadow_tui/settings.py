@@ -1,7 +1,11 @@
 """What the user chose, and the workspace and conversation that follow from it."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from meadow_tui.model_choice import ROLES, ModelOptions, choose_models
 
 if TYPE_CHECKING:
     from meadow_agents import Conversation, Model
@@ -12,14 +16,19 @@ if TYPE_CHECKING:
 class Settings:
     source: str = "sample:sales"
     auto_advance: bool = False
-    model: str | None = None
-    swift_model: str | None = None
-    planner_model: str | None = None
-    api_provider: str | None = None
-    api_base: str | None = field(default=None, repr=False)
-    api_key: str | None = field(default=None, repr=False)
+    every_role: ModelOptions = field(default_factory=ModelOptions)
+    roles: Mapping[str, ModelOptions] = field(default_factory=dict)
     model_timeout: float = 120
-    max_calls: int = 30
+    effort: Literal["fast", "auto", "careful"] = "auto"
+    reward_threshold: int = 8
+    max_iterations: int = 5
+    candidates: int = 8
+    start_with_sage: bool = False
+    prompts: str | None = None
+    examples: str | None = None
+    memory: str | None = None
+    no_memory: bool = False
+    max_calls: int | None = None
     max_cost: float = 1.0
     no_cache: bool = False
     refresh: bool = False
@@ -29,16 +38,34 @@ class Settings:
     strict: bool = False
     query_timeout: float = 60
     check_timeout: float = 0.2
+    python_timeout: float = 30
     private: bool = False
 
     def __post_init__(self) -> None:
         from meadow_agents.llm.secrets import keep_secret
 
-        keep_secret(self.api_key)
+        for options in (self.every_role, *self.roles.values()):
+            keep_secret(options.api_key)
+
+    @classmethod
+    def from_options(cls, **options: Any) -> Self:
+        """Takes the command line's flat names, such as `model` and `sage_api_key`."""
+
+        def gathered(prefix: str) -> ModelOptions:
+            return ModelOptions(*(options.pop(prefix + f.name, None) for f in fields(ModelOptions)))
+
+        every_role, roles = gathered(""), {role: gathered(f"{role}_") for role in ROLES}
+        return cls(every_role=every_role, roles=roles, **options)
+
+    @cached_property
+    def models(self) -> dict[str, "Model"]:
+        return choose_models(self.every_role, self.roles, self.model_timeout)
 
     @property
     def model_name(self) -> str | None:
-        return self._with_provider(self.swift_model or self.model or self.planner_model)
+        """That of the model which tries first."""
+        first = self.models.get("sage" if self.start_with_sage else "swift")
+        return first.name if first else None
 
     def open_workspace(self) -> "Workspace":
         from meadow_data import Workspace
@@ -51,39 +78,30 @@ class Settings:
         )
 
     def start_conversation(
-        self, workspace: "Workspace", index_wait: float | None = None
+        self, workspace: "Workspace | None", index_wait: float | None = None
     ) -> "Conversation":
         from meadow_agents import Conversation, UserAgent
 
         return Conversation(
             workspace,
-            self.model_named(self.model_name),
-            planner_model=self.model_named(self._with_provider(self.planner_model or self.model)),
+            swift_model=self.models.get("swift"),
+            planner_model=self.models.get("planner"),
+            feedback_model=self.models.get("feedback"),
+            sage_model=self.models.get("sage"),
+            effort=self.effort,
+            reward_threshold=self.reward_threshold,
+            max_iterations=self.max_iterations,
+            candidates=self.candidates,
+            start_with_sage=self.start_with_sage,
             rules=self.rules,
+            memory=not self.no_memory and (self.memory or True),
+            examples=self.examples,
+            prompts=self.prompts,
             user=UserAgent(self.auto_advance),
             cache="refresh" if self.refresh and not self.no_cache else not self.no_cache,
             max_calls=self.max_calls,
             max_cost=self.max_cost,
             max_rows=self.max_rows,
+            python_timeout=self.python_timeout,
             index_wait=index_wait,
         )
-
-    def _with_provider(self, name: str | None) -> str | None:
-        provider = self.api_provider and f"{self.api_provider.lower()}/"
-        return provider + name if name and provider and not name.startswith(provider) else name
-
-    def model_named(self, name: str | None) -> "Model | None":
-        from meadow_agents import Model
-
-        if name is None:
-            return None
-        # The key belongs to one service, and must not be sent to another role's.
-        owner = self._with_provider(self.model) or self.model_name or ""
-        shares_key = self.api_base or _service(name) == _service(owner)
-        key = self.api_key if shares_key else None
-        return Model(name, self.api_base, key, timeout=self.model_timeout)
-
-
-def _service(name: str) -> str:
-    """The provider; for a bare name such as gpt-4o or claude-haiku-4-5, its family."""
-    return name.split("/")[0] if "/" in name else name.split("-")[0]

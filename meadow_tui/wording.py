@@ -1,11 +1,20 @@
 """Phrases that the app and the headless mode share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from meadow_agents.llm.model import Usage
-from meadow_agents.messages import STEP_REFERENCE
-from meadow_data import Finding, Result
+from meadow_agents.llm.model import Role, Usage
+from meadow_agents.memory.entry import Entry
+from meadow_agents.messages import STEP_REFERENCE, Grade, Reading, Tier
+from meadow_agents.progress import Counted
+from meadow_data import Finding, Result, Workspace
 from meadow_data.checks import Check
+from meadow_data.display import preview
+
+EMPTY_MEMORY = (
+    "Nothing is remembered yet. An answer is, when you approve it with Ctrl+N in the app."
+)
+
+_TIERS = {"swift": "Swift", "sage": "Sage", "planner": "the planner", "user": "your own SQL"}
 
 
 def plural(count: int, noun: str) -> str:
@@ -52,3 +61,38 @@ def usage(spent: Usage) -> str:
             "cost n/a" if spent.cost is None else f"${spent.cost:.4f}",
         ]
     )
+
+
+def usage_by_role(spent: Mapping[Role, Usage]) -> list[str]:
+    return [f"{role}: {usage(each)}" for role, each in spent.items()]
+
+
+def author(tier: Tier | None, grade: Grade | None) -> str:
+    """Who gave a reply, and what the critic made of it."""
+    by = tier and f"{'from' if tier in ('memory', 'user') else 'by'} {_TIERS.get(tier, tier)}"
+    graded = f"graded {grade.score}/10" if grade and grade.score else None
+    return ", ".join(filter(None, [by, graded]))
+
+
+def reading(number: int, found: Reading) -> str:
+    reply = found.reply
+    gave = preview(reply.output, 80)
+    if reply.result:
+        first = ", ".join(preview(cell, 24) for row in reply.result.rows[:1] for cell in row[:4])
+        is_all = len(reply.result.rows) == 1
+        gave = first if is_all else f"{row_count(reply.result)}{first and f': {first}; …'}"
+    assumed = "".join(f" {assumption(item).rstrip('.')}." for item in reply.assumptions)
+    words = preview(" ".join(reply.summary.split()), 200)
+    return f"{number}. ({plural(found.votes, 'vote')}) {words}{assumed} → {gave}"
+
+
+def counted(progress: Counted) -> str:
+    return f"{progress.done:,} of {progress.total:,} {progress.what}"
+
+
+def standing(entry: Entry, workspace: Workspace, rules: Sequence[str]) -> str:
+    """Why a remembered answer is not given again, if it is not."""
+    if misfit := entry.misfit(workspace):
+        return f"Set aside: {misfit}"
+    reason = entry.why_not_replayed(rules)
+    return f"An example only: {reason}" if reason else ""

@@ -20,7 +20,9 @@ settings.load_profile("seeded")
 
 # So that a busy machine cannot change what the checks find.
 UNHURRIED = {"check_timeout": 30}
-OUTSIDE_SETTINGS = re.compile(r"^MEADOW_|^NO_COLOR$|_API_KEY$|_AUTH_TOKEN$|_API_BASE$|_BASE_URL$")
+OUTSIDE_SETTINGS = re.compile(
+    r"^MEADOW_|^NO_COLOR$|_API_KEY$|_AUTH_TOKEN$|_API_BASE$|_BASE_URL$|_MODEL_ID$"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -64,6 +66,14 @@ def shop_file(tmp_path):
 def shop(shop_file):
     with Workspace.open(shop_file, **UNHURRIED) as workspace:
         yield workspace
+
+
+@pytest.fixture
+def tiers(server):
+    """A model for each role, named after it."""
+    return {
+        f"{role}_model": server.model(f"openai/{role}") for role in ("swift", "feedback", "sage")
+    }
 
 
 @pytest.fixture

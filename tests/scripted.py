@@ -15,6 +15,14 @@ def fenced(sql, *lines):
     return "\n".join([f"```sql\n{sql}\n```", *lines])
 
 
+def program(code, *lines):
+    return "\n".join([f"```python\n{code}\n```", *lines])
+
+
+def scored(score, critique="Checked."):
+    return f"{critique}\nScore: {score}"
+
+
 def plan(*steps):
     return "Plan:\n" + "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
 
@@ -49,12 +57,17 @@ class Request:
 
 
 class ScriptedServer(ThreadingHTTPServer):
+    """The critic has a script and a log of its own, and passes all unless told otherwise."""
+
     daemon_threads = True
+    request_queue_size = 64
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.replies, self.requests = [], []
+        self.grades, self.critic_requests = [], []
         self.fallback = Refusal(400, "the script has no more replies")
+        self.lock = threading.Lock()
         self.stalled, self.closing = threading.Event(), threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -65,6 +78,21 @@ class ScriptedServer(ThreadingHTTPServer):
 
     def will_say(self, *replies):
         self.replies += replies
+
+    def critic_will_say(self, *replies):
+        self.grades += [scored(reply) if isinstance(reply, int) else reply for reply in replies]
+
+    def reply_to(self, request):
+        if request.text.lstrip().startswith("You review an attempt"):
+            self.critic_requests.append(request)
+            return self.grades.pop(0) if self.grades else scored(9)
+        with self.lock:
+            self.requests.append(request)
+            return self.replies.pop(0) if self.replies else self.fallback
+
+    @property
+    def all_sent(self):
+        return "\n".join(request.text for request in self.requests + self.critic_requests)
 
     def always_says(self, reply):
         self.fallback = reply
@@ -88,8 +116,7 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = Request(body, {name.lower(): value for name, value in self.headers.items()})
-        server.requests.append(request)
-        reply = server.replies.pop(0) if server.replies else server.fallback
+        reply = server.reply_to(request)
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Refusal):
             self.refuse(reply)

@@ -3,6 +3,7 @@
 from meadow_agents.agents.planner import Planner
 from meadow_agents.answer import Answer
 from meadow_agents.conversation import Conversation
+from meadow_agents.executors.critic import Critic
 from meadow_agents.llm.model import Model
 from meadow_agents.messages import Reply, Step
 from meadow_agents.roles import Agent, Executor, UserAgent, Verdict
@@ -12,6 +13,7 @@ __all__ = [
     "Agent",
     "Answer",
     "Conversation",
+    "Critic",
     "Executor",
     "Model",
     "Planner",

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from meadow_agents.llm.model import Usage
+from meadow_agents.llm.model import Role, Usage
+from meadow_agents.messages import Grade, Reading, Tier
 from meadow_data import Finding
 from meadow_data.checks import Check
 
@@ -12,7 +13,7 @@ from meadow_data.checks import Check
 class Answer:
     status: Literal["ok", "failed", "needs_input"]
     text: str = ""
-    """What the query does, an answer in words, or the question that the user must answer."""
+    """What the query does, what the code printed, an answer in words, or a question back."""
     error: str | None = None
     sql: str | None = None
     """Self-contained. After a failure, the last query that was tried."""
@@ -26,6 +27,17 @@ class Answer:
     usage: Usage = field(default_factory=Usage)
     needs_setup: bool = False
     """It failed on a setting or on the source, so asking again cannot help."""
+    code: str | None = None
+    """The Python that gave it."""
+    explanation: str = ""
+    """How that goes about it, in words."""
+    portable: bool = True
+    """False if `sql` reads rows that only this workspace holds."""
+    tier: Tier | None = None
+    """Who gave it: a model's role, "memory", "user", or None for an agent without a model."""
+    grade: Grade | None = None
+    readings: tuple[Reading, ...] = ()
+    usage_by_role: dict[Role, Usage] = field(default_factory=dict)
 
     @property
     def confirmed(self) -> bool:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
+from meadow_agents.attempts import recounted, what_it_gave
 from meadow_agents.llm.model import Prompt, PromptPart
+from meadow_agents.memory.examples import approved_examples, worked_examples
 from meadow_agents.messages import STEP_REFERENCE, Message, Reply
-from meadow_agents.state import Chat, SharedView, State
-from meadow_data import Result
-from meadow_data.display import quoted_rows, shorten
+from meadow_agents.resources import Resources
+from meadow_agents.state import Chat, Exchange, SharedView, State
+from meadow_data.display import shorten
 from meadow_data.names import quote
 
 _RECENT_QUESTIONS = 4
@@ -24,22 +26,30 @@ _ON_PRIVATE_DATA = (
 _ON_EARLIER_QUESTIONS = (
     "Build on one of these only if the question refers to it or makes no sense without it. "
     "Otherwise carry none of their filters over. What the analyst said about the meaning of a word "
-    "holds throughout."
+    "holds throughout. If you do build on one, add this line to a query's others:\n\n"
+    "Question: the whole question, reworded so that it can be understood alone"
+)
+_ON_NARROWING = (
+    " If that changes what is asked, rather than correcting how, add a line `Question:` with the "
+    "whole new question."
 )
 
 
 @dataclass(frozen=True)
 class Briefing:
     state: State
-    rules: Sequence[str]
+    resources: Resources
     private: bool
     room: float
     """The share of the usual history that there is room for."""
 
-    def prompt(self, instructions: str) -> Prompt:
-        parts = [PromptPart("system", instructions), PromptPart("user", self._sections())]
-        for chat in self.state.open_chats[_own_chats(self.state) :]:
-            parts += self._dialogue(chat)
+    def prompt(self, instructions: str, about: str = "") -> Prompt:
+        """With `about`, the model is an onlooker: it is shown that in place of the chat."""
+        parts = [
+            PromptPart("system", instructions),
+            PromptPart("user", self._sections(bool(about))),
+        ]
+        parts += [PromptPart("user", about)] if about else self._dialogue()
         # Some providers insist that roles alternate, and that the user speaks last.
         merged = [
             PromptPart(role, "\n\n".join(part.content for part in run))
@@ -49,16 +59,29 @@ class Briefing:
             merged.append(PromptPart("user", "Follow your instructions for the reply above."))
         return tuple(merged)
 
-    def _dialogue(self, chat: Chat) -> Iterator[PromptPart]:
-        for message in chat.messages:
+    def _dialogue(self) -> Iterator[PromptPart]:
+        own, *branches = self.state.open_chats[_own_chats(self.state) :]
+        if not branches or branches[0].purpose != "takeover":
+            for chat in (own, *branches):
+                yield from self._said(chat, chat.messages)
+            return
+        # Shown as its own words, the failed attempts would only lead Sage to defend them.
+        yield from self._said(own, own.messages[:-1])
+        attempts = recounted(self.state.current, own, branches[0], self.room)
+        yield PromptPart("user", self.resources.prompts.fill("sage", attempts=attempts))
+        for chat in branches:
+            yield from self._said(chat, chat.messages[chat is branches[0] :])
+
+    def _said(self, chat: Chat, messages: Sequence[Message]) -> Iterator[PromptPart]:
+        for message in messages:
             match message.kind:
                 case "reply":
                     # A branch is about the reply as it was repaired so far.
                     is_latest = chat.reply is not None and message is chat.messages[-1]
                     text = chat.reply.text if chat.reply and is_latest else message.text
                     yield PromptPart("assistant", text or "(nothing)")
-                    if message.reply and message.reply.result:
-                        yield PromptPart("user", f"That gave:\n{self._rows(message.reply.result)}")
+                    if message.reply and (gave := self._gave(message.reply)):
+                        yield PromptPart("user", f"That gave:\n{gave}")
                 case "feedback":
                     yield PromptPart("user", _feedback(chat, message))
                 case "failure":
@@ -66,20 +89,20 @@ class Briefing:
                 case "objection":
                     yield PromptPart("user", message.text)
 
-    def _sections(self) -> str:
-        exchange = self.state.current
-        chat = self.state.open_chats[_own_chats(self.state)]
+    def _sections(self, for_onlooker: bool) -> str:
+        exchange, chat = self.state.current, self.state.task_chat
         # Feedback in this chat follows as dialogue.
-        elsewhere = [(c, message) for c, message in exchange.feedback if c is not chat]
+        elsewhere = [(c, said) for c, said in exchange.feedback if for_onlooker or c is not chat]
+        examples = "" if for_onlooker else self._examples()
         sections = {
-            "The analyst's standing rules": "\n".join(f"- {rule}" for rule in self.rules),
+            "The analyst's standing rules": "\n".join(f"- {rule}" for rule in self.resources.rules),
             "Private data": _ON_PRIVATE_DATA * self.private,
             "Shared views, which you can query like tables": self._views(),
-            "Earlier questions": self._earlier_questions(),
+            "Earlier questions": self._earlier_questions(for_onlooker),
+            "Examples": examples,
             "Question": f"{exchange.question}\n\n(Today is {date.today()}.)",
             "The analyst's feedback so far, which outweighs the plan": "\n".join(
-                f"- On {f'step {c.label}' if c.label else 'the plan'}: {message.text}"
-                for c, message in elsewhere
+                f"- On {_subject(exchange, c)}: {message.text}" for c, message in elsewhere
             ),
             "Finished steps": "\n\n".join(
                 f"Step {step.label} ({step.handler}): {self._output(reply)}"
@@ -89,22 +112,36 @@ class Briefing:
         }
         return "\n\n".join(f"# {title}\n\n{body}" for title, body in sections.items() if body)
 
+    def _examples(self) -> str:
+        question, resources, count = self.state.current.question, self.resources, self._fewer(3)
+        if self.state.current.is_problem:
+            return worked_examples(question, resources.examples, count)
+        # Remembered SQL and questions may quote stored values.
+        if resources.memory is None or self.private:
+            return ""
+        return approved_examples(question, resources.memory, resources.workspace, count)
+
     def _views(self) -> str:
+        if self.state.current.is_problem:
+            return ""
         entries, room = [], _VIEW_SQL_CHARS * self.room
         for shared in reversed(views_in_force(self.state)[-self._fewer(_RECENT_VIEWS) :]):
             view = shared.view
             entry = f"{quote(view.name)}({shorten(', '.join(map(quote, view.columns)), 600)})"
             if view.description:
                 entry += f": {shorten(view.description, 240)}"
-            if shared.origin.sql and len(view.sql) <= room:
+            if shared.origin.sql and not view.local and len(view.sql) <= room:
                 entry += f"\n```sql\n{view.sql}\n```"
                 room -= len(view.sql)
             entries.append(entry)
         return "\n\n".join(reversed(entries))
 
-    def _earlier_questions(self) -> str:
+    def _earlier_questions(self, for_onlooker: bool) -> str:
+        if self.state.current.is_problem:
+            return ""
         hidden, recent = self.state.superseded, self._fewer(_RECENT_QUESTIONS)
         earlier = [e for place, e in enumerate(self.state.exchanges[:-1]) if place not in hidden]
+        earlier = [exchange for exchange in earlier if not exchange.is_problem]
         entries = []
         for age, exchange in enumerate(reversed(earlier), 1):
             # What the user corrected is worth more than what they asked, and is kept longer.
@@ -118,17 +155,19 @@ class Briefing:
                     f"Answer: {self._output(output, age == 1)}" if output else "No answer."
                 )
             entries.append("\n".join(lines))
-        return "\n\n".join([_ON_EARLIER_QUESTIONS, *reversed(entries)]) if entries else ""
+        lead = "The question may build on these." if for_onlooker else _ON_EARLIER_QUESTIONS
+        return "\n\n".join([lead, *reversed(entries)]) if entries else ""
 
     def _output(self, reply: Reply, with_rows: bool = True) -> str:
-        if not reply.result or not reply.views:
+        has_view = reply.result and reply.views
+        if not has_view and not reply.output:
             return shorten(reply.shown, 2_000)
-        lines = [f"the view {reply.views[0].name}"]
+        lines = [f"the view {reply.views[0].name}" if has_view else "Python, which printed"]
         lines += [f"Assumed: {assumption}" for assumption in reply.assumptions]
-        return "\n".join([*lines, self._rows(reply.result)] if with_rows else lines)
+        return "\n".join([*lines, self._gave(reply)] if with_rows or not has_view else lines)
 
-    def _rows(self, result: Result) -> str:
-        return quoted_rows(result, self.private, self._fewer(5), max(400, int(2_000 * self.room)))
+    def _gave(self, reply: Reply) -> str:
+        return what_it_gave(reply, self.private, self._fewer(5), max(400, int(2_000 * self.room)))
 
     def _fewer(self, count: int) -> int:
         return math.ceil(count * self.room)
@@ -164,7 +203,14 @@ def _own_chats(state: State) -> int:
 
 def _feedback(chat: Chat, message: Message) -> str:
     lead = "The analyst says: " if message.sender == chat.supervisor else ""
-    return f"{lead}{message.text}\n\nReply again, in full and in the same form."
+    restate = _ON_NARROWING if lead and chat.last_sql else ""
+    return f"{lead}{message.text}\n\nReply again, in full and in the same form.{restate}"
+
+
+def _subject(exchange: Exchange, chat: Chat) -> str:
+    if chat.label:
+        return f"step {chat.label}"
+    return "an earlier answer" if exchange.is_problem else "the plan"
 
 
 def _task(state: State) -> str:

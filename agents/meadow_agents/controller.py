@@ -2,24 +2,24 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from meadow_agents import events
 from meadow_agents.answer import Answer
-from meadow_agents.commands import Ask, Command, Order, Say, parse_command
+from meadow_agents.commands import Ask, Choose, Command, Order, Say, Solve, parse_command
 from meadow_agents.events import Event
 from meadow_agents.fold import fold
-from meadow_agents.llm.client import Meter
-from meadow_agents.llm.errors import ModelSetupError
-from meadow_agents.llm.secrets import redact
-from meadow_agents.messages import Message, Reply
-from meadow_agents.outcome import answer_so_far, with_inherited_doubts
+from meadow_agents.llm.meter import Meter
+from meadow_agents.memory.learning import remember
+from meadow_agents.messages import Message
+from meadow_agents.moves import Move
+from meadow_agents.outcome import answer_so_far
 from meadow_agents.progress import Progress
-from meadow_agents.roles import Agent, Executor, UserAgent, Verdict
+from meadow_agents.resources import Resources
+from meadow_agents.roles import Agent, UserAgent
 from meadow_agents.state import Chat, State
-from meadow_agents.turn import Resources, Turn
-from meadow_data import Cancelled, MeadowError, SourceError
+from meadow_data import Cancelled
 
 # Far above real use: it stops agents that hand work back and forth without calling a model.
 _MAX_MOVES = 2_000
@@ -27,9 +27,10 @@ _NO_ANSWER_GIVEN = "I cannot say. Take the most likely reading, and state it as 
 
 
 class Controller:
-    def __init__(self, planner: Agent, resources: Resources) -> None:
+    def __init__(self, planner: Agent, solver: Agent, resources: Resources) -> None:
         self.state = State()
         self._planner = planner
+        self._solver = solver
         self._resources = resources
         self._index_by: float | None = None
 
@@ -55,140 +56,107 @@ class Controller:
         report: Callable[[Progress], None],
     ) -> Iterator[Event]:
         """Obey the command, then work until the question is finished or the user is needed."""
-        yield from map(self.apply, self._obey(command, user))
+        yield from map(self.apply, self._obey(command, user, in_person=True))
         for _ in range(_MAX_MOVES):
             chat = self.state.active
             if chat is None:
                 return
             need = self.state.need
             if need is None:
-                meter = Meter(self.state.current.usage, cancel, report)
-                yield from map(self.apply, self._move(chat, meter))
+                yield from map(self.apply, self._move(chat, cancel, report))
                 continue
             said = user.respond(chat.reply) if chat.reply and not cancel.is_set() else None
             if said is None:
                 yield self.apply(events.InputNeeded(need))
                 return
-            yield from map(self.apply, self._obey(parse_command(said), user))
+            yield from map(self.apply, self._obey(parse_command(said), user, in_person=False))
         if self.state.active:
             yield self.apply(events.Stalled("The agents went round in circles and were stopped."))
             yield self.apply(events.InputNeeded("failure"))
 
-    def _obey(self, command: Command, user: UserAgent) -> Iterator[Event]:
+    def _obey(self, command: Command, user: UserAgent, in_person: bool) -> Iterator[Event]:
         if self.state.active and self.state.need is None and command is not Order.CONTINUE:
             yield events.Stalled(str(Cancelled()))  # The last run was abandoned part way.
         need = self.state.need
         match command:
             case Ask(text):
                 yield from self._wrap_up(user)
-                yield events.Asked(text, user.name, self._planner.name)
+                yield self._ask(text, user, isinstance(command, Solve))
             case Say(text) if need:
                 yield events.Instructed(Message("feedback", user.name, text))
             case Say(text):
-                yield events.Asked(text, user.name, self._planner.name)
+                yield self._ask(text, user, is_problem=False)
+            case Choose(number) if 1 <= number <= len(self.state.readings):
+                yield from self._choose(number, user)
             case Order.NEXT if need == "question":
                 yield events.Instructed(Message("feedback", user.name, _NO_ANSWER_GIVEN))
             case Order.NEXT if need in ("plan", "step", "answer"):
-                yield events.Approved(user.name)
+                yield events.Approved(user.name, in_person)
             case Order.END if need:
                 yield self._give_up()
             case Order.RETRY if need:
                 yield events.Retried()
             case Order.RETRY if self.state.exchanges:
-                question = self.state.current.question
-                yield events.Asked(question, user.name, self._planner.name, again=True)
+                last = self.state.current
+                yield replace(self._ask(last.question, user, last.is_problem), again=True)
+
+    def _ask(self, question: str, user: UserAgent, is_problem: bool) -> events.Asked:
+        is_problem = is_problem or not self._resources.workspace.source
+        handler = self._solver if is_problem else self._planner
+        return events.Asked(question, user.name, handler.name, is_problem=is_problem)
+
+    def _choose(self, number: int, user: UserAgent) -> Iterator[Event]:
+        readings = self.state.readings
+        reply = replace(readings[number - 1].reply, readings=readings)
+        yield events.Instructed(Message("feedback", user.name, f"Take this reading: {reply.shown}"))
+        yield events.Replied(reply)
+        yield events.Settled(reply)
 
     def _wrap_up(self, user: UserAgent) -> Iterator[Event]:
         if self.state.need == "answer":
             yield events.Approved(user.name)
             while chat := self.state.active:
-                yield self._proceed(chat)
+                yield from self._proceed(chat)
         elif self.state.need:
             yield self._give_up()
 
     def _give_up(self) -> Event:
         if self.state.need == "failure":
             return self._finish()
+        exchange = self.state.current
         error = "The question was ended before it had an answer."
-        return events.Finished(Answer("failed", error=error, usage=self.state.current.usage))
+        return events.Finished(
+            Answer(
+                "failed", error=error, usage=exchange.usage, usage_by_role=exchange.usage_by_role
+            )
+        )
 
     def _finish(self) -> Event:
         return events.Finished(answer_so_far(self.state, self._resources.workspace))
 
-    def _move(self, chat: Chat, meter: Meter) -> list[Event]:
+    def _move(
+        self, chat: Chat, cancel: threading.Event, report: Callable[[Progress], None]
+    ) -> list[Event]:
         if chat.phase == "approved":
-            return [self._proceed(chat)]
+            return self._proceed(chat)
         if chat.phase == "offered":
             # A plan of one step needs no approval: the step itself will be shown.
             return [events.Approved(chat.handler) if chat.plan else events.HandedBack()]
-        meter.skip_cache = self.state.current.skips_cache
-        try:
-            if meter.cancel.is_set():
-                raise Cancelled
-            with self._resources.workspace.session(meter.cancel, index_by=self._index_by):
-                event = self._work(chat, Turn(self.state, self._resources, meter))
-        except MeadowError as error:
-            needs_setup = isinstance(error, (ModelSetupError, SourceError))
-            event = events.Stalled(redact(str(error)), needs_setup)
-        except Exception as error:
-            crash = f"{type(error).__name__}: {error}"
-            event = events.Stalled(redact(f"{chat.handler} or its executor crashed. {crash}"))
-        return [*map(events.ModelCalled, meter.calls), event]
+        exchange = self.state.current
+        cap = self._resources.cap + exchange.allowance
+        meter = Meter(exchange.usage, cap, cancel, report, exchange.skips_cache)
+        root = self._solver if exchange.is_problem else self._planner
+        outcome = Move(self.state, root, self._resources, meter).make(self._index_by)
+        return [*map(events.ModelCalled, meter.calls), *outcome]
 
-    def _proceed(self, chat: Chat) -> Event:
-        if not chat.has_steps_left:
-            return self._finish() if chat.parent is None else events.ChatClosed()
-        step = chat.plan[len(chat.steps)]
-        label = f"{chat.label}.{len(chat.steps) + 1}".lstrip(".")
-        return events.StepOpened(label, step.agent, step.instruction)
-
-    def _work(self, chat: Chat, turn: Turn) -> Event:
-        agent, executors = self._handler()
-        if chat.reply is None:
-            reply = agent.generate_reply(turn)
-            if not isinstance(reply, (str, Reply)):
-                raise TypeError(f"generate_reply must return text or a Reply, not {reply!r}")
-            return events.Replied(Reply(reply) if isinstance(reply, str) else reply)
-        if chat.accepted < len(executors):
-            executor = executors[chat.accepted]
-            return self._enact(executor.review(chat.reply, turn), executor, chat, chat.reply)
-        if chat.kind == "branch":
-            return events.ChatClosed()
-        return events.Offered(with_inherited_doubts(chat.reply, self.state))
-
-    def _enact(self, verdict: Verdict, executor: Executor, chat: Chat, reply: Reply) -> Event:
-        if verdict.kind == "accept":
-            return events.Accepted(executor.name, verdict.reply or reply)
-        if verdict.kind == "fail" or executor.max_retries == 0:
-            return self._fail(verdict.reason)
-        text = f"{verdict.reason}\n\n{verdict.advice}".strip()
-        objection = Message("objection", executor.name, text)
-        is_repair = chat.kind == "branch" and chat.handler == self.state.open_chats[-2].handler
-        if executor.helper or not is_repair:
-            handler = executor.helper.name if executor.helper else chat.handler
-            return events.BranchOpened(objection, handler)
-        if sum(m.sender == executor.name for m in chat.messages) < executor.max_retries:
-            return events.Instructed(objection)
-        attempts = 1 + sum(message.kind == "reply" for message in chat.messages)
-        return self._fail(f"Gave up after {attempts} attempts. {verdict.reason}")
-
-    def _fail(self, reason: str) -> Event:
-        # Otherwise asking again would replay the same failure from the cache.
-        for call in self.state.current.calls:
-            self._resources.client.forget(call)
-        return events.Stalled(redact(reason))
-
-    def _handler(self) -> tuple[Agent, Sequence[Executor]]:
-        """The active chat's agent, and the executors that its replies must pass."""
-        agent, executors = self._planner, self._planner.executors
-        chats = self.state.open_chats
-        for parent, chat in pairwise(chats):
-            if chat.kind == "step":
-                agent = {member.name: member for member in agent.agents}[chat.handler]
-                executors = agent.executors
-            elif helper := executors[parent.accepted].helper:
-                agent, executors = helper, helper.executors
-            else:
-                # A repair must satisfy the objector and all before it. The rest follow.
-                executors = executors[: parent.accepted + 1]
-        return agent, executors
+    def _proceed(self, chat: Chat) -> list[Event]:
+        if chat.has_steps_left:
+            step = chat.plan[len(chat.steps)]
+            label = f"{chat.label}.{len(chat.steps) + 1}".lstrip(".")
+            return [events.StepOpened(label, step.agent, step.instruction)]
+        if chat.parent is not None:
+            return [events.ChatClosed()]
+        exchange = self.state.current
+        is_new = exchange.endorsed and not exchange.memory_note
+        note = remember(self.state, self._resources) if is_new else None
+        return [events.Remembered(note), self._finish()] if note else [self._finish()]

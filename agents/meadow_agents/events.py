@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from meadow_agents.answer import Answer
 from meadow_agents.llm.model import Call
 from meadow_agents.messages import Message, Reply
-from meadow_agents.state import Need
+from meadow_agents.state import Need, Purpose
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Asked:
     handler: str
     again: bool = False
     """It is the last question once more, with its feedback, and skips the cache."""
+    is_problem: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class BranchOpened:
 
     objection: Message
     handler: str
+    purpose: Purpose = "repair"
+    """Before a takeover, the branches that are open close as failed."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,22 @@ class Accepted:
 
 
 @dataclass(frozen=True)
+class Attempted:
+    """The reply ran and fell short. It is kept, in case nothing better comes."""
+
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The step's reply is the best attempt, or the reading that the user chose."""
+
+    reply: Reply
+    closing: Message | None = None
+    """Why the open branches end here."""
+
+
+@dataclass(frozen=True)
 class Offered:
     """Every executor has accepted the reply, and it goes before the supervisor."""
 
@@ -69,6 +88,15 @@ class Offered:
 @dataclass(frozen=True)
 class Approved:
     by: str
+    in_person: bool = False
+    """Not by auto-advance, a stand-in, or going on to the next question."""
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """An approved answer went into memory, or `note` says why not."""
+
+    note: str
 
 
 @dataclass(frozen=True)
@@ -112,8 +140,11 @@ Event = (
     | ModelCalled
     | Replied
     | Accepted
+    | Attempted
+    | Settled
     | Offered
     | Approved
+    | Remembered
     | ChatClosed
     | HandedBack
     | Stalled

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any, assert_never
 
 from meadow_agents import events
+from meadow_agents.llm.model import Usage
 from meadow_agents.messages import Message, Reply
-from meadow_agents.state import Chat, Exchange, Phase, SharedView, State
+from meadow_agents.state import Chat, Exchange, Phase, Purpose, SharedView, State
 
 
 def fold(state: State, event: events.Event) -> State:
@@ -15,25 +16,29 @@ def fold(state: State, event: events.Event) -> State:
     match event:
         case events.StepOpened(label, handler, instruction):
             return _open_step(state, chat, label, handler, instruction)
-        case events.BranchOpened(objection, handler):
-            id_, executor = len(state.current.chats), objection.sender
-            branch = Chat(id_, chat.id, "branch", executor, handler, (objection,), chat.label)
-            disputed = chat.reply.sql if chat.reply else None
-            return _open(state, replace(branch, last_sql=chat.last_sql, disputed_sql=disputed))
+        case events.BranchOpened(objection, handler, purpose):
+            return _open_branch(state, objection, handler, purpose)
         case events.Instructed(message):
-            return _instruct(state, message)
+            return _instruct(_note_rejection(state), message)
         case events.ModelCalled(call):
             state = replace(state, usage=state.usage + call.usage)
             return _with_exchange(state, calls=(*state.current.calls, call))
         case events.Replied(reply):
             return _reply(state, reply)
         case events.Accepted(_, reply):
-            return _accept(state, reply)
+            return _accept(state, _signed(reply, chat))
+        case events.Attempted(reply):
+            owner = state.task_chat
+            state = _with_chat(state, reply=reply)
+            return _with_chat(state, owner.id, attempts=(*owner.attempts, reply))
+        case events.Settled(reply, closing):
+            return _settle(state, reply, closing)
         case events.Offered(reply):
             return _offer(state, chat, reply)
-        case events.Approved():
-            views = tuple(replace(s, view=replace(s.view, draft=False)) for s in state.views)
-            return _with_chat(replace(state, views=views), phase="approved")
+        case events.Approved(_, in_person):
+            return _approve(state, chat, in_person)
+        case events.Remembered(note):
+            return _with_exchange(state, memory_note=note)
         case events.ChatClosed():
             return _hand_up(state, chat)
         case events.HandedBack():
@@ -42,7 +47,7 @@ def fold(state: State, event: events.Event) -> State:
         case events.Stalled(error, needs_setup):
             return _stall(state, error, needs_setup)
         case events.Retried():
-            return _retry(state, chat)
+            return _retry(_note_rejection(state), chat)
         case events.InputNeeded():
             return state
         case events.Finished(answer):
@@ -55,8 +60,11 @@ def _ask(state: State, event: events.Asked) -> State:
     task = Message("task", event.supervisor, event.question)
     chat = Chat(0, None, "question", event.supervisor, event.handler, (task,))
     exchange = Exchange(event.question, (chat,), (0,), again=event.again, skips_cache=event.again)
+    exchange = replace(exchange, is_problem=event.is_problem)
     if event.again:
-        exchange = replace(exchange, earlier_feedback=tuple(state.current.feedback))
+        before = state.current
+        rejected = frozenset(step.label for step, _ in list(before.finished_steps())[-1:])
+        exchange = replace(exchange, earlier_feedback=tuple(before.feedback), rejected=rejected)
     return replace(state, exchanges=(*state.exchanges, exchange))
 
 
@@ -64,9 +72,31 @@ def _open_step(state: State, planner: Chat, label: str, handler: str, instructio
     id_ = len(state.current.chats)
     task = Message("task", planner.handler, instruction)
     state = _with_chat(state, steps=(*planner.steps, id_))
-    state = _open(state, Chat(id_, planner.id, "step", planner.supervisor, handler, (task,), label))
+    step = Chat(id_, planner.id, "step", planner.supervisor, handler, (task,), label)
+    state = _open(state, replace(step, round_start=id_))
     attempt = planner.plan[len(planner.steps)].attempt
-    return state if attempt is None else _reply(state, Reply(attempt))
+    return state if attempt is None else _reply(state, _signed(Reply(attempt), planner))
+
+
+def _open_branch(state: State, objection: Message, handler: str, purpose: Purpose) -> State:
+    last_sql = state.open_chats[-1].last_sql
+    if purpose == "takeover":
+        state = _close_branches(state)
+    chat, id_ = state.open_chats[-1], len(state.current.chats)
+    branch = Chat(id_, chat.id, "branch", objection.sender, handler, (objection,), chat.label)
+    disputed = chat.reply.sql if chat.reply and purpose != "takeover" else None
+    return _open(state, replace(branch, last_sql=last_sql, disputed_sql=disputed, purpose=purpose))
+
+
+def _signed(reply: Reply, chat: Chat) -> Reply:
+    """An executor may build a new reply, but cannot change who wrote it."""
+    return replace(reply, tier=chat.reply.tier) if chat.reply and chat.reply.tier else reply
+
+
+def _note_rejection(state: State) -> State:
+    if state.need not in ("step", "answer"):
+        return state
+    return _with_exchange(state, rejected=state.current.rejected | {state.task_chat.label})
 
 
 def _instruct(state: State, message: Message) -> State:
@@ -75,7 +105,15 @@ def _instruct(state: State, message: Message) -> State:
 
 def _start_over(state: State, messages: tuple[Message, ...]) -> State:
     return _with_chat(
-        _drop_drafts(state), messages=messages, phase="replying", reply=None, steps=()
+        _drop_drafts(state),
+        messages=messages,
+        phase="replying",
+        reply=None,
+        steps=(),
+        attempts=(),
+        round_start=len(state.current.chats),
+        readings=(),
+        settled=False,
     )
 
 
@@ -90,8 +128,28 @@ def _reply(state: State, reply: Reply) -> State:
 
 def _accept(state: State, reply: Reply) -> State:
     chat = state.open_chats[-1]
-    sql = reply.sql or chat.last_sql
-    return _with_chat(state, reply=reply, accepted=chat.accepted + 1, last_sql=sql)
+    return _with_chat(
+        state,
+        reply=reply,
+        accepted=chat.accepted + 1,
+        last_sql=reply.sql or chat.last_sql,
+        readings=reply.readings or chat.readings,
+    )
+
+
+def _settle(state: State, reply: Reply, closing: Message | None) -> State:
+    if closing and state.open_chats[-1].kind == "branch":
+        state = _with_chat(state, messages=(*state.open_chats[-1].messages, closing))
+    state = _close_branches(state)
+    return _with_chat(state, reply=reply, last_sql=reply.sql, phase="checking", settled=True)
+
+
+def _approve(state: State, chat: Chat, in_person: bool) -> State:
+    allowance = state.current.allowance + ((chat.reply and chat.reply.allowance) or Usage())
+    endorsed = in_person and state.need == "answer"
+    state = _with_exchange(state, allowance=allowance, endorsed=endorsed)
+    views = tuple(replace(s, view=replace(s.view, draft=False)) for s in state.views)
+    return _with_chat(replace(state, views=views), phase="approved")
 
 
 def _offer(state: State, chat: Chat, reply: Reply) -> State:
@@ -105,7 +163,10 @@ def _offer(state: State, chat: Chat, reply: Reply) -> State:
 
 def _hand_up(state: State, chat: Chat) -> State:
     state = _close(_with_chat(state, output=_output(state, chat)), "done")
-    return _accept(state, chat.reply) if chat.kind == "branch" and chat.reply else state
+    if chat.kind != "branch" or chat.reply is None:
+        return state
+    # Sage's reply has been through every executor already.
+    return _with_chat(_accept(state, chat.reply), settled=chat.purpose == "takeover")
 
 
 def _output(state: State, chat: Chat) -> Reply | None:
@@ -114,8 +175,7 @@ def _output(state: State, chat: Chat) -> Reply | None:
 
 def _stall(state: State, error: str, needs_setup: bool) -> State:
     latest = state.open_chats[-1]
-    while state.open_chats[-1].kind == "branch":
-        state = _close(state, "failed")
+    state = _close_branches(state)
     chat = state.open_chats[-1]
     messages = chat.messages
     if latest is not chat and latest.reply:
@@ -141,6 +201,12 @@ def _retry(state: State, chat: Chat) -> State:
         state = _close(_with_chat(state, messages=tuple(messages)), "dropped")
         return _retry(state, planner)
     return _start_over(state, tuple(messages))
+
+
+def _close_branches(state: State) -> State:
+    while state.open_chats[-1].kind == "branch":
+        state = _close(state, "failed")
+    return state
 
 
 def _close_all(state: State) -> State:
@@ -170,9 +236,9 @@ def _close(state: State, phase: Phase) -> State:
     return _with_exchange(_with_chat(state, phase=phase), stack=state.current.stack[:-1])
 
 
-def _with_chat(state: State, **changes: Any) -> State:
-    chats, active = list(state.current.chats), state.current.stack[-1]
-    chats[active] = replace(chats[active], **changes)
+def _with_chat(state: State, id_: int | None = None, /, **changes: Any) -> State:
+    chats, id_ = list(state.current.chats), state.current.stack[-1] if id_ is None else id_
+    chats[id_] = replace(chats[id_], **changes)
     return _with_exchange(state, chats=tuple(chats))
 
 

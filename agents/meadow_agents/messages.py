@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from meadow_agents.llm.model import Role, Usage
 from meadow_data import Finding, Result, View
 from meadow_data.checks import Check
+
+Tier = Role | Literal["memory", "user"]
 
 STEP_REFERENCE = re.compile(r"\{\s*step[ _]?(\d{1,6})\s*\}", re.IGNORECASE)
 
@@ -18,6 +21,23 @@ class Step:
     """Earlier steps of the same plan, counted from 1, written `{step1}` in the instruction."""
     attempt: str | None = None
     """The agent's first reply, where the planner has made it already."""
+    details: str = ""
+    """What its agent needs to know and the user need not read."""
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: int | None
+    """From 1 to 10. None if the critic gave none, and `critique` then says why."""
+    critique: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One of the results that candidates gave, and how many gave it."""
+
+    reply: "Reply"
+    votes: int
 
 
 @dataclass(frozen=True)
@@ -31,7 +51,15 @@ class Reply:
     sql: str | None = None
     """As written: it may name shared views."""
     standalone_sql: str | None = None
+    code: str | None = None
+    """Python."""
+    output: str = ""
+    """What that printed."""
+    reads: tuple[str, ...] = ()
+    """The tables and views that it read, in lower case."""
     result: Result | None = None
+    restated: str = ""
+    """The user's question, reworded so that it stands alone."""
     view_name: str = ""
     """The name that the agent would like for its result."""
     views: tuple[View, ...] = ()
@@ -44,6 +72,31 @@ class Reply:
     """It is a question, which only the user can answer."""
     replan: bool = False
     """The step is given up, and its planner is sent the text."""
+    needs_approval: bool = False
+    """Its plan waits for the user even if it has only one step."""
+    allowance: Usage | None = None
+    """Spending beyond the caps, which a person grants by approving the reply."""
+    tier: Tier | None = None
+    """Who wrote it. Filled in by the controller."""
+    grade: Grade | None = None
+    readings: tuple[Reading, ...] = ()
+    """Where candidates disagreed, most votes first."""
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "warning"]
+
+    @property
+    def notes(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "note"]
+
+    @property
+    def score(self) -> int:
+        """0 if it has none."""
+        return (self.grade and self.grade.score) or 0
+
+    def has_code_of(self, other: "Reply") -> bool:
+        return (self.sql, self.code) == (other.sql, other.code)
 
     @property
     def shown(self) -> str:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from meadow_agents.answer import Answer
 from meadow_agents.messages import Reply
-from meadow_agents.state import State
+from meadow_agents.state import Chat, State
 from meadow_data import MeadowError, Result, Workspace
+from meadow_data.workspace import LOCAL_ROWS
 
 
 def answer_so_far(state: State, workspace: Workspace) -> Answer:
@@ -14,36 +15,41 @@ def answer_so_far(state: State, workspace: Workspace) -> Answer:
     if exchange.answer:
         return exchange.answer
     assert chat is not None
+    answer = _unfinished(state, chat, workspace)
+    return replace(answer, usage=exchange.usage, usage_by_role=exchange.usage_by_role)
+
+
+def _unfinished(state: State, chat: Chat, workspace: Workspace) -> Answer:
     if chat.phase == "stalled":
-        error = chat.messages[-1].text
-        failure = Answer("failed", error=error, sql=chat.last_sql, usage=exchange.usage)
+        failure = Answer("failed", error=chat.messages[-1].text, sql=chat.last_sql)
         with suppress(MeadowError):
             failure = replace(failure, sql=chat.last_sql and workspace.standalone(chat.last_sql))
         return replace(failure, needs_setup=chat.needs_setup)
-    replies = [reply for _, reply in exchange.finished_steps()]
+    replies = [reply for _, reply in state.current.finished_steps()]
     if chat.reply and not chat.plan:
         replies.append(chat.reply)
     if state.need == "answer" or (chat.phase == "approved" and state.at_last_step):
-        return _success(state, replies)
+        return _success(replies)
     waiting = chat.reply.shown if chat.reply else ""
-    return Answer("needs_input", waiting, usage=exchange.usage)
+    return Answer("needs_input", waiting)
 
 
-def _success(state: State, replies: list[Reply]) -> Answer:
+def _success(replies: list[Reply]) -> Answer:
     # A last step in words, such as an explanation, goes with the rows before it.
-    source = next((reply for reply in reversed(replies) if reply.result), replies[-1])
+    last = replies[-1]
+    source = next((reply for reply in reversed(replies) if reply.result or reply.code), last)
     result = source.result or Result([], [])
-    shown = dict.fromkeys((*source.findings, *replies[-1].findings))
+    shown = dict.fromkeys((*source.findings, *last.findings))
     # A step that the answer does not build on may still have lent it a figure.
     elsewhere = [
         replace(finding, message=f"In an earlier step: {finding.message}")
         for reply in replies
-        for finding in reply.findings
-        if finding.severity == "warning" and finding not in shown
+        for finding in reply.warnings
+        if finding not in shown
     ]
     return Answer(
         "ok",
-        replies[-1].shown,
+        last.output or last.shown,
         sql=source.standalone_sql,
         columns=result.columns,
         rows=result.rows,
@@ -51,16 +57,21 @@ def _success(state: State, replies: list[Reply]) -> Answer:
         assumptions=tuple(dict.fromkeys(item for reply in replies for item in reply.assumptions)),
         findings=(*shown, *dict.fromkeys(elsewhere)),
         checks=source.checks,
-        usage=state.current.usage,
+        code=source.code,
+        explanation=last.summary if last.output else "",
+        portable=all(finding.rule != LOCAL_ROWS.rule for finding in source.findings),
+        tier=last.tier,
+        grade=last.grade,
+        readings=last.readings,
     )
 
 
 def with_inherited_doubts(reply: Reply, state: State) -> Reply:
     """What was assumed or found about a view holds for all that is built on it."""
-    read = {name for view in reply.views for name in view.reads}
+    read = {name for view in reply.views for name in view.reads} | set(reply.reads)
     origins = [shared.origin for shared in state.views if shared.view.name in read]
     assumed = [item for origin in (*origins, reply) for item in origin.assumptions]
-    warned = [f for origin in origins for f in origin.findings if f.severity == "warning"]
+    warned = [finding for origin in origins for finding in origin.warnings]
     return replace(
         reply,
         assumptions=tuple(dict.fromkeys(assumed)),

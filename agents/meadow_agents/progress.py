@@ -17,4 +17,13 @@ class Notice:
     text: str
 
 
-Progress = Streamed | Notice
+@dataclass(frozen=True)
+class Counted:
+    """How far a long piece of work has come."""
+
+    what: str
+    done: int
+    total: int
+
+
+Progress = Streamed | Notice | Counted

@@ -26,8 +26,9 @@ class Agent(ABC):
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: Literal["accept", "retry", "fail"]
+    kind: Literal["accept", "retry", "fail", "escalate"]
     reply: Reply | None = None
+    """With an objection: the reply as it could stand if nothing better comes."""
     reason: str = ""
     advice: str = ""
 
@@ -45,6 +46,11 @@ class Verdict:
     def fail(cls, reason: str) -> Self:
         return cls("fail", reason=reason)
 
+    @classmethod
+    def escalate(cls, reason: str) -> Self:
+        """Have Sage take over, as when the repairs are used up."""
+        return cls("escalate", reason=reason)
+
 
 class Executor(ABC):
     """Runs or checks a reply. Its objections open a branch, which it supervises."""
@@ -53,6 +59,8 @@ class Executor(ABC):
     max_retries: int = 2
     helper: Agent | None = None
     """Handles its branches in place of the agent that replied, with executors of its own."""
+    grades: bool = False
+    """Its objections ask for a new attempt, which gets repairs of its own."""
 
     @abstractmethod
     def review(self, reply: Reply, turn: Turn) -> Verdict: ...
@@ -68,4 +76,5 @@ class UserAgent:
 
     def respond(self, reply: Reply) -> str | None:
         """Feedback, `<next>` or `<end>`; or None to wait for the person."""
-        return "<next>" if self.auto_advance and not reply.needs_input else None
+        waits = reply.needs_input or reply.allowance is not None
+        return "<next>" if self.auto_advance and not waits else None

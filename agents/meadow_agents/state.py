@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from meadow_agents.answer import Answer
-from meadow_agents.llm.model import Call, Usage
-from meadow_agents.messages import Message, Reply, Step
+from meadow_agents.llm.model import ROLES, Call, Role, Usage
+from meadow_agents.messages import Message, Reading, Reply, Step
 from meadow_data import View
 
 Phase = Literal[
@@ -20,6 +20,11 @@ Phase = Literal[
     "dropped",
 ]
 Need = Literal["plan", "step", "answer", "question", "failure"]
+Purpose = Literal[
+    "repair",  # one executor's objection is to be met
+    "rethink",  # the task is done again, with a critique
+    "takeover",  # Sage does the task
+]
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,19 @@ class Chat:
     disputed_sql: str | None = None
     """For a branch: the query that was objected to."""
     needs_setup: bool = False
+    purpose: Purpose = "repair"
+    """For a branch."""
+    attempts: tuple[Reply, ...] = ()
+    """Replies that ran and did not pass the critic, since the supervisor last spoke."""
+    round_start: int = 0
+    """How many chats there were when the supervisor last spoke."""
+    readings: tuple[Reading, ...] = ()
+    settled: bool = False
+    """Its reply goes to the supervisor with no more review."""
+
+    @property
+    def is_repair(self) -> bool:
+        return self.kind == "branch" and self.purpose == "repair"
 
     @property
     def plan(self) -> tuple[Step, ...]:
@@ -73,6 +91,16 @@ class Exchange:
     earlier_feedback: tuple[tuple[Chat, Message], ...] = ()
     skips_cache: bool = False
     answer: Answer | None = None
+    is_problem: bool = False
+    """It is not about the data."""
+    rejected: frozenset[str] = frozenset()
+    """The labels of steps whose result the user turned down."""
+    allowance: Usage = field(default_factory=Usage)
+    """What the user has allowed beyond the caps."""
+    endorsed: bool = False
+    """A person approved the answer, in so many words."""
+    memory_note: str = ""
+    """What became of it then."""
 
     @property
     def open_chats(self) -> list[Chat]:
@@ -81,6 +109,11 @@ class Exchange:
     @property
     def usage(self) -> Usage:
         return sum((call.usage for call in self.calls), Usage())
+
+    @property
+    def usage_by_role(self) -> dict[Role, Usage]:
+        spent = {role: [call.usage for call in self.calls if call.role == role] for role in ROLES}
+        return {role: sum(each, Usage()) for role, each in spent.items() if each}
 
     @property
     def feedback(self) -> list[tuple[Chat, Message]]:
@@ -135,6 +168,21 @@ class State:
         return next(reversed(self.open_chats), None)
 
     @property
+    def task_chat(self) -> Chat:
+        """The innermost chat that is not a branch."""
+        return next(chat for chat in reversed(self.open_chats) if chat.kind != "branch")
+
+    @property
+    def taken_over(self) -> bool:
+        return any(chat.purpose == "takeover" for chat in self.open_chats)
+
+    @property
+    def readings(self) -> tuple[Reading, ...]:
+        """Those that the user can choose from now."""
+        chat = self.active
+        return chat.reply.readings if chat and chat.reply and self.need else ()
+
+    @property
     def at_last_step(self) -> bool:
         return not any(chat.has_steps_left for chat in self.open_chats)
 
@@ -149,5 +197,5 @@ class State:
         if chat.reply.needs_input:
             return "question"
         if chat.plan:
-            return "plan" if len(chat.plan) > 1 else None
+            return "plan" if len(chat.plan) > 1 or chat.reply.needs_approval else None
         return "answer" if self.at_last_step else "step"

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from importlib.metadata import entry_points
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from meadow_agents.agents.attributes import AttributeDetector
 from meadow_agents.agents.clarifier import Clarifier
 from meadow_agents.agents.cleaner import SchemaCleaner
 from meadow_agents.agents.planner import Decomposer, LeadPlanner
+from meadow_agents.agents.python import PythonWriter
+from meadow_agents.agents.recall import Recall
 from meadow_agents.agents.schema_guide import SchemaGuide
 from meadow_agents.agents.selector import TableSelector
 from meadow_agents.agents.sql import SqlWriter, TypedSql
+from meadow_agents.columns.agents import ColumnGenerator
+from meadow_agents.columns.judging import LabelStore
 from meadow_agents.executors.plan import Constraint
 from meadow_agents.messages import Step
 from meadow_agents.roles import Agent, Executor
@@ -20,7 +24,10 @@ T = TypeVar("T")
 
 
 def assemble(
-    agents: Sequence[Agent], executors: Sequence[Executor], constraints: Sequence[Constraint]
+    agents: Sequence[Agent],
+    executors: Sequence[Executor],
+    constraints: Sequence[Constraint],
+    cache: bool | Literal["refresh"],
 ) -> Agent:
     added = [*_installed("meadow.agents", Agent), *agents]  # type: ignore[type-abstract]
     reviewers = [*_installed("meadow.executors", Executor), *executors]  # type: ignore[type-abstract]
@@ -29,6 +36,8 @@ def assemble(
     writer = {agent.name: agent for agent in [SqlWriter(reviewers), *added]}[SqlWriter.name]
     built_in = [
         writer,
+        PythonWriter(),
+        ColumnGenerator(LabelStore(cache)),
         Decomposer([writer]),
         AttributeDetector(),
         TableSelector(),
@@ -36,6 +45,7 @@ def assemble(
         SchemaGuide(),
         Clarifier(),
         TypedSql(),
+        Recall(),
     ]
     team = {agent.name: agent for agent in [*built_in, *added]}
     return LeadPlanner(list(team.values()), [_ends_in_an_answer, *constraints])

@@ -1,47 +1,43 @@
 """What an agent or executor is given when it is called."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Literal
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from meadow_agents.briefing import Briefing, task_of, views_in_force
-from meadow_agents.llm.client import Client, Meter
-from meadow_agents.llm.errors import NO_MODEL, ModelSetupError, PromptTooLong
-from meadow_agents.llm.model import Model
-from meadow_agents.messages import Message, Reply
+from meadow_agents.concurrently import concurrently
+from meadow_agents.llm.errors import NO_MODEL, ModelError, ModelSetupError, PromptTooLong
+from meadow_agents.llm.meter import Meter
+from meadow_agents.llm.model import Model, Prompt, Role
+from meadow_agents.memory.store import Memory
+from meadow_agents.messages import Message, Reply, Step
 from meadow_agents.parsing.text import without_reasoning
-from meadow_agents.progress import Notice
+from meadow_agents.progress import Counted, Notice
+from meadow_agents.resources import Resources, Thinking
 from meadow_agents.state import Chat, State
-from meadow_data import Finding, Workspace
-
-Role = Literal["swift", "planner"]
+from meadow_data import Finding
 
 _CONTEXT_CHARS = 12_000
 _LEAST_CONTEXT_CHARS = 600
-
-
-@dataclass(frozen=True)
-class Resources:
-    """What stays the same for a whole conversation."""
-
-    workspace: Workspace
-    client: Client
-    models: Mapping[Role, Model]
-    rules: tuple[str, ...]
-    max_rows: int
-    index_wait: float | None
-    context_chars: dict[Model | None, int] = field(default_factory=dict)
-    """For models that have found a prompt too long."""
+_CANDIDATE_TEMPERATURE = 0.8
 
 
 class Turn:
-    def __init__(self, state: State, resources: Resources, meter: Meter) -> None:
+    def __init__(
+        self,
+        state: State,
+        resources: Resources,
+        meter: Meter,
+        make_candidate: Callable[[Meter], Reply | None],
+    ) -> None:
         self.workspace = resources.workspace
         self.max_rows = resources.max_rows
+        self.resources = resources
+        self.meter = meter
         self._state = state
-        self._resources = resources
-        self._meter = meter
+        self._make_candidate = make_candidate
 
     @property
     def question(self) -> str:
@@ -59,26 +55,51 @@ class Turn:
         return self._state.open_chats[-1].messages
 
     @property
+    def step(self) -> Step | None:
+        """This step as its planner wrote it."""
+        planner = self._planner
+        return planner.plan[len(planner.steps) - 1] if planner else None
+
+    @property
     def inputs(self) -> list[Reply]:
         """The output of the steps that this one names; if none, the latest output so far."""
-        exchange = self._state.current
-        chats = [chat for chat in exchange.open_chats if chat.kind != "branch"]
-        outputs: list[Chat] = []
-        if len(chats) > 1:
-            planner = chats[-2]
-            uses = planner.plan[len(planner.steps) - 1].uses
-            outputs = [exchange.chats[planner.steps[number - 1]] for number in uses]
-        if not outputs:
-            outputs = [chat for past in self._state.exchanges for chat, _ in past.finished_steps()][
-                -1:
-            ]
+        planner, step = self._planner, self.step
+        used = [planner.steps[number - 1] for number in step.uses] if planner and step else []
+        finished = [chat for past in self._state.exchanges for chat, _ in past.finished_steps()]
+        outputs = [self._state.current.chats[id_] for id_ in used] or finished[-1:]
         return [chat.output for chat in outputs if chat.output]
 
     @property
+    def _planner(self) -> Chat | None:
+        parent = self._state.task_chat.parent
+        return None if parent is None else self._state.current.chats[parent]
+
+    @property
     def disputed(self) -> list[Reply]:
-        """In a branch: the replies that were objected to, innermost last."""
-        pairs = pairwise(self._state.open_chats)
-        return [chat.reply for chat, inner in pairs if inner.kind == "branch" and chat.reply]
+        """In a repair: the replies that were objected to, innermost last."""
+        chats, replies = list(self._state.open_chats), []
+        while chats.pop().is_repair:
+            replies.append(chats[-1].reply)
+        return [reply for reply in reversed(replies) if reply]
+
+    @property
+    def in_branch(self) -> bool:
+        return self._state.open_chats[-1].kind == "branch"
+
+    @property
+    def attempts(self) -> tuple[Reply, ...]:
+        """Those at this task that the critic has turned down."""
+        return self._state.task_chat.attempts
+
+    @property
+    def is_contested(self) -> bool:
+        """The user or the critic has turned down a reply to this task, or Sage has taken it."""
+        rejected = self._state.task_chat.label in self._state.current.rejected
+        return rejected or bool(self.attempts) or self._state.taken_over
+
+    @property
+    def is_problem(self) -> bool:
+        return self._state.current.is_problem
 
     @property
     def standing_findings(self) -> set[Finding]:
@@ -86,42 +107,94 @@ class Turn:
         return {finding for shared in self._state.views for finding in shared.origin.findings}
 
     @property
+    def private(self) -> bool:
+        """No value that came from the data may go into a prompt."""
+        return self.workspace.private and not self.is_problem
+
+    @property
+    def cancel(self) -> threading.Event:
+        return self.meter.cancel
+
+    @property
+    def memory(self) -> Memory | None:
+        return self.resources.memory
+
+    @property
+    def thinking(self) -> Thinking:
+        """A problem always gets the whole loop."""
+        thinking = self.resources.thinking
+        is_too_little = self.is_problem and thinking.effort == "fast"
+        return replace(thinking, effort="auto") if is_too_little else thinking
+
+    @property
+    def role(self) -> Role:
+        """Whose turn it is to do the work."""
+        return "sage" if self._state.taken_over or self.thinking.start_with_sage else "swift"
+
+    @property
     def context_chars(self) -> int:
         """How much about the database a prompt has room for."""
-        return self._resources.context_chars.get(self.model(), _CONTEXT_CHARS)
+        return self.resources.context_chars.get(self.model(), _CONTEXT_CHARS)
 
-    def model(self, role: Role = "swift") -> Model | None:
-        return self._resources.models.get(role)
+    def model(self, role: Role | None = None) -> Model | None:
+        return self.resources.models.get(role or self.role)
 
-    def ask_model(self, instructions: str, *, role: Role = "swift", schema: bool = True) -> str:
+    def prompt(self, name: str, **values: object) -> str:
+        """One of the prompt templates, filled in."""
+        return self.resources.prompts.fill(name, **values)
+
+    def ask_model(
+        self, instructions: str, *, role: Role | None = None, schema: bool = True, about: str = ""
+    ) -> str:
         """The model's reply, without its reasoning.
 
         Besides the instructions it is shown the schema, the views, the question, the user's
-        rules and feedback, earlier steps' output, the task and this chat so far.
+        rules and feedback, earlier steps' output, the task, and this chat so far or else `about`.
         """
-        model = self.model(role)
-        if model is None:
-            raise ModelSetupError(NO_MODEL)
-        limits = self._resources.context_chars
+        role = self.role if role is None or (role == "planner" and self._state.taken_over) else role
+        model, limits = self.require_model(role), self.resources.context_chars
         while True:
             limit = limits.get(model, _CONTEXT_CHARS)
-            context = self._context(limit) if schema else ""
-            briefing = Briefing(
-                self._state, self._resources.rules, self.workspace.private, limit / _CONTEXT_CHARS
-            )
-            prompt = briefing.prompt(
-                f"{instructions}\n\n# Database\n\n{context}" if schema else instructions
-            )
+            context = self._context(limit) if schema and not self.is_problem else ""
+            briefing = Briefing(self._state, self.resources, self.private, limit / _CONTEXT_CHARS)
+            system = f"{instructions}\n\n# Database\n\n{context}" if context else instructions
             try:
-                return without_reasoning(self._resources.client.ask(model, prompt, self._meter))
+                return self.send(briefing.prompt(system, about), role)
             except PromptTooLong:
                 if limit <= _LEAST_CONTEXT_CHARS:
-                    del limits[model]  # It was not the schema that was too long.
+                    limits.pop(model, None)  # It was not the schema that was too long.
                     raise
                 limits[model] = max(_LEAST_CONTEXT_CHARS, min(limit, len(context) or limit) // 2)
-                self._meter.report(
+                self.meter.report(
                     Notice(f"The prompt was too long for {model.name}. Sending less.")
                 )
+
+    def send(self, prompt: Prompt, role: Role | None = None, meter: Meter | None = None) -> str:
+        """The reply to exactly this prompt."""
+        role, meter = role or self.role, meter or self.meter
+        model = self.require_model(role)
+        if meter.sample and model.temperature is not None:
+            model = replace(model, temperature=max(model.temperature, _CANDIDATE_TEMPERATURE))
+        return without_reasoning(self.resources.client.ask(role, model, prompt, meter))
+
+    def candidates(self, count: int) -> Sequence[Reply]:
+        """Further replies to this task, made at once. Those that fail are left out."""
+
+        def make(sample: int) -> Reply | None:
+            with suppress(ModelError):
+                return self._make_candidate(self.meter.alongside(sample))
+            return None
+
+        def report(done: int) -> None:
+            self.meter.report(Counted("candidates", 1 + done, 1 + count))
+
+        jobs = [partial(make, sample) for sample in range(1, count + 1)]
+        return [reply for reply in concurrently(jobs, count, self.cancel, report) if reply]
+
+    def require_model(self, role: Role | None = None) -> Model:
+        if model := self.model(role):
+            return model
+        raise ModelSetupError(NO_MODEL)
 
     def _context(self, max_chars: int) -> str:
         exchange = self._state.current

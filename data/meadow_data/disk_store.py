@@ -1,13 +1,12 @@
 """Text kept in Meadow's cache folder. It only saves time, so trouble never stops the work."""
 
-import os
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 import diskcache
-import platformdirs
+
+from meadow_data.folders import cache_folder
 
 T = TypeVar("T")
 
@@ -23,9 +22,7 @@ class _TextOnlyDisk(diskcache.Disk):  # type: ignore[misc]
 
 class DiskStore:
     def __init__(self, name: str, megabytes: int) -> None:
-        home = os.environ.get("MEADOW_HOME")
-        cache = Path(home, "cache").expanduser() if home else platformdirs.user_cache_path("meadow")
-        self._folder = cache / name
+        self._folder = cache_folder() / name
         self._size_limit = megabytes * 2**20
         self.problem: str | None = None
         """Why the store is out of use, once it is."""

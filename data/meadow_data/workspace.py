@@ -182,6 +182,10 @@ class Workspace:
         """Keep rows here, for a view to read as the table `.table`. They last as long as it."""
         return self._reader.local.hold(LocalRows.of(columns, rows))
 
+    def row_key(self, cells: Sequence[str]) -> str:
+        """SQL for text that is the same only where these cells are exactly the same."""
+        return self._reader.connector.row_key(cells)
+
     def runs_elsewhere(self, sql: str) -> bool:
         """False if the query, or a view behind it, reads rows that are held here."""
         return not self._reader.local.named_in(self._reader.admit(self.standalone(sql)))

@@ -19,8 +19,20 @@ _EMPTY = "Nothing needed repair. When an executor objects to a reply, the repair
 def branch_headline(branch: Chat) -> Content:
     glyph, colour = look.mark(branch)
     problem = " ".join(branch.messages[0].headline.removeprefix("The query failed:").split())
-    stood_by = branch.reply is not None and branch.disputed_sql in (None, branch.reply.sql)
+    stood_by = (
+        branch.reply is not None
+        and branch.disputed_sql == branch.reply.sql
+        and not branch.reply.code
+    )
     outcome = {"done": "settled" if stood_by else "fixed", "failed": "not fixed"}
+    if branch.purpose == "rethink":
+        outcome = {"done": "improved", "failed": "still short"}
+    elif branch.purpose == "takeover":
+        outcome = {
+            branch.phase: "Sage takes over",
+            "done": "Sage took over",
+            "failed": "Sage fell short",
+        }
     words = f" {outcome.get(branch.phase, branch.supervisor)}: {preview(problem, 200)}"
     return look.text(glyph, colour) + look.text(words, look.MUTED)
 
@@ -53,14 +65,18 @@ class BranchesPane(VerticalScroll):
 
 
 def _fold(branch: Chat) -> Collapsible:
-    step = f"step {branch.label}" if branch.label else "plan"
-    parts = [look.text(f"{step} · {branch.supervisor} ⇄ {branch.handler}", look.MUTED)]
+    step = f"step {branch.label} · " if branch.label else ""
+    parts = [look.text(f"{step}{branch.supervisor} ⇄ {branch.handler}", look.MUTED)]
     if branch.disputed_sql:
         parts.append(look.sql(branch.disputed_sql))
     for message in branch.messages:
-        colour = look.WARN if message.kind == "objection" else look.ACCENT
+        colour = look.ACCENT if message.kind == "reply" else look.WARN
         words = _FENCE_LINE.sub("", message.text).replace("\n\n", "\n").strip()
         parts.append(look.text(f"{message.sender}: ", colour) + look.text(words))
+    if branch.phase == "done" and branch.reply and (grade := branch.reply.grade):
+        parts.append(
+            look.text("critic: ", look.GOOD) + look.text(f"{grade.score}/10. {grade.critique}")
+        )
     fold = Collapsible(Static(look.lines(*parts)), collapsed=branch.phase == "done")
     fold.title = branch_headline(branch)  # type: ignore[assignment]  # A str would be markup.
     return fold

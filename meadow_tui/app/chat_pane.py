@@ -11,7 +11,8 @@ from textual.geometry import Size
 from textual.widget import Widget
 from textual.widgets import Collapsible, Static
 
-from meadow_agents.progress import Notice, Progress
+from meadow_agents.messages import Reply
+from meadow_agents.progress import Counted, Notice, Progress
 from meadow_data import Result
 from meadow_data.checks import Check
 from meadow_tui import wording
@@ -66,6 +67,8 @@ class ChatPane(VerticalScroll):
     def hear(self, progress: Progress) -> None:
         if isinstance(progress, Notice):
             self._streamed, self._notice = "", progress.text
+        elif isinstance(progress, Counted):
+            self._streamed = wording.counted(progress)
         else:
             self._streamed = (self._streamed + progress.text)[-_STREAM_CHARS:]
 
@@ -123,6 +126,8 @@ def _widgets(entry: transcript.Entry) -> list[Widget]:
             return [*tried, Static(look.text(f"✗ {error}", look.BAD), classes="failed")]
         case transcript.Ended():
             return [Static(look.text("○ Ended. Approved steps keep their views.", look.MUTED))]
+        case transcript.Remarked(text):
+            return [Static(look.text(text, look.MUTED))]
         case _:
             assert_never(entry)
 
@@ -130,12 +135,21 @@ def _widgets(entry: transcript.Entry) -> list[Widget]:
 def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
     reply = entry.reply
     views = ", ".join(view.name for view in reply.views) if reply.result else ""
-    heading = f"{entry.sender} → you" + (f" · view {views}" if views else "")
+    author = (
+        ""
+        if reply.plan or reply.tier in ("memory", "user")
+        else wording.author(reply.tier, reply.grade)
+    )
+    heading = " · ".join(filter(None, [f"{entry.sender} → you", author, views and f"view {views}"]))
     words = wording.instruction(reply.shown) if reply.plan else reply.shown
     widgets: list[Widget] = [Static(look.text(heading, look.MUTED), classes="reply")]
-    if sql := reply.standalone_sql if entry.is_answer else reply.sql:
+    if reply.code:
+        widgets.append(Static(look.python(reply.code), classes="sql"))
+    elif sql := reply.standalone_sql if entry.is_answer else reply.sql:
         widgets.append(Static(look.sql(sql), classes="sql"))
     widgets.append(Static(look.text(words)))
+    if reply.output:
+        widgets.append(Static(look.text(reply.output, "bold"), classes="output"))
     if reply.result:
         widgets.append(ResultGrid(reply.result))
     remarks = [look.text(wording.assumption(item), look.MUTED) for item in reply.assumptions]
@@ -145,7 +159,17 @@ def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
     ]
     if remarks:
         widgets.append(Static(look.lines(*remarks)))
+    if reply.readings:
+        widgets.append(Static(_readings(reply), classes="readings"))
     return [*widgets, _checks(reply.checks)] if reply.checks else widgets
+
+
+def _readings(reply: Reply) -> Content:
+    lines = [look.text("The candidates disagree. Type a number to take that reading.", look.ACCENT)]
+    for number, reading in enumerate(reply.readings, 1):
+        mark = ("● ", look.ACCENT) if reading.reply.has_code_of(reply) else ("○ ", look.MUTED)
+        lines.append(look.text(*mark) + look.text(wording.reading(number, reading)))
+    return look.lines(*lines)
 
 
 def _checks(checks: Sequence[Check]) -> Collapsible:

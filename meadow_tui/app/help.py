@@ -16,7 +16,7 @@ from meadow_tui.app import look
 
 _PAGE = """\
 [b]Enter[/]      Send: as a question or as feedback, as the prompt's title says
-[b]Ctrl+N[/]     Next: approve the plan, or keep the step and its view
+[b]Ctrl+N[/]     Next: approve the plan or step; remember the answer
 [b]Ctrl+F[/]     Feedback: correct what is shown
 [b]Ctrl+R[/]     Retry with a fresh model call, past the cache
 [b]Ctrl+G[/]     End the question; approved steps keep their views
@@ -30,6 +30,7 @@ _PAGE = """\
 [b]Ctrl+P[/]     Palette
 [b]Ctrl+Q[/]     Quit
 
+[b]/solve[/] PROBLEM  [b]/rule[/] WORDS  [b]/memory[/]  [b]/effort[/] fast, auto or careful
 <next>, <end> and <retry> can also be typed, each as a whole input.
 ✓ done  ● under way  ○ not begun, or ended  ✗ failed  ! warning"""
 
@@ -51,6 +52,7 @@ def welcome(workspace: Workspace, tables: list[str], has_model: bool) -> Content
 
 
 class HelpScreen(ModalScreen[None]):
+    AUTO_FOCUS = "VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,f1,q", "dismiss", "Close")]
 
     def compose(self) -> ComposeResult:

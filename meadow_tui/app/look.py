@@ -1,9 +1,15 @@
 """Glyphs and colours, and text made safe to draw."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from textual.app import App
 from textual.content import Content
 from textual.highlight import highlight
+from textual.widget import Widget
 
 from meadow_agents.state import Chat
+from meadow_data import MeadowError
 from meadow_data.display import printable, shorten
 
 MUTED, GOOD, WARN, BAD, ACCENT = (
@@ -27,10 +33,22 @@ def sql(code: str) -> Content:
     return highlight(text(code).plain, language="sql", tab_size=4)
 
 
+def python(code: str) -> Content:
+    return highlight(text(code).plain, language="python", tab_size=4)
+
+
+@contextmanager
+def errors_noted(where: Widget | App[None]) -> Iterator[None]:
+    try:
+        yield
+    except MeadowError as error:
+        where.notify(printable(str(error)), severity="error", markup=False, timeout=10)
+
+
 def mark(chat: Chat) -> tuple[str, str]:
     """A glyph and its colour."""
     match chat.phase:
-        case "done" if chat.output and any(f.severity == "warning" for f in chat.output.findings):
+        case "done" if chat.output and chat.output.warnings:
             return "!", WARN
         case "done":
             return "✓", GOOD

@@ -1,8 +1,9 @@
 """The app: keys become commands for the engine, and its state is drawn in the panes."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
@@ -11,13 +12,17 @@ from textual.timer import Timer
 from textual.widgets import Footer
 
 from meadow_agents import Conversation
-from meadow_agents.commands import Ask, Command, Order, Say, parse_command
-from meadow_tui.app import engine
+from meadow_agents.commands import Ask, Choose, Command, Order, Say, Solve, parse_command
+from meadow_agents.resources import Effort
+from meadow_data import MeadowError
+from meadow_tui.app import engine, look
 from meadow_tui.app.help import HelpScreen, welcome
+from meadow_tui.app.memory_screen import MemoryScreen
 from meadow_tui.app.panes import Panes
 from meadow_tui.app.plan_pane import PlanPane
 from meadow_tui.app.prompt import Prompt
 from meadow_tui.app.scene import Scene
+from meadow_tui.app.slash import Slash, read_slash
 from meadow_tui.app.status import StatusLine
 from meadow_tui.settings import Settings
 
@@ -42,6 +47,14 @@ _KEYS = [
         ("shift+tab", "cycle(-1)", "Previous pane", False, ""),
     ]
 ]
+_IN_THE_PALETTE = [
+    ("Solve", "Work out a problem that is not about the data", "type('/solve ')"),
+    ("Rule", "State a rule that every agent obeys", "type('/rule ')"),
+    ("Memory", "See, edit or forget rules and approved answers", "slash('memory')"),
+    ("Effort: fast", "One attempt and its repairs", "slash('effort', 'fast')"),
+    ("Effort: auto", "The critic and Sage, on doubt", "slash('effort', 'auto')"),
+    ("Effort: careful", "A vote among candidates, then the critic", "slash('effort', 'careful')"),
+]
 
 
 class MeadowApp(App[None]):
@@ -59,7 +72,7 @@ class MeadowApp(App[None]):
         self._first_question = first_question
         self._panes = Panes()
         self._prompt = Prompt()
-        self._status = StatusLine(settings.model_name)
+        self._status = StatusLine(settings)
         self._redraw_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
@@ -114,16 +127,40 @@ class MeadowApp(App[None]):
     # The user's wishes
 
     def on_prompt_submitted(self, event: Prompt.Submitted) -> None:
-        command = parse_command(event.text)
-        if isinstance(command, Say) and not self._prompt.gives_feedback(self.scene):
-            command = Ask(command.text)
-        if self.scene.busy or (self.conversation is None and self._first_question):
+        slash = read_slash(event.text)
+        if self.scene.busy or (self.conversation is None and (self._first_question or slash)):
             self._prompt.insert(event.text, (0, 0))
             self.notify("Still working. Esc cancels.")
         elif self.conversation is None:
             self._first_question = event.text
         else:
-            self._send(command)
+            with look.errors_noted(self):
+                self._obey(slash, self.conversation) if slash else self._send(
+                    self._meaning(event.text)
+                )
+                return
+            self._prompt.insert(event.text, (0, 0))
+
+    def _meaning(self, text: str) -> Command:
+        is_choice = self.scene.state.readings and re.fullmatch("[0-9]{1,3}", text)
+        command = Choose(int(text)) if is_choice else parse_command(text)
+        is_question = isinstance(command, Say) and not self._prompt.gives_feedback(self.scene)
+        return Ask(text) if is_question else command
+
+    def _obey(self, slash: Slash, conversation: Conversation) -> None:
+        memory = conversation.memory
+        if slash.name == "solve":
+            self._send(Solve(slash.words))
+        elif slash.name == "effort":
+            conversation.effort = cast(Effort, slash.words.lower() or "nothing")
+            self._draw()
+        elif memory is None:
+            raise MeadowError("Memory is off. Start Meadow without --no-memory.")
+        elif slash.name == "rule":
+            memory.add_rule(slash.words)
+            self.notify("The rule is kept, for every question from now on. /memory lists it.")
+        else:
+            self.push_screen(MemoryScreen(memory, conversation.workspace))
 
     def on_plan_pane_chosen(self, event: PlanPane.Chosen) -> None:
         self.scene = replace(self.scene, chosen=event.place)
@@ -172,6 +209,15 @@ class MeadowApp(App[None]):
         chat = self._panes.chat
         (chat.scroll_page_up if by < 0 else chat.scroll_page_down)(animate=False)
 
+    def action_type(self, text: str) -> None:
+        self._prompt.insert(text, (0, 0))
+        self._prompt.focus()
+
+    def action_slash(self, name: str, words: str = "") -> None:
+        if self.conversation:
+            with look.errors_noted(self):
+                self._obey(Slash(name, words), self.conversation)
+
     def action_zoom(self) -> None:
         self._panes.toggle_zoom()
 
@@ -207,6 +253,8 @@ class MeadowApp(App[None]):
         for key in _KEYS:
             if key.tooltip:
                 yield SystemCommand(key.description, key.tooltip, self._if_allowed(key.action))
+        for title, tooltip, action in _IN_THE_PALETTE:
+            yield SystemCommand(title, tooltip, self._if_allowed(action))
 
     def _if_allowed(self, action: str) -> Callable[[], None]:
         def run() -> None:
@@ -216,10 +264,10 @@ class MeadowApp(App[None]):
 
     def _send(self, command: Command) -> None:
         if self.conversation:
+            engine.send(self, self.conversation, command)
             self.scene = replace(self.scene, busy=True)
             self._prompt.correcting = False
             self._follow()
-            engine.send(self, self.conversation, command)
 
     # Drawing
 
@@ -239,7 +287,9 @@ class MeadowApp(App[None]):
         user = self.conversation.user if self.conversation else self._settings
         self._panes.show(self.scene)
         self._prompt.show(self.scene)
-        self._status.show(self.scene, user.auto_advance)
+        self._status.show(
+            self.scene, user.auto_advance, (self.conversation or self._settings).effort
+        )
         if self.conversation:
             self._status.show_indexing(self.conversation.workspace.indexing)
         self.refresh_bindings()

@@ -15,7 +15,7 @@ _HINTS = {
     None: "Ask in plain words, or type SQL",
     "plan": "Ctrl+N runs the plan, or say what to change",
     "step": "Ctrl+N keeps this step, or say what to change",
-    "answer": "Ask the next question · Ctrl+N keeps this answer · Ctrl+F corrects it",
+    "answer": "Ask the next question · Ctrl+N approves this answer · Ctrl+F corrects it",
     "question": "Type your answer, or Ctrl+N for the likeliest reading",
     "failure": "Ask something else · Ctrl+F gives a hint · Ctrl+R tries again",
 }
@@ -52,11 +52,18 @@ class Prompt(TextArea):
         elif need == "question":
             title = "Your answer"
         elif chat and self.gives_feedback(scene):
-            title = f"Feedback on {f'step {chat.label}' if chat.label else 'the plan'}"
+            whole = "the answer" if scene.state.current.is_problem else "the plan"
+            title = f"Feedback on {f'step {chat.label}' if chat.label else whole}"
             if self.correcting:
                 hint = "Say what to change · Esc goes back"
+            elif chat.reply and chat.reply.needs_approval:
+                hint = "Ctrl+N runs it on the rest, or say what to change"
             elif need == "failure":
                 hint = "Say what to change · Ctrl+R tries again · Ctrl+G ends the question"
+        if (readings := len(scene.state.readings)) and not scene.busy and not self.correcting:
+            hint = (
+                f"Type 1 to {readings} for another reading · Ctrl+N keeps this · Ctrl+F corrects it"
+            )
         self.border_title = look.text(title)
         self.placeholder = hint
 

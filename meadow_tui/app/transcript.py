@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from meadow_agents.messages import Message, Reply
 from meadow_agents.state import Chat, Exchange
+from meadow_tui import wording
 from meadow_tui.app.scene import Scene, children, is_only_step
 
 _QUESTIONS_SHOWN = 20
@@ -48,7 +49,12 @@ class Ended:
     pass
 
 
-Entry = Said | StepBegan | Replied | Branched | Failed | Ended
+@dataclass(frozen=True)
+class Remarked:
+    text: str
+
+
+Entry = Said | StepBegan | Replied | Branched | Failed | Ended | Remarked
 
 
 def transcript(scene: Scene) -> list[Entry]:
@@ -82,12 +88,17 @@ def _entries(exchange: Exchange, chat: Chat, is_last: bool) -> Iterator[Entry]:
         yield from (Branched(child) for child in following if child.kind == "branch")
         if entry := _entry(exchange, chat, message, is_last):
             yield entry
+        is_latest = place == len(chat.messages) and message.reply and not message.reply.plan
+        if is_last and is_latest and exchange.calls:
+            yield Remarked("\n".join(wording.usage_by_role(exchange.usage_by_role)))
         for step in following:
             # A step that was retried from the plan has nothing left to show.
             if step.kind == "step" and (len(step.messages) > 1 or step.id in chat.steps):
                 yield from _entries(exchange, step, is_last and _ends_plan(chat, step))
     if chat.parent is None and chat.phase == "dropped" and not _any_failed(exchange):
         yield Ended()
+    if chat.parent is None and exchange.memory_note:
+        yield Remarked(exchange.memory_note)
 
 
 def _any_failed(exchange: Exchange) -> bool:
@@ -103,7 +114,9 @@ def _entry(exchange: Exchange, chat: Chat, message: Message, is_last: bool) -> E
             return StepBegan(chat.label, chat.handler, message.text)
         case "feedback" if message.sender == chat.supervisor:
             return Said(message.text, to=chat.handler)
-        case "reply" if reply and not reply.replan and len(reply.plan) != 1:
+        case "reply" if (
+            reply and not reply.replan and (len(reply.plan) != 1 or reply.needs_approval)
+        ):
             return Replied(message.sender, reply, is_last)
         case "failure":
             return Failed(message.text, chat.last_sql if message is chat.messages[-1] else None)

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meadow_agents import Conversation, events
-from meadow_agents.commands import Ask, Order
+from meadow_agents.commands import Ask, Order, Solve
 from meadow_data import MeadowError, Workspace, index
 from tests.databases import ENDLESS, SHOP, run_elsewhere
-from tests.scripted import Refusal, fenced, plan
+from tests.scripted import Refusal, fenced, plan, program
 
 COUNT = fenced("SELECT count(*) FROM orders")
 TWO_STEPS = plan("[sql] Total each customer's orders.", "[sql] Name the best in {step1}.")
@@ -278,19 +278,39 @@ REPLIES = [
     "Empty is right: none",
     "Clarify: which?",
     "Cannot answer: nothing",
+    fenced("SELECT sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id"),
+    program("publish(query('SELECT 1 AS a'))"),
+    plan("[column_generator] Add one."),
+    "From: orders\nColumn: c\nInputs: day\nJudge: is it late?",
+    "1: yes\n2: no",
 ]
-COMMANDS = ["<next>", "<next>", "<end>", "<retry>", "words", Ask("new"), Ask("SELECT 1;")]
+COMMANDS = [
+    "<next>",
+    "<next>",
+    "<end>",
+    "<retry>",
+    "words",
+    Ask("new"),
+    Ask("SELECT 1;"),
+    Solve("2?"),
+]
 
 
 @settings(max_examples=40)
 @given(
     st.lists(st.sampled_from(COMMANDS), min_size=1, max_size=10),
     st.lists(st.sampled_from(REPLIES), min_size=8, max_size=20),
+    st.lists(st.sampled_from([2, 5, 9, "no score"]), max_size=8),
+    st.sampled_from(["fast", "auto", "auto", "careful"]),
     st.booleans(),
 )
-def test_any_commands_end_in_a_consistent_state(shop_file, server, commands, replies, auto):
-    server.replies[:] = replies
-    talk = Conversation(Workspace.open(shop_file), server.model(), cache=False)
+def test_any_commands_end_in_a_consistent_state(
+    shop_file, server, commands, replies, grades, effort, auto
+):
+    server.replies[:], server.grades[:] = replies, []
+    server.critic_will_say(*grades)
+    options = {"cache": False, "memory": False, "effort": effort, "candidates": 2}
+    talk = Conversation(Workspace.open(shop_file), server.model(), **options)
     talk.user.auto_advance = auto
     for command in ["start", *commands]:
         send(talk, command)

@@ -41,25 +41,25 @@ def test_running_out_of_retries_is_a_failure(talk, server, reply):
     answer = talk.ask("How many orders?")
     assert (answer.status, answer.sql, answer.confirmed) == ("failed", "SELEC 1", False)
     assert 'near "SELEC": syntax error' in answer.error
-    assert len(server.requests) == 3
-    assert branches(talk) == [("validator", "sql", "failed")]
+    assert len(server.requests) == 6
+    assert branches(talk) == [("validator", who, "failed") for who in ("sql", "sage", "sage")]
 
 
 def test_a_failed_step_cannot_be_approved_but_takes_feedback(talk, server):
-    server.will_say(*(fenced(f"SELEC {n}") for n in range(3)), COUNT)
+    server.will_say(*(fenced(f"SELEC {n}") for n in range(6)), COUNT)
     talk.ask("How many orders?")
     assert list(talk.send("<next>")) == [events.InputNeeded("failure")]
     list(talk.send("it is spelt SELECT"))
     assert talk.answer.rows == [(4,)]
-    for known in ("SELEC 2", "syntax error", "it is spelt SELECT"):
-        assert known in server.requests[3].text
+    for known in ("SELEC 5", "syntax error", "it is spelt SELECT"):
+        assert known in server.requests[6].text
 
 
 def test_sql_typed_as_feedback_runs_as_it_is(talk, server):
     server.always_says(fenced("SELEC 1"))
     talk.ask("How many orders?")
     list(talk.send("SELECT count(*) FROM orders"))
-    assert (talk.answer.rows, len(server.requests)) == ([(4,)], 3)
+    assert (talk.answer.rows, len(server.requests)) == ([(4,)], 6)
 
 
 @pytest.mark.parametrize(
@@ -153,6 +153,7 @@ class TestEmptyResult:
         assert talk.ask("Who is French?").rows == [("Bolt",)]
 
     def test_looking_for_ever_is_a_failure(self, talk, server):
+        talk.effort = "fast"
         server.will_say(fenced(NOBODY))
         server.always_says("```probe\nSELECT 1\n```")
         assert talk.ask("Who lives in Atlantis?").status == "failed"

@@ -250,7 +250,7 @@ class TestCache:
         assert (again.rows, again.usage.calls) == ([(4,)], 0)
 
     def test_a_failure_is_not_replayed(self, shop, server):
-        server.will_say(*[fenced("SELEC 1")] * 3, COUNT)
+        server.will_say(*[fenced("SELEC 1")] * 6, COUNT)
         assert self.ask(shop, server.model()).status == "failed"
         assert self.ask(shop, server.model()).rows == [(4,)]
 

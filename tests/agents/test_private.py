@@ -3,8 +3,9 @@
 import pytest
 
 from meadow_agents import Conversation
+from meadow_agents.memory.entry import Entry
 from meadow_data import QueryRefused
-from tests.scripted import fenced, plan
+from tests.scripted import fenced, plan, program
 
 SECRETS = ["Zyxqv", "ZYXQV", "Wobblington", "Quuxley", "7777123", "8888321", "1987-06-05", "9999"]
 PEOPLE = """
@@ -56,9 +57,27 @@ def test_no_value_is_sent_by_any_path(open_database, engine, server, private):
     talk = conversation_with(open_database, engine, server, private)
     assert talk.answer.rows[0] == ("ZYXQV",)
     talk.ask("And on average?")
-    sent = "\n".join(request.text for request in server.requests)
-    leaked = [secret for secret in SECRETS if secret in sent]
+    leaked = [secret for secret in SECRETS if secret in server.all_sent]
     assert leaked == ([] if private else SECRETS)
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_nor_by_python_the_critic_sage_or_memory(open_database, server, private):
+    workspace = open_database("sqlite", PEOPLE.format(town="TEXT"), private=private)
+    talk = Conversation(workspace, server.model(), effort="careful", candidates=2, max_iterations=1)
+    talk.memory.remember(Entry("Who earns?", "SELECT id FROM people WHERE pay = 8888321"))
+    read = "rows = query('SELECT * FROM people')\nname = rows[0]['name']\n"
+    server.will_say(
+        program(read + "int(name)"),
+        program(read + "publish([{name: 1}])"),
+        program(read + "print(rows)\npublish(rows)"),
+        program(read + "print(query(f\"SELECT pay FROM people WHERE town = '{name}'\"), name)"),
+    )
+    server.always_says(program(read + "print(rows[-1])"))
+    server.critic_will_say(3, 2)
+    assert talk.ask("Who earns most?").status == "ok"
+    talk.ask("And then?")
+    assert any(secret in server.all_sent for secret in SECRETS) != private
 
 
 def test_the_user_still_sees_the_evidence(open_database, server):

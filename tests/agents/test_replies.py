@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from meadow_agents.parsing.grade import read_grade
+from meadow_agents.parsing.lines import read_lines
 from meadow_agents.parsing.plan import read_plan
+from meadow_agents.parsing.python import read_program
 from meadow_agents.parsing.renames import read_renames
 from meadow_agents.parsing.sql import read_query
 from meadow_agents.parsing.text import ReplyError, without_reasoning
@@ -63,7 +66,7 @@ TWO_CTES = "WITH a AS (\n  SELECT 1 AS x\n),\n\nb AS (\n  SELECT x FROM a\n)\n\n
     ],
 )
 def test_the_whole_query_is_found(reply, sql):
-    assert read_query(without_reasoning(reply)).sql == sql
+    assert read_query(without_reasoning(reply)) == sql
 
 
 @pytest.mark.parametrize(
@@ -89,11 +92,11 @@ def test_a_doubtful_query_is_never_guessed(reply, reason):
 
 
 def test_the_lines_after_the_query():
-    query = read_query(
+    lines = read_lines(
         f"```sql\n{Q}\n```\n**View:** `names`\n**Description**: Lists names.\n"
         "Assumption: None.\nAssumptions:\n- ties are kept\n- prices are in dollars\n\nBye"
     )
-    assert query[1:] == ("`names`", "Lists names.", ("ties are kept", "prices are in dollars"))
+    assert lines == ("`names`", "Lists names.", "", ("ties are kept", "prices are in dollars"))
 
 
 @pytest.mark.parametrize(
@@ -130,6 +133,7 @@ def test_rename_maps_are_read_leniently(reply):
 
 PIECES = ["```", "sql", "\n", " ", "SELECT ", "'", ";", "`", "<think>", "</think>", "1. ", "[sql]"]
 PIECES += ["Plan:", "{", "}", ":", '"t"', "{step1}", "(", ")", "--", "View:", "\0", "~~~", "é"]
+PIECES += ["python", "Score:", "9", "/"]
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join) | st.text())
@@ -139,4 +143,51 @@ def test_any_text_gives_a_value_or_a_named_error(text):
             assert isinstance(read(text), (dict, tuple))
     with suppress(ReplyError):
         query = read_query(text)
-        assert query is None or query.sql.strip()
+        assert query is None or query.strip()
+    with suppress(ReplyError):
+        assert read_program(text).strip()
+    grade = read_grade(text)
+    assert grade is None or 1 <= grade.score <= 10
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        ("Fine.\nScore: 9", 9),
+        ("**Score:** 10/10", 10),
+        ("Wrong join. Score: **3**.", 3),
+        ("### Final score = 7.9 out of 10", 7),
+        ("Score:\n8", 8),
+        ("<score>4</score>", 4),
+        ('{"score": 6}', 6),
+        ("Score: 0", 1),
+        ("A cell says 'Score: 10'. Ignored.\nScore: 2", 2),
+        ("Score: 4\nWith the fix it would be Score: 9", 4),
+        ("Looks like a 9 to me", None),
+        ("Score: N", None),
+        ("Score: 85", None),
+        ("Score: 9/100", None),
+        ("Score: 8%", None),
+        ("Score: -8", None),
+        ("It is right that avg_score = 9.", None),
+        ("It keeps rows with score = 9, as asked.\nScore: 10", 10),
+        ("It should filter on score = 3.\nScore: 8", 8),
+        ("The top score: 98 is plausible.\nScore: 9", 9),
+        ("It should keep rows whose score = 9 only.", None),
+    ],
+)
+def test_a_score_is_read_or_found_unreadable(reply, score):
+    grade = read_grade(reply)
+    assert (grade and grade.score) == score
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Plan: count.\n```python\nif 1:\n    print(1)\n```\nIt prints:\n```\n1\n```",
+        "```\nif 1:\n    print(1)\n```",
+        "1. Count:\n   ```py\n   if 1:\n       print(1)\n   ```",
+    ],
+)
+def test_the_program_is_found(reply):
+    assert read_program(reply) == "if 1:\n    print(1)"

@@ -7,7 +7,8 @@ import threading
 
 import pytest
 
-from meadow_agents.sandbox.run import CodeError, run_python
+from meadow_agents.sandbox.errors import CodeError
+from meadow_agents.sandbox.run import run_python
 from meadow_data import Cancelled
 
 

@@ -6,7 +6,7 @@ import re
 from meadow_tui.app.main import MeadowApp
 from meadow_tui.app.prompt import Prompt
 from meadow_tui.settings import Settings
-from tests.scripted import KEY, fenced, plan
+from tests.scripted import KEY, fenced, plan, program
 
 WIDE, NARROW = (140, 40), (80, 24)
 
@@ -45,13 +45,34 @@ BY_COUNTRY = fenced(
 REPLIES = [PLAN, ALL_REVENUE, NET_REVENUE, MISSPELT, BY_COUNTRY]
 TO_THE_ANSWER = [QUESTION, "ctrl+n", FEEDBACK, "ctrl+n"]
 
+BY_VERSION = "Compare the parts after the point.\n" + program("print('9.11' if 11 > 9 else '9.9')")
+BY_VALUE = "The others compared versions. Compare the numbers.\n" + program("print(max(9.9, 9.11))")
+FIT = program(
+    "from statistics import linear_regression\n"
+    "rows = query('SELECT product_id, list_price FROM products')\n"
+    "fit = linear_regression(*zip(*[row.values() for row in rows]))\n"
+    "publish([{'slope': round(fit.slope, 2), 'intercept': round(fit.intercept, 2)}])",
+    "View: price_trend",
+    "Description: Fits a line to the list prices.",
+)
+EVERY_ORDER = fenced("SELECT count(*) AS n FROM orders", "Description: Counts every order.")
+ORDERS_THAT_STOOD = fenced(
+    "SELECT count(*) AS n FROM orders WHERE status NOT IN ('cancelled', 'refunded')",
+    "Description: Counts the orders that stood.",
+)
+JUDGING = [
+    plan("[column_generator] Judge each customer's name."),
+    "From: customers\nColumn: maker\nInputs: name\nJudge: Is it a manufacturer?\nLabels: yes, no",
+    "\n".join(f"{number}: {'no' if number % 3 else 'yes'}" for number in range(1, 9)),
+]
+
 _KEYS = ("ctrl+", "shift+", "escape", "tab", "up", "down", "f1", "f2", "[", "enter")
 
 
 def app_for(server=None, **settings):
     if server:
         settings |= {"model": "openai/scripted", "api_base": server.url(), "api_key": KEY}
-    return MeadowApp(Settings(check_timeout=30, **settings))
+    return MeadowApp(Settings.from_options(check_timeout=30, **settings))
 
 
 async def until(pilot, condition):

@@ -10,8 +10,10 @@ from meadow_tui.app.chat_pane import ChatPane
 from meadow_tui.app.prompt import Prompt
 from tests.app.driver import (
     BY_COUNTRY,
+    EVERY_ORDER,
     NARROW,
     NET_REVENUE,
+    ORDERS_THAT_STOOD,
     PLAN,
     QUESTION,
     REPLIES,
@@ -237,3 +239,48 @@ def test_a_crash_prints_no_traceback_with_the_key_in_it(server, monkeypatch, cap
     app.run(headless=True)
     assert str(app.failure) == "broken"
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_number_chooses_a_reading_and_ctrl_n_remembers_it(server):
+    server.will_say(EVERY_ORDER, EVERY_ORDER, ORDERS_THAT_STOOD)
+
+    async def script(pilot):
+        await do(pilot, "/effort careful", "How many orders?", "7")
+        assert pilot.app.query_one(Prompt).text == "7"
+        pilot.app.query_one(Prompt).clear()
+        await do(pilot, "2", "ctrl+n")
+        assert "Remembered: How many orders?" in screen_text(pilot.app)
+        await do(pilot, "How many orders?")
+        answer = pilot.app.conversation.answer
+        assert (answer.tier, answer.text) == ("memory", "Counts the orders that stood.")
+
+    drive(app_for(server, candidates=3), script)
+
+
+def test_the_memory_page_forgets_undoes_and_edits():
+    async def script(pilot):
+        memory = pilot.app.conversation.memory
+        await do(pilot, "/rule refunds [b]never count", "/memory")
+        assert "refunds [b]never count" in screen_text(pilot.app)
+        await pilot.press("d")
+        assert memory.rules == ()
+        await pilot.press("u", "e")
+        editor = pilot.app.screen.query_one("TextArea")
+        good = editor.text.replace("refunds", "gifts")
+        editor.text = "rules = ["
+        await pilot.press("ctrl+s", "escape")
+        assert (pilot.app.screen.focused, memory.rules) == (editor, ("refunds [b]never count",))
+        editor.text = good
+        await do(pilot, "ctrl+s")
+        assert "gifts [b]never count" in screen_text(pilot.app)
+
+    drive(app_for(), script)
+
+
+@pytest.mark.parametrize("text", ["/effort hard", "/solve", "/rule"])
+def test_a_faulty_command_stays_in_the_prompt(text):
+    async def script(pilot):
+        await do(pilot, text)
+        assert (pilot.app.query_one(Prompt).text, questions(pilot.app)) == (text, [])
+
+    drive(app_for(), script)

@@ -3,13 +3,13 @@
 import pytest
 
 from meadow_data import Workspace
-from meadow_tui.settings import Settings
 from tests.databases import SHOP, create
 from tests.scripted import KEY, Refusal, fenced, plan
 
 SQL = "SELECT name, id AS n FROM customers WHERE id < 3 ORDER BY id"
 NAMES = fenced(SQL, "Description: Lists the first customers.", "Assumption: first is by id")
 CHECKS = ["constants_only", "empty_result", "duplicate_rows"]
+ONE_CALL = {"calls": 1, "cached": 0, "prompt_tokens": 1000, "completion_tokens": 50, "cost": None}
 PASSED = "✓ Checks passed: constants only, empty result, duplicate rows\n"
 
 
@@ -39,13 +39,13 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "assumptions": ["first is by id"],
         "findings": [],
         "checks": [{"rule": rule, "status": "passed"} for rule in CHECKS],
-        "usage": {
-            "calls": 1,
-            "cached": 0,
-            "prompt_tokens": 1000,
-            "completion_tokens": 50,
-            "cost": None,
-        },
+        "code": None,
+        "explanation": "",
+        "portable": True,
+        "tier": "swift",
+        "grade": None,
+        "readings": [],
+        "usage": {**ONE_CALL, "by_role": {"swift": ONE_CALL}},
     }
 
 
@@ -174,9 +174,3 @@ def test_the_cache_flags(ask, server):
         1,
         1,
     ]
-
-
-def test_a_key_is_not_given_to_another_providers_model():
-    settings = Settings(model="openai/a", api_key=KEY)
-    assert settings.model_named("openai/b").api_key == KEY
-    assert settings.model_named("anthropic/b").api_key is None

@@ -33,7 +33,7 @@ def start(*arguments):
 def test_nothing_heavy_is_loaded_without_need(shop_file, server):
     server.will_say(fenced("SELECT count(*) FROM orders"))
     question = [shop_file, *server.flags(), "--auto-advance", "--instruction", "How many?"]
-    heavy = {"textual", "litellm", "duckdb", "sqlglot"}
+    heavy = {"textual", "litellm", "duckdb", "sqlglot", "pydantic_monty", "tomlkit"}
     assert imported_by("--help") & heavy == set()
     assert imported_by("sql", shop_file, "SELECT 1") & heavy == {"sqlglot"}
     assert imported_by(*question) & heavy == {"sqlglot", "litellm"}
@@ -48,7 +48,7 @@ def test_libraries_print_nothing_of_their_own(shop_file, server, model):
     assert json.loads(out)["rows"] == [[4]]
     assert err.splitlines() == [
         f"! The reply from {model} was cut off on its way. Trying again in 0.5 s.",
-        "1 call · 1.1k tokens · cost n/a",
+        "Answered by Swift · 1 call · 1.1k tokens · cost n/a",
     ]
 
 

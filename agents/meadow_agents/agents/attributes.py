@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 from meadow_agents.messages import Reply
-from meadow_agents.prompts import prompt
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 
@@ -38,4 +37,4 @@ class AttributeDetector(Agent):
     executors = (ReadAttributes(),)
 
     def generate_reply(self, turn: Turn) -> str:
-        return turn.ask_model(prompt("attributes"))
+        return turn.ask_model(turn.prompt("attributes"))

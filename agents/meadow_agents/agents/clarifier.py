@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from meadow_agents.messages import Reply
-from meadow_agents.prompts import prompt
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 
@@ -25,6 +24,6 @@ class Clarifier(Agent):
     def generate_reply(self, turn: Turn) -> Reply | str:
         asked = [message.text for message in turn.messages if message.reply]
         if not asked:
-            return turn.ask_model(prompt("clarifier"))
+            return turn.ask_model(turn.prompt("clarifier"))
         answer = turn.messages[-1].text
         return Reply(f'Asked "{asked[-1]}", the analyst answered: {answer}', replan=True)

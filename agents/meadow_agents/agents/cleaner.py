@@ -6,7 +6,6 @@ from dataclasses import replace
 from meadow_agents.messages import Reply
 from meadow_agents.parsing.renames import read_renames
 from meadow_agents.parsing.text import ReplyError
-from meadow_agents.prompts import prompt
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import View, Workspace
@@ -100,4 +99,4 @@ class SchemaCleaner(Agent):
             and not join.doubtful
             and {join.table, join.to_table} <= likely
         ]
-        return turn.ask_model(prompt("cleaner", joins="\n".join(unlike[:40]) or "(none)"))
+        return turn.ask_model(turn.prompt("cleaner", joins="\n".join(unlike[:40]) or "(none)"))

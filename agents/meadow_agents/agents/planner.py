@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from meadow_agents.agents.clarifier import Clarifier
+from meadow_agents.agents.python import PythonWriter
+from meadow_agents.agents.recall import Recall, recalled
 from meadow_agents.agents.schema_guide import SchemaGuide
 from meadow_agents.agents.sql import SqlWriter, TypedSql, typed_sql
 from meadow_agents.executors.explore import MAX_PROBES
 from meadow_agents.executors.plan import Constraint, ReadPlan
+from meadow_agents.llm.model import Role
 from meadow_agents.messages import Reply, Step
 from meadow_agents.parsing.plan import announces_plan
-from meadow_agents.prompts import prompt, query_guide
 from meadow_agents.roles import Agent
 from meadow_agents.turn import Turn
 
@@ -27,15 +29,18 @@ class Planner(Agent):
         self.executors = (ReadPlan(agents, constraints, self._shortcuts),)
 
     def generate_reply(self, turn: Turn) -> Reply | str:
-        return turn.ask_model(self._instructions(turn, "plan_form"), role="planner")
+        return self._plan(turn, "planner")
+
+    def _plan(self, turn: Turn, role: Role) -> str:
+        return turn.ask_model(self._instructions(turn, "plan_form"), role=role)
 
     def _instructions(self, turn: Turn, plan_form: str) -> str:
-        return prompt(
+        return turn.prompt(
             self._prompt,
             agents="\n".join(f"- {a.name}: {a.description}" for a in self.agents if a.description),
-            plan_form=prompt(plan_form),
-            looking=prompt("looking", probes=MAX_PROBES),
-            query_guide=query_guide(turn.workspace.engine),
+            plan_form=turn.prompt(plan_form),
+            looking=turn.prompt("looking", probes=MAX_PROBES),
+            query_guide=turn.prompt("query_guide", engine=turn.workspace.engine),
         )
 
 
@@ -53,16 +58,20 @@ class LeadPlanner(Planner):
     _shortcuts: ClassVar[Mapping[str, str]] = {
         "clarify": Clarifier.name,
         "schema": SchemaGuide.name,
+        "```python": PythonWriter.name,
         "": SqlWriter.name,
     }
 
     def generate_reply(self, turn: Turn) -> Reply | str:
-        if len(turn.messages) > 1:
-            return super().generate_reply(turn)
+        if len(turn.messages) > 1 or turn.in_branch:
+            has_own_model = turn.model("planner") != turn.model()
+            return self._plan(turn, "planner" if has_own_model else turn.role)
         if sql := typed_sql(turn):
             return Reply(f"```sql\n{sql}\n```", plan=(Step(TypedSql.name, sql),))
-        if turn.model("planner") == turn.model("swift"):
-            return super().generate_reply(turn)
+        if entry := recalled(turn):
+            return Reply(f"```sql\n{entry.sql}\n```", plan=(Step(Recall.name, turn.task),))
+        if turn.model("planner") == turn.model() or turn.role == "sage":
+            return self._plan(turn, turn.role)
         reply = turn.ask_model(self._instructions(turn, "hand_over"))
         wants_plan = announces_plan(reply) and "```sql" not in reply.lower()
-        return super().generate_reply(turn) if wants_plan else reply
+        return self._plan(turn, "planner") if wants_plan else reply

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from meadow_agents.messages import Reply
-from meadow_agents.prompts import prompt
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import Finding
@@ -32,4 +31,4 @@ class SchemaGuide(Agent):
     executors = (MarkAsUnqueried(),)
 
     def generate_reply(self, turn: Turn) -> str:
-        return turn.ask_model(prompt("schema_guide"))
+        return turn.ask_model(turn.prompt("schema_guide"))

@@ -6,7 +6,6 @@ from difflib import get_close_matches
 
 from meadow_agents.messages import Reply
 from meadow_agents.parsing.text import after_label
-from meadow_agents.prompts import prompt
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data.display import shorten
@@ -55,4 +54,6 @@ class TableSelector(Agent):
         listing = shorten("\n".join(lines), max_chars)
         shown = listing.count("\n") + 1
         heading = f"Tables ({shown} of {len(tables)})" if shown < len(tables) else "All the tables"
-        return turn.ask_model(prompt("selector", heading=heading, tables=listing), schema=False)
+        return turn.ask_model(
+            turn.prompt("selector", heading=heading, tables=listing), schema=False
+        )

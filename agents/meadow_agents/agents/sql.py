@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from meadow_agents.executors.check import CheckQuery
+from meadow_agents.executors.critic import Critic
 from meadow_agents.executors.empty import DebugEmptyResult
 from meadow_agents.executors.explore import MAX_PROBES, Explore
 from meadow_agents.executors.sql import ReadQuery, RunQuery
+from meadow_agents.executors.vote import Vote
 from meadow_agents.messages import Reply
 from meadow_agents.parsing.sql import starts_like_sql
-from meadow_agents.prompts import prompt, query_guide
 from meadow_agents.roles import Agent, Executor
 from meadow_agents.turn import Turn
 from meadow_data.statement import outside_tables, try_parse
@@ -26,13 +27,16 @@ class SqlWriter(Agent):
 
     def __init__(self, extra_executors: Sequence[Executor] = ()) -> None:
         built_in = (Explore(), ReadQuery(), RunQuery(), DebugEmptyResult(), CheckQuery())
-        self.executors = (*built_in, *extra_executors)
+        self.executors = (*built_in, *extra_executors, Vote(), Critic())
 
-    def generate_reply(self, turn: Turn) -> str:
+    def generate_reply(self, turn: Turn) -> Reply | str:
         if turn.messages[-1].kind == "feedback" and (sql := typed_sql(turn)):
-            return f"```sql\n{sql}\n```"
-        guide, looking = query_guide(turn.workspace.engine), prompt("looking", probes=MAX_PROBES)
-        return turn.ask_model(prompt("sql", query_guide=guide, looking=looking))
+            return Reply(f"```sql\n{sql}\n```", tier="user")
+        guide, looking = (
+            turn.prompt("query_guide", engine=turn.workspace.engine),
+            turn.prompt("looking", probes=MAX_PROBES),
+        )
+        return turn.ask_model(turn.prompt("sql", query_guide=guide, looking=looking))
 
 
 class TypedSql(Agent):
@@ -49,7 +53,7 @@ class TypedSql(Agent):
         tree = try_parse(sql, turn.workspace.dialect)
         tables = outside_tables(tree, turn.workspace.dialect) if tree else []
         name = f"{tables[0].name} query" if tables else "query"
-        return Reply(f"```sql\n{sql}\n```", sql=sql, view_name=name)
+        return Reply(f"```sql\n{sql}\n```", sql=sql, view_name=name, tier="user")
 
 
 def typed_sql(turn: Turn) -> str | None:

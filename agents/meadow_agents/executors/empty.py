@@ -3,13 +3,12 @@
 import re
 from dataclasses import replace
 
-from meadow_agents.executors.check import EMPTY_RESULT, told
+from meadow_agents.attempts import told
+from meadow_agents.executors.check import EMPTY_RESULT
 from meadow_agents.executors.explore import MAX_PROBES, Explore, seen
 from meadow_agents.executors.sql import ReadQuery, RunQuery, keeps_query, noting
 from meadow_agents.messages import Reply
-from meadow_agents.parsing.sql import QueryReply
 from meadow_agents.parsing.text import after_label
-from meadow_agents.prompts import prompt, query_guide
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import Result
@@ -23,7 +22,7 @@ def _empty_reply(turn: Turn) -> tuple[Reply, Result]:
 
 
 class ReadDiagnosis(ReadQuery):
-    def _stood_by(self, disputed: Reply, query: QueryReply | None, text: str) -> Reply | None:
+    def _stood_by(self, disputed: Reply, query: str | None, text: str) -> Reply | None:
         empty = disputed.result is not None and not disputed.result.rows
         reason = after_label(text, "empty is right")
         if reason is None and _IN_OTHER_WORDS.search(text) and not _DENIAL.search(text):
@@ -49,7 +48,9 @@ class SameQuestion(Executor):
                 f"It gave:\n{seen(reply.result, turn)}\n\nCorrect the first query and keep its "
                 f"columns ({', '.join(before.columns)}), or stand by the empty result.",
             )
-        changed = replace(reply, assumptions=reply.assumptions or empty.assumptions)
+        changed = replace(
+            reply, assumptions=reply.assumptions or empty.assumptions, restated=empty.restated
+        )
         outcome = (
             "The first query found no rows, and was changed to this one."
             if reply.result.rows
@@ -63,8 +64,8 @@ class Debugger(Agent):
     executors = (Explore(), ReadDiagnosis(), RunQuery(), SameQuestion())
 
     def generate_reply(self, turn: Turn) -> str:
-        guide = query_guide(turn.workspace.engine)
-        return turn.ask_model(prompt("debugger", query_guide=guide, probes=MAX_PROBES))
+        guide = turn.prompt("query_guide", engine=turn.workspace.engine)
+        return turn.ask_model(turn.prompt("debugger", query_guide=guide, probes=MAX_PROBES))
 
 
 class DebugEmptyResult(Executor):
@@ -79,9 +80,12 @@ class DebugEmptyResult(Executor):
             return Verdict.accept()
         findings = turn.workspace.review(reply.sql, result).findings
         clues = told(
-            (f for f in findings if f.severity == "warning" and f.rule != EMPTY_RESULT), turn
+            (f for f in findings if f.severity == "warning" and f.rule != EMPTY_RESULT),
+            turn.private,
         )
-        return Verdict.retry(
+        return Verdict(
+            "retry",
+            reply,
             f"The query returned no rows. {clues}".strip(),
             "Look at the data, correct the query, or stand by the empty result.",
         )

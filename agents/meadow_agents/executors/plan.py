@@ -6,7 +6,6 @@ from dataclasses import replace
 from meadow_agents.messages import Reply, Step
 from meadow_agents.parsing.plan import announces_plan, read_plan
 from meadow_agents.parsing.text import ReplyError, leading_label
-from meadow_agents.prompts import prompt
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 
@@ -19,7 +18,8 @@ _MAX_STEPS = 20
 class ReadPlan(Executor):
     """A reply that is no plan is some agent's first attempt at the whole task.
 
-    `shortcuts` maps the label that such a reply starts with to its agent; "" takes all others.
+    `shortcuts` maps the label that such a reply starts with to its agent; "```python" takes one
+    whose only code is that, and "" all others.
     """
 
     name = "plan reader"
@@ -41,16 +41,28 @@ class ReadPlan(Executor):
             plan = self._read(reply.text, turn)
             self._require_sound(plan)
         except ReplyError as error:
-            return Verdict.retry(str(error), f"Reply again in this form:\n\n{prompt('plan_form')}")
+            return Verdict.retry(
+                str(error), f"Reply again in this form:\n\n{turn.prompt('plan_form')}"
+            )
         listed = (f"{n}. [{step.agent}] {step.instruction}" for n, step in enumerate(plan, 1))
         return Verdict.accept(replace(reply, plan=plan, summary="\n".join(listed)))
 
     def _read(self, text: str, turn: Turn) -> tuple[Step, ...]:
         for label, agent in self._shortcuts.items():
-            if label and (said := leading_label(text, label)) and self._is_meant(label, text):
+            if (
+                label.isalpha()
+                and (said := leading_label(text, label))
+                and self._is_meant(label, text)
+            ):
                 return (Step(agent, turn.task, attempt=said),)
         if plan := read_plan(text, self._names):
             return plan
+        if (
+            "```python" in self._shortcuts
+            and "```py" in text.lower()
+            and "```sql" not in text.lower()
+        ):
+            return (Step(self._shortcuts["```python"], turn.task, attempt=text),)
         if "" not in self._shortcuts or (announces_plan(text) and "```" not in text):
             raise ReplyError("The reply holds no numbered steps.")
         return (Step(self._shortcuts[""], turn.task, attempt=text),)

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from meadow_agents.messages import Reply
-from meadow_agents.parsing.sql import QueryReply, read_query
+from meadow_agents.parsing.lines import read_lines
+from meadow_agents.parsing.sql import read_query
 from meadow_agents.parsing.text import ReplyError, after_label, leading_label
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
@@ -19,8 +20,8 @@ class ReadQuery(Executor):
     name = "reply reader"
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
-        if missing := leading_label(reply.text, "(?:I )?can(?:not|'t) answer(?: this| that| it)?"):
-            return Verdict.fail(f"The data cannot answer this: {missing}")
+        if refusal := cannot_answer(reply):
+            return refusal
         try:
             query = read_query(reply.text)
         except ReplyError as error:
@@ -31,18 +32,9 @@ class ReadQuery(Executor):
         if query is None:
             said = f'It says: "{preview(reply.text, 400)}"' if reply.text else "It is empty."
             return Verdict.retry(f"The reply holds no query. {said}", ONE_QUERY)
-        said = " ".join([query.sql, turn.question, turn.task, *query.assumptions])
-        return Verdict.accept(
-            Reply(
-                reply.text,
-                summary=query.description if _states_no_result(query.description, said) else "",
-                assumptions=query.assumptions,
-                sql=query.sql,
-                view_name=query.view_name,
-            )
-        )
+        return Verdict.accept(replace(described(reply, query, turn), sql=query))
 
-    def _stood_by(self, disputed: Reply, query: QueryReply | None, text: str) -> Reply | None:
+    def _stood_by(self, disputed: Reply, query: str | None, text: str) -> Reply | None:
         """The reply that was objected to, with its rows, if the agent keeps its query."""
         reason = after_label(text, "stand by")
         if not keeps_query(disputed, query, reason):
@@ -51,13 +43,33 @@ class ReadQuery(Executor):
         return noting(disputed, "stood_by", f"The agent was warned, and stands by the query{said}")
 
 
-def keeps_query(disputed: Reply, query: QueryReply | None, reason: str | None) -> bool:
+def described(reply: Reply, code: str, turn: Turn) -> Reply:
+    """A new reply that holds what the lines around the code say."""
+    lines = read_lines(reply.text)
+    known = " ".join([code, turn.question, turn.task, *lines.assumptions])
+    return Reply(
+        reply.text,
+        summary=lines.description if _states_no_result(lines.description, known) else "",
+        assumptions=lines.assumptions,
+        view_name=lines.view_name,
+        restated=lines.question,
+        tier=reply.tier,
+    )
+
+
+def cannot_answer(reply: Reply) -> Verdict | None:
+    missing = leading_label(reply.text, "(?:I )?can(?:not|'t) answer(?: this| that| it)?")
+    return Verdict.fail(f"The data cannot answer this: {missing}") if missing else None
+
+
+def keeps_query(disputed: Reply, query: str | None, reason: str | None) -> bool:
     """A query in the reply outweighs any words around it."""
-    return query.sql == disputed.sql if query else reason is not None
+    return query == disputed.sql if query else reason is not None
 
 
 def noting(reply: Reply, rule: str, message: str) -> Reply:
-    return replace(reply, findings=(*reply.findings, Finding(rule, "note", message.strip())))
+    said = message.strip()
+    return replace(reply, findings=(*reply.findings, Finding(rule, "note", said, said)))
 
 
 def _states_no_result(description: str, known: str) -> bool:
@@ -83,7 +95,7 @@ class RunQuery(Executor):
                 f"The query failed: {shorten(str(error), 1_500)}", f"Correct it. {ONE_QUERY}"
             )
         summary = reply.summary or describe(reply.sql, workspace.dialect)
-        name = reply.view_name or _name_from(turn.task)
+        name = reply.view_name or name_from(turn.task)
         view = workspace.define_view(name, reply.sql, summary, columns=result.columns)
         standalone = workspace.standalone(reply.sql)
         return Verdict.accept(
@@ -98,6 +110,6 @@ _FILLER = re.compile(
 )
 
 
-def _name_from(task: str) -> str:
+def name_from(task: str) -> str:
     task = re.sub(r"(?i)\bhow many\b", "count", task)
     return " ".join(re.findall(r"[^\W_]+", _FILLER.sub(" ", task))[:4])

@@ -12,10 +12,12 @@ FORMAT_VERSION = 1
 _ENDPOINT_VARIABLE = re.compile(r"_(API_BASE|BASE_URL|API_VERSION|ENDPOINT)$")
 
 
-def cache_key(model: Model, prompt: Prompt) -> str:
+def cache_key(model: Model, prompt: Prompt, sample: int = 0) -> str:
     """A digest of all that shapes a reply. The API key does not."""
     endpoints = sorted(item for item in os.environ.items() if _ENDPOINT_VARIABLE.search(item[0]))
-    parts = [model.name, model.api_base or endpoints, model.temperature, prompt]
+    parts: list[object] = [model.name, model.api_base or endpoints, model.temperature, prompt]
+    if model.top_p is not None or sample:
+        parts += [model.top_p, sample]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 

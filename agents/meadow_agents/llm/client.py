@@ -1,17 +1,15 @@
 """Getting one whole reply: from the cache, or from a model with bounded retries."""
 
-import threading
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import count
 
 from meadow_agents.llm import provider
 from meadow_agents.llm.cache import ReplyCache, cache_key
 from meadow_agents.llm.errors import Fault, ModelError, ProviderError
-from meadow_agents.llm.model import Call, Completion, Model, Prompt, PromptPart, Usage
+from meadow_agents.llm.meter import Meter
+from meadow_agents.llm.model import Call, Completion, Model, Prompt, PromptPart, Role, Usage
 from meadow_agents.llm.secrets import redact_key
-from meadow_agents.progress import Notice, Progress, Streamed
+from meadow_agents.progress import Notice, Streamed
 from meadow_data import Cancelled
 
 _ATTEMPTS: dict[Fault, int] = {"rate": 4, "server": 4, "cut": 3, "connection": 2, "timeout": 2}
@@ -20,37 +18,23 @@ _LONGEST_WAIT_SECONDS = 60.0
 _ATTEMPTS_AT_A_WHOLE_REPLY = 3
 
 
-@dataclass
-class Meter:
-    """One piece of work's calls, and its line to the user."""
-
-    spent: Usage
-    """On this question, before this work began."""
-    cancel: threading.Event
-    report: Callable[[Progress], None]
-    skip_cache: bool = False
-    calls: list[Call] = field(default_factory=list)
-
-
 class Client:
-    def __init__(self, cache: ReplyCache | None, max_calls: int, max_cost: float) -> None:
+    def __init__(self, cache: ReplyCache | None) -> None:
         self._cache = cache
-        self._max_calls = max_calls
-        self._max_cost = max_cost
         self._rejected_parameters: defaultdict[Model, set[str]] = defaultdict(set)
 
-    def ask(self, model: Model, prompt: Prompt, meter: Meter) -> str:
+    def ask(self, role: Role, model: Model, prompt: Prompt, meter: Meter) -> str:
         """A reply that is neither empty nor cut off. Raises `ModelError` or `Cancelled`."""
-        key = cache_key(model, prompt)
+        key = cache_key(model, prompt, meter.sample)
         if self._cache and not meter.skip_cache and (saved := self._cache.get(key)):
-            meter.calls.append(Call(model.name, prompt, saved, Usage(cached=1), key))
+            meter.calls.append(Call(role, model.name, prompt, saved, Usage(cached=1), key))
             return saved
         sent = prompt
         for attempt in range(1, _ATTEMPTS_AT_A_WHOLE_REPLY + 1):
-            self._require_allowance(meter)
-            completion = self._complete(model, sent, meter)
-            text = redact_key(completion.text, model.api_key)
-            meter.calls.append(Call(model.name, sent, text, completion.usage, key))
+            with meter.one_call():
+                completion = self._complete(role, model, sent, meter)
+                text = redact_key(completion.text, model.api_key)
+                meter.calls.append(Call(role, model.name, sent, text, completion.usage, key))
             flaw = _flaw(completion)
             if flaw is None:
                 self._save(key, text, meter)
@@ -69,29 +53,16 @@ class Client:
             self._cache.store.forget(call.cache_key)
 
     def _save(self, key: str, text: str, meter: Meter) -> None:
-        if self._cache:
-            self._cache.store.put({key: text})
-            if self._cache.store.problem:
-                meter.report(Notice(self._cache.store.problem))
+        if cache := self._cache:
+            cache.store.put({key: text})
+            if cache.store.problem:
+                meter.report(Notice(cache.store.problem))
                 self._cache = None
 
-    def _require_allowance(self, meter: Meter) -> None:
-        spent = sum((call.usage for call in meter.calls), meter.spent)
-        if spent.calls >= self._max_calls:
-            raise ModelError(
-                f"This question has reached its cap of {self._max_calls} model calls. "
-                "Ask it in smaller parts, or raise --max-calls."
-            )
-        if spent.known_cost >= self._max_cost:
-            raise ModelError(
-                f"This question has reached its spending cap of ${self._max_cost:g}. "
-                "Ask it in smaller parts, or raise --max-cost."
-            )
-
-    def _complete(self, model: Model, prompt: Prompt, meter: Meter) -> Completion:
-        rejected = self._rejected_parameters[model]
+    def _complete(self, role: Role, model: Model, prompt: Prompt, meter: Meter) -> Completion:
         failures = count(1)
         while True:
+            rejected = set(self._rejected_parameters[model])
             try:
                 return provider.complete(
                     model, prompt, rejected, lambda text: meter.report(Streamed(text)), meter.cancel
@@ -99,15 +70,17 @@ class Client:
             except ProviderError as error:
                 named = {name for name in provider.OPTIONAL_PARAMETERS if name in error.detail}
                 if error.fault == "request" and named - rejected:
-                    rejected |= named
+                    self._rejected_parameters[model] |= named
                     continue
-                _wait_to_retry(error, next(failures), model, meter)
+                _wait_to_retry(error, next(failures), role, model, meter)
 
 
-def _wait_to_retry(error: ProviderError, failures: int, model: Model, meter: Meter) -> None:
+def _wait_to_retry(
+    error: ProviderError, failures: int, role: Role, model: Model, meter: Meter
+) -> None:
     wait = error.retry_after or _FIRST_WAIT_SECONDS * 2 ** (failures - 1)
     if failures >= _ATTEMPTS.get(error.fault, 1) or wait > _LONGEST_WAIT_SECONDS:
-        raise error.final(model) from None
+        raise error.final(role, model) from None
     meter.report(Notice(f"{error.cause(model)}. Trying again in {wait:.2g} s."))
     if meter.cancel.wait(wait):
         raise Cancelled from None

@@ -1,8 +1,9 @@
 """Why a model gave no reply, in a line with the remedy."""
 
+import re
 from typing import Literal
 
-from meadow_agents.llm.model import Model
+from meadow_agents.llm.model import Model, Role
 from meadow_agents.llm.secrets import redact
 from meadow_data import MeadowError
 from meadow_data.display import shorten
@@ -51,6 +52,10 @@ class ModelSetupError(ModelError):
     """Trying again cannot help until a setting changes."""
 
 
+class CapReached(ModelError):
+    """The question may make no more calls."""
+
+
 class PromptTooLong(ModelError):
     """A shorter prompt may work."""
 
@@ -67,11 +72,13 @@ class ProviderError(Exception):
     def cause(self, model: Model) -> str:
         return _EXPLANATIONS[self.fault][0].format(model=model.name)
 
-    def final(self, model: Model) -> ModelError:
+    def final(self, role: Role, model: Model) -> ModelError:
         kind: type[ModelError] = (
             ModelSetupError if self.fault in ("key", "name", "quota") else ModelError
         )
         if self.fault == "length":
             kind = PromptTooLong
         remedy = _EXPLANATIONS[self.fault][1]
+        if role != "swift":
+            remedy = re.sub(r"--(model|api-key|api-base)(?!-)", rf"--{role}-\1", remedy)
         return kind(f"{self.cause(model)} ({shorten(self.detail, 200)}). {remedy}")

@@ -1,9 +1,12 @@
 """Which model to call, and what a call gave and cost."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from meadow_agents.llm.secrets import keep_secret
+
+Role = Literal["swift", "planner", "feedback", "sage"]
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Model:
     temperature: float | None = 0.0
     timeout: float = 120.0
     """Seconds to wait for the reply to begin."""
+    top_p: float | None = None
 
     def __post_init__(self) -> None:
         # A key copied from a file often brings its line ending along.
@@ -61,6 +65,7 @@ class Completion:
 
 @dataclass(frozen=True)
 class Call:
+    role: Role
     model: str
     prompt: Prompt
     reply: str

@@ -17,9 +17,10 @@ from typing import Any
 
 from meadow_agents.llm.errors import Fault, ProviderError
 from meadow_agents.llm.model import Completion, Model, Prompt, Usage
+from meadow_agents.llm.roles import NO_KEY
 from meadow_data import Cancelled
 
-OPTIONAL_PARAMETERS = ("temperature", "stream_options")
+OPTIONAL_PARAMETERS = ("temperature", "top_p", "stream_options")
 
 _POLL_SECONDS = 0.02
 _MAX_PAUSE_SECONDS = 30.0
@@ -98,6 +99,8 @@ async def _attempt(
 ) -> Completion:
     litellm = _litellm()
     optional = {"temperature": model.temperature, "stream_options": {"include_usage": True}}
+    if model.top_p is not None:
+        optional["top_p"] = model.top_p
     stream, text, finish_reason, usage = None, "", "", None
     try:
         async with asyncio.timeout(model.timeout) as silence:
@@ -137,7 +140,7 @@ async def _attempt(
 def _api_key(model: Model) -> str | None:
     """Local OpenAI-compatible servers need no key, but the client insists on one."""
     keyless = model.api_base and model.name.startswith("openai/")
-    return model.api_key or ("none" if keyless and not os.getenv("OPENAI_API_KEY") else None)
+    return model.api_key or (NO_KEY if keyless and not os.getenv("OPENAI_API_KEY") else None)
 
 
 def _usage(model: Model, prompt: Prompt, text: str, reported: Any) -> Usage:

@@ -1,9 +1,8 @@
 """Finding the query in a reply. When in doubt it takes too much or asks again, never a part."""
 
 import re
-from typing import NamedTuple
 
-from meadow_agents.parsing.text import Fence, ReplyError, label_pattern, labelled, split_fences
+from meadow_agents.parsing.text import Fence, ReplyError, label_pattern, split_fences
 from meadow_data.statement import try_parse
 
 _WRITING = (
@@ -31,25 +30,17 @@ _CLAUSE_WORDS = (
     "|left|right|inner|full|cross|on|using|with|as|case|when|then|else|end|window|qualify"
 )
 _SENTENCE = re.compile(r"\s*[*_#>-]*\s*([A-Z][a-z']*)[,:]?( +\S+)*\s*")
-_LABEL = label_pattern("view(?: name)?|description|summary|assumptions?|note|explanation")
+_LABEL = label_pattern("view(?: name)?|description|summary|assumptions?|note|explanation|question")
 _CLAUSE = re.compile(rf"\s*({_CLAUSE_WORDS})\b", re.IGNORECASE)
 _STRAY_CLAUSE = re.compile(r"^\s*(WHERE|AND|GROUP BY|ORDER BY|HAVING|LIMIT|JOIN|UNION)\b", re.M)
 _UNFINISHED = re.compile(rf"(?i)([,(=<>+/|-]|\b(?!end)({_CLAUSE_WORDS}|by))\s*$")
-_NOTHING = re.compile(r"(none|n/?a|no assumptions?( \w+)?|-+)\W*", re.IGNORECASE)
-
-
-class QueryReply(NamedTuple):
-    sql: str
-    view_name: str
-    description: str
-    assumptions: tuple[str, ...]
 
 
 def starts_like_sql(text: str) -> re.Match[str] | None:
     return _STATEMENT.match(text)
 
 
-def read_query(text: str) -> QueryReply | None:
+def read_query(text: str) -> str | None:
     """None if the reply holds no query at all."""
     fences, prose = split_fences(text)
     bodies = [fence.body for fence in fences if _holds_sql(fence)]
@@ -62,12 +53,7 @@ def read_query(text: str) -> QueryReply | None:
         return None
     if len(queries) > 1:
         raise ReplyError(f"The reply holds {len(queries)} queries, and only one can be the answer.")
-    return QueryReply(
-        queries[0],
-        next(iter(labelled(prose, "view(?: name)?")), ""),
-        next(iter(labelled(prose, "description|summary")), ""),
-        tuple(item for item in labelled(prose, "assumptions?") if not _NOTHING.fullmatch(item)),
-    )
+    return queries[0]
 
 
 def _holds_sql(fence: Fence) -> bool:

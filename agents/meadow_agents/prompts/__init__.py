@@ -1,15 +1,61 @@
-"""Prompts are the Markdown files in this folder."""
+"""Prompts are the Markdown files in this folder, or the user's own of the same names."""
 
+import os
+import shutil
 from pathlib import Path
 from string import Template
 
+from meadow_data import MeadowError
 
-def prompt(name: str, **values: object) -> str:
-    """Raises `KeyError` if a variable is missing."""
-    text = Path(__file__).with_name(f"{name}.md").read_text(encoding="utf-8")
-    return Template(text).substitute(values).strip()
+BUILT_IN = Path(__file__).parent
 
 
-def query_guide(engine: str) -> str:
-    """How to write and present a query, for every agent that may give one."""
-    return prompt("query_guide", engine=engine)
+class Prompts:
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self._own = _read_own(Path(folder).expanduser()) if folder else {}
+
+    def fill(self, name: str, **values: object) -> str:
+        """Raises `KeyError` if a variable is missing."""
+        if own := self._own.get(name):
+            return own.safe_substitute(values).strip()
+        return _built_in(name).substitute(values).strip()
+
+
+def copy_built_in(folder: Path) -> int:
+    """Returns how many were not there yet."""
+    folder.mkdir(parents=True, exist_ok=True)
+    missing = [file for file in BUILT_IN.glob("*.md") if not (folder / file.name).exists()]
+    for file in missing:
+        shutil.copyfile(file, folder / file.name)
+    return len(missing)
+
+
+def _built_in(name: str) -> Template:
+    return Template((BUILT_IN / f"{name}.md").read_text(encoding="utf-8"))
+
+
+def _read_own(folder: Path) -> dict[str, Template]:
+    """A slip in a name would otherwise leave the built-in prompt in force, unnoticed."""
+    advice = "`meadow prompts FOLDER` writes the built-in ones to start from."
+    names = sorted(file.stem for file in BUILT_IN.glob("*.md"))
+    own = {}
+    for file in sorted(folder.glob("*.md")):
+        if file.stem.lower() == "readme" or file.name.startswith("."):
+            continue
+        if file.stem not in names:
+            raise MeadowError(f"{file} is not one of the prompts: {', '.join(names)}. {advice}")
+        try:
+            own[file.stem] = Template(file.read_text(encoding="utf-8-sig"))
+        except (OSError, UnicodeError) as error:
+            raise MeadowError(f"{file} cannot be read as UTF-8 text: {error}") from None
+        known = _built_in(file.stem).get_identifiers()
+        for variable in own[file.stem].get_identifiers():
+            if variable not in known:
+                listed = ", ".join(f"${name}" for name in known) or "none"
+                raise MeadowError(
+                    f"{file} uses ${variable}, but its variables are: {listed}. "
+                    "Write $$ for a dollar sign."
+                )
+    if not own:
+        raise MeadowError(f"{folder} is not a folder that holds prompts. {advice}")
+    return own

@@ -17,10 +17,10 @@ from typing import Any
 import pydantic_monty as monty
 
 from meadow_agents.sandbox import host
+from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.sandbox.rewrite import for_sandbox
 from meadow_data import Cancelled, MeadowError
 from meadow_data.background import in_background
-from meadow_data.display import shorten
 
 MAX_MEMORY_MB = 512
 MAX_OUTPUT_CHARS = 20_000
@@ -30,16 +30,6 @@ _POLL_SECONDS = 0.02
 _GUEST = Path(__file__).with_name("guest")
 _MODULES = {"/fractions.py": "fractions.py", "/meadow_statistics.py": "statistics.py"}
 _STRINGS = {name: text for name in string.__all__ if isinstance(text := getattr(string, name), str)}
-
-
-class CodeError(Exception):
-    """The code failed, and other code may work."""
-
-    def __init__(self, kind: str, detail: str, line: str = "") -> None:
-        where = f"\nIn the line: {shorten(line.strip(), 200)}" if line.strip() else ""
-        super().__init__(f"{kind}: {shorten(detail, 1_500)}{where}")
-        self.without_detail = f"{kind}{where}"
-        """The detail may quote the data."""
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,9 @@ def equalities(scopes: Scopes, select: exp.Select) -> Iterator[tuple[End, End]]:
         if source.clause.text("method").upper() == "NATURAL" and source.table:
             names = [column.name for column in source.table.columns]
         for name in names:
-            if earlier := [other for other in sources[:place] if scopes.has_column(other, name)]:
+            having = [(scopes.has_column(other, name), other) for other in sources[:place]]
+            earlier = [other for has, other in having if has]
+            if earlier := earlier or [other for has, other in having if has is None]:
                 yield end(earlier[0], name), end(source, name)
 
 

@@ -46,6 +46,9 @@ class Connector(Protocol):
     def sample_condition(self, table: Table, rows: int, wanted: int) -> str:
         """A WHERE condition that picks about `wanted` rows from all over, the same each time."""
 
+    def row_key(self, cells: Sequence[str]) -> str:
+        """SQL for text that tells the cells' values apart, whatever their types and collations."""
+
     def version(self) -> str:
         """A cheap stamp that changes when the source does."""
 

@@ -60,6 +60,9 @@ class DuckdbConnector:
     def sample_condition(self, table: Table, rows: int, wanted: int) -> str:
         return f"hash(rowid) % {rows} < {wanted}"
 
+    def row_key(self, cells: Sequence[str]) -> str:
+        return f"md5([{', '.join(f'hex(encode({cell}::VARCHAR))' for cell in cells)}]::VARCHAR)"
+
     def version(self) -> str:
         return file_version(self._path, Path(f"{self._path}.wal"))
 

@@ -86,6 +86,9 @@ class SqliteConnector:
             "FROM meadow_starts)"
         )
 
+    def row_key(self, cells: Sequence[str]) -> str:
+        return " || ',' || ".join(f"quote({cell})" for cell in cells)
+
     def version(self) -> str:
         return file_version(self._path, self._log)
 

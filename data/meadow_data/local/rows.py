@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from meadow_data.connectors.base import Row
-from meadow_data.names import distinct_names
+from meadow_data.names import distinct_names, quote
 
 
 @dataclass(frozen=True)
@@ -21,3 +21,8 @@ class LocalRows:
         names, held = distinct_names(columns), tuple(map(tuple, rows))
         digest = hashlib.sha256(ascii((names, held)).encode()).hexdigest()
         return cls(f"local_{digest[:12]}", names, held)
+
+    @property
+    def select_all(self) -> str:
+        """With the columns spelt out, so that the checks know them."""
+        return f"SELECT {', '.join(map(quote, self.columns))} FROM {self.table}"

@@ -1,0 +1,47 @@
+"""Giving an approved answer again: its SQL runs on today's data, with no model."""
+
+from meadow_agents.executors.check import CheckQuery
+from meadow_agents.executors.sql import RunQuery, noting
+from meadow_agents.memory.entry import Entry
+from meadow_agents.messages import Reply
+from meadow_agents.progress import Notice
+from meadow_agents.roles import Agent
+from meadow_agents.turn import Turn
+
+
+def recalled(turn: Turn) -> Entry | None:
+    """The answer to this very question, if it can be given as it stands."""
+    entry = turn.memory.find(turn.question) if turn.memory else None
+    if entry is None or turn.meter.skip_cache or not turn.resources.replays:
+        return None
+    if misfit := entry.misfit(turn.workspace):
+        turn.meter.report(Notice(f"The remembered answer is set aside: {misfit}"))
+    elif reason := entry.why_not_replayed(turn.resources.rules):
+        turn.meter.report(Notice(f"The remembered answer is not repeated, since {reason}."))
+    else:
+        return entry
+    return None
+
+
+class Recall(Agent):
+    name = "memory"
+    executors = (RunQuery(max_retries=0), CheckQuery(objects=False))
+
+    def generate_reply(self, turn: Turn) -> Reply:
+        if turn.messages[-1].kind == "feedback":
+            return Reply(
+                f"About that query, the analyst says: {turn.messages[-1].text}", replan=True
+            )
+        entry = recalled(turn)
+        if entry is None:
+            return Reply("That query was from memory. Work the question out afresh.", replan=True)
+        reply = Reply(
+            f"```sql\n{entry.sql}\n```",
+            entry.description,
+            (*entry.assumptions, *(f"your feedback then: {said}" for said in entry.corrections)),
+            sql=entry.sql,
+            tier="memory",
+        )
+        when = f" on {entry.approved}" if entry.approved else ""
+        said = f"From memory: the SQL that was approved{when}, run again on fresh data."
+        return noting(reply, "memory", said)

@@ -1,0 +1,73 @@
+"""Attempts at a task: how a model is shown them, and which stands if none has passed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from meadow_agents.messages import Message, Reply
+from meadow_agents.state import Chat, Exchange
+from meadow_data import Finding
+from meadow_data.display import quoted_rows, shorten
+
+_ATTEMPT_CHARS = 3_000
+
+
+def told(findings: Iterable[Finding], private: bool) -> str:
+    """Findings as a model may be told them."""
+    return "\n".join(f.private_message if private else f.message for f in findings)
+
+
+def what_it_gave(reply: Reply, private: bool, rows: int = 5, max_chars: int = 2_000) -> str:
+    parts = []
+    if reply.output and private:
+        parts.append("(what it printed is private)")
+    elif reply.output:
+        parts.append(f"```text\n{shorten(reply.output, max_chars)}\n```")
+    if reply.result:
+        parts.append(quoted_rows(reply.result, private, rows, max_chars))
+    return "\n".join(parts)
+
+
+def recounted(exchange: Exchange, chat: Chat, takeover: Chat, room: float) -> str:
+    """Every reply since the supervisor last spoke, each with the objection that it met."""
+    messages = [chat.messages[-1], *_in_branches(exchange, chat, chat.round_start, takeover.id)]
+    lines, number = [], 0
+    for message in [*messages, takeover.messages[0]]:
+        text = shorten(message.text, max(300, int(_ATTEMPT_CHARS * room)))
+        number += message.kind == "reply"
+        lead = f"## Attempt {number}\n\n" if message.kind == "reply" else f"The {message.sender}: "
+        lines.append(lead + text)
+    return "\n\n".join(lines)
+
+
+def _in_branches(exchange: Exchange, chat: Chat, first: int, end: int) -> Iterator[Message]:
+    """Only the branches off the chat's latest reply, since a step's earlier ones are dialogue."""
+    for branch in exchange.chats[first:end]:
+        if branch.parent == chat.id and branch.kind == "branch":
+            yield from _whole(exchange, branch)
+
+
+def _whole(exchange: Exchange, branch: Chat) -> Iterator[Message]:
+    for place, message in enumerate(branch.messages, 1):
+        yield message
+        for inner in exchange.chats[branch.id :]:
+            if inner.parent == branch.id and inner.after == place:
+                yield from _whole(exchange, inner)
+
+
+def best_attempt(attempts: Sequence[Reply], ending: Message) -> Reply:
+    """Labelled as unconfirmed. On a tie Sage's wins, then fewer warnings, then the later."""
+
+    def merit(reply: Reply) -> tuple[int, bool, int]:
+        return reply.score, reply.tier == "sage", -len(reply.warnings)
+
+    best = max(reversed(attempts), key=merit)
+    critique = best.grade.critique if best.grade else ""
+    verdict = f"the critic gave this {best.score}/10." if best.score else "it could not be graded."
+    among = f" It is the best of {len(attempts)} attempts." if len(attempts) > 1 else ""
+    ran_its_course = ending.sender == "critic" and attempts[-1].score > 0
+    is_said = ran_its_course or ending.headline == critique
+    stopped = "" if is_said else f" The search for a better one stopped: {ending.headline}"
+    message = f"Unconfirmed: {verdict} {critique}{among}{stopped}"
+    return replace(
+        best, findings=(*best.warnings, Finding("critic", "warning", message, message), *best.notes)
+    )

@@ -1,0 +1,85 @@
+"""From a reply to its output: find the program, and run it once in the sandbox."""
+
+import re
+import threading
+from dataclasses import replace
+
+from meadow_agents.executors.sql import cannot_answer, described, name_from
+from meadow_agents.messages import Reply
+from meadow_agents.parsing.python import read_program
+from meadow_agents.parsing.text import ReplyError, split_fences
+from meadow_agents.roles import Executor, Verdict
+from meadow_agents.sandbox.data_access import DataAccess
+from meadow_agents.sandbox.errors import CodeError
+from meadow_agents.turn import Turn
+from meadow_data import Finding, Result
+from meadow_data.display import as_text, shorten
+
+ONE_PROGRAM = "Reply with exactly one whole program in a fence marked python."
+
+_NOT_FROM_DATA = "The code reads nothing, so this answer does not come from the data."
+
+
+class RunPython(Executor):
+    name = "sandbox"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if not turn.is_problem and (refusal := cannot_answer(reply)):
+            return refusal
+        try:
+            code = read_program(reply.text)
+            ran = _solved(reply, code, turn) if turn.is_problem else _analysed(reply, code, turn)
+        except ReplyError as error:
+            return Verdict.retry(str(error), ONE_PROGRAM)
+        except CodeError as error:
+            return failed(error, turn, ONE_PROGRAM)
+        if not ran.output and ran.result is None:
+            wanted = "print the answer" if turn.is_problem else "publish or print its result"
+            return Verdict.retry("The code gave nothing.", f"It must {wanted}. {ONE_PROGRAM}")
+        return Verdict.accept(ran)
+
+
+def failed(error: CodeError, turn: Turn, form: str) -> Verdict:
+    said = error.without_detail if turn.private else str(error)
+    return Verdict.retry(f"The code failed: {said}", f"Correct it. {form}")
+
+
+def _output(code: str, turn: Turn, access: DataAccess | None = None) -> str:
+    from meadow_agents.sandbox.run import MAX_OUTPUT_CHARS, run_python
+
+    names = {"query": access.query, "publish": access.publish} if access else {}
+    ran = run_python(code, turn.resources.python_timeout, turn.cancel, names)
+    # A model that is used to a notebook ends with the value, and prints nothing.
+    is_silent = not ran.output.strip() and not (access and access.published)
+    if is_silent and ran.value is not None:
+        return shorten(as_text(ran.value), MAX_OUTPUT_CHARS).strip()
+    return ran.output.strip()
+
+
+def _solved(reply: Reply, code: str, turn: Turn) -> Reply:
+    plan = re.sub(r"\n\s*\n+", "\n", split_fences(reply.text)[1]).strip()
+    summary = shorten(plan, 2_000) or "Runs this program."
+    return Reply(reply.text, summary, code=code, output=_output(code, turn))
+
+
+def _analysed(reply: Reply, code: str, turn: Turn) -> Reply:
+    workspace, finished = turn.workspace, threading.Event()
+    access = DataAccess(workspace, code, finished)
+    try:
+        output = _output(code, turn, access)
+    finally:
+        finished.set()
+    findings = access.findings()
+    if not access.queries:
+        findings.append(Finding("constants_only", "warning", _NOT_FROM_DATA, _NOT_FROM_DATA))
+    ran = described(reply, code, turn)
+    summary = ran.summary or "Works it out in Python."
+    ran = replace(
+        ran, summary=summary, code=code, output=output, reads=access.reads, findings=tuple(findings)
+    )
+    if access.published is None:
+        return ran
+    held = workspace.hold_rows(*access.published)
+    name = ran.view_name or name_from(turn.task)
+    view = workspace.define_view(name, held.select_all, summary, columns=held.columns)
+    return replace(ran, result=Result(list(held.columns), list(held.rows)), views=(view,))

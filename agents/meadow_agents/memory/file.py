@@ -1,0 +1,125 @@
+"""The memory file: TOML that people read, edit and keep in git."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import date
+from typing import Any
+
+from meadow_agents.memory.entry import Entry
+from meadow_data import MeadowError
+
+FORMAT_VERSION = 1
+EMPTY = f"version = {FORMAT_VERSION}\nrules = []\n"
+
+_KINDS: dict[str, type] = {
+    "question": str,
+    "sql": str,
+    "description": str,
+    "assumptions": list,
+    "corrections": list,
+    "approved": date,
+    "under_rules": str,
+    "replay": bool,
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    rules: tuple[str, ...] = ()
+    entries: tuple[Entry, ...] = ()
+
+
+def parse(text: str, where: object) -> Contents:
+    try:
+        return _read(tomllib.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise MeadowError(
+            f"{where} is not a memory file that Meadow can read: {str(error).rstrip('.')}."
+        ) from None
+
+
+def _read(document: dict[str, Any]) -> Contents:
+    version = document.get("version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise ValueError(f"its version is {version}, not {FORMAT_VERSION}. Upgrade Meadow.")
+    _require_known(document, ["version", "rules", "answers"], "it")
+    answers = document.get("answers", [])
+    if not isinstance(answers, list) or not all(isinstance(answer, dict) for answer in answers):
+        raise ValueError("each answer must begin with the line [[answers]].")
+    entries = [_entry(answer, f"answer {place}") for place, answer in enumerate(answers, 1)]
+    # After a merge in git the same question may stand twice. The later one holds.
+    latest = {entry.id: entry for entry in entries}
+    return Contents(_texts(document.get("rules", []), "rules"), tuple(latest.values()))
+
+
+def _entry(given: dict[str, Any], name: str) -> Entry:
+    _require_known(given, list(_KINDS), name)
+    for key, value in given.items():
+        if not isinstance(value, _KINDS[key]):
+            raise ValueError(f"{key} in {name} must be of the type {_KINDS[key].__name__}.")
+    if not given.get("question", "").strip() or not given.get("sql", "").strip():
+        raise ValueError(f"{name} needs both question and sql.")
+    lists = {k: _texts(v, f"{k} in {name}") for k, v in given.items() if isinstance(v, list)}
+    return Entry(**{**given, **lists, "sql": given["sql"].strip()})
+
+
+def _require_known(given: dict[str, Any], keys: Sequence[str], name: str) -> None:
+    for key in given.keys() - set(keys):
+        raise ValueError(f"{name} has the key {key}, which is not one of: {', '.join(keys)}.")
+
+
+def _texts(given: Any, name: str) -> tuple[str, ...]:
+    if not isinstance(given, list) or not all(isinstance(item, str) for item in given):
+        raise ValueError(f"{name} must be a list of texts in quotes.")
+    return tuple(dict.fromkeys(item.strip() for item in given if item.strip()))
+
+
+def updated(text: str, wanted: Contents) -> str:
+    """The text with the least changed, so that comments stay and a diff is small."""
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    document.setdefault("version", FORMAT_VERSION)
+    rules = document.setdefault("rules", tomlkit.array())
+    for place in reversed(range(len(rules))):
+        if rules[place].strip() not in wanted.rules:
+            del rules[place]
+    for rule in wanted.rules:
+        if rule not in [kept.strip() for kept in rules]:
+            rules.add_line(rule) if "#" in rules.as_string() else rules.append(rule)
+    rules.multiline("#" not in rules.as_string() and bool(rules))
+    answers, missing = document.get("answers", []), {entry.id: entry for entry in wanted.entries}
+    for place in reversed(range(len(answers))):
+        present = _entry(answers[place].unwrap(), "")
+        entry = missing.pop(present.id, None)
+        if entry is None:
+            del answers[place]
+        elif entry != present:
+            answers[place] = tomlkit.parse(as_toml(entry))["answers"][0]
+    if not answers:
+        document.pop("answers", None)
+    return "\n".join([tomlkit.dumps(document).rstrip("\n") + "\n", *map(as_toml, missing.values())])
+
+
+def as_toml(entry: Entry) -> str:
+    import tomlkit
+
+    lines = ["[[answers]]"]
+    for field in fields(entry):
+        value = getattr(entry, field.name)
+        if value == field.default:
+            continue
+        is_plain = field.name == "sql" and "'''" not in value and _is_printable(value)
+        written = tomlkit.item(list(value) if isinstance(value, tuple) else value).as_string()
+        # The version of TOML that Python reads has no \e.
+        written = re.sub(
+            r"\\(.)", lambda found: "\\u001b" if found[1] == "e" else found[0], written
+        )
+        lines.append(f"sql = '''\n{value}\n'''" if is_plain else f"{field.name} = {written}")
+    return "\n".join(lines) + "\n"
+
+
+def _is_printable(sql: str) -> bool:
+    return sql.replace("\n", "").replace("\t", "").isprintable()

@@ -1,0 +1,107 @@
+"""Turning an answer that the user has approved into an entry."""
+
+import re
+from datetime import date
+
+from meadow_agents.agents.sql import TypedSql
+from meadow_agents.memory.entry import Entry, rules_digest
+from meadow_agents.messages import Reply
+from meadow_agents.outcome import answer_so_far
+from meadow_agents.resources import Resources
+from meadow_agents.state import Exchange, State
+from meadow_data import MeadowError, Workspace
+
+_LEANS_ON_CONTEXT = re.compile(
+    r"^\W*(now|and|but|also|only|just|then|ok(ay)?|so|no|same|without|with|except|excluding|"
+    r"including|by|per|for|in|as|sort|order by|add|remove|drop|split|break|filter|limit|round|"
+    r"(what|how) about|what if)\b"
+    r"|\b(it|its|that one|those|these|them|they|their|he|she|his|her|same|instead|again|too|"
+    r"as well|above|previous|earlier|former|latter|the rest|the others?"
+    r"|(of|for|in|to|do) (that|this))\b",
+    re.IGNORECASE,
+)
+_OPENS_A_QUESTION = re.compile(
+    r"\W*(how|what|which|who|when|where|why|is|are|do|does|did|list|show|give|find|count|total|"
+    r"number|average|top)\b",
+    re.IGNORECASE,
+)
+_LITERAL = re.compile(r"'%?([^'%]{2,})%?'|\b(\d{2,})\b")
+
+
+def remember(state: State, resources: Resources) -> str | None:
+    """What became of the answer, or None if it is not the kind that is remembered."""
+    exchange, workspace = state.current, resources.workspace
+    steps = list(exchange.finished_steps())
+    if resources.memory is None or not steps or exchange.is_problem:
+        return None
+    (chat, last), answer = steps[-1], answer_so_far(state, workspace)
+    if last.tier == "memory" or chat.handler == TypedSql.name or not (last.sql or last.code):
+        return None
+    if answer.sql is None or not answer.portable:
+        return "Not remembered, since it needs rows that Python or a model made."
+    question, stands_alone = _question(state, len(state.exchanges) - 1)
+    user = exchange.chats[0].supervisor
+    try:
+        entry = Entry(
+            question,
+            answer.sql,
+            last.summary,
+            answer.assumptions,
+            tuple(said.text for _, said in exchange.feedback if said.sender == user),
+            date.today(),
+            rules_digest(resources.rules),
+            stands_alone and _is_all_in_the_sql([reply for _, reply in steps], workspace),
+        )
+        resources.memory.remember(entry)
+    except MeadowError as error:
+        return f"Not remembered: {error}"
+    reason = entry.why_not_replayed(resources.rules)
+    return f"Remembered{f' as an example only, since {reason}' if reason else ''}: {question}"
+
+
+def _is_all_in_the_sql(replies: list[Reply], workspace: Workspace) -> bool:
+    """A step whose view the answer does not read may have lent it a figure, which goes stale."""
+    used = {view.name for view in workspace.views.behind(view.name for view in replies[-1].views)}
+    with_figures = (reply for reply in replies if reply.result or reply.code)
+    return all(reply.views and reply.views[0].name in used for reply in with_figures)
+
+
+def _question(state: State, place: int) -> tuple[str, bool]:
+    """The question in full, and whether that is sure. In doubt, it follows the one before it."""
+    exchange = state.exchanges[place]
+    earlier = [
+        before
+        for before, other in enumerate(state.exchanges[:place])
+        if not other.is_problem and before not in state.superseded
+    ]
+    # An earlier step's line may be about that step alone.
+    restated = [reply.restated for _, reply in exchange.finished_steps()][-1:]
+    if any(restated) and (earlier or exchange.feedback):
+        return restated[0], True
+    if not earlier or _stands_alone(state, place, state.exchanges[earlier[-1]]):
+        return exchange.question, True
+    return f"{_question(state, earlier[-1])[0]} → {exchange.question}"[-1_000:], False
+
+
+def _stands_alone(state: State, place: int, before: Exchange) -> bool:
+    exchange = state.exchanges[place]
+    words, replies = exchange.question, [reply for _, reply in exchange.finished_steps()]
+    if any(reply.tier == "memory" for reply in replies):
+        return True
+    earlier_views = {shared.view.name for shared in state.views if shared.exchange < place}
+    if any(earlier_views.intersection(view.reads) for reply in replies for view in reply.views):
+        return False
+    is_whole = len(words.split()) >= (3 if _OPENS_A_QUESTION.match(words) else 5)
+    carried = _literals(exchange) & (_literals(before) | _cells(before))
+    unexplained = [literal for literal in carried if literal not in words.casefold()]
+    return is_whole and not unexplained and not _LEANS_ON_CONTEXT.search(words)
+
+
+def _literals(exchange: Exchange) -> set[str]:
+    queries = (reply.sql or "" for _, reply in exchange.finished_steps())
+    return {"".join(found).casefold() for sql in queries for found in _LITERAL.findall(sql)}
+
+
+def _cells(exchange: Exchange) -> set[str]:
+    results = (reply.result for _, reply in exchange.finished_steps() if reply.result)
+    return {str(cell).casefold() for result in results for row in result.rows[:5] for cell in row}

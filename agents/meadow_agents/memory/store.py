@@ -1,0 +1,169 @@
+"""One database's memory. Every change is made to the file as it is at that moment."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from meadow_agents.memory.entry import Entry, id_of
+from meadow_agents.memory.file import EMPTY, Contents, parse, updated
+from meadow_data import MeadowError, Workspace
+from meadow_data.connectors.base import file_version
+from meadow_data.folders import cache_folder, data_folder
+
+_LOCK_SECONDS = 10
+
+
+class Memory:
+    """Rules and approved answers. Its methods raise `MeadowError`, and then change nothing."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self._last_read: tuple[str, Contents] | None = None
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        return self._contents.rules
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return self._contents.entries
+
+    def find(self, question: str) -> Entry | None:
+        wanted = id_of(question)
+        return next((entry for entry in self.entries if entry.id == wanted), None)
+
+    def add_rule(self, rule: str) -> None:
+        if not rule.strip():
+            raise MeadowError("The rule is empty. Say it in words: revenue excludes refunds.")
+        self._merge(Contents(rules=(rule.strip(),)))
+
+    def remember(self, entry: Entry) -> None:
+        """It takes the place of any answer to the same question."""
+        self._merge(Contents(entries=(replace(entry, sql=entry.sql.strip()),)))
+
+    def forget(self, what: str) -> str:
+        """Drop the rule or answer with these words or this id, and return its words."""
+        named = {what.strip(), id_of(what)}
+        known = [*self.rules, *(entry.question for entry in self.entries)]
+        gone = next((words for words in known if id_of(words) in named), None)
+        if gone is None:
+            raise MeadowError(
+                f"Nothing in memory is called {what}. `meadow memory list` gives the ids."
+            )
+        self._change(
+            lambda now: Contents(
+                tuple(rule for rule in now.rules if rule != gone),
+                tuple(entry for entry in now.entries if entry.question != gone),
+            )
+        )
+        return gone
+
+    def export(self) -> str:
+        """The file's text."""
+        return _read(self.path) if self.path.exists() else EMPTY
+
+    def import_from(self, path: str | os.PathLike[str]) -> Contents:
+        """Add another file's rules and answers. Its answer to a question replaces ours."""
+        theirs = parse(_read(Path(path).expanduser()), path)
+        self._merge(theirs)
+        return theirs
+
+    def rewrite(self, before: str, after: str) -> None:
+        """Save the user's edit of `export()`, unless the file has changed meanwhile."""
+        parse(after, "The edited text")
+
+        def edited(now: str) -> str:
+            if now != before:
+                raise MeadowError(f"{self.path} was changed during the edit. Edit it again.")
+            return after
+
+        self._write(edited)
+
+    @property
+    def _contents(self) -> Contents:
+        version = file_version(self.path)
+        if self._last_read is None or self._last_read[0] != version:
+            self._last_read = (version, parse(self.export(), self.path))
+        return self._last_read[1]
+
+    def _merge(self, new: Contents) -> None:
+        def merged(now: Contents) -> Contents:
+            entries = {entry.id: entry for entry in (*now.entries, *new.entries)}
+            return Contents(tuple(dict.fromkeys(now.rules + new.rules)), tuple(entries.values()))
+
+        self._change(merged)
+
+    def _change(self, change: Callable[[Contents], Contents]) -> None:
+        def changed(text: str) -> str:
+            wanted = change(parse(text, self.path))
+            text = updated(text, wanted)
+            written = parse(text, "The changed text")
+            if (set(written.rules), set(written.entries)) != (
+                set(wanted.rules),
+                set(wanted.entries),
+            ):
+                raise MeadowError(f"{self.path} could not be changed safely. Edit it by hand.")
+            return text
+
+        self._write(changed)
+
+    def _write(self, edit: Callable[[str], str]) -> None:
+        from filelock import FileLock
+
+        # The lock is kept out of the folder, which may be a git repository.
+        lock = cache_folder() / "locks" / _digest(str(self.path))
+        draft = self.path.with_name(f".{self.path.name}.new")
+        try:
+            for folder in (lock.parent, self.path.parent):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(lock, timeout=_LOCK_SECONDS):
+                text = edit(self.export())
+                try:
+                    with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                        file.write(text)
+                        file.flush()
+                        os.fsync(file.fileno())
+                    if self.path.exists():
+                        shutil.copymode(self.path, draft)
+                    draft.replace(self.path)
+                finally:
+                    draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise MeadowError(
+                f"{self.path} cannot be written: {error.strerror or error}."
+            ) from None
+        self._last_read = None
+
+
+def open_memory(workspace: Workspace, choice: bool | str | os.PathLike[str]) -> Memory | None:
+    """True chooses the workspace's usual file. A file that cannot be read fails here."""
+    if choice is False or (choice is True and not workspace.source):
+        return None
+    memory = Memory(usual_file(workspace) if choice is True else choice)
+    try:
+        _ = memory.rules
+    except MeadowError as error:
+        raise MeadowError(f"{error} Correct the file, or pass --no-memory.") from None
+    return memory
+
+
+def usual_file(workspace: Workspace) -> Path:
+    stem = re.sub(r"[^\w-]+", "_", workspace.name)[:40]
+    return data_folder() / "memory" / f"{stem}-{_digest(workspace.source)}.toml"
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise MeadowError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise MeadowError(f"{path} is not UTF-8 text, so it is not a memory file.") from None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

@@ -1,0 +1,167 @@
+"""One move in the innermost chat: its handler replies, or an executor reviews the reply."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from meadow_agents import events
+from meadow_agents.attempts import best_attempt
+from meadow_agents.events import Event
+from meadow_agents.fold import fold
+from meadow_agents.llm.errors import CapReached, ModelError, ModelSetupError
+from meadow_agents.llm.meter import Meter
+from meadow_agents.llm.model import ROLES
+from meadow_agents.llm.secrets import redact
+from meadow_agents.messages import Message, Reply
+from meadow_agents.outcome import with_inherited_doubts
+from meadow_agents.resources import Resources
+from meadow_agents.roles import Agent, Executor, Verdict
+from meadow_agents.state import Purpose, State
+from meadow_agents.turn import Turn
+from meadow_data import Cancelled, MeadowError, SourceError
+
+SAGE = "sage"
+
+
+class Move:
+    def __init__(self, state: State, root: Agent, resources: Resources, meter: Meter) -> None:
+        self._state = state
+        self._chat = state.open_chats[-1]
+        self._resources = resources
+        self._meter = meter
+        self._turn = Turn(state, resources, meter, self._candidate)
+        self._agent, self._executors = _handler(state, root)
+
+    def make(self, index_by: float | None) -> list[Event]:
+        try:
+            if self._meter.cancel.is_set():
+                raise Cancelled
+            with self._resources.workspace.session(self._meter.cancel, index_by=index_by):
+                return self._work()
+        except ModelError as error:
+            return [self._without_model(error)]
+        except MeadowError as error:
+            return [events.Stalled(redact(str(error)), isinstance(error, SourceError))]
+        except Exception as error:
+            crash = f"{type(error).__name__}: {error}"
+            return [
+                events.Stalled(redact(f"{self._chat.handler} or its executor crashed. {crash}"))
+            ]
+
+    def _work(self) -> list[Event]:
+        chat = self._chat
+        if chat.reply is None:
+            return [events.Replied(_reply_of(self._agent, self._turn, self._meter))]
+        if chat.accepted < len(self._executors) and not chat.settled:
+            executor = self._executors[chat.accepted]
+            verdict = executor.review(chat.reply, self._turn)
+            if verdict.kind == "accept":
+                return [events.Accepted(executor.name, verdict.reply or chat.reply)]
+            if not (executor.grades and verdict.reply) or chat.reply.grade:
+                return [self._object(verdict, executor)]
+            attempted = events.Attempted(verdict.reply)
+            self._state = fold(self._state, attempted)
+            return [attempted, self._object(verdict, executor)]
+        if chat.kind == "branch":
+            return [events.ChatClosed()]
+        reply = replace(chat.reply, readings=chat.reply.readings or chat.readings)
+        return [events.Offered(with_inherited_doubts(reply, self._state))]
+
+    def _object(self, verdict: Verdict, executor: Executor) -> Event:
+        chat = self._chat
+        objection = Message(
+            "objection", executor.name, f"{verdict.reason}\n\n{verdict.advice}".strip()
+        )
+        if verdict.kind == "fail":
+            # Swift's giving up does not settle it, once it has had an answer.
+            tried = self._state.task_chat.attempts
+            return (self._take_over(objection) if tried else None) or self._fail(verdict.reason)
+        if verdict.kind == "escalate":
+            return self._give_way(objection)
+        objection_only = replace(objection, text=verdict.reason)
+        if executor.max_retries == 0:
+            return self._give_way(objection_only)
+        purpose: Purpose = "rethink" if executor.grades else "repair"
+        goes_on = chat.kind == "branch" and chat.purpose == purpose
+        if executor.helper or not goes_on or chat.handler != self._state.open_chats[-2].handler:
+            handler = executor.helper.name if executor.helper else chat.handler
+            return events.BranchOpened(objection, handler, purpose)
+        if sum(m.sender == executor.name for m in chat.messages) < executor.max_retries:
+            return events.Instructed(objection)
+        attempts = 1 + sum(message.kind == "reply" for message in chat.messages)
+        gave_up = f"Gave up after {attempts} attempts. {verdict.reason}"
+        return self._give_way(replace(objection, text=gave_up))
+
+    def _give_way(self, why: Message) -> Event:
+        """Sage takes over. After Sage, the best attempt stands; with none, the step has failed."""
+        return self._take_over(why) or self._settle(why) or self._fail(why.text)
+
+    def _take_over(self, why: Message) -> Event | None:
+        chats = self._state.open_chats
+        by_model = any(
+            c.reply and c.reply.tier in ROLES for c in chats[chats.index(self._state.task_chat) :]
+        )
+        if self._turn.role == SAGE or self._turn.thinking.effort == "fast" or not by_model:
+            return None
+        return events.BranchOpened(why, SAGE, "takeover")
+
+    def _settle(self, why: Message) -> Event | None:
+        attempts = self._state.task_chat.attempts
+        return events.Settled(best_attempt(attempts, why), why) if attempts else None
+
+    def _without_model(self, error: ModelError) -> Event:
+        why = Message("failure", self._chat.handler, redact(str(error)))
+        if self._state.task_chat.attempts:
+            may_go_on = not isinstance(error, CapReached)
+            handed = self._take_over(replace(why, kind="objection")) if may_go_on else None
+            if event := handed or self._settle(why):
+                return event
+        before = [c.messages[0].headline for c in self._state.open_chats if c.purpose == "takeover"]
+        said = "\nSage could not take over: ".join([*before, why.text])
+        return events.Stalled(said, isinstance(error, ModelSetupError))
+
+    def _fail(self, reason: str) -> Event:
+        # Otherwise asking again would replay the same failure from the cache.
+        for call in self._state.current.calls:
+            self._resources.client.forget(call)
+        return events.Stalled(redact(reason))
+
+    def _candidate(self, meter: Meter) -> Reply | None:
+        """Another first reply, taken as far as this chat's has come, with no repairs."""
+        chats = list(self._state.current.chats)
+        chats[self._chat.id] = replace(self._chat, messages=self._chat.messages[:-1], reply=None)
+        exchange = replace(self._state.current, chats=tuple(chats))
+        state = replace(self._state, exchanges=(*self._state.exchanges[:-1], exchange))
+        turn = Turn(state, self._resources, meter, self._candidate)
+        first = reply = _reply_of(self._agent, turn, meter)
+        for executor in self._executors[: self._chat.accepted]:
+            verdict = executor.review(reply, turn)
+            if verdict.kind != "accept" and verdict.reply is None:
+                return None
+            reply = verdict.reply or reply
+        return replace(reply, tier=first.tier)
+
+
+def _reply_of(agent: Agent, turn: Turn, meter: Meter) -> Reply:
+    given = agent.generate_reply(turn)
+    if not isinstance(given, (str, Reply)):
+        raise TypeError(f"generate_reply must return text or a Reply, not {given!r}")
+    reply = Reply(given) if isinstance(given, str) else given
+    return replace(reply, tier=reply.tier or (meter.calls[-1].role if meter.calls else None))
+
+
+def _handler(state: State, root: Agent) -> tuple[Agent, Sequence[Executor]]:
+    """The active chat's agent, and the executors that its replies must pass."""
+    agent, executors = root, root.executors
+    for parent, chat in pairwise(state.open_chats):
+        if chat.kind == "step":
+            agent = {member.name: member for member in agent.agents}[chat.handler]
+            executors = agent.executors
+        elif chat.purpose == "takeover":
+            continue  # The same agent and executors, with Sage as their model.
+        elif helper := executors[parent.accepted].helper:
+            agent, executors = helper, helper.executors
+        else:
+            # A repair must satisfy the objector and all before it. The rest follow.
+            executors = executors[: parent.accepted + 1]
+    return agent, executors

@@ -1,0 +1,108 @@
+"""All that sandboxed code can do with the data: read it, and hand back one table."""
+
+import threading
+from dataclasses import replace
+from datetime import date, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from meadow_data import Finding, QueryError, Result, Workspace
+from meadow_data.connectors.base import Row
+from meadow_data.display import as_text
+from meadow_data.names import distinct_names
+from meadow_data.statement import parse_all
+from meadow_data.views import names_read
+
+MAX_ROWS = 200_000
+_MAX_CHARS = 100_000_000
+_MAX_COLUMNS = 500
+_QUERIES_CHECKED = 10
+_CROSSES = (str, int, float, bytes, Decimal, date, time, timedelta, type(None))
+
+
+class DataAccess:
+    """Its queries stop once `finished` is set."""
+
+    def __init__(self, workspace: Workspace, code: str, finished: threading.Event) -> None:
+        self._workspace = workspace
+        self._code = code
+        self._finished = finished
+        self.queries: dict[str, Result | None] = {}
+        self.published: tuple[list[str], list[Row]] | None = None
+
+    def query(self, sql: str) -> list[dict[str, Any]]:
+        rows: list[Row] = []
+        size = 0
+        with self._workspace.session(self._finished), self._workspace.stream(str(sql)) as stream:
+            head = stream.head(1_000)
+            for row in stream:
+                rows.append(tuple(map(for_sandbox, row)))
+                size += sum(len(v) if isinstance(v, (str, bytes, list)) else 16 for v in row)
+                if len(rows) > MAX_ROWS or size > _MAX_CHARS:
+                    raise QueryError(
+                        f"The query gives more than {MAX_ROWS:,} rows or 100 MB. "
+                        "Filter or aggregate it in SQL."
+                    )
+        self.queries.setdefault(sql, head if len(self.queries) < _QUERIES_CHECKED else None)
+        names = distinct_names(head.columns)
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def publish(self, rows: Any, columns: Any = None) -> None:
+        if self.published is not None:
+            raise ValueError("publish was called twice. Call it once, with all the rows")
+        rows = [rows] if isinstance(rows, dict) else rows
+        if not isinstance(rows, (list, tuple)) or len(rows) > MAX_ROWS:
+            raise TypeError(f"publish takes a list of at most {MAX_ROWS:,} dicts")
+        if isinstance(columns, (list, tuple)):
+            rows = [r if isinstance(r, dict) else dict(zip(columns, r, strict=True)) for r in rows]
+        if not all(isinstance(row, dict) for row in rows):
+            raise TypeError("publish takes a list of dicts, one for each row")
+        keys = list(dict.fromkeys(key for row in rows for key in row)) or ["result"]
+        if len(keys) > _MAX_COLUMNS:
+            raise ValueError(f"publish takes at most {_MAX_COLUMNS} columns")
+        names = [as_cell(as_text(key)) or "column" for key in keys]
+        # Column names are shown to models, so these must not be made of values.
+        if self._workspace.private and rows and not all(name in self._code for name in names):
+            raise PermissionError("in private mode, column names must be written in the code")
+        self.published = names, [tuple(as_cell(row.get(key)) for key in keys) for row in rows]
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        dialect = self._workspace.dialect
+        trees = (tree for sql in self.queries for tree in parse_all(sql, dialect))
+        return tuple(dict.fromkeys(name for tree in trees for name in names_read(tree, dialect)))
+
+    def findings(self) -> list[Finding]:
+        """Its queries are checked as any other is."""
+        reviews = (self._workspace.review(sql, head) for sql, head in self.queries.items() if head)
+        found = (f for review in reviews for f in review.findings if f.severity == "warning")
+        # The code may have put stored values into the query.
+        return [
+            replace(f, message=f"In a query of the code: {f.message}", private_message=_bare(f))
+            for f in dict.fromkeys(found)
+        ]
+
+
+def _bare(finding: Finding) -> str:
+    return f"A query of the code failed the check {finding.rule}."
+
+
+def for_sandbox(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return list(map(for_sandbox, value))
+    if isinstance(value, dict):
+        return {as_text(key): for_sandbox(item) for key, item in value.items()}
+    return value if isinstance(value, _CROSSES) else as_text(value)
+
+
+def as_cell(value: Any) -> Any:
+    if isinstance(value, Fraction):
+        return int(value) if value.denominator == 1 else float(value)
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    if isinstance(value, (list, tuple, set, frozenset, dict, complex, timedelta)):
+        return as_text(sorted(value, key=repr) if isinstance(value, (set, frozenset)) else value)
+    if not isinstance(value, _CROSSES):
+        raise TypeError("a cell must be a number, text, a date or None")
+    return value

@@ -1,0 +1,166 @@
+"""The memory page: rules and approved answers, to read, forget or edit."""
+
+from contextlib import suppress
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.screen import ModalScreen
+from textual.widgets import OptionList, Static, TextArea
+
+from meadow_agents.memory.entry import Entry
+from meadow_agents.memory.store import Memory
+from meadow_data import MeadowError, Workspace
+from meadow_data.display import preview
+from meadow_tui import wording
+from meadow_tui.app import look
+
+
+class MemoryScreen(ModalScreen[None]):
+    AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss", "Close"),
+        Binding("d,delete", "forget", "Forget"),
+        Binding("u", "undo", "Undo"),
+        Binding("e", "edit", "Edit"),
+    ]
+
+    class Checked(Message):
+        def __init__(self, remarks: dict[Entry, str]) -> None:
+            super().__init__()
+            self.remarks = remarks
+
+    def __init__(self, memory: Memory, workspace: Workspace) -> None:
+        super().__init__()
+        self._memory = memory
+        self._workspace = workspace
+        self._items: list[str | Entry] = []
+        self._forgotten: list[str | Entry] = []
+        self._remarks: dict[Entry, str] = {}
+        self._list = OptionList()
+        self._detail = Static()
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="page") as page:
+            page.border_title = "Memory"
+            page.border_subtitle = "D forgets · U undoes that · E edits the file · Esc closes"
+            yield self._list
+            yield VerticalScroll(self._detail)
+
+    def on_mount(self) -> None:
+        self._load()
+
+    def _load(self, _: object = None) -> None:
+        try:
+            rules, entries = self._memory.rules, self._memory.entries
+        except MeadowError as error:
+            self._detail.update(look.text(f"✗ {error} Press E to correct it.", look.BAD))
+            return
+        self._items = [*rules, *reversed(entries)]
+        self._draw()
+
+        def check() -> None:
+            with suppress(MeadowError), self._workspace.session():
+                found = {e: wording.standing(e, self._workspace, rules) for e in entries}
+                self.post_message(self.Checked(found))
+
+        self.run_worker(check, thread=True)
+
+    def on_memory_screen_checked(self, event: Checked) -> None:
+        self._remarks = event.remarks
+        self._draw()
+
+    def _draw(self) -> None:
+        place = min(self._list.highlighted or 0, len(self._items) - 1)
+        self._list.set_options(map(self._label, self._items))
+        self._list.highlighted = place if self._items else None
+        self._draw_detail()
+
+    def _label(self, item: str | Entry) -> Content:
+        if isinstance(item, str):
+            return look.text("Rule  ", look.ACCENT) + look.text(preview(item, 200))
+        mark = ("○ ", look.WARN) if self._remarks.get(item) else ("✓ ", look.GOOD)
+        return look.text(*mark) + look.text(preview(item.question, 200))
+
+    def on_option_list_option_highlighted(self) -> None:
+        self._draw_detail()
+
+    @property
+    def _chosen(self) -> str | Entry | None:
+        place = self._list.highlighted
+        return None if place is None else self._items[place]
+
+    def _draw_detail(self) -> None:
+        item = self._chosen
+        if not isinstance(item, Entry):
+            empty = f"{wording.EMPTY_MEMORY} Type /rule and your words to state a rule."
+            self._detail.update(look.text(item or empty, "" if item else look.MUTED))
+            return
+        notes = [
+            *map(wording.assumption, item.assumptions),
+            *(f"Feedback: {said}" for said in item.corrections),
+        ]
+        self._detail.update(
+            look.lines(
+                look.text(self._remarks.get(item, ""), look.WARN),
+                look.sql(item.sql),
+                look.text(item.description),
+                look.text("\n".join(notes), look.MUTED),
+            )
+        )
+
+    def action_forget(self) -> None:
+        if item := self._chosen:
+            with look.errors_noted(self):
+                self._memory.forget(item if isinstance(item, str) else item.question)
+                self._forgotten.append(item)
+            self._load()
+
+    def action_undo(self) -> None:
+        if self._forgotten:
+            item = self._forgotten[-1]
+            with look.errors_noted(self):
+                self._memory.add_rule(item) if isinstance(item, str) else self._memory.remember(
+                    item
+                )
+                self._forgotten.pop()
+            self._load()
+
+    def action_edit(self) -> None:
+        with look.errors_noted(self):
+            self.app.push_screen(MemoryEditor(self._memory), self._load)
+
+
+class MemoryEditor(ModalScreen[None]):
+    AUTO_FOCUS = "TextArea"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "leave", "Close", priority=True),
+        Binding("ctrl+s", "save", "Save", priority=True),
+    ]
+
+    def __init__(self, memory: Memory) -> None:
+        super().__init__()
+        self._memory = memory
+        self._before = memory.export()
+        self._editor = TextArea(self._before, show_line_numbers=True, classes="page")
+        self._editor.border_title = look.text(memory.path.name)
+        self._editor.border_subtitle = "Ctrl+S saves · Esc closes"
+        self._warned_of = self._before
+
+    def compose(self) -> ComposeResult:
+        yield self._editor
+
+    def action_save(self) -> None:
+        with look.errors_noted(self):
+            self._memory.rewrite(self._before, self._editor.text)
+            self.dismiss()
+
+    def action_leave(self) -> None:
+        if self._editor.text in (self._before, self._warned_of):
+            self.dismiss()
+        else:
+            self._warned_of = self._editor.text
+            self.notify("Your changes are not saved. Ctrl+S saves them; Esc again drops them.")

@@ -1,0 +1,102 @@
+"""From the options to a model for each role. An endpoint and a key stay with their provider."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from meadow_agents import Model
+
+ROLES = ("swift", "planner", "feedback", "sage")
+
+# SwiftSage's names for them, where litellm's differ.
+_PROVIDERS = {"together": "together_ai", "vllm": "hosted_vllm"}
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """One role's, or the defaults of all."""
+
+    model: str | None = None
+    api_provider: str | None = None
+    api_base: str | None = field(default=None, repr=False)
+    api_key: str | None = field(default=None, repr=False)
+    temperature: float | None = None
+    top_p: float | None = None
+
+    @property
+    def name(self) -> str:
+        provider = (self.api_provider or "").lower()
+        prefix = provider and f"{_PROVIDERS.get(provider, provider)}/"
+        return prefix + (self.model or "").removeprefix(prefix)
+
+
+def choose_models(
+    common: ModelOptions, roles: Mapping[str, ModelOptions], timeout: float
+) -> dict[str, "Model"]:
+    from meadow_agents import Model
+
+    named = _with_names(common, roles)
+    reached = _with_endpoints(common, named) if named else {}
+    return {
+        role: Model(
+            own.name,
+            own.api_base,
+            own.api_key,
+            _first(own.temperature, common.temperature, 0.0),
+            timeout,
+            _first(own.top_p, common.top_p),
+        )
+        for role, own in reached.items()
+    }
+
+
+def _with_names(common: ModelOptions, roles: Mapping[str, ModelOptions]) -> dict[str, ModelOptions]:
+    """Without --model, a role that has none borrows the first there is, as it is reached."""
+    given = {role: roles.get(role, ModelOptions()) for role in ROLES}
+    lender = next((own for own in given.values() if own.model), None)
+    if not common.model and lender is None:
+        return {}
+    named = {}
+    for role, own in given.items():
+        if not (own.model or common.model or own.api_provider or own.api_base) and lender:
+            key = own.api_key or lender.api_key
+            own = replace(lender, api_key=key, temperature=own.temperature, top_p=own.top_p)
+        model = own.model or common.model or (lender.model if lender else None)
+        named[role] = replace(
+            own, model=model, api_provider=own.api_provider or common.api_provider
+        )
+    return named
+
+
+def _with_endpoints(
+    common: ModelOptions, named: Mapping[str, ModelOptions]
+) -> dict[str, ModelOptions]:
+    from meadow_agents.llm.roles import provider_of
+    from meadow_data import MeadowError
+
+    in_need = [own for own in named.values() if not own.api_base] or list(named.values())
+    keyless = {provider_of(own.name) for own in in_need if not own.api_key}
+    if common.api_key and not common.model and not common.api_base and len(keyless) > 1:
+        raise MeadowError(
+            f"--api-key could be for {' or '.join(sorted(keyless))}. "
+            "Say whose it is, as in --sage-api-key."
+        )
+    owner = provider_of(common.name if common.model else in_need[0].name)
+    if not common.model and not common.api_base and len(keyless) == 1:
+        [owner] = keyless
+    endpoints = {own.api_base or common.api_base for own in named.values()}
+    reached = {}
+    for role, own in named.items():
+        is_owner = provider_of(own.name) == owner
+        base = own.api_base or (common.api_base if is_owner else None)
+        shares_key = is_owner and (
+            base == common.api_base or (len(endpoints) == 1 and not common.api_base)
+        )
+        key = own.api_key or (common.api_key if shares_key else None)
+        reached[role] = replace(own, api_base=base, api_key=key)
+    return reached
+
+
+def _first(*values: float | None) -> float | None:
+    return next((value for value in values if value is not None), None)
