@@ -101,6 +101,13 @@ async def do(pilot, *moves):
     await pilot.pause()
 
 
+async def do_for_a_picture(pilot, *moves):
+    """Toasts come and go with the clock."""
+    await do(pilot, *moves)
+    pilot.app.clear_notifications()
+    await pilot.pause()
+
+
 def screen_text(app):
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
 

@@ -54,7 +54,9 @@ def test_flow(snap_compare, server, size, flow):
     server.critic_will_say(*GRADES.get(flow, ()))
     moves = [key for move in moves for key in (["tab"] * TABS[size].get(move, 0) or [move])]
     app = app_for(server, candidates=3)
-    assert snap_compare(app, terminal_size=size, run_before=lambda pilot: do(pilot, *moves))
+    assert snap_compare(
+        app, terminal_size=size, run_before=lambda pilot: driver.do_for_a_picture(pilot, *moves)
+    )
 
 
 def test_no_model(snap_compare, size):
