@@ -60,6 +60,7 @@ def answer_json(answer: Answer) -> str:
             ],
             "checks": [check._asdict() for check in answer.checks],
             "code": answer.code,
+            "queries": answer.queries,
             "explanation": answer.explanation,
             "portable": answer.portable,
             "tier": answer.tier,

@@ -76,7 +76,7 @@ def add_answer(workspace: "Workspace", kept: "Memory", question: str, query: str
     if not question.strip():
         raise click.UsageError("The question is empty.")
     rules = rules_digest(kept.rules)
-    entry = Entry(question.strip(), query, approved=date.today(), under_rules=rules)
+    entry = Entry(question.strip(), query, approved=date.today(), under_rules=rules, private=True)
     if misfit := entry.misfit(workspace):
         raise click.UsageError(f"The query does not run, so it is not kept: {misfit}")
     kept.remember(entry)

@@ -63,9 +63,9 @@ def _with_names(common: ModelOptions, roles: Mapping[str, ModelOptions]) -> dict
             key = own.api_key or lender.api_key
             own = replace(lender, api_key=key, temperature=own.temperature, top_p=own.top_p)
         model = own.model or common.model or (lender.model if lender else None)
-        named[role] = replace(
-            own, model=model, api_provider=own.api_provider or common.api_provider
-        )
+        is_elsewhere = "/" in (own.model or "") and (own.api_key or own.api_base)
+        provider = own.api_provider or (None if is_elsewhere else common.api_provider)
+        named[role] = replace(own, model=model, api_provider=provider)
     return named
 
 

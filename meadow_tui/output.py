@@ -118,18 +118,26 @@ def _stream_rows(answer: Answer, workspace: Workspace, name: str) -> None:
 
 
 def _print_report(answer: Answer, remarks: list[str], name: str, with_code: bool) -> None:
-    language, code = ("python", answer.code) if answer.code else ("sql", answer.sql)
-    rows, code = "", code if code and with_code else ""
+    listings = _listings(answer) if with_code else []
+    rows = ""
     if name == "markdown":
         if answer.columns:
             rows = "\n".join(formats.markdown_lines(answer.columns, answer.rows))
-        parts = [rows, *remarks, code and f"```{language}\n{code}\n```"]
+        parts = [rows, *remarks, *(f"```{language}\n{code}\n```" for language, code in listings)]
     else:
         if answer.columns:
             result = Result(answer.columns, answer.rows, answer.truncated)
             rows = "\n".join([*plain_grid(result), wording.row_count(result)])
-        parts = [rows, "\n".join(remarks), code]
+        parts = [rows, "\n".join(remarks), *(code for _, code in listings)]
     write([printable("\n\n".join(filter(None, parts)))])
+
+
+def _listings(answer: Answer) -> list[tuple[str, str]]:
+    """With Python go those of its queries that read a view, which the code only names."""
+    if answer.code is None:
+        return [("sql", answer.sql)] if answer.sql else []
+    hidden = [sql for sql in answer.queries if sql.startswith("WITH") and sql not in answer.code]
+    return [("python", answer.code), *(("sql", sql) for sql in hidden)]
 
 
 def write(lines: Iterable[str]) -> None:

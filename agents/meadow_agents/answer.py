@@ -29,6 +29,8 @@ class Answer:
     """It failed on a setting or on the source, so asking again cannot help."""
     code: str | None = None
     """The Python that gave it."""
+    queries: tuple[str, ...] = ()
+    """The first few that the Python ran, self-contained."""
     explanation: str = ""
     """How that goes about it, in words."""
     portable: bool = True

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from meadow_agents.messages import Message, Reply
+from meadow_agents.messages import Message, Reading, Reply
 from meadow_agents.state import Chat, Exchange
 from meadow_data import Finding
 from meadow_data.display import quoted_rows, shorten
@@ -61,13 +61,33 @@ def best_attempt(attempts: Sequence[Reply], ending: Message) -> Reply:
         return reply.score, reply.tier == "sage", -len(reply.warnings)
 
     best = max(reversed(attempts), key=merit)
-    critique = best.grade.critique if best.grade else ""
-    verdict = f"the critic gave this {best.score}/10." if best.score else "it could not be graded."
     among = f" It is the best of {len(attempts)} attempts." if len(attempts) > 1 else ""
     ran_its_course = ending.sender == "critic" and attempts[-1].score > 0
-    is_said = ran_its_course or ending.headline == critique
+    is_said = ran_its_course or (best.grade and ending.headline == best.grade.critique)
     stopped = "" if is_said else f" The search for a better one stopped: {ending.headline}"
-    message = f"Unconfirmed: {verdict} {critique}{among}{stopped}"
-    return replace(
-        best, findings=(*best.warnings, Finding("critic", "warning", message, message), *best.notes)
+    return _unconfirmed(best, among + stopped)
+
+
+def _unconfirmed(attempt: Reply, more: str = "") -> Reply:
+    verdict = (
+        f"the critic gave this {attempt.score}/10." if attempt.score else "it could not be graded."
     )
+    message = f"Unconfirmed: {verdict} {attempt.grade.critique if attempt.grade else ''}{more}"
+    finding = Finding("critic", "warning", message, message)
+    return replace(attempt, findings=(*attempt.warnings, finding, *attempt.notes))
+
+
+def with_readings(reply: Reply, chat: Chat) -> Reply:
+    """Neither sending the same code again nor choosing it undoes a vote or a critic's verdict."""
+    same = (attempt for attempt in chat.attempts if attempt.has_code_of(reply))
+    tally = [finding for attempt in same for finding in attempt.findings if finding.rule == "vote"]
+    reply = replace(reply, findings=tuple(dict.fromkeys([*reply.findings, *tally])))
+    if chat.settled and reply.readings and not chat.readings:
+        return reply  # The user has chosen among readings that were judged already.
+    judged = [reply, *map(_unconfirmed, reversed(chat.attempts))]
+
+    def as_judged(reading: Reading) -> Reading:
+        known = next((other for other in judged if other.has_code_of(reading.reply)), reading.reply)
+        return replace(reading, reply=replace(known, readings=()))
+
+    return replace(reply, readings=tuple(map(as_judged, chat.readings)))

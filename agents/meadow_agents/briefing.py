@@ -86,7 +86,7 @@ class Briefing:
                     yield PromptPart("user", _feedback(chat, message))
                 case "failure":
                     yield PromptPart("user", f"That failed: {message.text}")
-                case "objection":
+                case "objection" | "order":
                     yield PromptPart("user", message.text)
 
     def _sections(self, for_onlooker: bool) -> str:
@@ -116,8 +116,7 @@ class Briefing:
         question, resources, count = self.state.current.question, self.resources, self._fewer(3)
         if self.state.current.is_problem:
             return worked_examples(question, resources.examples, count)
-        # Remembered SQL and questions may quote stored values.
-        if resources.memory is None or self.private:
+        if resources.memory is None:
             return ""
         return approved_examples(question, resources.memory, resources.workspace, count)
 

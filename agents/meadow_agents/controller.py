@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from meadow_agents import events
@@ -19,7 +20,7 @@ from meadow_agents.progress import Progress
 from meadow_agents.resources import Resources
 from meadow_agents.roles import Agent, UserAgent
 from meadow_agents.state import Chat, State
-from meadow_data import Cancelled
+from meadow_data import Cancelled, MeadowError
 
 # Far above real use: it stops agents that hand work back and forth without calling a model.
 _MAX_MOVES = 2_000
@@ -103,12 +104,17 @@ class Controller:
     def _ask(self, question: str, user: UserAgent, is_problem: bool) -> events.Asked:
         is_problem = is_problem or not self._resources.workspace.source
         handler = self._solver if is_problem else self._planner
-        return events.Asked(question, user.name, handler.name, is_problem=is_problem)
+        rules: tuple[str, ...] = ()
+        with suppress(MeadowError):  # The first move reports a memory file that cannot be read.
+            rules = self._resources.rules
+        return events.Asked(question, user.name, handler.name, is_problem=is_problem, rules=rules)
 
     def _choose(self, number: int, user: UserAgent) -> Iterator[Event]:
         readings = self.state.readings
         reply = replace(readings[number - 1].reply, readings=readings)
-        yield events.Instructed(Message("feedback", user.name, f"Take this reading: {reply.shown}"))
+        # Their choice settles a split vote.
+        reply = replace(reply, findings=tuple(f for f in reply.findings if f.rule != "vote"))
+        yield events.Instructed(Message("order", user.name, f"Take this reading: {reply.shown}"))
         yield events.Replied(reply)
         yield events.Settled(reply)
 

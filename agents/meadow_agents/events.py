@@ -18,6 +18,7 @@ class Asked:
     again: bool = False
     """It is the last question once more, with its feedback, and skips the cache."""
     is_problem: bool = False
+    rules: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

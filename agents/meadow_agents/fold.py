@@ -60,7 +60,7 @@ def _ask(state: State, event: events.Asked) -> State:
     task = Message("task", event.supervisor, event.question)
     chat = Chat(0, None, "question", event.supervisor, event.handler, (task,))
     exchange = Exchange(event.question, (chat,), (0,), again=event.again, skips_cache=event.again)
-    exchange = replace(exchange, is_problem=event.is_problem)
+    exchange = replace(exchange, is_problem=event.is_problem, rules=event.rules)
     if event.again:
         before = state.current
         rejected = frozenset(step.label for step, _ in list(before.finished_steps())[-1:])

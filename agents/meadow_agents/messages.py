@@ -55,6 +55,8 @@ class Reply:
     """Python."""
     output: str = ""
     """What that printed."""
+    queries: tuple[str, ...] = ()
+    """The first few that it ran, self-contained."""
     reads: tuple[str, ...] = ()
     """The tables and views that it read, in lower case."""
     result: Result | None = None
@@ -96,7 +98,7 @@ class Reply:
         return (self.grade and self.grade.score) or 0
 
     def has_code_of(self, other: "Reply") -> bool:
-        return (self.sql, self.code) == (other.sql, other.code)
+        return (self.sql or self.code or self.text) == (other.sql or other.code or other.text)
 
     @property
     def shown(self) -> str:
@@ -105,7 +107,8 @@ class Reply:
 
 @dataclass(frozen=True)
 class Message:
-    kind: Literal["task", "feedback", "objection", "reply", "failure"]
+    kind: Literal["task", "feedback", "order", "objection", "reply", "failure"]
+    """An order steers one step, and unlike feedback says nothing about the question."""
     sender: str
     text: str
     reply: Reply | None = None

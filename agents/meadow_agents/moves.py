@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from meadow_agents import events
-from meadow_agents.attempts import best_attempt
+from meadow_agents.attempts import best_attempt, with_readings
 from meadow_agents.events import Event
 from meadow_agents.fold import fold
 from meadow_agents.llm.errors import CapReached, ModelError, ModelSetupError
@@ -64,7 +64,7 @@ class Move:
             return [attempted, self._object(verdict, executor)]
         if chat.kind == "branch":
             return [events.ChatClosed()]
-        reply = replace(chat.reply, readings=chat.reply.readings or chat.readings)
+        reply = with_readings(chat.reply, chat)
         return [events.Offered(with_inherited_doubts(reply, self._state))]
 
     def _object(self, verdict: Verdict, executor: Executor) -> Event:

@@ -58,6 +58,7 @@ def _success(replies: list[Reply]) -> Answer:
         findings=(*shown, *dict.fromkeys(elsewhere)),
         checks=source.checks,
         code=source.code,
+        queries=source.queries,
         explanation=last.summary if last.output else "",
         portable=all(finding.rule != LOCAL_ROWS.rule for finding in source.findings),
         tier=last.tier,

@@ -93,6 +93,8 @@ class Exchange:
     answer: Answer | None = None
     is_problem: bool = False
     """It is not about the data."""
+    rules: tuple[str, ...] = ()
+    """Those in force when it was asked."""
     rejected: frozenset[str] = frozenset()
     """The labels of steps whose result the user turned down."""
     allowance: Usage = field(default_factory=Usage)

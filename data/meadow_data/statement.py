@@ -110,3 +110,9 @@ def outside_tables(tree: exp.Expr, dialect: str) -> list[exp.Table]:
         for table in tree.find_all(exp.Table)
         if isinstance(table.this, exp.Identifier) and defining_cte(table, dialect) is None
     ]
+
+
+def draws_at_random(tree: exp.Expr) -> bool:
+    calls = (call.name.lower() for call in tree.find_all(exp.Anonymous))
+    is_named = any("random" in name or "uuid" in name for name in calls)
+    return is_named or tree.find(exp.Rand, exp.Uuid, exp.TableSample) is not None

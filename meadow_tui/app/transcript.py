@@ -112,7 +112,7 @@ def _entry(exchange: Exchange, chat: Chat, message: Message, is_last: bool) -> E
             return Said(message.text)
         case "task" if not is_only_step(exchange, chat):
             return StepBegan(chat.label, chat.handler, message.text)
-        case "feedback" if message.sender == chat.supervisor:
+        case "feedback" | "order" if message.sender == chat.supervisor:
             return Said(message.text, to=chat.handler)
         case "reply" if (
             reply and not reply.replan and (len(reply.plan) != 1 or reply.needs_approval)

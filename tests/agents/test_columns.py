@@ -137,12 +137,39 @@ def test_feedback_on_the_sample_changes_the_instruction(start, server):
 
 def test_answers_that_are_missing_or_off_the_list_are_asked_again_or_flagged(start, server):
     talk = start(distinct=4)
-    server.will_say("1: sad\n1: sad\n2: sad", "1: sad\n2: so-so\n4: happy", "1: sad")
+    server.will_say("1: sad\n2: so-so\n4: happy", "2: sad")
     server.always_says("no idea")
     answer = talk.ask("Label")
-    assert [len(records(request)) for request in server.requests[2:5]] == [4, 4, 2]
+    assert [len(records(request)) for request in server.requests[2:5]] == [4, 2, 1]
     assert not answer.confirmed
     assert answer.findings[0].message == "1 of 4 values got no usable label, and are NULL."
+
+
+def test_lines_that_have_slipped_are_not_trusted(start, server):
+    def skipping(request):
+        labels = [line.split(": ")[1] for line in labeller(request).splitlines()]
+        labels = labels[1:] if len(labels) > 2 else labels
+        return "\n".join(f"{number}: {label}" for number, label in enumerate(labels, 1))
+
+    talk = start(distinct=8)
+    server.always_says(skipping)
+    assert is_right(talk.ask("Label").rows)
+
+
+def test_ratings_are_numbers(start, server, engine):
+    talk = start(distinct=2, engine=engine)
+    server.replies[1:] = [JUDGE.replace("happy, sad", "9, 10"), "1: 9\n2: 10"]
+    talk.ask("Rate")
+    assert talk.workspace.run("SELECT max(mood) FROM reviews_with_mood").rows == [(10,)]
+
+
+def test_a_random_draw_keeps_its_rows(start, server, engine):
+    talk = start(engine=engine)
+    server.replies[1] = JUDGE.replace("reviews", "reviews_query")
+    talk.ask("SELECT * FROM reviews ORDER BY random() LIMIT 20")
+    rows = talk.ask("Label them").rows
+    assert (len(rows), is_right(rows)) == (20, True)
+    assert talk.workspace.run("SELECT * FROM reviews_query_with_mood").rows == rows
 
 
 def test_private_values_are_not_judged(open_database, server):

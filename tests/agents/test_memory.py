@@ -109,6 +109,11 @@ def test_a_figure_lent_by_another_step_is_not_replayed(talk, server, later):
             "Who is French? → ¿Cuántos son en total entonces?",
         ),
         ("What about orders?", COUNT, "Who is French? → What about orders?"),
+        (
+            "How many orders did that customer place?",
+            COUNT,
+            "Who is French? → How many orders did that customer place?",
+        ),
         (QUESTION, COUNT, QUESTION),
     ],
 )
@@ -118,6 +123,49 @@ def test_a_follow_up_is_never_kept_as_a_fragment(talk, server, follow_up, reply,
     assert questions(talk) == [kept_as]
     assert "Question: the whole question" in server.requests[1].text
     assert talk.memory.entries[0].misfit(talk.workspace) is None
+
+
+def test_nor_is_a_value_copied_from_a_probe_or_an_earlier_answer(talk, server):
+    look = "```probe\nSELECT avg(total) FROM orders\n```"
+    theirs = "SELECT id FROM customers WHERE name = 'Bolt'"
+    server.will_say(look, fenced("SELECT count(*) FROM orders WHERE total > 20"), FRENCH)
+    server.will_say(fenced(theirs, "Question: What is the French customer's id?"))
+    say(
+        talk, "How many orders are above average?", "<next>", "Who is French?", Ask("Id?"), "<next>"
+    )
+    assert [entry.replay for entry in talk.memory.entries] == [False, False]
+
+
+def test_a_rejected_answer_does_not_come_back(talk, server, later):
+    server.always_says(COUNT)
+    say(talk, QUESTION, "<next>")
+    say(later(), QUESTION, "that is wrong", "<end>")
+    assert later().ask(QUESTION).tier == "swift"
+
+
+def test_a_rule_that_came_after_the_query_is_not_taken_as_obeyed(talk, server, later):
+    server.always_says(COUNT)
+    say(talk, QUESTION)
+    talk.memory.add_rule("orders exclude gifts")
+    say(talk, "<next>")
+    assert later().ask(QUESTION).tier == "swift"
+
+
+def test_sql_that_fails_on_todays_rows_is_worked_out_afresh(talk, server):
+    talk.memory.remember(Entry(QUESTION, "SELECT json(name) FROM customers"))
+    server.will_say(COUNT)
+    assert talk.ask(QUESTION).rows == [(4,)]
+
+
+def test_private_mode_uses_only_what_was_written_in_private(talk, server, shop_file):
+    def private():
+        return Conversation(Workspace.open(shop_file, private=True), server.model())
+
+    talk.memory.remember(Entry(QUESTION, "SELECT count(*) FROM customers WHERE name = 'Bolt'"))
+    server.will_say(COUNT)
+    say(private(), QUESTION, "<next>")
+    assert "Bolt" not in server.all_sent
+    assert private().ask(QUESTION).tier == "memory"
 
 
 def test_a_correction_is_remembered_and_shown(talk, server, later):
@@ -146,6 +194,10 @@ def test_a_remembered_answer_can_be_turned_down_and_replaced(talk, server, later
         ("Bestellungen im Vormonat?", "day >= '2026-11-01'", False),
         ("Orders in March?", "day LIKE '2024-03%'", False),
         ("Late orders?", "day < date('now')", False),
+        ("Growth on the same month of 2025?", "day LIKE '2026-11%'", False),
+        ("Orders since Monday?", "id > 0", False),
+        ("Commandes ce mois-ci ?", "strftime('%m', day) = '12'", False),
+        ("Orders in March 2026?", "day >= '2026-03-01' AND day < '2026-04-01'", True),
         ("Orders in 2024?", "day >= '2024-01-01' AND day < '2025-01-01'", True),
         ("Orders by last name?", "total > 10", True),
     ],
@@ -224,6 +276,7 @@ class TestFile:
         memory.add_rule("a year starts in April")
         memory.remember(Entry("New?", "SELECT 1"))
         memory.remember(Entry(QUESTION, "SELECT 2"))
+        assert "# An example" in memory.export()
         memory.forget(memory.entries[1].id)
         assert [entry.sql for entry in memory.entries] == ["SELECT 2", "SELECT 1"]
         assert len(memory.rules) == 2

@@ -57,10 +57,20 @@ numbers += [NormalDist(1, 2).cdf(0.3), NormalDist().inv_cdf(0.975), NormalDist(1
 print([round(number, 10) for number in numbers])
 import string
 print(string.ascii_lowercase, string.punctuation)
+from decimal import Decimal
+money = [Decimal("1.10"), Decimal("2.50"), Decimal("9"), Decimal("3")]
+print(mean(money) == Decimal("3.9"), st.median(money), round(float(st.stdev(money)), 9))
+"""
+ITERATORS = """
+from itertools import islice
+squares = (n * n for n in range(6))
+print(list(islice(squares, 2)), next(squares), list(zip(squares, squares)))
+first, second = map(int, "12")
+print(next(n for n in range(9) if n > 4), first, second)
 """
 
 
-@pytest.mark.parametrize("code", [ARITHMETIC, ORDERING, STATISTICS], ids=range(3))
+@pytest.mark.parametrize("code", [ARITHMETIC, ORDERING, STATISTICS, ITERATORS], ids=range(4))
 def test_it_prints_what_python_does(code):
     real = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert printed(code).splitlines() == real.stdout.splitlines()
@@ -69,6 +79,8 @@ def test_it_prints_what_python_does(code):
 def test_a_fraction_can_be_formatted_and_averaged():
     code = "from fractions import Fraction\nfrom statistics import mean\nx = Fraction(2, 3)\n"
     assert printed(code + "print(f'{x:.2f} {x:>4} {x}', mean([x, 1]))") == "0.67  2/3 2/3 5/6\n"
+    exact = "print(f'{Fraction(107, 40):.2f} {x:.25f} {x:.1%}')"
+    assert printed(code + exact) == f"2.68 0.{'6' * 24}7 66.7%\n"
 
 
 def test_regression_on_several_predictors_and_correlation_of_ranks():

@@ -314,7 +314,7 @@ class TestCareful:
             by_country("country, max(id)", "Takes the highest id."),
             by_country("country, count(*) AS n", "Counts."),
             by_country("count(id) * 1.0, country", "Counts."),
-            fenced("SELECT country, count(*), min(name) FROM customers GROUP BY 1 ORDER BY 1 DESC"),
+            fenced("SELECT country, count(*) FROM customers GROUP BY 1 ORDER BY 1 DESC"),
             fenced("SELEC"),
         )
         answer = talk.ask("Customers by country?")
@@ -338,6 +338,45 @@ class TestCareful:
         again = Conversation(fresh, **tiers, effort="careful", candidates=5).ask("?")
         assert [reading.votes for reading in again.readings] == [2, 1, 1, 1]
         assert again.usage_by_role["swift"].calls == 0
+
+    @pytest.mark.parametrize(
+        ("odd", "usual"),
+        [
+            (fenced("SELECT name FROM customers"), fenced("SELECT name, id FROM customers")),
+            (
+                fenced("SELECT id FROM orders ORDER BY id"),
+                fenced("SELECT id FROM orders ORDER BY id DESC"),
+            ),
+            (
+                fenced("SELECT max(id) lo, min(id) hi FROM orders"),
+                fenced("SELECT min(id) lo, max(id) hi FROM orders"),
+            ),
+            tuple(program(f"publish(query('SELECT id FROM orders'))\nprint({n})") for n in (1, 2)),
+        ],
+    )
+    def test_what_changes_the_answer_is_another_reading(self, talk, server, odd, usual):
+        server.will_say(odd)
+        server.always_says(usual)
+        answer = talk.ask("?")
+        assert [reading.votes for reading in answer.readings] == [4, 1]
+        assert (answer.sql or answer.code) in usual
+
+    def test_the_commonest_order_is_shown(self, talk, server):
+        server.will_say(fenced("SELECT total FROM orders"))
+        server.always_says(fenced("SELECT total FROM orders ORDER BY 1"))
+        assert talk.ask("?").rows == [(5,), (10,), (20,), (45,)]
+
+    def test_a_verdict_and_a_split_vote_stay_with_their_code(self, shop, tiers, server):
+        first, second = (fenced(f"SELECT count(*) + {n} FROM orders") for n in (1, 2))
+        server.will_say(first, second, first, first, second, first)
+        server.critic_will_say(5, 9, 2, 2)
+        options = {"effort": "careful", "candidates": 2, "cache": False}
+        assert not Conversation(shop, **tiers, **options).ask("?").confirmed
+        talk = Conversation(shop, **tiers, **options, max_iterations=1)
+        outcomes = [
+            (list(talk.send(text)), talk.answer.confirmed)[1] for text in ("?", "<2>", "<1>")
+        ]
+        assert outcomes == [False, True, False]
 
     def test_agreement_offers_no_choice(self, talk, server):
         server.always_says(COUNT)
@@ -388,6 +427,11 @@ class TestProblems:
         talk.ask("And in all?")
         assert not any(word in server.requests[1].text for word in ("orders", "tally"))
         assert "Australia" not in server.requests[2].text
+
+    def test_an_answer_that_stays_in_words_goes_to_the_critic(self, solver, server):
+        server.always_says("Paris.")
+        answer = solver.solve("The capital of France?")
+        assert (answer.text, answer.code, roles(solver)) == ("Paris.", None, "swift swift feedback")
 
     def test_a_problem_cannot_read_the_data(self, talk, server):
         server.will_say(program("print(query('SELECT 1'))"), *prints(1))

@@ -40,6 +40,7 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "findings": [],
         "checks": [{"rule": rule, "status": "passed"} for rule in CHECKS],
         "code": None,
+        "queries": [],
         "explanation": "",
         "portable": True,
         "tier": "swift",

@@ -89,6 +89,20 @@ def test_each_role_has_its_own_endpoint_key_and_sampling(meadow, server, monkeyp
     assert [(b["temperature"], b["top_p"]) for b in bodies] == [(0.5, 0.9), (0, 0.9), (0, 0.4)]
 
 
+@pytest.mark.parametrize(
+    "provider", ["custom_openai", "together_ai", "groq", "hosted_vllm", "deepseek"]
+)
+def test_openais_key_goes_to_no_other_provider(meadow, server, monkeypatch, provider):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai-itself")
+    server.will_say(program("print(1)"))
+    with ScriptedServer() as openai:
+        monkeypatch.setenv("OPENAI_BASE_URL", openai.url())
+        swift = ["--swift-model", f"{provider}/small", "--swift-api-base", server.url()]
+        assert meadow("solve", "-p", "?", "--model", "openai/gpt-4o", *swift).out == "1\n"
+    assert keys_seen(openai) == {"sk-for-openai-itself"}
+    assert "sk-for-openai" not in str(server.requests[0].headers)
+
+
 def test_meadows_spellings_for_the_planner(meadow, server, shop_file):
     with ScriptedServer() as planner:
         server.will_say("Plan:", fenced("SELECT count(*) FROM orders"))
@@ -128,6 +142,17 @@ LOCAL = "http://local.invalid"
             {"model": "openai/a", "api_base": LOCAL, "sage_model": "groq/b"},
             (LOCAL, "K"),
             (None, None),
+        ),
+        (
+            {
+                "model": "a",
+                "api_provider": "openai",
+                "api_base": LOCAL,
+                "sage_model": "groq/b",
+                "sage_api_key": "S",
+            },
+            (LOCAL, "K"),
+            (None, "S"),
         ),
         ({"model": "openai/a", "swift_api_base": LOCAL}, (LOCAL, None), (None, "K")),
         ({"swift_model": "openai/a", "swift_api_base": LOCAL}, (LOCAL, "K"), (LOCAL, "K")),

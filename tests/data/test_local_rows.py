@@ -60,6 +60,14 @@ def tagged(open_database, engine):
         "SELECT count(DISTINCT name), sum(price) / 2 FROM people JOIN tags USING (id)",
         "SELECT code FROM people JOIN tags USING (id) WHERE name || '' <> '' AND name = 'ann'",
         "WITH p AS (SELECT * FROM people) SELECT count(*) FROM p, tags WHERE name = 'ann'",
+        "SELECT name FROM customers c LEFT JOIN tags t ON t.id = c.id",
+        "SELECT name FROM customers LEFT JOIN tags USING (id)",
+        "SELECT name, tag FROM tags LEFT JOIN customers USING (id)",
+        "SELECT name FROM customers WHERE id NOT IN (SELECT id FROM tags)",
+        "SELECT name FROM customers WHERE id IN (SELECT id FROM tags) OR id = 3",
+        "SELECT name FROM customers c WHERE NOT EXISTS (SELECT 1 FROM tags t WHERE t.id = c.id)",
+        "WITH a AS MATERIALIZED (SELECT id, random() r FROM orders) "
+        "SELECT count(*) FROM a x, a y, tags WHERE x.r = y.r",
         "SELECT code, name FROM people, tags WHERE tags.id = '9' AND code IN ('007', '')",
     ],
 )
@@ -69,6 +77,41 @@ def test_a_join_gives_what_it_would_in_the_database(tagged, engine, tmp_path, sq
     expected = run_elsewhere(together, engine, sql)
     assert expected
     assert sorted(tagged.run(sql).rows, key=repr) == sorted(expected, key=repr)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "WITH a AS (SELECT strftime('%Y', d) y, n + 0 q FROM t) "
+        "SELECT y = 2024, q > '1' FROM a, tags",
+        "WITH a AS (SELECT w, n FROM t) SELECT w = '5', n > '2' FROM a, tags",
+        "SELECT b = '1', c = '2' FROM t, counted, tags",
+        "SELECT c FROM mixed UNION ALL SELECT id FROM tags",
+    ],
+)
+def test_sqlite_compares_on_the_copy_as_in_the_source(open_database, tmp_path, sql):
+    script = """CREATE TABLE t (d TEXT, n NUMERIC, w INTEGER, b, s TEXT);
+        INSERT INTO t VALUES ('2024-01-01', 1, 5, 1, '007'), ('2023-01-01', 2.5, 'n/a', 1, 'x');
+        CREATE VIEW counted AS SELECT count(*) c FROM t;
+        CREATE VIEW mixed AS SELECT w c FROM t UNION ALL SELECT s FROM t;"""
+    workspace = open_database("sqlite", script)
+    share(workspace, "tags", ["id"], [(1,)])
+    together = create(tmp_path / "both.db", "sqlite", script + "CREATE TABLE tags AS SELECT 1 id")
+    assert workspace.run(sql).rows == run_elsewhere(together, "sqlite", sql)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT total FROM orders JOIN few USING (id)",
+        "SELECT total FROM few f LEFT JOIN orders o ON o.id = f.id",
+        "SELECT total FROM orders WHERE id IN (SELECT id FROM few)",
+    ],
+)
+def test_a_few_local_keys_copy_only_their_rows(tagged, monkeypatch, sql):
+    monkeypatch.setattr(copies, "MAX_COPIED_ROWS", 1)
+    share(tagged, "few", ["id"], [(3,)])
+    assert tagged.run(sql).rows == [(45,)]
 
 
 def test_the_source_is_untouched_and_the_copy_goes(open_database, engine, tmp_path, monkeypatch):
@@ -89,7 +132,7 @@ def test_the_source_is_untouched_and_the_copy_goes(open_database, engine, tmp_pa
 
 def test_only_what_is_needed_is_copied_and_the_copy_is_bounded(tagged, monkeypatch):
     monkeypatch.setattr(copies, "MAX_COPIED_ROWS", 3)
-    join = "SELECT tag, total FROM {} JOIN tags ON tags.id = customer_id"
+    join = "SELECT tag, total FROM {} JOIN tags ON tags.id + 0 = customer_id"
     with pytest.raises(QueryError, match=r"at most 3 rows.*orders gives more.*CTE"):
         tagged.run(join.format("orders"))
     assert tagged.run(join.format("orders") + " WHERE total > 20").rows == [("small", 45)]

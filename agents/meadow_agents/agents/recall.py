@@ -1,12 +1,15 @@
 """Giving an approved answer again: its SQL runs on today's data, with no model."""
 
+from contextlib import suppress
+
 from meadow_agents.executors.check import CheckQuery
 from meadow_agents.executors.sql import RunQuery, noting
 from meadow_agents.memory.entry import Entry
 from meadow_agents.messages import Reply
 from meadow_agents.progress import Notice
-from meadow_agents.roles import Agent
+from meadow_agents.roles import Agent, Verdict
 from meadow_agents.turn import Turn
+from meadow_data import MeadowError
 
 
 def recalled(turn: Turn) -> Entry | None:
@@ -14,7 +17,9 @@ def recalled(turn: Turn) -> Entry | None:
     entry = turn.memory.find(turn.question) if turn.memory else None
     if entry is None or turn.meter.skip_cache or not turn.resources.replays:
         return None
-    if misfit := entry.misfit(turn.workspace):
+    if turn.private and not entry.private:
+        turn.meter.report(Notice("The remembered answer may quote stored values, and is not used."))
+    elif misfit := entry.misfit(turn.workspace):
         turn.meter.report(Notice(f"The remembered answer is set aside: {misfit}"))
     elif reason := entry.why_not_replayed(turn.resources.rules):
         turn.meter.report(Notice(f"The remembered answer is not repeated, since {reason}."))
@@ -23,12 +28,24 @@ def recalled(turn: Turn) -> Entry | None:
     return None
 
 
+class RunOrGiveUp(RunQuery):
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        verdict = super().review(reply, turn)
+        if verdict.kind == "accept":
+            return verdict
+        turn.meter.report(Notice(f"The remembered answer is set aside. {verdict.reason}"))
+        return Verdict.accept(Reply(f"That query was from memory. {verdict.reason}", replan=True))
+
+
 class Recall(Agent):
     name = "memory"
-    executors = (RunQuery(max_retries=0), CheckQuery(objects=False))
+    executors = (RunOrGiveUp(), CheckQuery(objects=False))
 
     def generate_reply(self, turn: Turn) -> Reply:
         if turn.messages[-1].kind == "feedback":
+            if turn.memory:
+                with suppress(MeadowError):  # A team's file may be read-only.
+                    turn.memory.retire(turn.question)
             return Reply(
                 f"About that query, the analyst says: {turn.messages[-1].text}", replan=True
             )

@@ -1,13 +1,14 @@
 """Making the column: at once from SQL or Python; by judgement, a sample first and then the rest."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from meadow_agents.columns.judging import VALUE_CHARS, Judging, LabelStore
 from meadow_agents.columns.spec import ColumnSpec, read_spec
-from meadow_agents.columns.values import distinct_inputs, row_count, run_as_view, with_column
+from meadow_agents.columns.values import Inputs, row_count, run_as_view
 from meadow_agents.executors.python import failed
 from meadow_agents.executors.sql import cannot_answer, described, noting
 from meadow_agents.llm.model import Prompt, Usage
@@ -20,7 +21,7 @@ from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.turn import Turn
 from meadow_data import Finding, QueryError, Result
 from meadow_data.connectors.base import Row
-from meadow_data.display import as_text
+from meadow_data.display import as_text, is_number
 from meadow_data.names import quote
 
 FILLER = "column_filler"
@@ -60,7 +61,7 @@ class MakeColumn(Executor):
             return failed(error, turn, _FORM)
 
     def _sample(self, reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
-        inputs = distinct_inputs(spec, turn.workspace)
+        inputs = Inputs(spec, turn.workspace).distinct
         judging = Judging(spec, inputs, self._store, turn)
         left = judging.left
         sample = left[:: max(len(left) // _SAMPLE_VALUES, 1)][:_SAMPLE_VALUES]
@@ -139,19 +140,21 @@ def _from_sql(reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
 def _from_python(reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
     from meadow_agents.sandbox.run import run_python
 
-    inputs = distinct_inputs(spec, turn.workspace)
-    rows, values = [for_sandbox(row) for row in inputs.values()], list[Any]()
+    inputs = Inputs(spec, turn.workspace)
+    rows, values = [for_sandbox(row) for row in inputs.distinct.values()], list[Any]()
     program = f"{spec.code}\n[derive(*row) for row in meadow_rows]"
     for start in range(0, len(rows), _PYTHON_BATCH):
         turn.meter.report(Counted("values derived", start, len(rows)))
         batch = {"meadow_rows": rows[start : start + _PYTHON_BATCH]}
         values += run_python(program, turn.resources.python_timeout, turn.cancel, batch).value
     try:
-        made = dict(zip(inputs, map(as_cell, values), strict=True))
+        made = dict(zip(inputs.distinct, map(as_cell, values), strict=True))
     except (TypeError, ValueError) as error:
         raise ReplyError(f"derive must return one value: {error}.") from None
+    if {is_number(value) for value in made.values() if value is not None} == {True, False}:
+        raise ReplyError("derive returns both numbers and text. Return None for no value.")
     summary = reply.summary or f"Adds {spec.column} to {spec.source_name}, in Python."
-    return with_column(replace(reply, summary=summary, code=spec.code), spec, made, turn)
+    return inputs.with_column(replace(reply, summary=summary, code=spec.code), made, turn)
 
 
 class JudgeTheRest(Executor):
@@ -166,20 +169,30 @@ class JudgeTheRest(Executor):
             return Verdict.accept()
         try:
             spec = read_spec(reply.text, turn.workspace)
-            inputs = distinct_inputs(spec, turn.workspace)
+            inputs = Inputs(spec, turn.workspace)
         except ReplyError as error:
             return Verdict.fail(str(error))
-        judging = Judging(spec, inputs, self._store, turn)
+        judging = Judging(spec, inputs.distinct, self._store, turn)
         judging.judge(judging.left)
         summary = f"Adds {spec.column} to {spec.source_name}. {spec.instruction}"
         reply = replace(described(reply, reply.text, turn), summary=summary)
-        reply = noting(reply, "judged", _provenance(spec, inputs, judging, turn))
+        reply = noting(reply, "judged", _provenance(spec, inputs.distinct, judging, turn))
         if missing := len(judging.left):
             said = f"{missing:,} of {judging.total:,} values got no usable label, and are NULL."
             reply = replace(
                 reply, findings=(Finding("unlabelled", "warning", said, said), *reply.findings)
             )
-        return with_column(reply, spec, judging.labels, turn)
+        return inputs.with_column(reply, _typed(judging.labels), turn)
+
+
+def _typed(labels: Mapping[str, str]) -> Mapping[str, Any]:
+    """As text, a rating of 9 would outrank 10. A leading zero makes it a code."""
+    if not all(
+        re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", text) for text in labels.values()
+    ):
+        return labels
+    kind = float if any("." in text for text in labels.values()) else int
+    return {key: kind(text) for key, text in labels.items()}
 
 
 def _provenance(spec: ColumnSpec, inputs: Mapping[str, Row], judging: Judging, turn: Turn) -> str:

@@ -1,11 +1,13 @@
 """A model's judgement of each distinct value: in batches, several at once, kept as it comes."""
 
+import hashlib
 import json
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Literal
 
 from meadow_agents.columns.spec import ColumnSpec
@@ -14,6 +16,7 @@ from meadow_agents.llm.cache import cache_key
 from meadow_agents.llm.model import Prompt, PromptPart
 from meadow_agents.progress import Counted
 from meadow_agents.turn import Turn
+from meadow_data import Cancelled
 from meadow_data.connectors.base import Row
 from meadow_data.disk_store import DiskStore
 from meadow_data.display import as_text, shorten
@@ -68,31 +71,34 @@ class Judging:
             for key, row in inputs.items()
             if any(cell is not None and as_text(cell).strip() for cell in row)
         }
-        model = turn.require_model()
-        self._stored_as = {key: cache_key(model, self.prompt([key])) for key in self._records}
+        self._asked = cache_key(turn.require_model(), self.prompt([]))
         self.total = len(self._records)
-
-    @property
-    def labels(self) -> dict[str, str]:
-        found = self._store.get(self._stored_as.values())
-        return {key: found[stored] for key, stored in self._stored_as.items() if stored in found}
+        self.labels: dict[str, str] = {}
+        keys = iter(self._records)
+        while some := {key: self._stored_as(key) for key in islice(keys, 1_000)}:
+            if turn.cancel.is_set():
+                raise Cancelled
+            found = store.get(some.values())
+            self.labels |= {key: found[name] for key, name in some.items() if name in found}
 
     @property
     def left(self) -> list[str]:
-        done = self.labels
-        return [key for key in self._records if key not in done]
+        return [key for key in self._records if key not in self.labels]
+
+    def _stored_as(self, key: str) -> str:
+        return hashlib.sha256(ascii((self._asked, self._records[key])).encode()).hexdigest()
 
     def prompt(self, keys: Sequence[str]) -> Prompt:
         records = "\n".join(f"{n}: {self._records[key]}" for n, key in enumerate(keys, 1))
         return PromptPart("system", self._system), PromptPart("user", records)
 
     def batches(self, keys: Sequence[str]) -> Iterator[list[str]]:
-        batch: list[str] = []
+        batch, chars = list[str](), 0
         for key in keys:
-            chars = sum(len(self._records[held]) for held in (*batch, key))
+            chars += len(self._records[key])
             if batch and (len(batch) == _BATCH_VALUES or chars > _BATCH_CHARS):
                 yield batch
-                batch = []
+                batch, chars = [], len(self._records[key])
             batch.append(key)
         if batch:
             yield batch
@@ -110,26 +116,29 @@ class Judging:
         jobs = [partial(work, batch) for batch in self.batches(keys)]
         concurrently(jobs, _AT_ONCE, self._turn.cancel, report)
 
-    def _judge_batch(self, keys: list[str]) -> None:
+    def _judge_batch(self, keys: list[str], attempts: int = _ATTEMPTS) -> None:
         # A reply that is worth keeping is kept here, label by label.
         meter = replace(self._turn.meter.alongside(), skip_cache=True)
-        for _ in range(_ATTEMPTS):
-            answers = self._read(self._turn.send(self.prompt(keys), meter=meter), len(keys))
-            self._store.put({self._stored_as[keys[n - 1]]: label for n, label in answers.items()})
-            keys = [key for number, key in enumerate(keys, 1) if number not in answers]
-            if not keys:
-                return
+        answers = self._read(self._turn.send(self.prompt(keys), meter=meter), len(keys))
+        made = {keys[number - 1]: label for number, label in answers.items()}
+        self._store.put({self._stored_as(key): label for key, label in made.items()})
+        self.labels.update(made)
+        left = [key for key in keys if key not in made]
+        # The same batch again would go wrong in the same way.
+        parts = [left] if made else [left[: len(left) // 2], left[len(left) // 2 :]]
+        for part in filter(None, parts) if attempts > 1 else ():
+            self._judge_batch(part, attempts - 1)
 
     def _read(self, reply: str, count: int) -> dict[int, str]:
-        """Numbers that repeat or run over mean that the lines have slipped, so none is trusted."""
+        """Numbers that repeat, run over or stop short may have slipped, so none is trusted."""
         lines = [(int(number), answer) for number, answer in _ANSWER.findall(reply)]
         numbers = [number for number, _ in lines]
-        if len(set(numbers)) < len(numbers) or not all(1 <= n <= count for n in numbers):
+        if len(set(numbers)) < len(numbers) or 0 in numbers or max(numbers, default=0) != count:
             return {}
         answers = {number: answer.strip("*`\"' ") for number, answer in lines}
         if not self._spec.labels:
             return {number: answer for number, answer in answers.items() if answer}
-        spelt = {label.casefold(): label for label in self._spec.labels}
+        spelt = {label.casefold().rstrip("."): label for label in self._spec.labels}
         folded = {number: answer.casefold().rstrip(".") for number, answer in answers.items()}
         return {number: spelt[answer] for number, answer in folded.items() if answer in spelt}
 

@@ -4,7 +4,7 @@ import re
 import threading
 from dataclasses import replace
 
-from meadow_agents.executors.sql import cannot_answer, described, name_from
+from meadow_agents.executors.sql import cannot_answer, described, name_from, noting
 from meadow_agents.messages import Reply
 from meadow_agents.parsing.python import read_program
 from meadow_agents.parsing.text import ReplyError, split_fences
@@ -26,6 +26,11 @@ class RunPython(Executor):
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if not turn.is_problem and (refusal := cannot_answer(reply)):
             return refusal
+        if turn.is_problem and _keeps_to_words(reply, turn):
+            said = Reply(reply.text, "Answers in words.", output=reply.text.strip())
+            return Verdict.accept(
+                noting(said, "no_code", "The model wrote no code, so none was run.")
+            )
         try:
             code = read_program(reply.text)
             ran = _solved(reply, code, turn) if turn.is_problem else _analysed(reply, code, turn)
@@ -37,6 +42,12 @@ class RunPython(Executor):
             wanted = "print the answer" if turn.is_problem else "publish or print its result"
             return Verdict.retry("The code gave nothing.", f"It must {wanted}. {ONE_PROGRAM}")
         return Verdict.accept(ran)
+
+
+def _keeps_to_words(reply: Reply, turn: Turn) -> bool:
+    """Asked twice for a program, the model still just states its answer. The critic can judge."""
+    replies = [reply, *turn.disputed[-1:]]
+    return len(replies) == 2 and all(r.text.strip() and "```" not in r.text for r in replies)
 
 
 def failed(error: CodeError, turn: Turn, form: str) -> Verdict:
@@ -77,6 +88,8 @@ def _analysed(reply: Reply, code: str, turn: Turn) -> Reply:
     ran = replace(
         ran, summary=summary, code=code, output=output, reads=access.reads, findings=tuple(findings)
     )
+    checked = (sql for sql, head in access.queries.items() if head)
+    ran = replace(ran, queries=tuple(map(workspace.standalone, checked)))
     if access.published is None:
         return ran
     held = workspace.hold_rows(*access.published)

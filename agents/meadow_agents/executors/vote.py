@@ -17,6 +17,8 @@ from meadow_data.display import as_text, is_number
 
 _ROWS_COMPARED = 50_000
 
+Column = tuple[Hashable, ...]
+
 
 class Vote(Executor):
     name = "vote"
@@ -30,15 +32,18 @@ class Vote(Executor):
         for ballot in (_Ballot(candidate, turn) for candidate in candidates):
             group = next((g for g in groups if all(map(ballot.agrees_with, g))), None)
             groups.append([ballot]) if group is None else group.append(ballot)
-        readings = [
-            Reading(min((b.reply for b in group), key=lambda r: len(r.warnings)), len(group))
-            for group in groups
-        ]
+        readings = [Reading(_spokesman(group), len(group)) for group in groups]
         readings.sort(key=lambda reading: (-reading.votes, len(reading.reply.warnings)))
         winner = readings[0].reply
         findings = (*winner.findings, _tally(readings, wanted))
         on_offer = tuple(readings) if len(readings) > 1 else ()
         return Verdict.accept(replace(winner, findings=findings, readings=on_offer))
+
+
+def _spokesman(group: Sequence["_Ballot"]) -> Reply:
+    """Of those with the fewest warnings, one whose order of rows and columns is the commonest."""
+    forms = Counter(ballot.form for ballot in group)
+    return min(group, key=lambda ballot: (len(ballot.reply.warnings), -forms[ballot.form])).reply
 
 
 def _tally(readings: Sequence[Reading], wanted: int) -> Finding:
@@ -57,16 +62,38 @@ class _Ballot:
         self.reply = reply
         self._turn = turn
 
+    @cached_property
+    def form(self) -> tuple[Column, ...]:
+        return tuple(self._columns)
+
     def agrees_with(self, other: "_Ballot") -> bool:
-        """The order of rows and columns, their names and further columns make no difference."""
+        """The order of rows and columns makes no difference, unless it is the opposite one."""
         if self.reply.has_code_of(other.reply):
             return True
-        if self._result is None or other._result is None:
-            said = [_comparable_output(ballot.reply.output) for ballot in (self, other)]
-            return self._result is other._result and said[0] == said[1]
-        if self._result.truncated != other._result.truncated:
+        if _comparable_output(self.reply.output) != _comparable_output(other.reply.output):
             return False
-        return _holds(*sorted((self._columns, other._columns), key=len))
+        mine, theirs = self._result, other._result
+        if mine is None or theirs is None:
+            return mine is theirs
+        if mine.truncated != theirs.truncated or len(self._columns) != len(other._columns):
+            return False
+        names = [[name.lower() for name in result.columns] for result in (mine, theirs)]
+        by_name = dict(zip(names[1], other._columns, strict=False))
+        if by_name.keys() == set(names[0]) and len(by_name) == len(names[0]):
+            matched = [by_name[name] for name in names[0]]
+        else:
+            matched = _matched(self._columns, other._columns)
+        rows, their_rows = (
+            list(zip(*columns, strict=True)) for columns in (self._columns, matched)
+        )
+        is_reversed = rows != their_rows and rows == their_rows[::-1]
+        return Counter(rows) == Counter(their_rows) and not (
+            is_reversed and self._is_sorted and other._is_sorted
+        )
+
+    @property
+    def _is_sorted(self) -> bool:
+        return self.reply.sql is None or "order by" in " ".join(self.reply.sql.lower().split())
 
     @cached_property
     def _result(self) -> Result | None:
@@ -77,23 +104,21 @@ class _Ballot:
         return reply.result
 
     @cached_property
-    def _columns(self) -> list[tuple[Hashable, ...]]:
+    def _columns(self) -> list[Column]:
         rows = self._result.rows if self._result else []
         return [tuple(map(_comparable, column)) for column in zip(*rows, strict=True)]
 
 
-def _holds(narrow: list[tuple[Hashable, ...]], wide: list[tuple[Hashable, ...]]) -> bool:
-    """Some of the wider result's columns give the same rows as the narrower."""
-    chosen: list[tuple[Hashable, ...]] = []
-    left = list(wide)
-    for place in range(1, len(narrow) + 1):
-        rows = Counter(zip(*narrow[:place], strict=True))
-        match = next((c for c in left if Counter(zip(*chosen, c, strict=True)) == rows), None)
-        if match is None:
-            return False
+def _matched(mine: list[Column], theirs: list[Column]) -> list[Column]:
+    """Their columns in the order that gives my rows, as far as there is one."""
+    chosen: list[Column] = []
+    left = list(theirs)
+    for place in range(1, len(mine) + 1):
+        rows = Counter(zip(*mine[:place], strict=True))
+        match = next((c for c in left if Counter(zip(*chosen, c, strict=True)) == rows), left[0])
         chosen.append(match)
         left.remove(match)
-    return bool(narrow) == bool(wide)
+    return chosen
 
 
 def _comparable(value: Any) -> Hashable:

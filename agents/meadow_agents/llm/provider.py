@@ -138,9 +138,18 @@ async def _attempt(
 
 
 def _api_key(model: Model) -> str | None:
-    """Local OpenAI-compatible servers need no key, but the client insists on one."""
-    keyless = model.api_base and model.name.startswith("openai/")
-    return model.api_key or (NO_KEY if keyless and not os.getenv("OPENAI_API_KEY") else None)
+    """Local servers need no key, but the client insists on one.
+
+    And for a compatible provider whose own variable is unset, litellm would send OpenAI's key.
+    """
+    if model.api_key:
+        return model.api_key
+    litellm = _litellm()
+    _, provider, own_key, _ = litellm.get_llm_provider(model.name, api_base=model.api_base)
+    if provider in litellm.openai_compatible_providers and provider != "openai":
+        return own_key or NO_KEY
+    keyless = model.api_base and provider == "openai" and not os.getenv("OPENAI_API_KEY")
+    return NO_KEY if keyless else None
 
 
 def _usage(model: Model, prompt: Prompt, text: str, reported: Any) -> Usage:

@@ -7,12 +7,15 @@ from meadow_agents.llm.model import ROLES, Model, Role
 
 NO_KEY = "none"
 
+_ON_OPENAIS_KEY = ("custom_openai", "text-completion-openai", "aiohttp_openai")
+
 
 def provider_of(name: str) -> str:
     """For a bare name such as gpt-4o or claude-haiku-4-5, that of its family."""
     if "/" in name:
-        return name.split("/")[0].lower()
-    family = name.split("-")[0].lower()
+        provider = name.split("/")[0].lower()
+        return "openai" if provider in _ON_OPENAIS_KEY else provider
+    family = name.lower().removeprefix("ft:").split("-")[0]
     if family in ("gpt", "chatgpt") or (family[:1] == "o" and family[1:].isdigit()):
         return "openai"
     return "anthropic" if family == "claude" else family

@@ -7,24 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
+from meadow_agents.memory.dates import depends_on_today
 from meadow_data import QueryError, QueryTimeout, Workspace
 from meadow_data.statement import without_terminator
-
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_SPAN = r"(hour|day|night|week(end)?|fortnight|month|quarter|year|season|period|[a-z]{3,6}day)"
-_RELATIVE_WORDS = re.compile(
-    r"\b(today|tonight|yesterday|tomorrow|now|nowadays|ago|current(ly)?|recent(ly)?|lately|upcoming"
-    r"|overdue|so far|to[- ]date|[ymqw]td|ttm|ltm|how old"
-    r"|(last|this|next|past|previous|prior|coming|trailing|rolling)"
-    rf"( [\w-]+){{0,2}}? ({_SPAN}s?|{_MONTH}|q[1-4]))\b",
-    re.IGNORECASE,
-)
-_CLOCK = re.compile(
-    r"'now'|\b(current_(date|time|timestamp)|localtime(stamp)?)\b|\b(now|today|age)\s*\("
-    r"|\b(date|datetime|julianday|unixepoch)\s*\(\s*\)|\b1[5-9]\d{8}(\d{3})?\b",
-    re.IGNORECASE,
-)
-_YEAR = re.compile(r"(?<![\d.])(?:19|20)\d\d(?=\d{4}\b|[01]\d\b|\D|$)")
 
 
 @dataclass(frozen=True)
@@ -39,6 +24,8 @@ class Entry:
     under_rules: str = ""
     """A digest of the rules then in force. Left out, it holds under any."""
     replay: bool = True
+    private: bool = False
+    """No model saw a stored value when writing it, so private mode may use it."""
 
     @property
     def id(self) -> str:
@@ -58,22 +45,14 @@ class Entry:
         return None
 
     def why_not_replayed(self, rules: Iterable[str]) -> str | None:
+        said = " ".join([self.question, *self.corrections])
         if not self.replay:
-            return "it rests on other steps or questions"
-        if self._depends_on_today():
+            return "it was turned down, or rests on figures from outside its SQL"
+        if depends_on_today(said, self.sql, self.approved or date.today()):
             return "it depends on today's date"
         if self.under_rules and self.under_rules != rules_digest(rules):
             return "the rules have changed since"
         return None
-
-    def _depends_on_today(self) -> bool:
-        """In any language, a year in the SQL that the user never named came from the calendar."""
-        said = " ".join([self.question, *self.corrections])
-        named = {int(year) + step for year in _YEAR.findall(said) for step in (-1, 0, 1)}
-        then = (self.approved or date.today()).year
-        unnamed = {int(year) for year in _YEAR.findall(self.sql)} - named
-        is_dated = any(then - 120 <= year <= then + 10 for year in unnamed)
-        return is_dated or bool(_RELATIVE_WORDS.search(said) or _CLOCK.search(self.sql))
 
 
 def id_of(question: str) -> str:

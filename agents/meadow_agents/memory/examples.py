@@ -67,7 +67,7 @@ def worked_examples(problem: str, examples: Sequence[WorkedExample], count: int)
 
 
 def approved_examples(question: str, memory: Memory, workspace: Workspace, count: int) -> str:
-    entries = memory.entries
+    entries = [entry for entry in memory.entries if entry.private or not workspace.private]
     ranked = (entries[place] for place in most_alike(question, [e.question for e in entries]))
     fitting = (entry for entry in ranked if entry.misfit(workspace) is None)
     return _listed(_ON_APPROVED, map(_shown, fitting), count)

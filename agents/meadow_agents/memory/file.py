@@ -13,6 +13,9 @@ from meadow_data import MeadowError
 FORMAT_VERSION = 1
 EMPTY = f"version = {FORMAT_VERSION}\nrules = []\n"
 
+# The comment lines just above an answer are its own.
+_ANSWER_START = re.compile(r"^((?:[ \t]*#.*\n)*)[ \t]*\[\[answers\]\]", re.MULTILINE)
+
 _KINDS: dict[str, type] = {
     "question": str,
     "sql": str,
@@ -22,6 +25,7 @@ _KINDS: dict[str, type] = {
     "approved": date,
     "under_rules": str,
     "replay": bool,
+    "private": bool,
 }
 
 
@@ -78,29 +82,33 @@ def _texts(given: Any, name: str) -> tuple[str, ...]:
 
 def updated(text: str, wanted: Contents) -> str:
     """The text with the least changed, so that comments stay and a diff is small."""
+    starts = list(_ANSWER_START.finditer(text))
+    ends = [*(start.start() for start in starts), len(text)]
+    head = text[: ends[0]]
+    parts, missing = [_with_rules(head, wanted.rules)], {e.id: e for e in wanted.entries}
+    for start, end in zip(starts, ends[1:], strict=True):
+        comments, block = start[1], text[start.end(1) : end]
+        [present] = parse(block, "An answer").entries
+        if entry := missing.pop(present.id, None):
+            parts.append(comments + (block if entry == present else as_toml(entry)))
+    parts += map(as_toml, missing.values())
+    return "\n".join(part.rstrip("\n") + "\n" for part in parts)
+
+
+def _with_rules(head: str, wanted: Sequence[str]) -> str:
     import tomlkit
 
-    document = tomlkit.parse(text)
+    document = tomlkit.parse(head)
     document.setdefault("version", FORMAT_VERSION)
     rules = document.setdefault("rules", tomlkit.array())
     for place in reversed(range(len(rules))):
-        if rules[place].strip() not in wanted.rules:
+        if rules[place].strip() not in wanted:
             del rules[place]
-    for rule in wanted.rules:
+    for rule in wanted:
         if rule not in [kept.strip() for kept in rules]:
-            rules.add_line(rule) if "#" in rules.as_string() else rules.append(rule)
-    rules.multiline("#" not in rules.as_string() and bool(rules))
-    answers, missing = document.get("answers", []), {entry.id: entry for entry in wanted.entries}
-    for place in reversed(range(len(answers))):
-        present = _entry(answers[place].unwrap(), "")
-        entry = missing.pop(present.id, None)
-        if entry is None:
-            del answers[place]
-        elif entry != present:
-            answers[place] = tomlkit.parse(as_toml(entry))["answers"][0]
-    if not answers:
-        document.pop("answers", None)
-    return "\n".join([tomlkit.dumps(document).rstrip("\n") + "\n", *map(as_toml, missing.values())])
+            rules.append(rule)
+            rules.multiline(True)
+    return tomlkit.dumps(document)
 
 
 def as_toml(entry: Entry) -> str:
@@ -111,7 +119,11 @@ def as_toml(entry: Entry) -> str:
         value = getattr(entry, field.name)
         if value == field.default:
             continue
-        is_plain = field.name == "sql" and "'''" not in value and _is_printable(value)
+        is_plain = (
+            field.name == "sql"
+            and not re.search(r"'''|\[\[answers", value)
+            and _is_printable(value)
+        )
         written = tomlkit.item(list(value) if isinstance(value, tuple) else value).as_string()
         # The version of TOML that Python reads has no \e.
         written = re.sub(

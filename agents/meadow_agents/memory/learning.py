@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 from meadow_agents.agents.sql import TypedSql
+from meadow_agents.executors.explore import Explore
 from meadow_agents.memory.entry import Entry, rules_digest
 from meadow_agents.messages import Reply
 from meadow_agents.outcome import answer_so_far
@@ -17,7 +18,7 @@ _LEANS_ON_CONTEXT = re.compile(
     r"(what|how) about|what if)\b"
     r"|\b(it|its|that one|those|these|them|they|their|he|she|his|her|same|instead|again|too|"
     r"as well|above|previous|earlier|former|latter|the rest|the others?"
-    r"|(of|for|in|to|do) (that|this))\b",
+    r"|this|(of|for|in|to|do|did|does|is|was|has|with|from|by) that)\b",
     re.IGNORECASE,
 )
 _OPENS_A_QUESTION = re.compile(
@@ -25,7 +26,7 @@ _OPENS_A_QUESTION = re.compile(
     r"number|average|top)\b",
     re.IGNORECASE,
 )
-_LITERAL = re.compile(r"'%?([^'%]{2,})%?'|\b(\d{2,})\b")
+_LITERAL = re.compile(r"'%?([^'%]{2,})%?'|\b(\d{2,}(?:\.\d+)?)\b|[=<>]\s*(\d(?:\.\d+)?)\b")
 
 
 def remember(state: State, resources: Resources) -> str | None:
@@ -37,20 +38,24 @@ def remember(state: State, resources: Resources) -> str | None:
     (chat, last), answer = steps[-1], answer_so_far(state, workspace)
     if last.tier == "memory" or chat.handler == TypedSql.name or not (last.sql or last.code):
         return None
-    if answer.sql is None or not answer.portable:
-        return "Not remembered, since it needs rows that Python or a model made."
     question, stands_alone = _question(state, len(state.exchanges) - 1)
     user = exchange.chats[0].supervisor
+    corrections = tuple(said.text for _, said in exchange.feedback if said.sender == user)
     try:
+        if answer.sql is None or not answer.portable:
+            resources.memory.retire(question)
+            return "Not remembered, since it needs rows that Python or a model made."
+        is_whole = _is_all_in_the_sql([reply for _, reply in steps], workspace)
         entry = Entry(
             question,
             answer.sql,
             last.summary,
             answer.assumptions,
-            tuple(said.text for _, said in exchange.feedback if said.sender == user),
+            corrections,
             date.today(),
-            rules_digest(resources.rules),
-            stands_alone and _is_all_in_the_sql([reply for _, reply in steps], workspace),
+            rules_digest(exchange.rules),
+            stands_alone and is_whole and not _has_copied_values(state, [question, *corrections]),
+            workspace.private,
         )
         resources.memory.remember(entry)
     except MeadowError as error:
@@ -64,6 +69,18 @@ def _is_all_in_the_sql(replies: list[Reply], workspace: Workspace) -> bool:
     used = {view.name for view in workspace.views.behind(view.name for view in replies[-1].views)}
     with_figures = (reply for reply in replies if reply.result or reply.code)
     return all(reply.views and reply.views[0].name in used for reply in with_figures)
+
+
+def _has_copied_values(state: State, said: list[str]) -> bool:
+    """Values that the user did not give, and the model read off a probe or an earlier answer."""
+    exchange, words = state.current, " ".join(said).casefold()
+    unexplained = {literal for literal in _literals(exchange) if literal not in words}
+    looked = any(chat.supervisor == Explore.name for chat in exchange.chats)
+    has_figure = any(
+        re.fullmatch(r"[\d.]+", literal) for literal in unexplained - {"0", "1", "100"}
+    )
+    seen = set[str]().union(*map(_cells, state.exchanges[-2:-1]))
+    return (looked and has_figure) or not seen.isdisjoint(unexplained - {"0", "1"})
 
 
 def _question(state: State, place: int) -> tuple[str, bool]:

@@ -45,6 +45,11 @@ class Memory:
         """It takes the place of any answer to the same question."""
         self._merge(Contents(entries=(replace(entry, sql=entry.sql.strip()),)))
 
+    def retire(self, question: str) -> None:
+        """Its answer, if there is one, is no longer given again."""
+        if (entry := self.find(question)) and entry.replay:
+            self.remember(replace(entry, replay=False))
+
     def forget(self, what: str) -> str:
         """Drop the rule or answer with these words or this id, and return its words."""
         named = {what.strip(), id_of(what)}

@@ -5,11 +5,12 @@ import re
 from meadow_agents.messages import Grade
 from meadow_data.display import shorten
 
-# It starts a line or a sentence, since the data may well have a score of its own.
+# It is a line or a sentence by itself, since the data may well have a score of its own.
 _SCORE = re.compile(
-    r"(?:^|(?<=[.!,{]))[*_#`>\"' \t-]*(?:<score>|(?:(?:final|overall|my) )?score[*_`\"' ]*[:=])"
-    r"[*_`\[\s]*(?P<score>-?\d{1,6})(?:[.,]\d+)?(?:\s*(?:/|out of)\s*(?P<scale>\d{1,6}))?"
-    r"(?P<unit>%?)[*_`\]. ]*(?:</score>)?",
+    r"(?:^|(?<=[.!{])|(?<=,)(?= *\"))[*_#`>\"' \t-]*"
+    r"(?:<score>|(?:(?:final|overall|my) )?(?:score|rating)[*_`\"' ]*[:=])[*_`\[\s]*+"
+    r"(?P<score>-?\d{1,6}+)(?:[.,]\d+)?+(?:[ *(]*(?:/|out of)\s*(?P<scale>\d{1,6})\)?)?+"
+    r"(?P<unit>%?+)[*_`\] ]*+(?:</score>|\.|(?=[-–—(,;:}\r])|$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CRITIQUE_CHARS = 900

@@ -1,5 +1,6 @@
 """All that sandboxed code can do with the data: read it, and hand back one table."""
 
+import re
 import threading
 from dataclasses import replace
 from datetime import date, time, timedelta
@@ -63,9 +64,16 @@ class DataAccess:
             raise ValueError(f"publish takes at most {_MAX_COLUMNS} columns")
         names = [as_cell(as_text(key)) or "column" for key in keys]
         # Column names are shown to models, so these must not be made of values.
-        if self._workspace.private and rows and not all(name in self._code for name in names):
+        if self._workspace.private and rows and not all(map(self._is_written, names)):
             raise PermissionError("in private mode, column names must be written in the code")
         self.published = names, [tuple(as_cell(row.get(key)) for key in keys) for row in rows]
+
+    def _is_written(self, name: str) -> bool:
+        word = re.escape(name)
+        if re.search(rf"""(["']){word}\1|\b{word}=|\b(?i:as)\s+{word}\b""", self._code):
+            return True
+        tables, views = self._workspace.schema.tables, self._workspace.views
+        return any(t.column(name) for t in tables) or any(name in view.columns for view in views)
 
     @property
     def reads(self) -> tuple[str, ...]:

@@ -14,12 +14,14 @@ from sqlglot import exp
 from meadow_data.connectors import connect
 from meadow_data.connectors.base import Connector, Row
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout
+from meadow_data.local.duckdb_writer import DuckdbWriter
 from meadow_data.local.needs import Extract, Needs
 from meadow_data.local.rows import LocalRows
-from meadow_data.local.writers import Writer, writer_for
+from meadow_data.local.sqlite_writer import SqliteWriter
+from meadow_data.local.writer import Writer
 from meadow_data.results import RowStream
 from meadow_data.schema import Schema
-from meadow_data.statement import outside_tables
+from meadow_data.statement import draws_at_random, outside_tables
 
 MAX_COPIED_ROWS = 1_000_000
 _MAX_COPY_BYTES = 2**30
@@ -73,13 +75,18 @@ class LocalTables:
                 return rows.columns
 
         local = self.named_in(tree)
-        names = [rows.table for rows in local]
+        names = {rows.table: rows for rows in local}
         needs = Needs(sql, tree, names, schema, self._source.dialect, columns_of)
-        key = (self._source.version(), *names, *needs.extracts)
-        copy = self._copies.get(key)
+        key = (self._source.version(), *names, *needs.extracts, *sorted(needs.looked_up))
+        copy = None if draws_at_random(tree) else self._copies.get(key)
         if copy is None:
             copy = Copy()
-            with closing(writer_for(self._source.dialect, copy.path)) as writer:
+            writer: Writer
+            if self._source.dialect == "sqlite":
+                writer = SqliteWriter(copy.path, schema, needs.looked_up)
+            else:
+                writer = DuckdbWriter(copy.path)
+            with closing(writer):
                 _Filling(writer, copy.path, seconds, cancel).fill(local, needs.extracts, open_rows)
         with self._lock:
             others = [item for item in self._copies.items() if item[0] != key]

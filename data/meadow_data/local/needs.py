@@ -1,15 +1,18 @@
 """Which columns and rows of the source a query needs, if it is to run on a copy of them."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import sqlglot
 from sqlglot import TokenType, exp
 
+from meadow_data.local.keys import key_filters
+from meadow_data.local.rows import LocalRows
 from meadow_data.names import quote
-from meadow_data.schema import Schema, Table, qualified
-from meadow_data.statement import Edit, apply_edits, defining_cte, span
+from meadow_data.schema import Schema, qualified
+from meadow_data.scopes import Scopes
+from meadow_data.statement import Edit, apply_edits, defining_cte, draws_at_random, span
 
 _ROW_IDS = ("rowid", "_rowid_", "oid")
 # These mean the same after sqlglot has written them out again, and the same each time.
@@ -26,7 +29,6 @@ class Extract(NamedTuple):
     copy: str
     """Its name in the copy."""
     name: str
-    table: Table | None
     columns: tuple[str, ...]
     with_clause: str
     source: str
@@ -44,7 +46,7 @@ class Needs:
         self,
         sql: str,
         tree: exp.Expr,
-        local_tables: Collection[str],
+        local_tables: Mapping[str, LocalRows],
         schema: Schema,
         dialect: str,
         columns_of: Callable[[str], Sequence[str]],
@@ -56,6 +58,9 @@ class Needs:
         self._dialect = dialect
         self._columns_of = columns_of
         self._named = {name.name.lower() for name in tree.find_all(exp.Identifier)}
+        self._scopes = Scopes(tree.copy(), schema, dialect)
+        self._drawn: dict[int, Extract] = {}
+        self.looked_up = _looked_up(tree)
         self.extracts: list[Extract] = []
         self.sql_on_copy = apply_edits(sql, list(self._edits()))
 
@@ -67,7 +72,7 @@ class Needs:
             cte = defining_cte(node, self._dialect)
             if id(cte) in left_to_source or (cte is None and not self._is_local(node)):
                 start, end = span(node.parts[0])[0], span(node.this)[1]  # type: ignore[arg-type]
-                extract = self._extract(node, self._sql[start:end], is_cte=cte is not None)
+                extract = self._drawn.get(id(cte)) or self._extract(node, self._sql[start:end], cte)
                 alias = "" if node.alias else f" AS {quote(node.name)}"
                 yield Edit(start, end, extract.copy + alias)
 
@@ -92,25 +97,31 @@ class Needs:
             found -= mixed
         return found
 
-    def _extract(self, node: exp.Table, written: str, is_cte: bool) -> Extract:
+    def _extract(self, node: exp.Table, written: str, cte: exp.CTE | None) -> Extract:
+        is_cte = cte is not None
+        # Every reader of a random draw must get the same one.
+        is_shared = is_cte and draws_at_random(self._tree)
         clause = f"{_with_clause(self._sql, self._dialect)}\n" if is_cte else ""
         table = None if is_cte else self._schema.table(qualified(node.db, node.name))
         every = list(self._columns_of(f"{clause}SELECT * FROM {written} LIMIT 0"))
         columns = every
-        if not self._needs_every_column(node):
+        if not is_shared and not self._needs_every_column(node):
             columns = [name for name in every if name.lower() in self._named] or every[:1]
         if table and not table.is_view:
             # Otherwise these would silently number the rows of the copy.
             columns = columns + [n for n in _ROW_IDS if n in self._named and not table.column(n)]
+        tests = [*self._filters(node, {name.lower() for name in every})]
+        tests += key_filters(node, self._scopes, self._local)
         extract = Extract(
             f"meadow_copy_{len(self.extracts) + 1}",
             node.name,
-            table,
             tuple(columns),
             clause,
             f"{written} AS {quote(node.alias_or_name)}",
-            " AND ".join(self._filters(node, {name.lower() for name in every})),
+            "" if is_shared else " AND ".join(tests),
         )
+        if is_shared:
+            self._drawn[id(cte)] = extract
         self.extracts.append(extract)
         return extract
 
@@ -171,6 +182,12 @@ class Needs:
                 and all(name.table.lower() in ("", node.alias_or_name.lower()) for name in names)
             ):
                 yield f"({test.sql(self._dialect, comments=False)})"
+
+
+def _looked_up(tree: exp.Expr) -> set[str]:
+    """Names compared inside a subquery. For a join, SQLite makes an index by itself."""
+    tests = (test for test in tree.find_all(exp.EQ) if test.find_ancestor(exp.Subquery, exp.Exists))
+    return {column.name.lower() for test in tests for column in test.find_all(exp.Column)}
 
 
 def _reader_of(node: exp.Table) -> exp.Select | None:

@@ -186,8 +186,26 @@ def ordered(value: Any) -> Any:
     return (*terms, sign * math.inf)
 
 
-def ordering(key: Any) -> Any:
-    return ordered if key is None else lambda value: ordered(key(value))
+def compare(test: Any, left: Any, right: Any) -> Any:
+    try:
+        return test(left, right)
+    except TypeError:
+        return test(ordered(left), ordered(right))
+
+
+def pick(function: Any, *values: Any, key: Any = None, **more: Any) -> Any:
+    """For sorted, min and max. The slow way is taken only if there are fractions to order."""
+    items = list(values[0] if len(values) == 1 else values)
+    try:
+        return function(items, key=key, **more)
+    except TypeError:
+        return function(items, key=lambda item: ordered(key(item) if key else item), **more)
+
+
+def sort(items: Any, **how: Any) -> None:
+    in_order = pick(sorted, items, **how)
+    items.clear()
+    items.extend(in_order)
 
 
 def truth(value: Any) -> Any:
@@ -202,7 +220,9 @@ def testing(test: Any) -> Any:
     return truth if test is None else lambda value: truth(test(value))
 
 
-def formattable(value: Any, as_number: bool) -> Any:
+def formattable(value: Any, kind: str) -> Any:
     if not isinstance(value, Fraction):
         return value
-    return float(value) if as_number else str(value)
+    if kind in ("f", "F"):
+        return Decimal(f"{round(value * 10**80)}e-80")
+    return float(value) if kind else str(value)

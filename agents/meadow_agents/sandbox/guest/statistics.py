@@ -2,18 +2,47 @@
 
 import math
 import statistics
-from fractions import Fraction
+from decimal import Decimal
+from fractions import Fraction, pick  # type: ignore[attr-defined]
 from statistics import *  # noqa: F403
 from typing import Any
 
 import meadow_host
 
 
+def _taking_any_number(function: Any) -> Any:
+    """Its own functions take no decimals, which is what money is in DuckDB, and no fractions."""
+
+    def wrapped(data: Any, *more: Any, **named: Any) -> Any:
+        values = list(data)
+        return function(_floats(values) if _is_exact(values) else values, *more, **named)
+
+    return wrapped
+
+
+def _is_exact(values: Any) -> bool:
+    return any(isinstance(value, (Decimal, Fraction)) for value in values)
+
+
 def mean(data: Any) -> Any:  # type: ignore[no-redef]
     values = list(data)
-    if any(isinstance(value, Fraction) for value in values):
-        return sum(values) / len(values)
-    return statistics.mean(values)
+    return sum(values) / len(values) if _is_exact(values) else statistics.mean(values)
+
+
+def median(data: Any) -> Any:  # type: ignore[no-redef]
+    values = list(data)
+    if not _is_exact(values):
+        return statistics.median(values)
+    in_order, middle = pick(sorted, values), len(values) // 2
+    return in_order[middle] if len(values) % 2 else (in_order[middle - 1] + in_order[middle]) / 2
+
+
+fmean = _taking_any_number(statistics.fmean)
+stdev = _taking_any_number(statistics.stdev)
+pstdev = _taking_any_number(statistics.pstdev)
+variance = _taking_any_number(statistics.variance)
+pvariance = _taking_any_number(statistics.pvariance)
+quantiles = _taking_any_number(statistics.quantiles)
 
 
 def _floats(values: Any) -> list[float]:

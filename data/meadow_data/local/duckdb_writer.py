@@ -1,0 +1,93 @@
+"""A copy of part of a DuckDB database."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from meadow_data.connectors.base import Row
+from meadow_data.display import as_text, is_number
+from meadow_data.local.needs import Extract
+from meadow_data.local.rows import LocalRows
+from meadow_data.local.writer import Read, equal_to_a, explaining
+from meadow_data.names import quote
+
+_DECIMAL_DIGITS = 38
+
+
+class DuckdbWriter:
+    """Values travel as text, which DuckDB reads back exactly and far faster than Python's."""
+
+    def __init__(self, path: Path) -> None:
+        import duckdb
+
+        self._error = duckdb.Error
+        self._connection = duckdb.connect(path, config={"autoinstall_known_extensions": False})
+
+    def store(self, local: LocalRows) -> None:
+        types = [_duckdb_type([row[n] for row in local.rows]) for n in range(len(local.columns))]
+        rows = [tuple(map(_for_duckdb, row, types)) for row in local.rows]
+        self._write(local.table, local.columns, [rows], types, [""] * len(types))
+
+    def query_for(self, extract: Extract) -> str:
+        return extract.select([f"{quote(name)}::VARCHAR" for name in extract.columns])
+
+    def copy(self, extract: Extract, batches: Iterable[list[Row]], read: Read) -> None:
+        cells = ", ".join(map(quote, extract.columns))
+        described = read(f"DESCRIBE {extract.with_clause}SELECT {cells} FROM {extract.source}")
+        types = [row[1] for row in described]
+        texts = [
+            name for name, kind in zip(extract.columns, types, strict=True) if kind == "VARCHAR"
+        ]
+        same = iter(equal_to_a(extract, texts, ["A", "á"], read))
+        collations = []
+        for kind in types:
+            rules = [rule for rule in ("NOCASE", "NOACCENT") if kind == "VARCHAR" and next(same)]
+            collations.append(f"COLLATE {'.'.join(rules)}" if rules else "")
+        self._write(extract.copy, extract.columns, batches, types, collations)
+
+    def _write(
+        self,
+        table: str,
+        columns: Sequence[str],
+        batches: Iterable[list[Row]],
+        types: Sequence[str],
+        collations: Sequence[str],
+    ) -> None:
+        definitions = map(" ".join, zip(map(quote, columns), types, collations, strict=True))
+        cells = ", ".join(f"cells[{place}]::{kind}" for place, kind in enumerate(types, 1))
+        rows = """SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS cells"""
+        with explaining(self._error):
+            self._connection.execute(f"CREATE TABLE {table} ({', '.join(definitions)})")
+            for batch in batches:
+                insert = f"INSERT INTO {table} SELECT {cells} FROM ({rows})"
+                self._connection.execute(insert, [json.dumps(batch)])
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _duckdb_type(values: list[Any]) -> str:
+    values = [value for value in values if value is not None]
+    kinds = set(map(type, values))
+    if values and all(map(is_number, values)):
+        if float in kinds or not all(Decimal(value).is_finite() for value in values):
+            return "DOUBLE"
+        scale = max(0, *(-int(Decimal(value).as_tuple().exponent) for value in values))
+        largest = max(map(abs, values))
+        if kinds == {int} and largest < 2**63:
+            return "BIGINT"
+        fits = scale < _DECIMAL_DIGITS and largest < 10 ** (_DECIMAL_DIGITS - scale)
+        return f"DECIMAL({_DECIMAL_DIGITS}, {scale})" if fits else "DOUBLE"
+    if kinds == {datetime}:
+        return "TIMESTAMPTZ" if any(value.tzinfo for value in values) else "TIMESTAMP"
+    names = {bool: "BOOLEAN", date: "DATE", time: "TIME", bytes: "BLOB"}
+    return names.get(kinds.pop(), "VARCHAR") if len(kinds) == 1 else "VARCHAR"
+
+
+def _for_duckdb(value: Any, kind: str) -> str | None:
+    if kind == "BLOB" and value is not None:
+        return "".join(f"\\x{byte:02x}" for byte in value)
+    return None if value is None else as_text(value)
