@@ -2,15 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
 
-.PHONY: run install test lint snapshots screenshot
+.PHONY: run install test test-model lint snapshots screenshot
 
 run: install
 	@$(BIN)/meadow $(ARGS)
 
-install: .venv/installed
+install: .venv/installed .venv/tried-local
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto $(ARGS)
+
+test-model: .venv/installed-dev
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[local]' gguf
+	$(BIN)/pytest -m real_model $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -31,6 +35,12 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing into .venv. The first time takes a minute or two."
 	$(BIN)/pip install --quiet -c constraints.txt -e .
+	@touch $@
+
+# Only as a wheel: building llama.cpp takes a compiler and a long time.
+.venv/tried-local: .venv/installed
+	@$(BIN)/pip install --quiet -c constraints.txt --only-binary xllamacpp -e '.[local]' 2>/dev/null \
+		|| echo "The embedded model could not be installed on this machine. All else works."
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip

@@ -1,13 +1,19 @@
 """The commands. Everything heavy is imported late, so that --help is instant."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
+from meadow_data import MeadowError
+from meadow_tui.config import read_config
+from meadow_tui.defaults import apply_config, settings_from
+from meadow_tui.history_commands import history
 from meadow_tui.memory_commands import memory
 from meadow_tui.options import (
     ON_ROLES,
@@ -18,7 +24,6 @@ from meadow_tui.options import (
     strict_option,
     timeout_option,
 )
-from meadow_tui.settings import Settings
 
 
 class AskByDefault(click.Group):
@@ -44,10 +49,17 @@ def _with_hyphens(option: str) -> str:
     cls=AskByDefault,
     context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": _with_hyphens},
 )
-def meadow() -> None:
-    pass
+@click.pass_context
+def meadow(context: click.Context) -> None:
+    try:
+        apply_config(context, ask)
+    except MeadowError as error:
+        if context.invoked_subcommand != "doctor":
+            raise
+        context.meta["config fault"] = error
 
 
+meadow.add_command(history)
 meadow.add_command(memory)
 
 
@@ -55,6 +67,13 @@ meadow.add_command(memory)
 @click.argument("sources", nargs=-1, type=click.Path(readable=False))
 @click.option("--instruction", metavar="TEXT", help="The question. It may also come on stdin.")
 @click.option("--auto-advance", is_flag=True, help="Approve every step. With a question: no TUI.")
+@click.option(
+    "--resume",
+    is_flag=False,
+    flag_value="last",
+    metavar="[ID]",
+    help="Go on with a saved conversation, by default the latest.",
+)
 @model_options
 @data_options
 @output_options
@@ -74,39 +93,62 @@ def ask(
 ) -> int:
     """Ask a SQLite or DuckDB file questions in plain words. It is only ever read.
 
-    SOURCE is a file, or a bundled sample: sample:sales (the default) or sample:untidy.
+    SOURCE is a file, a name from the config, or a sample: sample:sales (the default) or
+    sample:untidy.
 
     \b
-      meadow shop.db --model NAME          the full-screen app
+      meadow shop.db                       the full-screen app
       meadow shop.db --model NAME --auto-advance --instruction TEXT
+      meadow demo                          a tour, with no model
       meadow sql shop.db QUERY             run and check SQL, with no model
       meadow profile shop.db               what is known about the data
       meadow solve --problem TEXT          reason about anything, with no database
+      meadow history                       your saved conversations
       meadow memory list shop.db           your rules and approved answers
+      meadow doctor                        what is set up, and what is wrong
+      meadow download                      fetch the embedded model
       meadow prompts FOLDER                copy the prompt templates, to edit
     """
+    resume = options["resume"]
+    if resume and not re.fullmatch("last|[0-9a-fA-F]{1,8}", resume):
+        sources, options["resume"] = (*sources, resume), "last"  # meadow --resume shop.db
     sources = tuple(dict.fromkeys([*sources, *filter(None, [db_path])]))
     if len(sources) > 1:
         raise click.UsageError(
             f"Give one source, not {len(sources)}. A question goes after --instruction."
         )
-    settings = Settings.from_options(source=sources[0] if sources else Settings.source, **options)
+    settings = settings_from(source=next(iter(sources), "" if resume else None), **options)
+    has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     if settings.auto_advance and instruction is None and not sys.stdin.isatty():
-        instruction = _read_stdin()
+        instruction = _read_stdin() or (None if resume else "")
     if instruction is not None and not instruction.strip():
         raise click.UsageError("The question is empty. Give it after --instruction or on stdin.")
-    if settings.auto_advance and instruction:
+    if settings.auto_advance and (instruction or resume):
         from meadow_tui.headless import answer_question
 
         return answer_question(settings, instruction)
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not has_terminal or settings.output:
         settings.open_workspace()  # A bad source is the likelier mistake, so name it first.
-        raise click.UsageError(
-            "The app needs a terminal. Without one, pass --auto-advance --instruction TEXT."
-        )
+        problem = "--output is for headless use" if has_terminal else "The app needs a terminal"
+        raise click.UsageError(f"{problem}. Pass --auto-advance --instruction TEXT.")
     from meadow_tui.app import run_app
 
     return run_app(settings, instruction)
+
+
+@meadow.command()
+def demo() -> int:
+    """Take a tour: written replies, replayed through the real engine. No model is called."""
+    from meadow_tui.tour import tour_settings
+
+    settings = tour_settings(settings_from())
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        from meadow_tui.app import run_app
+
+        return run_app(settings, None)
+    from meadow_tui.headless import play_tour
+
+    return play_tour(settings)
 
 
 @meadow.command(context_settings={"ignore_unknown_options": True})
@@ -117,7 +159,9 @@ def sql(source: str, query: str, **options: Any) -> int:
     """Run and check one read-only QUERY, with no model. Give - to read it from stdin."""
     from meadow_tui.headless_sql import run_query
 
-    return run_query(Settings(source, **options), _read_stdin() if query == "-" else query)
+    return run_query(
+        settings_from(source=source, **options), _read_stdin() if query == "-" else query
+    )
 
 
 @meadow.command()
@@ -129,7 +173,7 @@ def profile(source: str, tables: tuple[str, ...], **options: Any) -> int:
     """Describe each column's values, and how the tables join. No model is involved."""
     from meadow_tui.headless_profile import print_profile
 
-    return print_profile(Settings(source, **options), tables)
+    return print_profile(settings_from(source=source, **options), tables)
 
 
 @meadow.command(epilog=ON_ROLES)
@@ -139,18 +183,18 @@ def profile(source: str, tables: tuple[str, ...], **options: Any) -> int:
 @strict_option
 def solve(problem: str | None, **options: Any) -> int:
     """Solve a problem with no database: Swift writes Python, a critic grades, Sage steps in."""
-    from meadow_tui.headless import solve_problem
+    from meadow_tui.headless import answer_question
 
-    settings = Settings.from_options(auto_advance=True, **options)
+    settings = settings_from(source="", auto_advance=True, **options)
     if problem is None and not sys.stdin.isatty():
         problem = _read_stdin()
     if not (problem and problem.strip()):
         raise click.UsageError("The problem is empty. Give it after --problem or on stdin.")
-    if settings.model_name is None:
+    if not settings.has_model:
         raise click.UsageError(
             "No model is set. Give one, as in --model anthropic/claude-haiku-4-5."
         )
-    return solve_problem(settings, problem)
+    return answer_question(settings, problem)
 
 
 @meadow.command()
@@ -161,6 +205,34 @@ def prompts(folder: Path) -> int:
     from meadow_tui.output import say
 
     say(f"Wrote {copy_built_in(folder)} templates to {folder}. Keep only those that you change.")
+    return 0
+
+
+@meadow.command(epilog=ON_ROLES)
+@click.argument("source", required=False)
+@click.option("--offline", is_flag=True, help="Do not try the models.")
+@model_options
+@data_options
+@click.pass_context
+def doctor(context: click.Context, /, source: str | None, offline: bool, **options: Any) -> int:
+    """Say what is set up and what is wrong. Each model is sent one short line, to try it."""
+    from meadow_tui.doctor import examine
+
+    settings = settings_from(source=source or "", **options)
+    return examine(settings, context.meta.get("config fault"), offline)
+
+
+@meadow.command()
+@click.argument("name", default="local")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+def download(name: str, yes: bool) -> int:
+    """Fetch an embedded model: local, local/small, or local/OWNER/REPOSITORY/FILE.gguf."""
+    from meadow_agents.llm.weights import Weights
+    from meadow_tui import download
+    from meadow_tui.output import say
+
+    weights = Weights.named(name)
+    say(f"It is here already: {weights.path}") if weights.path else download.download(weights, yes)
     return 0
 
 
@@ -175,7 +247,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except (Exception, KeyboardInterrupt) as error:
         from meadow_tui.failures import report_failure
 
-        status = report_failure(error, as_json=_wants_json(arguments))
+        status = report_failure(error, arguments, as_json=_wants_json(arguments))
     sys.exit(status)
 
 
@@ -183,4 +255,7 @@ def _wants_json(arguments: list[str]) -> bool:
     """Read from the raw arguments, since it may be their parsing that failed."""
     words = [word for argument in arguments for word in argument.split("=", 1)]
     chosen = [words[place + 1] for place, word in enumerate(words[:-1]) if word == "--format"]
-    return (chosen or [os.environ.get("MEADOW_FORMAT", "")])[-1] == "json"
+    usual = os.environ.get("MEADOW_FORMAT")
+    with suppress(MeadowError):
+        usual = usual or read_config().options.get("format")
+    return (chosen[-1] if chosen else usual) == "json"

@@ -1,17 +1,23 @@
 """The last stop for an error: one line for the user, and an exit status."""
 
 import os
+import re
 import sys
+from itertools import pairwise
 
 import click
 
 from meadow_agents.answer import Answer
-from meadow_agents.llm.secrets import redact
+from meadow_agents.llm.secrets import keep_secret, redact
 from meadow_data import Cancelled, MeadowError, QueryError
 from meadow_tui.output import INTERRUPTED, NO_ANSWER, WRONG_USAGE, print_json, say
 
 
-def report_failure(error: BaseException, as_json: bool) -> int:
+def report_failure(error: BaseException, arguments: list[str], as_json: bool) -> int:
+    # It may have failed before any model was made, which is when keys become known.
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    for option, value in pairwise(words):
+        keep_secret(value if re.fullmatch("--.*api.key", option) else None)
     message, status = _explain(error)
     say(f"meadow: {redact(message)}")
     try:

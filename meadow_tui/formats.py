@@ -63,6 +63,7 @@ def answer_json(answer: Answer) -> str:
             "queries": answer.queries,
             "explanation": answer.explanation,
             "portable": answer.portable,
+            "chart": answer.chart or None,
             "tier": answer.tier,
             "grade": answer.grade and asdict(answer.grade),
             "readings": [_reading(reading) for reading in answer.readings],
@@ -119,16 +120,16 @@ def markdown_lines(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Ite
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"
 
-    yield line(map(_markdown_cell, columns))
+    yield line(map(markdown_text, columns))
     yield line(
         "---:" if any(is_number(row[place]) for row in rows) else "---"
         for place in range(len(columns))
     )
     for row in rows:
-        yield line(map(_markdown_cell, row))
+        yield line(map(markdown_text, row))
 
 
-def _markdown_cell(value: Any) -> str:
+def markdown_text(value: Any) -> str:
     if value is None:
         return "*NULL*"
     escaped = _MARKDOWN_MARKS.sub(r"\\\g<0>", as_text(value))

@@ -3,32 +3,58 @@
 import time
 
 from meadow_agents import Answer, Conversation, events
-from meadow_agents.commands import Ask, Solve
+from meadow_agents.commands import Ask, Command, Order, Say, parse_command
+from meadow_agents.outcome import with_fresh_rows
 from meadow_agents.progress import Counted, Notice, Progress
+from meadow_data import MeadowError
 from meadow_data.display import preview
 from meadow_tui import wording
+from meadow_tui.download import download, missing_weights
 from meadow_tui.grid import plain_grid
-from meadow_tui.output import deliver, deliver_solution, say, wait_for_indexing
+from meadow_tui.output import deliver, deliver_solution, export_for, say, wait_for_indexing
+from meadow_tui.session import Session
 from meadow_tui.settings import Settings
+from meadow_tui.tour import FEEDBACK, LABEL, QUESTION
 
 _SECONDS_BETWEEN_COUNTS = 2.0
 
 
-def answer_question(settings: Settings, question: str) -> int:
-    with settings.open_workspace() as workspace:
-        conversation = settings.start_conversation(workspace)
-        if settings.model_name:
+def answer_question(settings: Settings, question: str | None) -> int:
+    """With no question, a resumed conversation's last one is finished or shown again."""
+    with Session(settings) as session:
+        talk, workspace = session.conversation, session.workspace
+        export = export_for(settings, workspace)
+        for weights in missing_weights(settings):
+            download(weights)
+        for remark in session.remarks:
+            say(f"! {remark}")
+        if settings.has_model and workspace.source:
             wait_for_indexing(workspace)
-        return deliver(_follow(conversation, Ask(question.strip())), workspace, settings)
+        if question:
+            is_reply = talk.state.need == "question"
+            answer = _follow(talk, (Say if is_reply else Ask)(question.strip()))
+        elif not talk.state.exchanges:
+            raise MeadowError("That conversation has no question. Give one after --instruction.")
+        else:
+            answer = with_fresh_rows(_follow(talk, Order.RESUME), workspace, settings.max_rows)
+        if answer.status == "needs_input" and not settings.no_history:
+            say(f"Go on with: meadow --resume {session.log.id}")
+        finish = deliver_solution if talk.state.current.is_problem else deliver
+        return finish(answer, workspace, settings, export=export)
 
 
-def solve_problem(settings: Settings, problem: str) -> int:
-    conversation = settings.start_conversation(None)
-    answer = _follow(conversation, Solve(problem.strip()))
-    return deliver_solution(answer, conversation.workspace, settings)
+def play_tour(settings: Settings) -> int:
+    say(LABEL)
+    with Session(settings) as session:
+        for text in (QUESTION, "<next>", FEEDBACK, "<next>"):
+            say(f"› {text}")
+            answer = _follow(session.conversation, parse_command(text))
+        status = deliver(answer, session.workspace, settings)
+    say(LABEL)
+    return status
 
 
-def _follow(conversation: Conversation, command: Ask) -> Answer:
+def _follow(conversation: Conversation, command: Command) -> Answer:
     next_count = 0.0
 
     def report(progress: Progress) -> None:
@@ -40,7 +66,7 @@ def _follow(conversation: Conversation, command: Ask) -> Answer:
             say(f"● {wording.counted(progress)}")
 
     for event in conversation.send(command, report):
-        for line in _progress_lines(event, command.text):
+        for line in _progress_lines(event, conversation.state.current.question):
             say(preview(line, 200))
     assert conversation.answer is not None
     return conversation.answer
@@ -52,8 +78,10 @@ def _progress_lines(event: events.Event, question: str) -> list[str]:
             return [f"● Step {label}, {handler}: {wording.instruction(instruction)}"]
         case events.BranchOpened(message, purpose="takeover"):
             return [f"● Sage takes over. {message.headline}"]
-        case events.BranchOpened(message) | events.Instructed(message):
+        case events.BranchOpened(message) | events.Instructed(message) if message.sender != "you":
             return [f"! {message.sender}: {message.headline}"]
+        case events.Offered(reply) if len(reply.plan) > 1:
+            return wording.instruction(reply.shown).split("\n")
         case events.Offered(reply) if reply.needs_approval and reply.result:
             return [
                 *plain_grid(reply.result),

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from meadow_data import MeadowError, Result
-from meadow_data.display import printable, quoted
+from meadow_data.display import printable
 from meadow_data.joins.model import Join
 from meadow_data.profile.model import ColumnProfile, TableProfile
 from meadow_data.schema import Schema
 from meadow_tui import formats, wording
 from meadow_tui.grid import plain_grid
 from meadow_tui.output import ANSWERED, STREAMED_FORMATS, wait_for_indexing, write
+from meadow_tui.profile_wording import extent, grounds, notes, values
 from meadow_tui.settings import Settings
 
 _COMMON_VALUES = 5
@@ -85,41 +86,16 @@ def _report(
                 _declared_type(table, c, schema),
                 c.nulls,
                 c.distinct,
-                _values(c),
-                _notes(c, table),
+                values(c),
+                notes(c, table),
             )
             for c in table.columns
         ]
-        yield from section(f"{table.name}: {_extent(table)}", _HEADINGS, rows)
-    found = [
-        (join.condition(schema), join.kind, "; ".join(filter(None, [join.evidence, join.caveat])))
-        for join in joins
-    ]
+        yield from section(f"{table.name}: {extent(table)}", _HEADINGS, rows)
+    found = [(join.condition(schema), join.kind, grounds(join)) for join in joins]
     yield from section(wording.plural(len(joins), "join"), ["on", "kind", "evidence"], found)
 
 
 def _declared_type(table: TableProfile, column: ColumnProfile, schema: Schema) -> str:
     declared = schema[table.name].column(column.name)
     return declared.type if declared else ""
-
-
-def _extent(table: TableProfile) -> str:
-    if table.problem:
-        return f"no profile, because {table.problem}"
-    rows = "many rows" if table.rows is None else wording.plural(table.rows, "row")
-    return f"{rows}; all figures are of a sample of {table.rows_read:,}" if table.sampled else rows
-
-
-def _values(column: ColumnProfile) -> str:
-    repeated = [(v, n) for v, n in zip(column.values, column.counts[:3], strict=False) if n > 1]
-    is_label = column.kind == "text" and not (column.number_as_text or column.date_format)
-    if repeated and (is_label or column.distinct <= 3):
-        return ", ".join(f"{quoted(value, 20)} ×{count:,}" for value, count in repeated)
-    return "" if column.low is None else f"{quoted(column.low, 22)} to {quoted(column.high, 22)}"
-
-
-def _notes(column: ColumnProfile, table: TableProfile) -> str:
-    notes = ["unique in the sample" if table.sampled else "key"] * column.is_key + column.formats
-    if column.placeholders:
-        notes.append(f"placeholder {', '.join(map(quoted, column.placeholders[:4]))}")
-    return "; ".join(notes)

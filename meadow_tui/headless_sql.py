@@ -3,12 +3,13 @@
 from meadow_agents.answer import Answer
 from meadow_data import QueryError, Result, Workspace
 from meadow_data.describe import describe
-from meadow_tui.output import STREAMED_FORMATS, deliver, write
+from meadow_tui.output import STREAMED_FORMATS, deliver, export_for, write
 from meadow_tui.settings import Settings
 
 
 def run_query(settings: Settings, sql: str) -> int:
     with settings.open_workspace() as workspace, workspace.session():
+        export = export_for(settings, workspace)
         try:
             result = _run(workspace, sql, settings)
         except QueryError as error:
@@ -24,7 +25,9 @@ def run_query(settings: Settings, sql: str) -> int:
             findings=review.findings,
             checks=review.checks,
         )
-        return deliver(answer, workspace, settings, with_grounds=False, streamed=True)
+        return deliver(
+            answer, workspace, settings, with_grounds=False, streamed=True, export=export
+        )
 
 
 def _run(workspace: Workspace, sql: str, settings: Settings) -> Result:

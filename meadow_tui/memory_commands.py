@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from meadow_tui.defaults import settings_from
 from meadow_tui.options import memory_option
 
 if TYPE_CHECKING:
@@ -25,10 +26,9 @@ def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
     def declare(action: Callable[..., str | None]) -> click.Command:
         def run(source: str, memory: str | None, **arguments: Any) -> int:
             from meadow_agents.memory.store import Memory, usual_file
-            from meadow_data import Workspace
             from meadow_tui.output import say
 
-            with Workspace.open(source) as workspace:
+            with settings_from(source=source).open_workspace() as workspace:
                 if said := action(workspace, Memory(memory or usual_file(workspace)), **arguments):
                     say(said)
             return 0

@@ -1,8 +1,12 @@
 """From the options to a model for each role. An endpoint and a key stay with their provider."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
+
+from meadow_data import MeadowError
+from meadow_tui.config import NamedModel
 
 if TYPE_CHECKING:
     from meadow_agents import Model
@@ -23,6 +27,8 @@ class ModelOptions:
     api_key: str | None = field(default=None, repr=False)
     temperature: float | None = None
     top_p: float | None = None
+    is_whole: bool = False
+    """It is named in the config, and takes no endpoint or key from the other options."""
 
     @property
     def name(self) -> str:
@@ -32,11 +38,15 @@ class ModelOptions:
 
 
 def choose_models(
-    common: ModelOptions, roles: Mapping[str, ModelOptions], timeout: float
+    common: ModelOptions,
+    roles: Mapping[str, ModelOptions],
+    in_config: Mapping[str, NamedModel],
+    timeout: float,
 ) -> dict[str, "Model"]:
     from meadow_agents import Model
 
-    named = _with_names(common, roles)
+    common = _spelt_out(common, in_config)
+    named = _with_names(common, {role: _spelt_out(own, in_config) for role, own in roles.items()})
     reached = _with_endpoints(common, named) if named else {}
     return {
         role: Model(
@@ -51,6 +61,36 @@ def choose_models(
     }
 
 
+def _spelt_out(given: ModelOptions, in_config: Mapping[str, NamedModel]) -> ModelOptions:
+    named = in_config.get(given.model or "")
+    if named is None:
+        return given
+    key = given.api_key
+    if not key and given.api_base in (None, named.api_base):
+        key = _key_of(named)
+    return ModelOptions(
+        named.name,
+        None,
+        given.api_base or named.api_base,
+        key,
+        _first(given.temperature, named.temperature),
+        _first(given.top_p, named.top_p),
+        is_whole=True,
+    )
+
+
+def _key_of(named: NamedModel) -> str | None:
+    """A key that is missing must not be made up for by the provider's usual variable."""
+    from meadow_agents.llm.roles import NO_KEY
+    from meadow_tui.stored_keys import stored_key
+
+    if named.key_variable:
+        return os.environ.get(named.key_variable) or NO_KEY
+    if named.stored_key:
+        return stored_key(named.name, named.api_base) or NO_KEY
+    return NO_KEY if named.api_base else None
+
+
 def _with_names(common: ModelOptions, roles: Mapping[str, ModelOptions]) -> dict[str, ModelOptions]:
     """Without --model, a role that has none borrows the first there is, as it is reached."""
     given = {role: roles.get(role, ModelOptions()) for role in ROLES}
@@ -63,7 +103,7 @@ def _with_names(common: ModelOptions, roles: Mapping[str, ModelOptions]) -> dict
             key = own.api_key or lender.api_key
             own = replace(lender, api_key=key, temperature=own.temperature, top_p=own.top_p)
         model = own.model or common.model or (lender.model if lender else None)
-        is_elsewhere = "/" in (own.model or "") and (own.api_key or own.api_base)
+        is_elsewhere = own.is_whole or ("/" in (own.model or "") and (own.api_key or own.api_base))
         provider = own.api_provider or (None if is_elsewhere else common.api_provider)
         named[role] = replace(own, model=model, api_provider=provider)
     return named
@@ -73,7 +113,6 @@ def _with_endpoints(
     common: ModelOptions, named: Mapping[str, ModelOptions]
 ) -> dict[str, ModelOptions]:
     from meadow_agents.llm.roles import provider_of
-    from meadow_data import MeadowError
 
     in_need = [own for own in named.values() if not own.api_base] or list(named.values())
     keyless = {provider_of(own.name) for own in in_need if not own.api_key}
@@ -88,7 +127,7 @@ def _with_endpoints(
     endpoints = {own.api_base or common.api_base for own in named.values()}
     reached = {}
     for role, own in named.items():
-        is_owner = provider_of(own.name) == owner
+        is_owner = provider_of(own.name) == owner and not own.is_whole
         base = own.api_base or (common.api_base if is_owner else None)
         shares_key = is_owner and (
             base == common.api_base or (len(endpoints) == 1 and not common.api_base)

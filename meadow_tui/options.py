@@ -74,6 +74,18 @@ output_options = _together(
         default=1000,
         metavar="N",
     ),
+    click.option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Also write every row: csv, json, jsonl, parquet, xlsx.",
+    ),
+    click.option("--force", is_flag=True, help="Let --output replace a file."),
+    _option(
+        "--for-spreadsheet",
+        "In --output's CSV, keep text from being read as a formula.",
+        is_flag=True,
+    ),
     strict_option,
     timeout_option,
     _option(
@@ -86,7 +98,11 @@ output_options = _together(
 )
 
 model_options = _together(
-    _option("--model", "A litellm name, such as anthropic/claude-haiku-4-5.", metavar="NAME"),
+    _option(
+        "--model",
+        "local, a name from the config, or a litellm name such as anthropic/claude-haiku-4-5.",
+        metavar="NAME",
+    ),
     _role_options("swift", "The small model that tries first.", "swift"),
     _role_options("planner", "The model that writes plans."),
     _role_options("feedback", "The critic.", "feedback", "reward"),
@@ -157,6 +173,7 @@ model_options = _together(
         default=1.0,
         metavar="DOLLARS",
     ),
+    _option("--no-history", "Do not save the conversation.", is_flag=True),
     _option("--no-cache", "Neither read nor save model replies.", is_flag=True),
     click.option("--refresh", is_flag=True, help="Ask the model afresh, replacing cached replies."),
     click.option(

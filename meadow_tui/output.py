@@ -1,15 +1,19 @@
 """Printing an answer: results to stdout, everything else to stderr."""
 
 import io
+import shutil
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from meadow_agents.answer import Answer
-from meadow_data import Result, Workspace
+from meadow_data import MeadowError, Result, Workspace
 from meadow_data.display import printable
 from meadow_tui import formats, wording
+from meadow_tui.export.rows import ENDINGS, Export
+from meadow_tui.export.target import AlreadyThere, checked_target
 from meadow_tui.grid import plain_grid
 from meadow_tui.settings import Settings
 
@@ -43,8 +47,12 @@ def deliver(
     settings: Settings,
     with_grounds: bool = True,
     streamed: bool = False,
+    export: Export | None = None,
 ) -> int:
-    """Print the answer, and return the exit status."""
+    """Print the answer, and return the exit status. With `export`, its rows go there too."""
+    if export and answer.status == "ok":
+        with _all_rows(answer, workspace) as (columns, rows):
+            say(export.write(columns, rows))
     if settings.format not in STREAMED_FORMATS and len(answer.rows) > settings.max_rows:
         answer = replace(answer, rows=answer.rows[: settings.max_rows], truncated=True)
     if settings.format == "json":
@@ -58,10 +66,13 @@ def deliver(
     remarks = [*(_grounds(answer) if with_grounds else []), *_findings(answer)]
     if settings.format in STREAMED_FORMATS:
         if not streamed:
-            _stream_rows(answer, workspace, settings.format)
+            with _all_rows(answer, workspace) as (columns, rows):
+                write(STREAMED_FORMATS[settings.format](columns, rows))
         for line in remarks:
             say(line)
     else:
+        if answer.chart and settings.format == "table":
+            write([_chart(answer, workspace), ""])
         if settings.format != "json":
             _print_report(answer, remarks, settings.format, with_grounds)
         if answer.truncated:
@@ -72,10 +83,23 @@ def deliver(
     return _sign_off(answer, settings)
 
 
-def deliver_solution(answer: Answer, workspace: Workspace, settings: Settings) -> int:
+def export_for(settings: Settings, workspace: Workspace) -> Export | None:
+    """Checked before any work is done."""
+    if settings.output is None:
+        return None
+    try:
+        path = checked_target(settings.output, ENDINGS, workspace.source, settings.force)
+    except AlreadyThere as error:
+        raise MeadowError(f"{error} Pass --force to replace it.") from None
+    return Export(path, settings.force, settings.for_spreadsheet)
+
+
+def deliver_solution(
+    answer: Answer, workspace: Workspace, settings: Settings, export: Export | None = None
+) -> int:
     """By default stdout is what the code printed and no more, for scripts to read."""
-    if answer.status != "ok" or settings.format != "table":
-        return deliver(answer, workspace, settings)
+    if answer.status != "ok" or settings.format != "table" or export:
+        return deliver(answer, workspace, settings, export=export)
     for line in filter(None, [answer.explanation, answer.code, *_findings(answer)]):
         say(line)
     write([answer.text])
@@ -83,6 +107,8 @@ def deliver_solution(answer: Answer, workspace: Workspace, settings: Settings) -
 
 
 def _sign_off(answer: Answer, settings: Settings) -> int:
+    if settings.is_tour:
+        return ANSWERED
     author = answer.tier != "user" and wording.author(answer.tier, answer.grade)
     if author or answer.usage_by_role:
         say(f"{f'Answered {author} · ' if author else ''}{wording.usage(answer.usage)}")
@@ -106,15 +132,31 @@ def _findings(answer: Answer) -> list[str]:
     ]
 
 
-def _stream_rows(answer: Answer, workspace: Workspace, name: str) -> None:
-    as_lines = STREAMED_FORMATS[name]
+@contextmanager
+def _all_rows(answer: Answer, workspace: Workspace) -> Iterator[tuple[list[str], formats.Rows]]:
     if not answer.columns:
-        write(as_lines(["answer"], [(answer.text,)]))
+        yield ["answer"], [(answer.text,)]
     elif not answer.truncated or answer.sql is None:
-        write(as_lines(answer.columns, answer.rows))
+        yield answer.columns, answer.rows
     else:
         with workspace.stream(answer.sql) as rows:
-            write(as_lines(rows.columns, rows))
+            yield rows.columns, rows
+
+
+def _chart(answer: Answer, workspace: Workspace) -> str:
+    from meadow_tui.charts.choose import ROWS_CHARTED, chart_of
+    from meadow_tui.charts.draw import draw
+
+    result = Result(answer.columns, answer.rows, answer.truncated)
+    if answer.truncated and answer.sql:
+        result = workspace.run(answer.sql, max_rows=ROWS_CHARTED)
+    try:
+        drawn = draw(
+            chart_of(result, answer.chart), min(shutil.get_terminal_size().columns, 100), 22
+        )
+    except MeadowError as error:
+        return str(error)
+    return "\n".join(map(str.rstrip, drawn.plain.splitlines()))
 
 
 def _print_report(answer: Answer, remarks: list[str], name: str, with_code: bool) -> None:

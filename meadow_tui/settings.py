@@ -1,15 +1,20 @@
 """What the user chose, and the workspace and conversation that follow from it."""
 
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from meadow_tui.config import Config
 from meadow_tui.model_choice import ROLES, ModelOptions, choose_models
 
 if TYPE_CHECKING:
     from meadow_agents import Conversation, Model
     from meadow_data import Workspace
+
+_FOR_A_MODEL = ("model", "api_provider", "api_base", "api_key", "temperature", "top_p")
 
 
 @dataclass(frozen=True)
@@ -40,36 +45,50 @@ class Settings:
     check_timeout: float = 0.2
     python_timeout: float = 30
     private: bool = False
-
-    def __post_init__(self) -> None:
-        from meadow_agents.llm.secrets import keep_secret
-
-        for options in (self.every_role, *self.roles.values()):
-            keep_secret(options.api_key)
+    resume: str | None = None
+    no_history: bool = False
+    output: str | None = None
+    force: bool = False
+    for_spreadsheet: bool = False
+    config: Config = field(default_factory=Config)
+    is_tour: bool = False
 
     @classmethod
     def from_options(cls, **options: Any) -> Self:
         """Takes the command line's flat names, such as `model` and `sage_api_key`."""
 
         def gathered(prefix: str) -> ModelOptions:
-            return ModelOptions(*(options.pop(prefix + f.name, None) for f in fields(ModelOptions)))
+            return ModelOptions(*(options.pop(prefix + name, None) for name in _FOR_A_MODEL))
 
         every_role, roles = gathered(""), {role: gathered(f"{role}_") for role in ROLES}
+        if source := options.get("source"):
+            config = options.get("config") or Config()
+            is_named = source in config.sources and not Path(source).is_file()
+            options["source"] = config.sources[source] if is_named else source
         return cls(every_role=every_role, roles=roles, **options)
 
     @cached_property
     def models(self) -> dict[str, "Model"]:
-        return choose_models(self.every_role, self.roles, self.model_timeout)
+        if self.is_tour:
+            from meadow_tui.tour import written_replies
+
+            return dict.fromkeys(ROLES, written_replies(paced=sys.stdout.isatty()))
+        return choose_models(self.every_role, self.roles, self.config.models, self.model_timeout)
 
     @property
-    def model_name(self) -> str | None:
-        """That of the model which tries first."""
-        first = self.models.get("sage" if self.start_with_sage else "swift")
-        return first.name if first else None
+    def has_model(self) -> bool:
+        return self.is_tour or any(own.model for own in (self.every_role, *self.roles.values()))
+
+    def with_models_of(self, config: Config) -> "Settings":
+        roles = {role: ModelOptions(config.options.get(f"{role}_model")) for role in ROLES}
+        every_role = ModelOptions(config.options.get("model"))
+        return replace(self, every_role=every_role, roles=roles, config=config)
 
     def open_workspace(self) -> "Workspace":
         from meadow_data import Workspace
 
+        if not self.source:
+            return Workspace.empty()
         return Workspace.open(
             self.source,
             query_timeout=self.query_timeout,
@@ -78,7 +97,7 @@ class Settings:
         )
 
     def start_conversation(
-        self, workspace: "Workspace | None", index_wait: float | None = None
+        self, workspace: "Workspace", index_wait: float | None = None
     ) -> "Conversation":
         from meadow_agents import Conversation, UserAgent
 

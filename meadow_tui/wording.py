@@ -1,8 +1,11 @@
 """Phrases that the app and the headless mode share."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
+from meadow_agents.history.folder import Summary
 from meadow_agents.llm.model import Role, Usage
+from meadow_agents.llm.weights import Weights
 from meadow_agents.memory.entry import Entry
 from meadow_agents.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_agents.progress import Counted
@@ -10,9 +13,7 @@ from meadow_data import Finding, Result, Workspace
 from meadow_data.checks import Check
 from meadow_data.display import preview
 
-EMPTY_MEMORY = (
-    "Nothing is remembered yet. An answer is, when you approve it with Ctrl+N in the app."
-)
+EMPTY_MEMORY = "Nothing is remembered yet. An answer is, when you approve it in the app."
 
 _TIERS = {"swift": "Swift", "sage": "Sage", "planner": "the planner", "user": "your own SQL"}
 
@@ -22,8 +23,8 @@ def plural(count: int, noun: str) -> str:
 
 
 def row_count(result: Result, shown: int | None = None) -> str:
-    known = len(result.rows)
-    shown = known if shown is None else min(shown, known)
+    known = result.count
+    shown = len(result.rows) if shown is None else min(shown, len(result.rows))
     if result.truncated:
         return f"first {shown:,} of more than {plural(known, 'row')}"
     return plural(known, "row") if shown == known else f"first {shown:,} of {plural(known, 'row')}"
@@ -96,3 +97,19 @@ def standing(entry: Entry, workspace: Workspace, rules: Sequence[str]) -> str:
         return f"Set aside: {misfit}"
     reason = entry.why_not_replayed(rules)
     return f"An example only: {reason}" if reason else ""
+
+
+def size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
+
+
+def download_question(weights: Weights, count: int) -> str:
+    return f"Download {weights.file} ({size(count)}) from {weights.repository} on Hugging Face?"
+
+
+def saved_conversation(summary: Summary) -> str:
+    source = Path(summary.source).name or "no database"
+    first, *later = summary.questions or ("",)
+    more = f" (+{len(later)})" if later else ""
+    words = preview(" ".join(first.split()), 70)
+    return f"{summary.changed:%Y-%m-%d %H:%M}  {preview(source, 30)}  {words}{more}"

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from meadow_agents import Conversation
 from meadow_data import Workspace
 from tests.databases import ENGINES, SHOP, create
+from tests.hub import Hub
 from tests.scripted import ScriptedServer
 
 settings.register_profile(
@@ -21,7 +22,7 @@ settings.load_profile("seeded")
 # So that a busy machine cannot change what the checks find.
 UNHURRIED = {"check_timeout": 30}
 OUTSIDE_SETTINGS = re.compile(
-    r"^MEADOW_|^NO_COLOR$|_API_KEY$|_AUTH_TOKEN$|_API_BASE$|_BASE_URL$|_MODEL_ID$"
+    r"^MEADOW_|^NO_COLOR$|_API_KEY$|_AUTH_TOKEN$|_API_BASE$|_BASE_URL$|_MODEL_ID$|^HF_TOKEN$"
 )
 
 
@@ -33,6 +34,7 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("MEADOW_HOME", str(folder))
     monkeypatch.setenv("MEADOW_CHECK_TIMEOUT", "30")
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     return folder
 
 
@@ -40,6 +42,13 @@ def home(tmp_path_factory, monkeypatch):
 def server():
     with ScriptedServer() as scripted:
         yield scripted
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    with Hub(b"not really a model" * 200_000) as serving:
+        monkeypatch.setenv("HF_ENDPOINT", serving.url)
+        yield serving
 
 
 @pytest.fixture(params=ENGINES)

@@ -35,6 +35,8 @@ class Answer:
     """How that goes about it, in words."""
     portable: bool = True
     """False if `sql` reads rows that only this workspace holds."""
+    chart: str = ""
+    """The kind of chart that was asked for, or "auto"."""
     tier: Tier | None = None
     """Who gave it: a model's role, "memory", "user", or None for an agent without a model."""
     grade: Grade | None = None

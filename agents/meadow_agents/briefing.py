@@ -190,6 +190,8 @@ def task_of(state: State) -> str:
             return reference[0]
         step = state.current.chats[planner.steps[int(reference[1]) - 1]]
         views = step.output.views if step.output else ()
+        if step.phase == "skipped":
+            return f"step {step.label} (which the analyst skipped: do without it)"
         return f"the view {views[0].name}" if len(views) == 1 else f"step {step.label}"
 
     return STEP_REFERENCE.sub(spell_out, instruction)

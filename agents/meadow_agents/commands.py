@@ -9,8 +9,12 @@ class Order(Enum):
     NEXT = "<next>"
     END = "<end>"
     RETRY = "<retry>"
+    SKIP = "<skip>"
+    SAGE = "<sage>"
     CONTINUE = "<continue>"
     """Decide nothing, but carry on with whatever can be done."""
+    RESUME = "<resume>"
+    """As CONTINUE, and take up work that failed or was cancelled."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,53 @@ class Choose:
     number: int
 
 
-Command = Order | Say | Ask | Choose
+@dataclass(frozen=True)
+class Edit:
+    """Run the user's own SQL, or Python, in place of the step's."""
+
+    text: str
+    is_python: bool = False
+
+
+@dataclass(frozen=True)
+class Reword:
+    """Do the step again, with this as its instruction."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Back:
+    """Reopen a step of the latest question, by default the one before. Later ones go stale."""
+
+    label: str | None = None
+    then: "Command | None" = None
+
+
+@dataclass(frozen=True)
+class Rename:
+    view: str
+    to: str
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Drop a view, and those that are built on it."""
+
+    view: str
+
+
+Command = Order | Say | Ask | Choose | Edit | Reword | Back | Rename | Drop
 
 
 def parse_command(text: str) -> Command:
     """Only a whole input is an order: `<end>` within a sentence is just text."""
-    if number := re.fullmatch(r"<([0-9]{1,3})>", text.strip()):
+    word = text.strip().lower()
+    if number := re.fullmatch(r"<([0-9]{1,3})>", word):
         return Choose(int(number[1]))
+    if step := re.fullmatch(r"<back(?: +([0-9.]+))?>", word):
+        return Back(step[1])
     try:
-        return Order(text.strip().lower())
+        return Order(word)
     except ValueError:
         return Say(text.strip())

@@ -8,22 +8,37 @@ from dataclasses import replace
 
 from meadow_agents import events
 from meadow_agents.answer import Answer
-from meadow_agents.commands import Ask, Choose, Command, Order, Say, Solve, parse_command
+from meadow_agents.commands import (
+    Ask,
+    Back,
+    Choose,
+    Command,
+    Drop,
+    Edit,
+    Order,
+    Rename,
+    Reword,
+    Say,
+    Solve,
+    parse_command,
+)
 from meadow_agents.events import Event
 from meadow_agents.fold import fold
 from meadow_agents.llm.meter import Meter
 from meadow_agents.memory.learning import remember
 from meadow_agents.messages import Message
 from meadow_agents.moves import Move
-from meadow_agents.outcome import answer_so_far
+from meadow_agents.outcome import answer_so_far, with_usage
 from meadow_agents.progress import Progress
 from meadow_agents.resources import Resources
 from meadow_agents.roles import Agent, UserAgent
 from meadow_agents.state import Chat, State
+from meadow_agents.steering import steer, why_not
 from meadow_data import Cancelled, MeadowError
 
 # Far above real use: it stops agents that hand work back and forth without calling a model.
 _MAX_MOVES = 2_000
+_CARRY_ON = (Order.CONTINUE, Order.RESUME)
 _NO_ANSWER_GIVEN = "I cannot say. Take the most likely reading, and state it as an assumption."
 
 
@@ -40,13 +55,17 @@ class Controller:
         before, self.state = self.state, fold(self.state, event)
         if isinstance(event, events.Asked) and self._resources.index_wait is not None:
             self._index_by = time.monotonic() + self._resources.index_wait
-        if self.state.views != before.views:
-            views = self._resources.workspace.views
+        views = self._resources.workspace.views
+        if isinstance(event, events.ViewsChanged):
+            for name, view in event.changes:
+                views.replace(name, view) if view else views.drop(name)
+        elif self.state.views is not before.views:
             remaining = {shared.view.name for shared in self.state.views}
             for name in {shared.view.name for shared in before.views} - remaining:
                 views.drop(name)
             for shared in self.state.views:
-                views.put(shared.view)
+                if views.get(shared.view.name) != shared.view:
+                    views.put(shared.view)
         return event
 
     def run(
@@ -58,6 +77,10 @@ class Controller:
     ) -> Iterator[Event]:
         """Obey the command, then work until the question is finished or the user is needed."""
         yield from map(self.apply, self._obey(command, user, in_person=True))
+        # Auto-advance would at once undo what the user has just stopped to look at.
+        pauses = isinstance(command, (Rename, Drop)) or (
+            isinstance(command, Back) and not command.then
+        )
         for _ in range(_MAX_MOVES):
             chat = self.state.active
             if chat is None:
@@ -66,7 +89,9 @@ class Controller:
             if need is None:
                 yield from map(self.apply, self._move(chat, cancel, report))
                 continue
-            said = user.respond(chat.reply) if chat.reply and not cancel.is_set() else None
+            said = (
+                user.respond(chat.reply) if chat.reply and not (pauses or cancel.is_set()) else None
+            )
             if said is None:
                 yield self.apply(events.InputNeeded(need))
                 return
@@ -76,8 +101,10 @@ class Controller:
             yield self.apply(events.InputNeeded("failure"))
 
     def _obey(self, command: Command, user: UserAgent, in_person: bool) -> Iterator[Event]:
-        if self.state.active and self.state.need is None and command is not Order.CONTINUE:
+        if self.state.active and self.state.need is None and command not in _CARRY_ON:
             yield events.Stalled(str(Cancelled()))  # The last run was abandoned part way.
+        if why_not(command, self.state):
+            return
         need = self.state.need
         match command:
             case Ask(text):
@@ -87,8 +114,22 @@ class Controller:
                 yield events.Instructed(Message("feedback", user.name, text))
             case Say(text):
                 yield self._ask(text, user, is_problem=False)
-            case Choose(number) if 1 <= number <= len(self.state.readings):
-                yield from self._choose(number, user)
+            case Reword(text) if self._is_the_whole_question():
+                yield self._give_up()
+                yield self._ask(text, user, self.state.current.is_problem)
+            case Rename(old, new):
+                changed = self._resources.workspace.renamed_views(old, new)
+                yield events.ViewsChanged(tuple(changed.items()))
+            case Drop(name):
+                gone = self._resources.workspace.views.resting_on(name)
+                yield events.ViewsChanged(tuple((view, None) for view in gone))
+            case Back(_, then):
+                yield from steer(command, self.state, user.name)
+                yield from self._obey(then, user, in_person) if then else ()
+            case Choose() | Edit() | Reword() | Order.SKIP | Order.SAGE:
+                yield from steer(command, self.state, user.name)
+            case Order.RESUME if need == "failure":
+                yield events.Retried(past_cache=False)
             case Order.NEXT if need == "question":
                 yield events.Instructed(Message("feedback", user.name, _NO_ANSWER_GIVEN))
             case Order.NEXT if need in ("plan", "step", "answer"):
@@ -109,14 +150,9 @@ class Controller:
             rules = self._resources.rules
         return events.Asked(question, user.name, handler.name, is_problem=is_problem, rules=rules)
 
-    def _choose(self, number: int, user: UserAgent) -> Iterator[Event]:
-        readings = self.state.readings
-        reply = replace(readings[number - 1].reply, readings=readings)
-        # Their choice settles a split vote.
-        reply = replace(reply, findings=tuple(f for f in reply.findings if f.rule != "vote"))
-        yield events.Instructed(Message("order", user.name, f"Take this reading: {reply.shown}"))
-        yield events.Replied(reply)
-        yield events.Settled(reply)
+    def _is_the_whole_question(self) -> bool:
+        chat = self.state.task_chat
+        return chat.parent is None or chat.messages[0].text == self.state.current.question
 
     def _wrap_up(self, user: UserAgent) -> Iterator[Event]:
         if self.state.need == "answer":
@@ -129,13 +165,8 @@ class Controller:
     def _give_up(self) -> Event:
         if self.state.need == "failure":
             return self._finish()
-        exchange = self.state.current
         error = "The question was ended before it had an answer."
-        return events.Finished(
-            Answer(
-                "failed", error=error, usage=exchange.usage, usage_by_role=exchange.usage_by_role
-            )
-        )
+        return events.Finished(with_usage(Answer("failed", error=error), self.state))
 
     def _finish(self) -> Event:
         return events.Finished(answer_so_far(self.state, self._resources.workspace))

@@ -1,31 +1,44 @@
 """The way in: a conversation about one database."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Literal
 
 from meadow_agents.agents.python import Solver
 from meadow_agents.answer import Answer
-from meadow_agents.commands import Ask, Choose, Command, Say, Solve, parse_command
+from meadow_agents.commands import (
+    Ask,
+    Command,
+    Edit,
+    Order,
+    Rename,
+    Reword,
+    Say,
+    Solve,
+    parse_command,
+)
 from meadow_agents.controller import Controller
 from meadow_agents.events import Event
 from meadow_agents.executors.plan import Constraint
+from meadow_agents.history.log import Log
+from meadow_agents.history.saved import Saved
 from meadow_agents.llm.cache import ReplyCache
 from meadow_agents.llm.client import Client
-from meadow_agents.llm.model import Model, Role
+from meadow_agents.llm.model import ROLES, Model, Role
 from meadow_agents.llm.roles import cast
 from meadow_agents.memory.examples import read_examples
 from meadow_agents.memory.store import open_memory
 from meadow_agents.outcome import answer_so_far
-from meadow_agents.progress import Progress
+from meadow_agents.progress import Called, Notice, Progress
 from meadow_agents.prompts import Prompts
 from meadow_agents.resources import Effort, Resources, Thinking
 from meadow_agents.roles import Agent, Executor, UserAgent
 from meadow_agents.state import State
+from meadow_agents.steering import require_possible
 from meadow_agents.team import assemble
-from meadow_data import MeadowError, Workspace
+from meadow_data import Workspace
 
 
 class Conversation:
@@ -99,6 +112,7 @@ class Conversation:
         planner = assemble(agents, executors, constraints, cache)
         self._controller = Controller(planner, Solver(), self._resources)
         self._cancel = threading.Event()
+        self._log: Log | None = None
 
     @property
     def state(self) -> State:
@@ -134,7 +148,7 @@ class Conversation:
     def send(
         self, text: str | Command, on_progress: Callable[[Progress], None] | None = None
     ) -> Iterator[Event]:
-        """Give a question, feedback, `<next>`, `<end>`, `<retry>`, or `<2>` for a reading.
+        """Give a question, feedback, or an order such as `<next>`, `<end>` or `<retry>`.
 
         The work is done as the events are iterated. They end when the user is needed.
         """
@@ -149,19 +163,41 @@ class Conversation:
         """Take on another conversation's events, without calling a model or running a query."""
         self.events += map(self._controller.apply, events)
 
+    def save_to(self, log: Log, saved: Saved | None = None) -> None:
+        """Log all that happens from here on, having first taken on what was saved."""
+        if saved:
+            self.replay(saved.events)
+            self._resources.client.finished = {call.cache_key: call.reply for call in saved.unused}
+        self._log = log
+
+    def use_models(self, models: Mapping[str, Model]) -> None:
+        self._resources.models = cast(None, {role: models.get(role) for role in ROLES})
+
     def _start(
         self, command: Command, user: UserAgent, report: Callable[[Progress], None] | None
     ) -> Iterator[Event]:
-        if isinstance(command, (Ask, Say)) and not command.text.strip():
-            raise MeadowError("The question is empty. Say what you would like to know.")
-        if isinstance(command, Choose) and not 1 <= command.number <= len(self.state.readings):
-            raise MeadowError(f"There is no reading {command.number} to choose.")
-        if isinstance(command, (Ask, Say)):
-            command = type(command)(command.text.encode(errors="replace").decode())
-        self._cancel = threading.Event()
-        events = self._controller.run(command, user, self._cancel, report or (lambda _: None))
-        return map(self._record, events)
+        require_possible(command, self.state)
+        if isinstance(command, Rename):
+            self.workspace.renamed_views(command.view, command.to)
+        if isinstance(command, (Ask, Say, Edit, Reword)):
+            command = replace(command, text=command.text.encode(errors="replace").decode())
+        if command is not Order.RESUME and command is not Order.CONTINUE:
+            self._resources.client.finished.clear()
 
-    def _record(self, event: Event) -> Event:
-        self.events.append(event)
-        return event
+        def tell(progress: Progress) -> None:
+            if isinstance(progress, Called):
+                self._keep(progress, tell)
+            elif report:
+                report(progress)
+
+        def record(event: Event) -> Event:
+            self.events.append(event)
+            self._keep(event, tell)
+            return event
+
+        self._cancel = threading.Event()
+        return map(record, self._controller.run(command, user, self._cancel, tell))
+
+    def _keep(self, item: Event | Called, tell: Callable[[Progress], None]) -> None:
+        if self._log and (problem := self._log.append(item)):
+            tell(Notice(problem, lasting=True))

@@ -6,6 +6,7 @@ from meadow_agents.answer import Answer
 from meadow_agents.llm.model import Call
 from meadow_agents.messages import Message, Reply
 from meadow_agents.state import Need, Purpose
+from meadow_data import View
 
 
 @dataclass(frozen=True)
@@ -116,11 +117,56 @@ class Stalled:
 
     error: str
     needs_setup: bool = False
+    gave_up: bool = False
+    """The replies themselves were at fault, so the same ones cannot help."""
 
 
 @dataclass(frozen=True)
 class Retried:
-    """The latest attempt is made again, past the cache."""
+    """The latest attempt is made again."""
+
+    past_cache: bool = True
+
+
+@dataclass(frozen=True)
+class Edited:
+    """The user's own code takes the place of the step's reply."""
+
+    message: Message
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Reworded:
+    """The step starts over, with the message as its instruction."""
+
+    message: Message
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """The step closes with no output."""
+
+
+@dataclass(frozen=True)
+class SageCalled:
+    """From here on, the step is Sage's."""
+
+    message: Message
+
+
+@dataclass(frozen=True)
+class WentBack:
+    """A chat of the latest question is reopened, and the steps after it are stale."""
+
+    chat: int
+
+
+@dataclass(frozen=True)
+class ViewsChanged:
+    """Each view by its old name, with its new form, or None if it is dropped."""
+
+    changes: tuple[tuple[str, View | None], ...]
 
 
 @dataclass(frozen=True)
@@ -150,6 +196,12 @@ Event = (
     | HandedBack
     | Stalled
     | Retried
+    | Edited
+    | Reworded
+    | Skipped
+    | SageCalled
+    | WentBack
+    | ViewsChanged
     | InputNeeded
     | Finished
 )

@@ -5,13 +5,18 @@ from typing import Any, assert_never
 
 from meadow_agents import events
 from meadow_agents.llm.model import Usage
-from meadow_agents.messages import Message, Reply
+from meadow_agents.messages import STEP_REFERENCE, Message, Reply, Step
+from meadow_agents.revision import change_views, go_back
 from meadow_agents.state import Chat, Exchange, Phase, Purpose, SharedView, State
 
 
 def fold(state: State, event: events.Event) -> State:
     if isinstance(event, events.Asked):
         return _ask(state, event)
+    if isinstance(event, events.WentBack):
+        return go_back(state, event.chat)
+    if isinstance(event, events.ViewsChanged):
+        return change_views(state, dict(event.changes))
     chat = state.open_chats[-1]
     match event:
         case events.StepOpened(label, handler, instruction):
@@ -22,7 +27,8 @@ def fold(state: State, event: events.Event) -> State:
             return _instruct(_note_rejection(state), message)
         case events.ModelCalled(call):
             state = replace(state, usage=state.usage + call.usage)
-            return _with_exchange(state, calls=(*state.current.calls, call))
+            calls, callers = (*state.current.calls, call), (*state.current.callers, chat.id)
+            return _with_exchange(state, calls=calls, callers=callers)
         case events.Replied(reply):
             return _reply(state, reply)
         case events.Accepted(_, reply):
@@ -46,8 +52,20 @@ def fold(state: State, event: events.Event) -> State:
             return _instruct(_close(state, "done"), news)
         case events.Stalled(error, needs_setup):
             return _stall(state, error, needs_setup)
-        case events.Retried():
+        case events.Retried(past_cache):
+            state = _with_exchange(state, skips_cache=past_cache or state.current.skips_cache)
             return _retry(_note_rejection(state), chat)
+        case events.Edited(message, reply):
+            return _reply(_instruct(state, message), reply)
+        case events.Reworded(message):
+            return _reword(state, chat, message)
+        case events.Skipped():
+            return _close(_drop_drafts(state), "skipped")
+        case events.SageCalled(message):
+            # A sole step may hand back to its planner, whose call is then Sage's too.
+            labels = {c.label for c in state.open_chats[-2:] if c is chat or len(c.plan) == 1}
+            state = _with_exchange(state, with_sage=state.current.with_sage | labels)
+            return _instruct(_note_rejection(state), message)
         case events.InputNeeded():
             return state
         case events.Finished(answer):
@@ -103,6 +121,16 @@ def _instruct(state: State, message: Message) -> State:
     return _start_over(state, (*state.open_chats[-1].messages, message))
 
 
+def _reword(state: State, chat: Chat, message: Message) -> State:
+    planner = state.open_chats[-2]
+    assert planner.reply is not None
+    place, plan = len(planner.steps) - 1, list(planner.plan)
+    uses = (int(number) for number in STEP_REFERENCE.findall(message.text))
+    plan[place] = Step(chat.handler, message.text, tuple(n for n in uses if 1 <= n <= place))
+    state = _with_chat(state, planner.id, reply=replace(planner.reply, plan=tuple(plan)))
+    return _start_over(state, (replace(chat.messages[0], text=message.text), message))
+
+
 def _start_over(state: State, messages: tuple[Message, ...]) -> State:
     return _with_chat(
         _drop_drafts(state),
@@ -121,6 +149,7 @@ def _reply(state: State, reply: Reply) -> State:
     chat = state.open_chats[-1]
     messages = (*chat.messages, Message("reply", chat.handler, reply.text))
     sql = reply.sql or chat.last_sql
+    state = _with_exchange(state, replies=(*state.current.replies, (chat.label, reply)))
     return _with_chat(
         state, messages=messages, phase="checking", reply=reply, accepted=0, last_sql=sql
     )
@@ -170,7 +199,8 @@ def _hand_up(state: State, chat: Chat) -> State:
 
 
 def _output(state: State, chat: Chat) -> Reply | None:
-    return state.current.chats[chat.steps[-1]].output if chat.steps else chat.reply
+    outputs = (state.current.chats[id_].output for id_ in reversed(chat.steps))
+    return next(filter(None, outputs), None) if chat.steps else chat.reply
 
 
 def _stall(state: State, error: str, needs_setup: bool) -> State:
@@ -194,7 +224,6 @@ def _retry(state: State, chat: Chat) -> State:
     messages = list(chat.messages)
     while messages[-1].kind in ("reply", "failure"):
         messages.pop()
-    state = _with_exchange(state, skips_cache=True)
     planner = state.open_chats[-2] if chat.kind == "step" else None
     if planner and len(messages) == 1 and planner.plan[len(planner.steps) - 1].attempt is not None:
         # The attempt was the planner's, so that is the call to make again.

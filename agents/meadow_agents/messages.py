@@ -60,6 +60,8 @@ class Reply:
     reads: tuple[str, ...] = ()
     """The tables and views that it read, in lower case."""
     result: Result | None = None
+    chart: str = ""
+    """The kind of chart that the user asked for, or "auto"."""
     restated: str = ""
     """The user's question, reworded so that it stands alone."""
     view_name: str = ""

@@ -5,8 +5,10 @@ from dataclasses import replace
 from itertools import pairwise
 
 from meadow_agents import events
+from meadow_agents.agents.sql import TypedSql
 from meadow_agents.attempts import best_attempt, with_readings
 from meadow_agents.events import Event
+from meadow_agents.executors.python import RunPython
 from meadow_agents.fold import fold
 from meadow_agents.llm.errors import CapReached, ModelError, ModelSetupError
 from meadow_agents.llm.meter import Meter
@@ -21,6 +23,7 @@ from meadow_agents.turn import Turn
 from meadow_data import Cancelled, MeadowError, SourceError
 
 SAGE = "sage"
+_FOR_OWN_PYTHON = (RunPython(),)
 
 
 class Move:
@@ -55,6 +58,8 @@ class Move:
         if chat.accepted < len(self._executors) and not chat.settled:
             executor = self._executors[chat.accepted]
             verdict = executor.review(chat.reply, self._turn)
+            if verdict.kind != "accept" and chat.reply.tier == "user":
+                return [events.Stalled(redact(verdict.reason))]  # No model repairs it unasked.
             if verdict.kind == "accept":
                 return [events.Accepted(executor.name, verdict.reply or chat.reply)]
             if not (executor.grades and verdict.reply) or chat.reply.grade:
@@ -124,7 +129,7 @@ class Move:
         # Otherwise asking again would replay the same failure from the cache.
         for call in self._state.current.calls:
             self._resources.client.forget(call)
-        return events.Stalled(redact(reason))
+        return events.Stalled(redact(reason), gave_up=True)
 
     def _candidate(self, meter: Meter) -> Reply | None:
         """Another first reply, taken as far as this chat's has come, with no repairs."""
@@ -164,4 +169,7 @@ def _handler(state: State, root: Agent) -> tuple[Agent, Sequence[Executor]]:
         else:
             # A repair must satisfy the objector and all before it. The rest follow.
             executors = executors[: parent.accepted + 1]
+    reply = state.open_chats[-1].reply
+    if reply and reply.tier == "user":
+        executors = _FOR_OWN_PYTHON if reply.code else TypedSql.executors
     return agent, executors

@@ -1,12 +1,14 @@
 """Reading the current question's answer off the state."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from meadow_agents.answer import Answer
 from meadow_agents.messages import Reply
 from meadow_agents.state import Chat, State
-from meadow_data import MeadowError, Result, Workspace
+from meadow_data import Finding, MeadowError, Result, Workspace
+from meadow_data.checks import RULES
 from meadow_data.workspace import LOCAL_ROWS
 
 
@@ -15,7 +17,11 @@ def answer_so_far(state: State, workspace: Workspace) -> Answer:
     if exchange.answer:
         return exchange.answer
     assert chat is not None
-    answer = _unfinished(state, chat, workspace)
+    return with_usage(_unfinished(state, chat, workspace), state)
+
+
+def with_usage(answer: Answer, state: State) -> Answer:
+    exchange = state.current
     return replace(answer, usage=exchange.usage, usage_by_role=exchange.usage_by_role)
 
 
@@ -29,9 +35,38 @@ def _unfinished(state: State, chat: Chat, workspace: Workspace) -> Answer:
     if chat.reply and not chat.plan:
         replies.append(chat.reply)
     if state.need == "answer" or (chat.phase == "approved" and state.at_last_step):
-        return _success(replies)
+        answer = _success(replies)
+        return replace(answer, findings=(*answer.findings, *_skipped(state)))
     waiting = chat.reply.shown if chat.reply else ""
     return Answer("needs_input", waiting)
+
+
+def _skipped(state: State) -> Iterator[Finding]:
+    steps = list(state.current.steps_in_force())
+    for step in steps:
+        if step.phase == "skipped" and step is steps[-1]:
+            yield Finding(
+                "skipped", "warning", "The last step was skipped: this is an earlier result."
+            )
+        elif step.phase == "skipped":
+            yield Finding("skipped", "note", f"Step {step.label} was skipped.")
+
+
+def with_fresh_rows(answer: Answer, workspace: Workspace, max_rows: int) -> Answer:
+    """For a saved answer, which holds only its first rows as they were. Raises `QueryError`."""
+    if answer.status != "ok" or answer.sql is None:
+        return answer
+    result = workspace.run(answer.sql, max_rows=max_rows)
+    review = workspace.review(answer.sql, result)
+    others = (finding for finding in answer.findings if finding.rule not in (*RULES, "unchecked"))
+    return replace(
+        answer,
+        columns=result.columns,
+        rows=result.rows,
+        truncated=result.truncated,
+        findings=tuple(dict.fromkeys([*review.findings, *others])),
+        checks=review.checks,
+    )
 
 
 def _success(replies: list[Reply]) -> Answer:
@@ -53,7 +88,7 @@ def _success(replies: list[Reply]) -> Answer:
         sql=source.standalone_sql,
         columns=result.columns,
         rows=result.rows,
-        truncated=result.truncated,
+        truncated=result.truncated or result.omitted > 0,
         assumptions=tuple(dict.fromkeys(item for reply in replies for item in reply.assumptions)),
         findings=(*shown, *dict.fromkeys(elsewhere)),
         checks=source.checks,
@@ -61,6 +96,7 @@ def _success(replies: list[Reply]) -> Answer:
         queries=source.queries,
         explanation=last.summary if last.output else "",
         portable=all(finding.rule != LOCAL_ROWS.rule for finding in source.findings),
+        chart=source.chart,
         tier=last.tier,
         grade=last.grade,
         readings=last.readings,

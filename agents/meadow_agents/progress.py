@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from meadow_agents.llm.model import Call
+
 
 @dataclass(frozen=True)
 class Streamed:
@@ -15,6 +17,8 @@ class Notice:
     """Something the user should know, such as a retry. Text streamed so far is void."""
 
     text: str
+    lasting: bool = False
+    """It still matters once the work is done."""
 
 
 @dataclass(frozen=True)
@@ -26,4 +30,11 @@ class Counted:
     total: int
 
 
-Progress = Streamed | Notice | Counted
+@dataclass(frozen=True)
+class Called:
+    """A call has ended. Its event follows when the move that made it is done."""
+
+    call: Call
+
+
+Progress = Streamed | Notice | Counted | Called

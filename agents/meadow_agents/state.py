@@ -18,6 +18,8 @@ Phase = Literal[
     "done",
     "failed",
     "dropped",
+    "skipped",
+    "stale",  # the user went back to a step before it
 ]
 Need = Literal["plan", "step", "answer", "question", "failure"]
 Purpose = Literal[
@@ -86,6 +88,10 @@ class Exchange:
     stack: tuple[int, ...]
     """The open chats, outermost first."""
     calls: tuple[Call, ...] = ()
+    callers: tuple[int, ...] = ()
+    """The chat that made each call."""
+    replies: tuple[tuple[str, Reply], ...] = ()
+    """Every reply as it was first given, with its step's label."""
     again: bool = False
     """It is a second go at the question before it."""
     earlier_feedback: tuple[tuple[Chat, Message], ...] = ()
@@ -97,6 +103,8 @@ class Exchange:
     """Those in force when it was asked."""
     rejected: frozenset[str] = frozenset()
     """The labels of steps whose result the user turned down."""
+    with_sage: frozenset[str] = frozenset()
+    """Those of steps that the user has given to Sage."""
     allowance: Usage = field(default_factory=Usage)
     """What the user has allowed beyond the caps."""
     endorsed: bool = False
@@ -122,14 +130,15 @@ class Exchange:
         given = [(c, m) for c in self.chats for m in c.messages if m.kind == "feedback"]
         return [*self.earlier_feedback, *given]
 
-    def finished_steps(self, planner: Chat | None = None) -> Iterator[tuple[Chat, Reply]]:
-        """Approved steps of the plans in force, in order, with nested plans spelt out."""
+    def steps_in_force(self, planner: Chat | None = None) -> Iterator[Chat]:
+        """The steps that have begun, of the plans that stand, each before its own."""
         for id_ in (planner or self.chats[0]).steps:
-            step = self.chats[id_]
-            if step.plan:
-                yield from self.finished_steps(step)
-            elif step.output:
-                yield step, step.output
+            yield self.chats[id_]
+            yield from self.steps_in_force(self.chats[id_])
+
+    def finished_steps(self) -> Iterator[tuple[Chat, Reply]]:
+        """Approved steps of the plans in force, in order, with nested plans spelt out."""
+        return ((s, s.output) for s in self.steps_in_force() if s.output and not s.plan)
 
 
 @dataclass(frozen=True)
@@ -176,6 +185,8 @@ class State:
 
     @property
     def taken_over(self) -> bool:
+        if self.active and self.task_chat.label in self.current.with_sage:
+            return True
         return any(chat.purpose == "takeover" for chat in self.open_chats)
 
     @property

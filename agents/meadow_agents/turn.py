@@ -83,6 +83,10 @@ class Turn:
         return [reply for reply in reversed(replies) if reply]
 
     @property
+    def is_last_step(self) -> bool:
+        return self._state.at_last_step
+
+    @property
     def in_branch(self) -> bool:
         return self._state.open_chats[-1].kind == "branch"
 

@@ -82,7 +82,7 @@ def quoted_rows(result: Result, private: bool, max_rows: int = 5, max_chars: int
         return "(no rows)"
     lines = [" | ".join(preview(name, 60) for name in result.columns)]
     lines += [" | ".join(map(quoted, row)) for row in result.rows[:max_rows]]
-    count = f"more than {len(result.rows)}" if result.truncated else len(result.rows)
+    count = f"more than {result.count}" if result.truncated else result.count
     if private:
         return f"{shorten(lines[0], max_chars)}\n(rows: {count}; their values are private)"
     note = f"(first {len(lines) - 1} of {count} rows)"

@@ -14,3 +14,8 @@ def cache_folder() -> Path:
 def data_folder() -> Path:
     home = os.environ.get("MEADOW_HOME")
     return Path(home).expanduser() if home else platformdirs.user_data_path("meadow")
+
+
+def config_folder() -> Path:
+    home = os.environ.get("MEADOW_HOME")
+    return Path(home).expanduser() if home else platformdirs.user_config_path("meadow")

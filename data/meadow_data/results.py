@@ -25,6 +25,14 @@ class Result:
     truncated: bool = False
     """The query has more rows than these."""
     seconds: float = field(default=0.0, compare=False, repr=False)
+    saved: bool = False
+    """These are the first rows of an earlier run, with long values cut."""
+    omitted: int = 0
+    """How many more that run had read."""
+
+    @property
+    def count(self) -> int:
+        return len(self.rows) + self.omitted
 
 
 class RowStream:

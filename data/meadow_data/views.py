@@ -36,6 +36,8 @@ class View:
     draft: bool = True
     local: LocalRows | None = None
     """Rows made by Python or a model, which its SQL reads."""
+    made_from: tuple[str, ...] = ()
+    """What that Python read. It is history, and no longer needed."""
 
 
 class Views:
@@ -63,11 +65,41 @@ class Views:
 
     def drop(self, name: str) -> None:
         """Drop a view, and with it those that are built on it."""
-        gone = {name.lower()}
-        for key, view in self._by_name.items():
-            if gone.intersection(view.reads):
-                gone.add(key)
+        gone = self.resting_on(name)
         self._by_name = {key: view for key, view in self._by_name.items() if key not in gone}
+
+    def resting_on(self, name: str) -> list[str]:
+        """The view's name, then those of all that are built on it."""
+        names = [name.lower()]
+        for key, view in self._by_name.items():
+            if any(read in names for read in view.reads):
+                names.append(key)
+        return names
+
+    def replace(self, name: str, view: View) -> None:
+        """It keeps its place, which comes before that of any view built on it."""
+        items = ((view.name, view) if key == name else (key, v) for key, v in self._by_name.items())
+        self._by_name = dict(items)
+
+    def renamed(self, old: str, new: str) -> dict[str, View]:
+        """By their present names, the views that would change, as they would be."""
+        changed = {old: replace(self._by_name[old], name=new)}
+        for key, view in self._by_name.items():
+            if old in view.reads:
+                [tree] = parse_all(view.sql, self._dialect)
+                # An alias keeps columns written as old.column working.
+                is_qualified = any(c.table.lower() == old for c in tree.find_all(exp.Column))
+                edits = [
+                    Edit(
+                        *span(t.this),
+                        quote(new) + f" AS {quote(old)}" * (is_qualified and not t.alias),
+                    )
+                    for t in outside_tables(tree, self._dialect)
+                    if not t.db and t.name.lower() == old
+                ]
+                reads = tuple(new if read == old else read for read in view.reads)
+                changed[key] = replace(view, sql=apply_edits(view.sql, edits), reads=reads)
+        return changed
 
     def behind(self, names: Iterable[str]) -> list[View]:
         """The views with these names and all that they are built on, in working order."""

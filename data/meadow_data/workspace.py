@@ -8,13 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from sqlglot import exp
+
 from meadow_data import guard
 from meadow_data.checks import Finding, Review, failed_review, review
 from meadow_data.checks.finding import note
 from meadow_data.connectors import connect
 from meadow_data.connectors.base import Connector
 from meadow_data.context.builder import Context
-from meadow_data.errors import QueryError
+from meadow_data.errors import MeadowError, QueryError
 from meadow_data.hints import explained
 from meadow_data.index import Index, NotReady, waiting_until
 from meadow_data.joins.model import Join
@@ -178,6 +180,19 @@ class Workspace:
         name = view_name(name, taken)
         return View(name, body, distinct, description, reads, spelt_out, local=local)
 
+    def renamed_views(self, old: str, wanted: str) -> dict[str, View]:
+        """The views that a renaming would change, by their present names. Nothing changes yet."""
+        new, old = view_name(wanted, []), old.lower()
+        if not any(character.isalnum() for character in wanted):
+            raise MeadowError("A view's name needs letters or digits.")
+        if new != old and (self.schema.table(new) or self.views.get(new)):
+            raise MeadowError(f"There is a table or view called {new} already.")
+        for view in self.views:
+            ctes = self._reader.admit(view.sql).find_all(exp.CTE) if old in view.reads else ()
+            if any(cte.alias.lower() == new for cte in ctes):
+                raise MeadowError(f"{view.name} has a CTE called {new}. Choose another name.")
+        return self.views.renamed(old, new)
+
     def hold_rows(self, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> LocalRows:
         """Keep rows here, for a view to read as the table `.table`. They last as long as it."""
         return self._reader.local.hold(LocalRows.of(columns, rows))
@@ -211,6 +226,10 @@ class Workspace:
         except NotReady:
             return list(self._index.declared.joins)
 
+    def table_profile(self, name: str) -> TableProfile:
+        """One table's, without waiting for the others."""
+        return self._index.profile(self.schema[name])
+
     def context(
         self, question: str, max_chars: int = 12_000, *, tables: Sequence[str] = ()
     ) -> Context:
@@ -233,6 +252,7 @@ class Workspace:
         with self.session():
             try:
                 sql = self.standalone(sql)
+                result = None if result is None or result.saved else result
                 result = result or self._recall(sql) or self.run(sql, max_rows=_ROWS_CHECKED)
             except QueryError as error:
                 return failed_review(error)

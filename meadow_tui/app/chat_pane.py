@@ -1,6 +1,7 @@
 """The Chat pane: what supervisors and handlers have said, and the reply now streaming."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import assert_never
 
@@ -12,13 +13,15 @@ from textual.widget import Widget
 from textual.widgets import Collapsible, Static
 
 from meadow_agents.messages import Reply
-from meadow_agents.progress import Counted, Notice, Progress
-from meadow_data import Result
+from meadow_agents.progress import Counted, Notice, Progress, Streamed
+from meadow_data import MeadowError, Result
 from meadow_data.checks import Check
 from meadow_tui import wording
 from meadow_tui.app import look, transcript
 from meadow_tui.app.branches_pane import branch_headline
+from meadow_tui.app.chart import ChartView
 from meadow_tui.app.scene import Scene
+from meadow_tui.charts.choose import chart_of
 from meadow_tui.grid import grid_lines
 
 _STREAM_CHARS = 1_500
@@ -42,13 +45,13 @@ class ResultGrid(Widget):
     def render(self) -> Content:
         head = replace(self._result, rows=self._result.rows[: self._row_count])
         lines = grid_lines(head, max_cell=32, max_width=self.size.width)
-        count = look.text(wording.row_count(self._result, self._row_count), look.MUTED)
-        return Content("\n").join([*(Content.assemble(*line) for line in lines), count])
+        count = wording.row_count(self._result, self._row_count) + ", as saved" * self._result.saved
+        return Content("\n").join(
+            [*(Content.assemble(*line) for line in lines), look.text(count, look.MUTED)]
+        )
 
 
 class ChatPane(VerticalScroll):
-    BORDER_TITLE = "Chat"
-
     def __init__(self) -> None:
         super().__init__(id="chat", classes="pane")
         self._shown: list[tuple[transcript.Entry, list[Widget]]] = []
@@ -69,7 +72,7 @@ class ChatPane(VerticalScroll):
             self._streamed, self._notice = "", progress.text
         elif isinstance(progress, Counted):
             self._streamed = wording.counted(progress)
-        else:
+        elif isinstance(progress, Streamed):
             self._streamed = (self._streamed + progress.text)[-_STREAM_CHARS:]
 
     def clear_stream(self) -> None:
@@ -77,20 +80,21 @@ class ChatPane(VerticalScroll):
 
     def show(self, scene: Scene) -> None:
         self._welcome.display = not scene.state.exchanges
-        self._show_entries(transcript.transcript(scene))
+        self._show_entries(transcript.transcript(scene), scene.is_replay)
         chat = scene.state.active
         self._live.display = scene.busy and chat is not None and scene.chosen is None
         if chat and self._live.display:
             doing = "writing" if chat.phase == "replying" else "being checked"
-            self._live.update(
+            look.update(
+                self._live,
                 look.lines(
                     look.text(f"● {chat.handler} is {doing}…", look.ACCENT),
                     look.text(self._notice and f"! {self._notice}", look.WARN),
                     look.text(self._streamed.strip(), look.MUTED),
-                )
+                ),
             )
 
-    def _show_entries(self, entries: list[transcript.Entry]) -> None:
+    def _show_entries(self, entries: list[transcript.Entry], is_replay: bool) -> None:
         """Keep the widgets that still match: old ones leave at the top, new ones come below."""
         kept = 0
         stale = []
@@ -101,7 +105,7 @@ class ChatPane(VerticalScroll):
                 kept += 1
             else:
                 stale += widgets
-        fresh = [(entry, _widgets(entry)) for entry in entries[kept:]]
+        fresh = [(entry, _widgets(entry, is_replay)) for entry in entries[kept:]]
         self._shown += fresh
         if stale:
             self.remove_children(stale)
@@ -109,7 +113,7 @@ class ChatPane(VerticalScroll):
             self.mount_all([w for _, widgets in fresh for w in widgets], before=self._live)
 
 
-def _widgets(entry: transcript.Entry) -> list[Widget]:
+def _widgets(entry: transcript.Entry, is_replay: bool) -> list[Widget]:
     match entry:
         case transcript.Said(text, to):
             lead = look.text(f"you → {to}  " if to else "› ", look.ACCENT)
@@ -120,7 +124,7 @@ def _widgets(entry: transcript.Entry) -> list[Widget]:
         case transcript.Branched(branch):
             return [Static(branch_headline(branch), classes="one-line")]
         case transcript.Replied():
-            return _reply_widgets(entry)
+            return _reply_widgets(entry, is_replay)
         case transcript.Failed(error, sql):
             tried = [Static(look.sql(sql), classes="sql")] if sql else []
             return [*tried, Static(look.text(f"✗ {error}", look.BAD), classes="failed")]
@@ -132,7 +136,7 @@ def _widgets(entry: transcript.Entry) -> list[Widget]:
             assert_never(entry)
 
 
-def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
+def _reply_widgets(entry: transcript.Replied, is_replay: bool) -> list[Widget]:
     reply = entry.reply
     views = ", ".join(view.name for view in reply.views) if reply.result else ""
     author = (
@@ -140,6 +144,7 @@ def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
         if reply.plan or reply.tier in ("memory", "user")
         else wording.author(reply.tier, reply.grade)
     )
+    author = "replayed" if is_replay and reply.tier != "user" else author
     heading = " · ".join(filter(None, [f"{entry.sender} → you", author, views and f"view {views}"]))
     words = wording.instruction(reply.shown) if reply.plan else reply.shown
     widgets: list[Widget] = [Static(look.text(heading, look.MUTED), classes="reply")]
@@ -151,7 +156,7 @@ def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
     if reply.output:
         widgets.append(Static(look.text(reply.output, "bold"), classes="output"))
     if reply.result:
-        widgets.append(ResultGrid(reply.result))
+        widgets.append(_chart(reply.result, reply.chart) or ResultGrid(reply.result))
     remarks = [look.text(wording.assumption(item), look.MUTED) for item in reply.assumptions]
     remarks += [
         look.text(wording.finding(found), look.WARN if found.severity == "warning" else look.MUTED)
@@ -162,6 +167,12 @@ def _reply_widgets(entry: transcript.Replied) -> list[Widget]:
     if reply.readings:
         widgets.append(Static(_readings(reply), classes="readings"))
     return [*widgets, _checks(reply.checks)] if reply.checks else widgets
+
+
+def _chart(result: Result, kind: str) -> Widget | None:
+    with suppress(MeadowError):
+        return ChartView(chart_of(result, kind)) if kind else None
+    return None
 
 
 def _readings(reply: Reply) -> Content:

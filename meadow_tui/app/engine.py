@@ -9,18 +9,26 @@ from textual.message import Message
 
 from meadow_agents import Conversation
 from meadow_agents.commands import Command
+from meadow_agents.history.folder import summaries
 from meadow_agents.llm.provider import preload
+from meadow_agents.llm.weights import Weights
 from meadow_agents.progress import Progress
 from meadow_agents.state import State
+from meadow_data.schema import Schema
+from meadow_tui.download import missing_weights
+from meadow_tui.session import Session
 from meadow_tui.settings import Settings
 
 _INDEX_WAIT_SECONDS = 2.0
+_CONVERSATIONS_RECALLED = 20
 
 
 @dataclass
 class Connected(Message):
-    conversation: Conversation
-    tables: list[str]
+    session: Session
+    schema: Schema
+    typed_before: list[str]
+    to_download: list[Weights]
 
 
 @dataclass
@@ -44,18 +52,21 @@ class Broke(Message):
 
 def connect(owner: DOMNode, settings: Settings) -> None:
     def work() -> None:
-        workspace = settings.open_workspace()
-        conversation = settings.start_conversation(workspace, index_wait=_INDEX_WAIT_SECONDS)
+        to_download = missing_weights(settings)
+        session = Session(settings, _INDEX_WAIT_SECONDS)
+        workspace = session.workspace
         workspace.start_indexing()
-        tables = [table.sql_name for table in workspace.schema.tables]
-        owner.post_message(Connected(conversation, tables))
-        if settings.model_name:
+        earlier = reversed(summaries(workspace.source, _CONVERSATIONS_RECALLED))
+        typed = [text for summary in earlier for text in summary.typed]
+        owner.post_message(Connected(session, workspace.schema, typed, to_download))
+        if settings.has_model and not settings.is_tour:
             preload()
 
     _start(owner, work)
 
 
 def send(owner: DOMNode, conversation: Conversation, command: Command) -> None:
+    """Raises `MeadowError` if the command cannot be obeyed."""
     # Made here, so that a cancel which beats the thread's start still counts.
     events = conversation.send(command, partial(_report, owner))
 

@@ -1,61 +1,75 @@
 """The help page, and the welcome in an empty chat."""
 
-from typing import ClassVar
-
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.screen import ModalScreen
-from textual.widgets import Static
 
-from meadow_agents.llm.errors import NO_MODEL
 from meadow_data import Workspace
+from meadow_data.schema import Schema
 from meadow_tui import wording
 from meadow_tui.app import look
+from meadow_tui.config import config_path
+from meadow_tui.keys import GROUPS, Keys
+from meadow_tui.settings import Settings
 
-_PAGE = """\
-[b]Enter[/]      Send: as a question or as feedback, as the prompt's title says
-[b]Ctrl+N[/]     Next: approve the plan or step; remember the answer
-[b]Ctrl+F[/]     Feedback: correct what is shown
-[b]Ctrl+R[/]     Retry with a fresh model call, past the cache
-[b]Ctrl+G[/]     End the question; approved steps keep their views
-[b]Ctrl+T[/]     Auto-advance on or off
-[b]Esc[/]        Cancel the work, or go back to the prompt
-[b]Ctrl+J[/]     New line in the prompt
-[b]PgUp PgDn[/]  Scroll the chat
-[b]Tab[/]        Next pane; in Plan, choose a step to see it alone
-[b]\\[ ][/]        In Views: the previous and the next view
-[b]F2[/]         Zoom the focused pane, or the chat
-[b]Ctrl+P[/]     Palette
-[b]Ctrl+Q[/]     Quit
+_HOW = """\
+Ask in plain words, or type SQL. A hard question becomes a plan, and you approve or correct each \
+step. Every result is checked against the data, and becomes a view that later questions can build \
+on. Your data is only ever read.
 
-[b]/solve[/] PROBLEM  [b]/rule[/] WORDS  [b]/memory[/]  [b]/effort[/] fast, auto or careful
-<next>, <end> and <retry> can also be typed, each as a whole input.
-✓ done  ● under way  ○ not begun, or ended  ✗ failed  ! warning"""
+✓ done   ● under way   ○ not begun, skipped or stale   ✗ failed   ! warning"""
+_IN_THE_PROMPT = {
+    "Enter": "Send: a question or feedback, as the prompt's title says",
+    "Ctrl+J": "New line",
+    "Up, Down": "What you typed before",
+    "@": "Complete a table, view or column; Tab takes it",
+    "/": "Any action below, by its name: /solve, /rule and so on",
+    "PgUp, PgDn": "Scroll the chat",
+}
+_KEY_CELLS, _NAME_CELLS = 11, 15
 
 
-def welcome(workspace: Workspace, tables: list[str], has_model: bool) -> Content:
+def help_page(keys: Keys) -> Content:
+    def row(key: str, *words: Content) -> Content:
+        return Content("").join([look.text(key.ljust(_KEY_CELLS), "bold"), *words])
+
+    typing = (row(key, look.text(words)) for key, words in _IN_THE_PROMPT.items())
+    parts = [look.text(_HOW), look.lines(look.text("In the prompt", look.ACCENT), *typing)]
+    for title, actions in GROUPS.items():
+        panes = {action.pane.title() for action in actions} - {""}
+        heading = look.text(title, look.ACCENT)
+        heading += look.text("".join(f" (plain keys: in {pane})" for pane in panes), look.MUTED)
+        rows = (
+            row(
+                keys[action.name] if keys.of(action.name) else "",
+                look.text(f"/{action.name}".ljust(_NAME_CELLS), look.MUTED),
+                look.text(action.help),
+            )
+            for action in actions
+        )
+        parts.append(look.lines(heading, *rows))
+    parts.append(
+        look.text(
+            f'To change a key, put [keys] and next = "f5" or the like in {config_path().name}.'
+        )
+    )
+    return Content("\n\n").join(parts)
+
+
+def welcome(workspace: Workspace, schema: Schema, settings: Settings, keys: Keys) -> Content:
+    tables = [table.sql_name for table in schema.tables]
     listed = ", ".join(tables[:12]) + (", …" if len(tables) > 12 else "")
     title = look.text(workspace.name, "bold") + look.text(
         f" · {wording.plural(len(tables), 'table')} · read-only{' · private' * workspace.private}",
         look.MUTED,
     )
-    advice = look.text("Ask a question in plain words, or type SQL. F1 lists the keys.")
-    if not has_model:
-        advice = look.text(f"! {NO_MODEL}", look.WARN)
-    example = f"SELECT * FROM {tables[0]} LIMIT 5" if tables and not has_model else ""
-    parts = [look.lines(title, look.text(listed, look.MUTED)), advice]
-    if example:
-        parts.append(look.text("Try: ") + look.sql(example))
+    parts = [look.lines(title, look.text(listed, look.MUTED))]
+    if settings.has_model:
+        advice = "Ask in plain words, or type SQL. {schema} shows the tables, and {help} the keys."
+        return Content("\n\n").join([*parts, look.text(advice.format_map(keys))])
+    parts.append(
+        look.text(
+            "! No model is connected, so only SQL runs. Type /setup for one, or /tour.", look.WARN
+        )
+    )
+    if tables:
+        parts.append(look.text("Try: ") + look.sql(f"SELECT * FROM {tables[0]} LIMIT 5"))
     return Content("\n\n").join(parts)
-
-
-class HelpScreen(ModalScreen[None]):
-    AUTO_FOCUS = "VerticalScroll"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,f1,q", "dismiss", "Close")]
-
-    def compose(self) -> ComposeResult:
-        with VerticalScroll() as page:
-            page.border_title, page.border_subtitle = "Help", "Esc closes"
-            yield Static(_PAGE)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from textual.app import App
 from textual.content import Content
 from textual.highlight import highlight
 from textual.widget import Widget
+from textual.widgets import Static
 
+from meadow_agents.llm.secrets import redact
 from meadow_agents.state import Chat
 from meadow_data import MeadowError
 from meadow_data.display import printable, shorten
@@ -38,11 +39,30 @@ def python(code: str) -> Content:
 
 
 @contextmanager
-def errors_noted(where: Widget | App[None]) -> Iterator[None]:
+def errors_noted(where: Widget) -> Iterator[None]:
     try:
         yield
     except MeadowError as error:
-        where.notify(printable(str(error)), severity="error", markup=False, timeout=10)
+        note_error(where, error)
+
+
+def note_error(where: Widget, error: MeadowError) -> None:
+    where.notify(printable(redact(str(error))), severity="warning", markup=False, timeout=8)
+
+
+def note(where: Widget, news: str) -> None:
+    where.notify(printable(news), markup=False)
+
+
+def update(widget: Static, content: Content) -> None:
+    """Even the same content would have the whole screen laid out again."""
+    if not (isinstance(widget.content, Content) and widget.content.is_same(content)):
+        widget.update(content)
+
+
+def whole(words: str) -> Content:
+    """As `text`, however long it is."""
+    return Content(printable(words.replace("\r\n", "\n")))
 
 
 def mark(chat: Chat) -> tuple[str, str]:
@@ -54,7 +74,7 @@ def mark(chat: Chat) -> tuple[str, str]:
             return "✓", GOOD
         case "failed" | "stalled":
             return "✗", BAD
-        case "dropped":
+        case "dropped" | "skipped" | "stale":
             return PENDING
     return "●", ACCENT
 

@@ -1,27 +1,22 @@
 """Arranging the four panes: side by side when wide, else the chat above one tabbed pane."""
 
+from typing import Self
+
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
 from textual.events import DescendantFocus, Resize
 from textual.widget import Widget
-
-from meadow_tui.app.branches_pane import BranchesPane
-from meadow_tui.app.chat_pane import ChatPane
-from meadow_tui.app.plan_pane import PlanPane
-from meadow_tui.app.scene import Scene
-from meadow_tui.app.views_pane import ViewsPane
+from textual.widgets import Static
 
 _WIDE_FROM_COLUMNS = 120
 
 
 class Panes(Container):
-    def __init__(self) -> None:
+    def __init__(self, plan: Widget, chat: Widget, branches: Widget, views: Widget) -> None:
         super().__init__()
-        self.plan = PlanPane()
-        self.chat = ChatPane()
-        self.branches = BranchesPane()
-        self.views = ViewsPane()
+        self.plan, self.chat, self.branches, self.views = plan, chat, branches, views
+        chat.border_title = "Chat"
         self._tabs: dict[str, Widget] = {
             "Plan": self.plan,
             "Branches": self.branches,
@@ -30,6 +25,12 @@ class Panes(Container):
         self._tab: Widget = self.plan
         self._zoomed: Widget | None = None
         self._wide = True
+
+    @classmethod
+    def empty(cls) -> Self:
+        """What the first frame shows."""
+        sides = [Static(id=name, classes="pane side") for name in ("plan", "branches", "views")]
+        return cls(sides[0], Static(id="chat", classes="pane"), *sides[1:])
 
     @property
     def all(self) -> list[Widget]:
@@ -48,16 +49,16 @@ class Panes(Container):
     def compose(self) -> ComposeResult:
         yield from (self.plan, self.chat, self.branches, self.views)
 
-    def show(self, scene: Scene) -> None:
-        for pane in (self.plan, self.chat, self.branches, self.views):
-            pane.show(scene)
+    def on_mount(self) -> None:
+        self._wide = self.app.size.width >= _WIDE_FROM_COLUMNS
+        self._arrange()
 
     def go_to(self, pane: Widget) -> None:
         """Bring the pane into sight and focus it."""
         self._tab = self._tab if pane is self.chat else pane
         self._zoomed = self._zoomed and pane
         self._arrange()
-        self.screen.set_focus(self.views.query_one("DataTable") if pane is self.views else pane)
+        self.screen.set_focus(next(iter(pane.query("RowGrid")), pane))
 
     def toggle_zoom(self) -> None:
         self._zoomed = None if self._zoomed else self.focused or self.chat
@@ -86,7 +87,7 @@ class Panes(Container):
             Content.from_markup(
                 f"[b reverse] {title} [/]"
                 if pane is current
-                else f"[@click=app.go_to('{pane.id}')]{title}[/]"
+                else f"[@click=app.do('show_{pane.id}')]{title}[/]"
             )
             for title, pane in self._tabs.items()
         )

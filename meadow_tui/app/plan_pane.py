@@ -93,11 +93,13 @@ def _steps(index: int, exchange: Exchange, planner: Chat, guide: str) -> Iterato
         label = f"{planner.label}.{number}".lstrip(".")
         text = f"{label} {step.agent}: {wording.instruction(step.instruction)[:400]}"
         if number > len(planner.steps):
-            yield Node(None, look.PENDING, text, branch)
+            is_stale = any(c.phase == "stale" and c.label == label for c in exchange.chats)
+            yield Node(None, look.PENDING, "stale: " * is_stale + text, branch)
             continue
         chat = exchange.chats[planner.steps[number - 1]]
         if is_only_step(exchange, chat):
             views = chat.reply.views if chat.reply else ()
             text = " → ".join([step.agent, *(view.name for view in views)])
+        text = "skipped: " * (chat.phase == "skipped") + text
         yield Node(Place(index, chat.id), look.mark(chat), text, branch)
         yield from _steps(index, exchange, chat, guide + (" " if is_last else "│"))

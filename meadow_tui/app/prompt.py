@@ -1,80 +1,152 @@
-"""The box that the user types in, and what Enter means there."""
+"""The box that the user types in: several lines, history, and completion after @."""
 
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from textual.binding import Binding, BindingType
+from textual.content import Content
 from textual.events import Key
 from textual.message import Message
+from textual.widget import Widget
 from textual.widgets import TextArea
 
-from meadow_tui.app import look
-from meadow_tui.app.scene import Scene
+from meadow_tui.keys import Keys
 
-_HINTS = {
-    None: "Ask in plain words, or type SQL",
-    "plan": "Ctrl+N runs the plan, or say what to change",
-    "step": "Ctrl+N keeps this step, or say what to change",
-    "answer": "Ask the next question · Ctrl+N approves this answer · Ctrl+F corrects it",
-    "question": "Type your answer, or Ctrl+N for the likeliest reading",
-    "failure": "Ask something else · Ctrl+F gives a hint · Ctrl+R tries again",
-}
+_BEING_TYPED = re.compile(r"""(?:^|(?<=[\s(,]))@([^\s@(),;']*)$|^(/\w*)$""")
+_COMPLETIONS_SHOWN = 6
+
+
+class Completion(NamedTuple):
+    text: str
+    label: Content
+
+
+class Completions(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.items: Sequence[Completion] = ()
+        self.place = 0
+        self.display = False
+
+    def show(self, items: Sequence[Completion], place: int = 0) -> None:
+        self.items, self.place = items, place % len(items) if items else 0
+        self.display = bool(items)
+        self.styles.height = min(len(items), _COMPLETIONS_SHOWN)
+        self.refresh()
+
+    def render(self) -> Content:
+        first = max(0, self.place - _COMPLETIONS_SHOWN + 1)
+        shown = list(enumerate(self.items))[first : first + _COMPLETIONS_SHOWN]
+        chosen = Content.styled("› ", "bold $text-accent")
+        return Content("\n").join(
+            (chosen if n == self.place else Content("  ")) + c.label for n, c in shown
+        )
 
 
 class Prompt(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("pageup", "app.page_chat(-1)", "Scroll the chat up", show=False),
-        Binding("pagedown", "app.page_chat(1)", "Scroll the chat down", show=False),
+        Binding("pageup", "page_chat(-1)", show=False),
+        Binding("pagedown", "page_chat(1)", show=False),
     ]
 
     @dataclass
     class Submitted(Message):
         text: str
 
-    def __init__(self) -> None:
+    def __init__(self, keys: Keys) -> None:
         super().__init__(highlight_cursor_line=False)
         self.cursor_blink = False
-        self.correcting = False
-        """The user pressed the feedback key, where Enter would ask a new question."""
+        self.border_title = "Question"
+        self.completions = Completions()
+        self.complete: Callable[[str], Sequence[Completion]] = lambda _: ()
+        """Given what follows an @, or a / and what follows that."""
+        self.past: list[str] = []
+        self._keys = keys
+        self._steps_back = 0
+        self._unsent = ""
 
-    def gives_feedback(self, scene: Scene) -> bool:
-        """Once the last step is shown, text is a new question, so that two never merge."""
-        need = scene.state.need
-        if need in ("answer", "failure") and scene.state.at_last_step:
-            return self.correcting
-        return need is not None
+    def give_back(self, text: str) -> None:
+        self.insert(text, (0, 0))
+        self.move_cursor(self.document.end)
 
-    def show(self, scene: Scene) -> None:
-        need, chat = scene.state.need, scene.state.active
-        title, hint = "Question", _HINTS[need]
-        if scene.busy:
-            title, hint = "Working", "Esc cancels"
-        elif need == "question":
-            title = "Your answer"
-        elif chat and self.gives_feedback(scene):
-            whole = "the answer" if scene.state.current.is_problem else "the plan"
-            title = f"Feedback on {f'step {chat.label}' if chat.label else whole}"
-            if self.correcting:
-                hint = "Say what to change · Esc goes back"
-            elif chat.reply and chat.reply.needs_approval:
-                hint = "Ctrl+N runs it on the rest, or say what to change"
-            elif need == "failure":
-                hint = "Say what to change · Ctrl+R tries again · Ctrl+G ends the question"
-        if (readings := len(scene.state.readings)) and not scene.busy and not self.correcting:
-            hint = (
-                f"Type 1 to {readings} for another reading · Ctrl+N keeps this · Ctrl+F corrects it"
-            )
-        self.border_title = look.text(title)
-        self.placeholder = hint
+    def action_page_chat(self, by: int) -> None:
+        chat = self.screen.query_one("#chat")
+        (chat.scroll_page_up if by < 0 else chat.scroll_page_down)(animate=False)
 
     def on_key(self, event: Key) -> None:
         """Not bindings: those would overtake characters that are still on their way."""
-        if event.key not in ("enter", "ctrl+j"):
-            return
-        event.stop()
-        event.prevent_default()
-        if event.key == "ctrl+j":
+        if self._takes(event.key):
+            event.stop()
+            event.prevent_default()
+
+    def _takes(self, key: str) -> bool:
+        by = {"up": -1, "down": 1}.get(key, 0)
+        if key in ("tab", "enter") and self.completions.items and self._accept(key):
+            return True
+        if by and self.completions.items:
+            self.completions.show(self.completions.items, self.completions.place + by)
+        elif by:
+            return self._recall(by)
+        elif key == "ctrl+j":
             self.insert("\n")
-        elif self.text.strip():
-            self.post_message(self.Submitted(self.text.strip()))
+        elif key == "enter":
+            self._submit()
+        elif key in self._keys.of("next_pane"):
+            self.app.call_later(self.app.run_action, "do('next_pane')")
+        else:
+            return False
+        return True
+
+    def _submit(self) -> None:
+        if text := self.text.strip():
+            self.post_message(self.Submitted(text))
+            self.past = [*(earlier for earlier in self.past if earlier != text), text]
+            self._steps_back = 0
             self.clear()
+
+    def _recall(self, by: int) -> bool:
+        """Up on the first line and Down on the last go through what was typed before."""
+        at_edge = (
+            self.navigator.is_first_wrapped_line if by < 0 else self.navigator.is_last_wrapped_line
+        )
+        steps = self._steps_back - by
+        is_unchanged = self._steps_back > 0 and self.text == self.past[-self._steps_back]
+        if not (at_edge(self.cursor_location) or is_unchanged) or not 0 <= steps <= len(self.past):
+            return False
+        if not is_unchanged:
+            self._unsent = self.text
+        self._steps_back = steps
+        with self.prevent(TextArea.Changed):
+            self.text = self.past[-steps] if steps else self._unsent
+        self.move_cursor(self.document.end)
+        return True
+
+    @property
+    def _being_typed(self) -> re.Match[str] | None:
+        row, column = self.cursor_location
+        found = _BEING_TYPED.search(self.document[row][:column])
+        return None if found and found[2] and row > 0 else found
+
+    def on_text_area_changed(self) -> None:
+        found = self._being_typed
+        items = self.complete(found[2] or found[1]) if found else ()
+        if items or self.completions.items:
+            self.completions.show(items)
+
+    def on_blur(self) -> None:
+        self.completions.show(())
+
+    def _accept(self, key: str) -> bool:
+        found, chosen = self._being_typed, self.completions.items[self.completions.place]
+        fresh = self.complete(found[2] or found[1]) if found else ()
+        self.completions.show(())
+        if found is None or not fresh:
+            return False
+        text = chosen.text if chosen in fresh else fresh[0].text
+        row, column = self.cursor_location
+        with self.prevent(TextArea.Changed):
+            self.replace(text, (row, found.start()), (row, column))
+        # Enter on a command that is typed in full sends it.
+        return key == "tab" or text != found[0]

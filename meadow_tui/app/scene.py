@@ -19,6 +19,7 @@ class Scene:
     chosen: Place | None = None
     """None follows the work as it happens."""
     busy: bool = False
+    is_replay: bool = False
 
     @property
     def in_focus(self) -> tuple[Exchange, list[Chat]] | None:
@@ -28,6 +29,20 @@ class Scene:
         index, top = self.chosen or (-1, 0)
         exchange = self.state.exchanges[index]
         return exchange, list(_family(exchange, exchange.chats[top]))
+
+    @property
+    def step(self) -> tuple[Exchange, Chat] | None:
+        """The one that steering is about: the chosen one, or else the latest."""
+        if not self.state.exchanges:
+            return None
+        index, id_ = self.chosen or (-1, None)
+        exchange = self.state.exchanges[index]
+        if id_ is None and self.state.active:
+            return exchange, self.state.task_chat
+        chat = exchange.chats[id_ or 0]
+        if chat.steps and (id_ is None or len(chat.plan) == 1):
+            chat = list(exchange.steps_in_force(chat))[-1]
+        return exchange, chat
 
 
 def _family(exchange: Exchange, chat: Chat) -> Iterator[Chat]:

@@ -3,21 +3,19 @@
 from textual.content import Content
 from textual.widget import Widget
 
+from meadow_agents.llm.weights import PRESETS
 from meadow_data.display import shorten
 from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.scene import Scene
-from meadow_tui.settings import Settings
+from meadow_tui.session import Session
 
 
 class StatusLine(Widget):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._first_model = settings.model_name or "no model"
-        self._sage = settings.models["sage"].name if settings.models else ""
-        self._effort = ""
+        self._session: Session | None = None
         self._scene = Scene()
-        self._auto_advance = False
         self._indexing: tuple[int, int] | None = None
 
     def show_indexing(self, progress: tuple[int, int] | None) -> None:
@@ -25,16 +23,17 @@ class StatusLine(Widget):
             self._indexing = progress
             self.refresh()
 
-    def show(self, scene: Scene, auto_advance: bool, effort: str) -> None:
-        self._scene, self._auto_advance, self._effort = scene, auto_advance, effort
+    def show(self, scene: Scene, session: Session | None) -> None:
+        self._scene, self._session = scene, session
         self.refresh()
 
     def render(self) -> Content:
         left = self._talk()
-        if self._auto_advance:
+        talk = self._session.conversation if self._session else None
+        if talk and talk.user.auto_advance:
             left += look.text(" · auto", look.WARN)
-        if self._effort in ("fast", "careful"):
-            left += look.text(f" · {self._effort}", look.MUTED)
+        if talk and talk.effort != "auto":
+            left += look.text(f" · {talk.effort}", look.MUTED)
         if self._indexing:
             left += look.text(f" · {wording.indexing(self._indexing)}", look.MUTED)
         spent = wording.usage(self._scene.state.usage)
@@ -47,12 +46,17 @@ class StatusLine(Widget):
 
     @property
     def _model(self) -> str:
-        return (self._sage if self._scene.state.taken_over else self._first_model).split("/")[-1]
+        settings = self._session.settings if self._session else None
+        if settings is None or not settings.has_model:
+            return "no model" if settings else ""
+        is_sage = self._scene.state.taken_over or settings.start_with_sage
+        name = settings.models["sage" if is_sage else "swift"].name
+        return name if name in PRESETS else name.split("/")[-1]
 
     def _talk(self) -> Content:
         chats = self._scene.state.open_chats
         if not chats:
-            return look.text("○ ready", look.MUTED)
+            return look.text("○ ready" if self._session else "○ opening", look.MUTED)
         chat = chats[-1]
         glyph, colour = look.mark(chat)
         step = f"step {chat.label} of {len(chats[0].plan)}" if chat.label else "plan"

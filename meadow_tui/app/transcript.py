@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from meadow_agents.llm.model import Usage
 from meadow_agents.messages import Message, Reply
 from meadow_agents.state import Chat, Exchange
 from meadow_tui import wording
@@ -89,14 +90,18 @@ def _entries(exchange: Exchange, chat: Chat, is_last: bool) -> Iterator[Entry]:
         if entry := _entry(exchange, chat, message, is_last):
             yield entry
         is_latest = place == len(chat.messages) and message.reply and not message.reply.plan
-        if is_last and is_latest and exchange.calls:
+        if is_last and is_latest and exchange.usage != Usage():
             yield Remarked("\n".join(wording.usage_by_role(exchange.usage_by_role)))
         for step in following:
             # A step that was retried from the plan has nothing left to show.
-            if step.kind == "step" and (len(step.messages) > 1 or step.id in chat.steps):
+            if step.phase == "stale":
+                yield Remarked(f"○ Step {step.label} is stale, since you went back.")
+            elif step.kind == "step" and (len(step.messages) > 1 or step.id in chat.steps):
                 yield from _entries(exchange, step, is_last and _ends_plan(chat, step))
     if chat.parent is None and chat.phase == "dropped" and not _any_failed(exchange):
         yield Ended()
+    if chat.phase == "skipped":
+        yield Remarked(f"○ You skipped step {chat.label}.")
     if chat.parent is None and exchange.memory_note:
         yield Remarked(exchange.memory_note)
 

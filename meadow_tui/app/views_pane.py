@@ -1,158 +1,209 @@
-"""The Views pane: the first rows of one shared view."""
+"""The Views pane: one shared view's rows, however many, sorted and filtered at will."""
 
 import threading
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from functools import partial
 
-from rich.segment import Segment
-from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
-from textual.strip import Strip
-from textual.widgets import DataTable, Static
+from textual.widgets import Static
 
 from meadow_agents.state import SharedView
 from meadow_data import MeadowError, Result, Workspace
-from meadow_data.display import is_number, preview
-from meadow_data.names import quote
+from meadow_data.browsing import Browsing
+from meadow_data.display import preview
+from meadow_data.paging import Pages
 from meadow_tui import wording
 from meadow_tui.app import look
+from meadow_tui.app.row_grid import RowGrid
 from meadow_tui.app.scene import Scene
-from meadow_tui.grid import column_texts
 
-_ROWS_SHOWN = 100
-_CELLS_SHOWN = 2_000  # DataTable is slow to fill.
-_CELL_CHARS = 40
+_FIRST_ROWS = 1_000
+_SECONDS_BETWEEN_COUNTS = 0.15
 _EMPTY = "Each result becomes a view that later steps and questions can build on."
 
 
-class MarkedTable(DataTable[Text]):
-    """Marks the edges that it is cropped at, so that 37.62 is never read as 3."""
-
-    def render_line(self, y: int) -> Strip:
-        line, width = super().render_line(y), self.scrollable_content_region.width
-        if not line.text.strip():
-            return line
-        left, right = int(self.scroll_x > 0), int(self.scroll_x < self.max_scroll_x)
-        mark = Strip([Segment("…", self.rich_style)], 1)
-        return Strip.join([*[mark] * left, line.crop(left, width - right), *[mark] * right])
-
-
 class ViewsPane(Vertical):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left_square_bracket", "turn(-1)", "Previous view", show=False),
-        Binding("right_square_bracket", "turn(1)", "Next view", show=False),
-    ]
-
     @dataclass
-    class Loaded(Message):
-        name: str
-        outcome: Result | str
+    class Read(Message):
+        """From a worker: what to do with its rows, unless it has been cancelled."""
+
+        cancel: threading.Event
+        take: Callable[[], None]
 
     def __init__(self) -> None:
         super().__init__(id="views", classes="pane side")
         self.workspace: Workspace | None = None
-        self._caption = Static(look.text(_EMPTY, look.MUTED), id="view-name")
-        self._table = MarkedTable(cursor_type="cell")
+        self.browsing: Browsing | None = None
+        self.grid = RowGrid()
+        self._caption = Static(id="view-name")
         self._views: tuple[SharedView, ...] = ()
         self._followed: SharedView | None = None
         self._open: SharedView | None = None
-        self._count = ""
         self._cancel = threading.Event()
+        self._is_reading = self._has_more = self._may_read_on = False
+        self._problem = self._subtitle = ""
 
     def compose(self) -> ComposeResult:
         yield self._caption
-        yield self._table
+        yield self.grid
 
     def show(self, scene: Scene) -> None:
-        self._views = candidates = scene.state.views
+        candidates = scene.state.views
         if scene.chosen and scene.in_focus:
             chats = {(scene.chosen.exchange, chat.id) for chat in scene.in_focus[1]}
             candidates = tuple(s for s in candidates if (s.exchange, s.chat) in chats)
-        followed = candidates[-1] if candidates else None
-        if followed != self._followed or self._open not in self._views:
-            self._followed = followed
+        followed, self._views = candidates[-1] if candidates else None, scene.state.views
+        # A view that was kept or renamed stays open, as it was being looked at.
+        successor = next((s for s in reversed(self._views) if _is_same(s, self._open)), None)
+        if successor and self.browsing and _is_same(followed, self._followed):
+            self._open, self.browsing = successor, replace(self.browsing, view=successor.view)
+        elif followed or self._open:
             self._open_view(followed)
+        self._followed = followed
         self._draw_caption()
 
-    def action_turn(self, by: int) -> None:
+    def turn(self, by: int) -> None:
         if self._views:
             place = self._views.index(self._open) + by if self._open else -1
             self._open_view(self._views[place % len(self._views)])
             self._draw_caption()
 
+    def stop_reading(self) -> bool:
+        """Whether there was anything to stop."""
+        was_reading, self._is_reading = self._is_reading, False
+        self._cancel.set()
+        self.grid.wants_the_end = False
+        self._draw_caption()
+        return was_reading
+
     def on_unmount(self) -> None:
         self._cancel.set()
 
     def _open_view(self, shared: SharedView | None) -> None:
-        before, self._open = self._open, shared
-        if before and shared and shared.view == replace(before.view, draft=False) != before.view:
-            return  # The draft was kept: its rows are the same.
         self._cancel.set()
-        self._table.clear(columns=True)
-        self._count = ""
-        if shared and shared.origin.result:
-            self._fill(shared.origin.result)
-        elif shared and self.workspace:
-            self._load(self.workspace, shared.view.name)
+        self._open, self.browsing = shared, Browsing(shared.view) if shared else None
+        self._is_reading, self._has_more, self._problem = False, False, ""
+        self.grid.load((), ())
+        if shared and (result := shared.origin.result) and not result.saved:
+            self._take(Browsing(shared.view), result)
+        elif shared:
+            self.browse(Browsing(shared.view))
 
-    def _load(self, workspace: Workspace, name: str) -> None:
-        cancel = self._cancel = threading.Event()
-        self._count = "reading…"
+    def browse(self, browsing: Browsing) -> None:
+        """The present rows stay until the new ones have come."""
 
-        def work() -> None:
+        def work(workspace: Workspace, _: threading.Event) -> Callable[[], None]:
+            result = workspace.run(browsing.sql, max_rows=_FIRST_ROWS)
+            return lambda: self._take(browsing, result)
+
+        self._read(work)
+
+    def _take(self, browsing: Browsing, result: Result) -> None:
+        self.browsing = replace(browsing, view=self._open.view) if self._open else None
+        self._has_more = self._may_read_on = result.truncated
+        arrow = " ▼" if browsing.descending else " ▲"
+        names = (
+            browsing.view.columns
+            if len(browsing.view.columns) == len(result.columns)
+            else result.columns
+        )
+        headings = [name + arrow * (n == browsing.sort_column) for n, name in enumerate(names)]
+        self.grid.load(
+            headings, result.rows, keep_column=bool(self.grid.count) or not browsing.is_plain
+        )
+
+    def on_row_grid_moved(self) -> None:
+        is_wanted = self._may_read_on and self.grid.is_near_the_end and self.grid.has_focus
+        if (
+            self.browsing
+            and not self._is_reading
+            and (is_wanted or (self._has_more and self.grid.wants_the_end))
+        ):
+            self._read_all(self.browsing.sql)
+        self._draw_caption()
+
+    def _read_all(self, sql: str) -> None:
+        self._may_read_on, pages = False, Pages()
+
+        def grow(is_whole: bool) -> None:
+            self._has_more = not is_whole
+            if is_whole or pages.count > self.grid.count:
+                self.grid.row = min(self.grid.row, max(pages.count - 1, 0))
+                self.grid.grow(pages, pages.count)
+
+        def work(workspace: Workspace, cancel: threading.Event) -> Callable[[], None]:
+            next_count = 0.0
+
+            def on_growth() -> None:
+                nonlocal next_count
+                if time.monotonic() > next_count:
+                    next_count = time.monotonic() + _SECONDS_BETWEEN_COUNTS
+                    self.post_message(self.Read(cancel, lambda: grow(False)))
+
+            with workspace.stream(sql) as rows:
+                pages.fill(rows, on_growth)
+            return lambda: grow(True)
+
+        self._read(work)
+
+    def _read(self, work: Callable[[Workspace, threading.Event], Callable[[], None]]) -> None:
+        self._cancel.set()
+        workspace, cancel = self.workspace, threading.Event()
+        self._cancel, self._is_reading, self._problem = cancel, True, ""
+        assert workspace is not None
+
+        def finish(take: Callable[[], None] | None, problem: str = "") -> None:
+            self._is_reading, self._problem = False, problem
+            take() if take else self.stop_reading()
+
+        def guarded() -> None:
             try:
                 with workspace.session(cancel):
-                    rows = workspace.run(f"SELECT * FROM {quote(name)}", max_rows=_ROWS_SHOWN)
-                self.post_message(self.Loaded(name, rows))
-            except MeadowError as error:
-                if not cancel.is_set():
-                    self.post_message(self.Loaded(name, str(error)))
+                    outcome = partial(finish, work(workspace, cancel))
+            except (MeadowError, OSError) as error:
+                outcome = partial(finish, None, str(error))
+            self.post_message(self.Read(cancel, outcome))
 
-        self.run_worker(work, thread=True)
+        self.run_worker(guarded, thread=True)
+        self._draw_caption()
 
-    def on_views_pane_loaded(self, event: Loaded) -> None:
-        if self._open and self._open.view.name == event.name:
-            self._table.clear(columns=True)
-            if isinstance(event.outcome, Result):
-                self._fill(event.outcome)
-            else:
-                self._count = f"✗ {preview(event.outcome, 200)}"
+    def on_views_pane_read(self, event: Read) -> None:
+        if not event.cancel.is_set():
+            event.take()
             self._draw_caption()
 
-    def _fill(self, result: Result) -> None:
-        rows = result.rows[: min(_ROWS_SHOWN, max(5, _CELLS_SHOWN // len(result.columns)))]
-        columns = [
-            _cells(name, [row[place] for row in rows]) for place, name in enumerate(result.columns)
-        ]
-        headings, *body = zip(*columns, strict=True)
-        self._table.add_columns(*headings)
-        self._table.add_rows(body)
-        self._count = wording.row_count(result, len(rows))
-
     def _draw_caption(self) -> None:
-        self._table.show_header = self._open is not None
-        self._caption.set_class(self._open is not None, "one-line")
-        if self._open is None:
-            self._caption.update(
-                look.text("This has no view." if self._views else _EMPTY, look.MUTED)
+        if self._open is None or self.browsing is None:
+            look.update(
+                self._caption, look.text("This has no view." if self._views else _EMPTY, look.MUTED)
             )
-            self.border_subtitle = ""
-            return
-        view = self._open.view
-        status = look.text("○ draft", look.WARN) if view.draft else look.text("✓ kept", look.GOOD)
-        self._caption.update(status + " " + look.text(view.name, "bold"))
-        place = f"[ {self._views.index(self._open) + 1}/{len(self._views)} ]"
-        self.border_subtitle = Content(f"{self._count} · {place}")
+            subtitle = ""
+        else:
+            view, count = self._open.view, self.grid.count
+            status = (
+                look.text("○ draft ", look.WARN) if view.draft else look.text("✓ kept ", look.GOOD)
+            )
+            filtered = self.browsing.filter and f" {preview(self.browsing.described_filter, 80)}"
+            name = status + look.text(view.name, "bold") + look.text(filtered, look.ACCENT)
+            problem = look.text(self._problem and f"✗ {preview(self._problem, 200)}", look.BAD)
+            look.update(self._caption, look.lines(name, problem))
+            rows = f"{count:,}+ rows" if self._has_more else wording.plural(count, "row")
+            rows = f"{self.grid.row + 1:,} of {rows}" if self.grid.row else rows
+            place = next(n for n, shared in enumerate(self._views, 1) if shared is self._open)
+            subtitle = f"{'reading… ' * self._is_reading}{rows} · [ {place}/{len(self._views)} ]"
+        if subtitle != self._subtitle:
+            self._subtitle, self.border_subtitle = subtitle, Content(subtitle)
 
 
-def _cells(name: str, values: list[Any]) -> list[Text]:
-    texts = [preview(name, _CELL_CHARS), *column_texts(values, _CELL_CHARS)]
-    numeric = any(map(is_number, values))
-    return [
-        Text(text, "dim italic" if value is None else "", justify="right" if numeric else "left")
-        for text, value in zip(texts, [name, *values], strict=True)
-    ]
+def _is_same(one: SharedView | None, other: SharedView | None) -> bool:
+    """The same result, whatever it is called now and whether or not it is a draft."""
+    if one is None or other is None:
+        return one is other
+    if one.origin.result is None:
+        return one.view.sql == other.view.sql
+    return one.origin.result is other.origin.result

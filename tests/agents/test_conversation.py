@@ -2,13 +2,14 @@
 
 import asyncio
 import threading
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meadow_agents import Conversation, events
-from meadow_agents.commands import Ask, Order, Solve
+from meadow_agents.commands import Ask, Back, Drop, Edit, Order, Rename, Reword, Solve
 from meadow_data import MeadowError, Workspace, index
 from tests.databases import ENDLESS, SHOP, run_elsewhere
 from tests.scripted import Refusal, fenced, plan, program
@@ -284,16 +285,9 @@ REPLIES = [
     "From: orders\nColumn: c\nInputs: day\nJudge: is it late?",
     "1: yes\n2: no",
 ]
-COMMANDS = [
-    "<next>",
-    "<next>",
-    "<end>",
-    "<retry>",
-    "words",
-    Ask("new"),
-    Ask("SELECT 1;"),
-    Solve("2?"),
-]
+COMMANDS = ["<next>", "<next>", "<end>", "<retry>", "words", Ask("new"), Ask("SELECT 1;")]
+COMMANDS += ["<skip>", "<sage>", "<back>", "<back 1>", "<1>", Edit("SELECT 2"), Reword("Count.")]
+COMMANDS += [Solve("2?"), Rename("start", "new"), Drop("start"), Back("", Order.NEXT), Order.RESUME]
 
 
 @settings(max_examples=40)
@@ -313,7 +307,8 @@ def test_any_commands_end_in_a_consistent_state(
     talk = Conversation(Workspace.open(shop_file), server.model(), **options)
     talk.user.auto_advance = auto
     for command in ["start", *commands]:
-        send(talk, command)
+        with suppress(MeadowError):
+            send(talk, command)
         assert talk.state.active is None or talk.state.need is not None
         assert "crashed" not in (talk.answer.error or "")
         assert list(talk.workspace.views) == [shared.view for shared in talk.state.views]

@@ -96,7 +96,7 @@ def test_the_lines_after_the_query():
         f"```sql\n{Q}\n```\n**View:** `names`\n**Description**: Lists names.\n"
         "Assumption: None.\nAssumptions:\n- ties are kept\n- prices are in dollars\n\nBye"
     )
-    assert lines == ("`names`", "Lists names.", "", ("ties are kept", "prices are in dollars"))
+    assert lines == ("`names`", "Lists names.", "", "", ("ties are kept", "prices are in dollars"))
 
 
 @pytest.mark.parametrize(

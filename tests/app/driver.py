@@ -3,8 +3,10 @@
 import asyncio
 import re
 
+from textual.widgets import Input
+
 from meadow_tui.app.main import MeadowApp
-from meadow_tui.app.prompt import Prompt
+from meadow_tui.config import Config
 from meadow_tui.settings import Settings
 from tests.scripted import KEY, fenced, plan, program
 
@@ -60,19 +62,26 @@ ORDERS_THAT_STOOD = fenced(
     "SELECT count(*) AS n FROM orders WHERE status NOT IN ('cancelled', 'refunded')",
     "Description: Counts the orders that stood.",
 )
+BY_MONTH = fenced(
+    "SELECT substr(ordered_at, 1, 7) AS month, count(*) AS orders FROM orders GROUP BY 1",
+    "Description: Counts each month's orders.",
+)
 JUDGING = [
     plan("[column_generator] Judge each customer's name."),
     "From: customers\nColumn: maker\nInputs: name\nJudge: Is it a manufacturer?\nLabels: yes, no",
     "\n".join(f"{number}: {'no' if number % 3 else 'yes'}" for number in range(1, 9)),
 ]
 
-_KEYS = ("ctrl+", "shift+", "escape", "tab", "up", "down", "f1", "f2", "[", "enter")
+_KEYS = re.compile(
+    r"(ctrl|shift)\+.*|f\d|escape|tab|up|down|left|right|enter|end|home|page\w+|[a-z/\[\]]"
+)
+SQL_ONLY = Config(offer_setup=False)
 
 
-def app_for(server=None, **settings):
+def app_for(server=None, config=SQL_ONLY, **settings):
     if server:
         settings |= {"model": "openai/scripted", "api_base": server.url(), "api_key": KEY}
-    return MeadowApp(Settings.from_options(check_timeout=30, **settings))
+    return MeadowApp(Settings.from_options(check_timeout=30, config=config, **settings))
 
 
 async def until(pilot, condition):
@@ -82,34 +91,68 @@ async def until(pilot, condition):
     await pilot.pause()
 
 
+def is_connected(app):
+    return app.desk and app.desk.session
+
+
 async def type_in(pilot, text):
-    await until(pilot, lambda: pilot.app.conversation)
-    pilot.app.query_one(Prompt).insert(text)
-    await pilot.press("enter")
+    """Into whatever has the focus, in place of what a dialog's field held, and send it."""
+    await until(pilot, lambda: is_connected(pilot.app))
+    field = pilot.app.screen.focused
+    if len(pilot.app.screen_stack) == 1:
+        pilot.app.prompt.focus().insert(text)
+        await pilot.pause()
+    elif isinstance(field, Input):
+        field.value = text
+        await pilot.pause()
+    else:
+        field.text = text
+        return await pilot.press("ctrl+s")
+    return await pilot.press("enter")
+
+
+def is_at_rest(app):
+    def is_at_work(worker):
+        return not worker.is_finished and worker.group != "dialogs"
+
+    on_screen = re.search(
+        "profiling|[Ff]inding joins|opening|● (Working|Trying)|reading…", screen_text(app)
+    )
+    return not (
+        app.desk.scene.busy
+        or app.desk._is_connecting
+        or any(map(is_at_work, app.workers))
+        or on_screen
+    )
 
 
 async def do(pilot, *moves):
     """Press each key, or type and send each text, and wait for the engine after each."""
-    await until(pilot, lambda: pilot.app.conversation)
-    await until(pilot, lambda: not pilot.app.conversation.workspace.indexing)
-    await until(pilot, lambda: not re.search("profiling|finding joins", screen_text(pilot.app)))
-    for move in moves:
-        await (pilot.press(move) if move.startswith(_KEYS) else type_in(pilot, move))
-        await pilot.pause()
-        await until(pilot, lambda: not pilot.app.scene.busy)
-        await pilot.app.workers.wait_for_complete()
-    await pilot.pause()
+    await until(pilot, lambda: is_connected(pilot.app))
+    await until(pilot, lambda: not pilot.app.desk.talk.workspace.indexing)
+    for move in moves if pilot.app.desk.scene.busy else (None, *moves):
+        if move:
+            await (pilot.press(move) if _KEYS.fullmatch(move) else type_in(pilot, move))
+        for _ in range(2):
+            await pilot.pause(0.03)
+            await until(pilot, lambda: is_at_rest(pilot.app))
 
 
 async def do_for_a_picture(pilot, *moves):
-    """Toasts come and go with the clock."""
+    """Toasts and cursors come and go with the clock."""
     await do(pilot, *moves)
     pilot.app.clear_notifications()
+    for field in pilot.app.screen.query(Input):
+        field.cursor_blink = False
     await pilot.pause()
 
 
 def screen_text(app):
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+def notes(app):
+    return " ".join(note.message for note in app._notifications)
 
 
 def drive(app, script, size=WIDE):

@@ -1,7 +1,15 @@
 """Whole flows as they look. Every model reply here is scripted."""
 
+import os
+from datetime import datetime
+
 import pytest
 
+from meadow_agents.history.folder import summaries
+from meadow_tui.app.main import MeadowApp
+from meadow_tui.config import Config
+from meadow_tui.settings import Settings
+from meadow_tui.tour import tour_settings
 from tests.app import driver
 from tests.app.driver import NARROW, QUESTION, REPLIES, TO_THE_ANSWER, WIDE, app_for, do
 from tests.scripted import fenced, scored
@@ -20,6 +28,21 @@ FLOWS = {
         ["What did we charge for shipping?"],
     ),
     "help": ([], ["f1"]),
+    "editor": (REPLIES, [QUESTION, "ctrl+n", "f4"]),
+    "attempts": (REPLIES, [*TO_THE_ANSWER, "/attempts"]),
+    "stale": (REPLIES, [*TO_THE_ANSWER, "/back 1"]),
+    "skipped": ([*REPLIES[:2], driver.EVERY_ORDER], [QUESTION, "ctrl+n", "/skip"]),
+    "reword": (REPLIES, [QUESTION, "ctrl+n", "/reword"]),
+    "sage": ([driver.EVERY_ORDER, driver.ORDERS_THAT_STOOD], ["How many orders?", "ctrl+l"]),
+    "prompt_sent": ([driver.EVERY_ORDER], ["How many orders?", "/sent"]),
+    "schema": ([], ["f3", "down", "down"]),
+    "browsing": ([], ["SELECT * FROM orders", "VIEWS", "f2", "right", "s", "/", "> 100", "down"]),
+    "cell": ([], ["""SELECT '{"sizes": [250, 1000], "roast": "dark"}' AS details;""", "/inspect"]),
+    "lineage": (REPLIES, [*TO_THE_ANSWER, "/lineage"]),
+    "plot": ([driver.BY_MONTH], ["plot the orders by month"]),
+    "scatter": ([], ["SELECT list_price, unit_cost FROM products", "f6"]),
+    "histogram": ([], ["SELECT list_price FROM products", "f6"]),
+    "export": (REPLIES, [*TO_THE_ANSWER, "ctrl+s"]),
     "solve": (
         [*[driver.BY_VERSION] * 3, driver.BY_VALUE],
         ["/solve 9.9 or 9.11, which is bigger?"],
@@ -57,6 +80,39 @@ def test_flow(snap_compare, server, size, flow):
     assert snap_compare(
         app, terminal_size=size, run_before=lambda pilot: driver.do_for_a_picture(pilot, *moves)
     )
+
+
+@pytest.mark.parametrize("page", ["offer", "ways", "hosted", "embedded"])
+def test_first_run(snap_compare, monkeypatch, size, page):
+    monkeypatch.setattr("meadow_tui.app.actions.setup.is_installed", lambda: True)
+    if page == "offer":
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-never-sent")
+    moves = {"hosted": ["enter", "enter"], "embedded": ["down", "down", "enter"]}.get(page, [])
+    run = lambda pilot: driver.do_for_a_picture(pilot, *moves)  # noqa: E731
+    assert snap_compare(app_for(config=Config()), terminal_size=size, run_before=run)
+
+
+def test_tour(snap_compare, size):
+    app = MeadowApp(tour_settings(Settings()))
+    assert snap_compare(app, terminal_size=size, run_before=lambda p: do(p, "enter", "ctrl+n"))
+
+
+def test_completion(snap_compare, size):
+    async def run(pilot):
+        await do(pilot)
+        await pilot.press(*"Revenue by @co")
+
+    assert snap_compare(app_for(), terminal_size=size, run_before=run)
+
+
+def test_saved_conversations(snap_compare, size):
+    async def run(pilot):
+        await do(pilot, "SELECT 1 FROM orders", "SELECT 2 FROM orders", "/new")
+        noon = datetime(2026, 1, 2, 12).timestamp()
+        os.utime(summaries()[0].path, (noon, noon))
+        await do(pilot, "ctrl+o")
+
+    assert snap_compare(app_for(), terminal_size=size, run_before=run)
 
 
 def test_no_model(snap_compare, size):

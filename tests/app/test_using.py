@@ -32,7 +32,7 @@ COUNT = fenced("SELECT count(*) AS n FROM orders", "View: tally")
 
 
 def questions(app):
-    return [exchange.question for exchange in app.scene.state.exchanges]
+    return [exchange.question for exchange in app.desk.scene.state.exchanges]
 
 
 def test_after_an_answer_enter_asks_anew_and_the_feedback_key_corrects(server):
@@ -41,7 +41,7 @@ def test_after_an_answer_enter_asks_anew_and_the_feedback_key_corrects(server):
     async def script(pilot):
         await do(pilot, "January?", "February?")
         assert questions(pilot.app) == ["January?", "February?"]
-        assert [shared.view.draft for shared in pilot.app.scene.state.views] == [False, True]
+        assert [shared.view.draft for shared in pilot.app.desk.scene.state.views] == [False, True]
         await do(pilot, "ctrl+f")
         assert "Feedback on step 1" in screen_text(pilot.app)
         await do(pilot, "only shipped ones")
@@ -58,7 +58,7 @@ def test_the_feedback_key_leaves_typed_text_alone_and_editing_keys_still_edit(se
         await do(pilot, QUESTION)
         await pilot.press(*"bc", "ctrl+a", "a", "ctrl+f", "ctrl+e", "d", "ctrl+j", "e")
         assert pilot.app.query_one(Prompt).text == "abcd\ne"
-        assert pilot.app.scene.state.need == "plan"
+        assert pilot.app.desk.scene.state.need == "plan"
 
     drive(app_for(server), script)
 
@@ -68,7 +68,7 @@ def test_pasted_sql_keeps_all_its_lines():
         pilot.app.post_message(Paste("SELECT count(*) FROM orders\nWHERE order_id < 8"))
         await pilot.pause()
         await do(pilot, "enter")
-        assert pilot.app.conversation.answer.rows == [(7,)]
+        assert pilot.app.desk.talk.answer.rows == [(7,)]
 
     drive(app_for(), script)
 
@@ -78,8 +78,8 @@ def test_enter_never_overtakes_a_burst_of_keys():
         for character in "SELECT count(*) FROM orders WHERE order_id < 8":
             pilot.app.post_message(Key(character, character))
         pilot.app.post_message(Key("enter", "\r"))
-        await until(pilot, lambda: pilot.app.scene.state.need)
-        assert pilot.app.conversation.answer.rows == [(7,)]
+        await until(pilot, lambda: pilot.app.desk.scene.state.need)
+        assert pilot.app.desk.talk.answer.rows == [(7,)]
 
     drive(app_for(), script)
 
@@ -90,7 +90,7 @@ def test_next_does_not_pass_over_unsent_feedback(server):
     async def script(pilot):
         await do(pilot, QUESTION)
         await pilot.press(*"no", "ctrl+n")
-        assert (pilot.app.scene.state.need, pilot.app.scene.busy) == ("plan", False)
+        assert (pilot.app.desk.scene.state.need, pilot.app.desk.scene.busy) == ("plan", False)
 
     drive(app_for(server), script)
 
@@ -100,7 +100,7 @@ def test_commands_can_be_typed(server):
 
     async def script(pilot):
         await do(pilot, QUESTION, "<next>")
-        assert pilot.app.scene.state.need == "step"
+        assert pilot.app.desk.scene.state.need == "step"
         await do(pilot, "<end>")
         assert "Ended" in screen_text(pilot.app)
 
@@ -112,7 +112,7 @@ def test_the_auto_advance_toggle_runs_what_is_waiting(server):
 
     async def script(pilot):
         await do(pilot, QUESTION, "ctrl+t")
-        assert pilot.app.scene.state.current.answer.status == "ok"
+        assert pilot.app.desk.scene.state.current.answer.status == "ok"
         assert "ready · auto" in screen_text(pilot.app)
 
     drive(app_for(server), script)
@@ -130,7 +130,7 @@ def test_the_screen_stays_live_while_a_reply_streams_and_a_key_cancels(server, k
         await do(pilot, key)
         assert "✗ Cancelled." in screen_text(pilot.app)
         await do(pilot, "ctrl+r")
-        assert pilot.app.conversation.answer.rows == [(1400,)]
+        assert pilot.app.desk.talk.answer.rows == [(1400,)]
 
     drive(app_for(server), script)
 
@@ -147,7 +147,7 @@ def test_escape_stops_an_endless_query_and_quitting_does_not_wait_for_one():
 
     app = app_for(query_timeout=900)
     drive(app, script)
-    assert app.conversation.answer.error == "Cancelled."
+    assert app.desk.talk.answer.error == "Cancelled."
 
 
 def test_with_no_model_words_are_told_how_to_connect():
@@ -181,7 +181,7 @@ def test_views_that_no_query_has_read_are_previewed_and_can_be_paged(server):
 
     async def script(pilot):
         await do(pilot, "Tidy up")
-        assert "first 100 of more than 100 rows" in screen_text(pilot.app)
+        assert "1,000+ rows" in screen_text(pilot.app)
         await do(pilot, "shift+tab", "[")
         assert "Central Desk" in screen_text(pilot.app)
 
@@ -215,11 +215,11 @@ def test_the_palette_runs_an_action(server):
     async def script(pilot):
         await do(pilot, QUESTION)
         await pilot.press("ctrl+p", *"End")
-        await until(pilot, lambda: "End this question" in screen_text(pilot.app))
+        await until(pilot, lambda: "End the question" in screen_text(pilot.app))
         await until(pilot, lambda: "Change the colours" not in screen_text(pilot.app))
         await pilot.app.workers.wait_for_complete()
         await pilot.press("enter")
-        await until(pilot, lambda: pilot.app.scene.state.active is None)
+        await until(pilot, lambda: pilot.app.desk.scene.state.active is None)
 
     drive(app_for(server), script)
 
@@ -251,7 +251,7 @@ def test_a_number_chooses_a_reading_and_ctrl_n_remembers_it(server):
         await do(pilot, "2", "ctrl+n")
         assert "Remembered: How many orders?" in screen_text(pilot.app)
         await do(pilot, "How many orders?")
-        answer = pilot.app.conversation.answer
+        answer = pilot.app.desk.talk.answer
         assert (answer.tier, answer.text) == ("memory", "Counts the orders that stood.")
 
     drive(app_for(server, candidates=3), script)
@@ -259,7 +259,7 @@ def test_a_number_chooses_a_reading_and_ctrl_n_remembers_it(server):
 
 def test_the_memory_page_forgets_undoes_and_edits():
     async def script(pilot):
-        memory = pilot.app.conversation.memory
+        memory = pilot.app.desk.talk.memory
         await do(pilot, "/rule refunds [b]never count", "/memory")
         assert "refunds [b]never count" in screen_text(pilot.app)
         await pilot.press("d")
@@ -277,7 +277,7 @@ def test_the_memory_page_forgets_undoes_and_edits():
     drive(app_for(), script)
 
 
-@pytest.mark.parametrize("text", ["/effort hard", "/solve", "/rule"])
+@pytest.mark.parametrize("text", ["<back>", "/skip", "/back 7"])
 def test_a_faulty_command_stays_in_the_prompt(text):
     async def script(pilot):
         await do(pilot, text)

@@ -43,6 +43,7 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "queries": [],
         "explanation": "",
         "portable": True,
+        "chart": None,
         "tier": "swift",
         "grade": None,
         "readings": [],

@@ -6,6 +6,7 @@ from meadow_agents.executors.check import CheckQuery
 from meadow_agents.executors.sql import RunQuery, noting
 from meadow_agents.memory.entry import Entry
 from meadow_agents.messages import Reply
+from meadow_agents.parsing.lines import chart_asked_for
 from meadow_agents.progress import Notice
 from meadow_agents.roles import Agent, Verdict
 from meadow_agents.turn import Turn
@@ -18,14 +19,18 @@ def recalled(turn: Turn) -> Entry | None:
     if entry is None or turn.meter.skip_cache or not turn.resources.replays:
         return None
     if turn.private and not entry.private:
-        turn.meter.report(Notice("The remembered answer may quote stored values, and is not used."))
+        _tell(turn, "The remembered answer may quote stored values, and is not used.")
     elif misfit := entry.misfit(turn.workspace):
-        turn.meter.report(Notice(f"The remembered answer is set aside: {misfit}"))
+        _tell(turn, f"The remembered answer is set aside: {misfit}")
     elif reason := entry.why_not_replayed(turn.resources.rules):
-        turn.meter.report(Notice(f"The remembered answer is not repeated, since {reason}."))
+        _tell(turn, f"The remembered answer is not repeated, since {reason}.")
     else:
         return entry
     return None
+
+
+def _tell(turn: Turn, news: str) -> None:
+    turn.meter.report(Notice(news, lasting=True))
 
 
 class RunOrGiveUp(RunQuery):
@@ -33,7 +38,7 @@ class RunOrGiveUp(RunQuery):
         verdict = super().review(reply, turn)
         if verdict.kind == "accept":
             return verdict
-        turn.meter.report(Notice(f"The remembered answer is set aside. {verdict.reason}"))
+        _tell(turn, f"The remembered answer is set aside. {verdict.reason}")
         return Verdict.accept(Reply(f"That query was from memory. {verdict.reason}", replan=True))
 
 
@@ -49,7 +54,7 @@ class Recall(Agent):
             return Reply(
                 f"About that query, the analyst says: {turn.messages[-1].text}", replan=True
             )
-        entry = recalled(turn)
+        entry = recalled(turn) if len(turn.messages) == 1 else None
         if entry is None:
             return Reply("That query was from memory. Work the question out afresh.", replan=True)
         reply = Reply(
@@ -58,6 +63,7 @@ class Recall(Agent):
             (*entry.assumptions, *(f"your feedback then: {said}" for said in entry.corrections)),
             sql=entry.sql,
             tier="memory",
+            chart=chart_asked_for(turn.question),
         )
         when = f" on {entry.approved}" if entry.approved else ""
         said = f"From memory: the SQL that was approved{when}, run again on fresh data."

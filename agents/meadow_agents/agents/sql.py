@@ -31,7 +31,7 @@ class SqlWriter(Agent):
 
     def generate_reply(self, turn: Turn) -> Reply | str:
         if turn.messages[-1].kind == "feedback" and (sql := typed_sql(turn)):
-            return Reply(f"```sql\n{sql}\n```", tier="user")
+            return Reply(f"```sql\n{sql}\n```", sql=sql, tier="user")
         guide, looking = (
             turn.prompt("query_guide", engine=turn.workspace.engine),
             turn.prompt("looking", probes=MAX_PROBES),
@@ -43,7 +43,7 @@ class TypedSql(Agent):
     """Runs the user's own SQL as it is: no model repairs it unasked."""
 
     name = "typed sql"
-    executors = (RunQuery(max_retries=0), CheckQuery(objects=False))
+    executors = (RunQuery(), CheckQuery(objects=False))
 
     def generate_reply(self, turn: Turn) -> Reply:
         latest = turn.messages[-1].text

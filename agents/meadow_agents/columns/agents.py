@@ -31,6 +31,6 @@ class ColumnFiller(Agent):
 
     def generate_reply(self, turn: Turn) -> Reply:
         latest = turn.messages[-1]
-        if latest.kind == "feedback":
+        if latest.kind in ("feedback", "order"):
             return Reply(f"About that column, the analyst says: {latest.text}", replan=True)
         return Reply(turn.step.details if turn.step else "", tier=turn.role)

@@ -36,9 +36,9 @@ class Critic(Executor):
             return Verdict("escalate", graded, grade.critique, _outcome(reply, turn))
         if grade.score >= turn.thinking.reward_threshold:
             return Verdict.accept(graded)
-        reason = f"{grade.score}/10. {grade.critique}".strip()
+        reason = f"Scored {grade.score}/10. {grade.critique}".strip()
         if why := _why_stop([*earlier, graded], turn):
-            return Verdict("escalate", graded, f"{why}: {reason}", _outcome(reply, turn))
+            return Verdict("escalate", graded, f"{why}. {reason}", _outcome(reply, turn))
         advice = (
             "That is a reviewer's score and critique. Reply again, in full and in the same form."
         )

@@ -26,13 +26,13 @@ class RunPython(Executor):
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if not turn.is_problem and (refusal := cannot_answer(reply)):
             return refusal
-        if turn.is_problem and _keeps_to_words(reply, turn):
+        if turn.is_problem and not reply.code and _keeps_to_words(reply, turn):
             said = Reply(reply.text, "Answers in words.", output=reply.text.strip())
             return Verdict.accept(
                 noting(said, "no_code", "The model wrote no code, so none was run.")
             )
         try:
-            code = read_program(reply.text)
+            code = reply.code or read_program(reply.text)
             ran = _solved(reply, code, turn) if turn.is_problem else _analysed(reply, code, turn)
         except ReplyError as error:
             return Verdict.retry(str(error), ONE_PROGRAM)
@@ -95,4 +95,5 @@ def _analysed(reply: Reply, code: str, turn: Turn) -> Reply:
     held = workspace.hold_rows(*access.published)
     name = ran.view_name or name_from(turn.task)
     view = workspace.define_view(name, held.select_all, summary, columns=held.columns)
+    view = replace(view, made_from=access.reads)
     return replace(ran, result=Result(list(held.columns), list(held.rows)), views=(view,))

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from meadow_agents.messages import Reply
-from meadow_agents.parsing.lines import read_lines
+from meadow_agents.parsing.lines import chart_asked_for, read_lines
 from meadow_agents.parsing.sql import read_query
 from meadow_agents.parsing.text import ReplyError, after_label, leading_label
 from meadow_agents.roles import Executor, Verdict
@@ -53,6 +53,7 @@ def described(reply: Reply, code: str, turn: Turn) -> Reply:
         assumptions=lines.assumptions,
         view_name=lines.view_name,
         restated=lines.question,
+        chart=lines.chart or (chart_asked_for(turn.question) if turn.is_last_step else ""),
         tier=reply.tier,
     )
 
@@ -80,9 +81,6 @@ def _states_no_result(description: str, known: str) -> bool:
 
 class RunQuery(Executor):
     name = "validator"
-
-    def __init__(self, max_retries: int = 2) -> None:
-        self.max_retries = max_retries
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if reply.sql is None or reply.result is not None:

@@ -98,7 +98,7 @@ class _Ballot:
     @cached_property
     def _result(self) -> Result | None:
         reply = self.reply
-        if reply.sql and reply.result and reply.result.truncated:
+        if reply.sql and reply.result and (reply.result.truncated or reply.result.saved):
             with suppress(QueryError):
                 return self._turn.workspace.run(reply.sql, max_rows=_ROWS_COMPARED)
         return reply.result

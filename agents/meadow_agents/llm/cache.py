@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import re
+from pathlib import Path
 
 from meadow_agents.llm.model import Model, Prompt
+from meadow_data.connectors.base import file_version
 from meadow_data.disk_store import DiskStore
 
 FORMAT_VERSION = 1
@@ -18,6 +20,8 @@ def cache_key(model: Model, prompt: Prompt, sample: int = 0) -> str:
     parts: list[object] = [model.name, model.api_base or endpoints, model.temperature, prompt]
     if model.top_p is not None or sample:
         parts += [model.top_p, sample]
+    if model.name.endswith(".gguf"):
+        parts.append(file_version(Path(model.name.removeprefix("local/"))))
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 

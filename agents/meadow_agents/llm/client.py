@@ -1,15 +1,19 @@
 """Getting one whole reply: from the cache, or from a model with bounded retries."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import count
 
 from meadow_agents.llm import provider
 from meadow_agents.llm.cache import ReplyCache, cache_key
+from meadow_agents.llm.embedded import server_for
 from meadow_agents.llm.errors import Fault, ModelError, ProviderError
 from meadow_agents.llm.meter import Meter
 from meadow_agents.llm.model import Call, Completion, Model, Prompt, PromptPart, Role, Usage
+from meadow_agents.llm.replay import Replay
 from meadow_agents.llm.secrets import redact_key
-from meadow_agents.progress import Notice, Streamed
+from meadow_agents.llm.weights import is_embedded
+from meadow_agents.progress import Called, Notice, Streamed
 from meadow_data import Cancelled
 
 _ATTEMPTS: dict[Fault, int] = {"rate": 4, "server": 4, "cut": 3, "connection": 2, "timeout": 2}
@@ -21,12 +25,17 @@ _ATTEMPTS_AT_A_WHOLE_REPLY = 3
 class Client:
     def __init__(self, cache: ReplyCache | None) -> None:
         self._cache = cache
+        self.finished: dict[str, str] = {}
+        """By cache key, replies that work which is being resumed has had already."""
         self._rejected_parameters: defaultdict[Model, set[str]] = defaultdict(set)
 
     def ask(self, role: Role, model: Model, prompt: Prompt, meter: Meter) -> str:
         """A reply that is neither empty nor cut off. Raises `ModelError` or `Cancelled`."""
         key = cache_key(model, prompt, meter.sample)
-        if self._cache and not meter.skip_cache and (saved := self._cache.get(key)):
+        saved = self.finished.pop(key, None)
+        if not saved and self._cache and not meter.skip_cache:
+            saved = self._cache.get(key)
+        if saved:
             meter.calls.append(Call(role, model.name, prompt, saved, Usage(cached=1), key))
             return saved
         sent = prompt
@@ -34,10 +43,13 @@ class Client:
             with meter.one_call():
                 completion = self._complete(role, model, sent, meter)
                 text = redact_key(completion.text, model.api_key)
-                meter.calls.append(Call(role, model.name, sent, text, completion.usage, key))
+                meter.calls.append(
+                    call := Call(role, model.name, sent, text, completion.usage, key)
+                )
             flaw = _flaw(completion)
             if flaw is None:
                 self._save(key, text, meter)
+                meter.report(Called(call))
                 return text
             if attempt < _ATTEMPTS_AT_A_WHOLE_REPLY:
                 meter.report(Notice(f"The reply was {flaw}. Asking again."))
@@ -56,7 +68,7 @@ class Client:
         if cache := self._cache:
             cache.store.put({key: text})
             if cache.store.problem:
-                meter.report(Notice(cache.store.problem))
+                meter.report(Notice(cache.store.problem, lasting=True))
                 self._cache = None
 
     def _complete(self, role: Role, model: Model, prompt: Prompt, meter: Meter) -> Completion:
@@ -64,15 +76,28 @@ class Client:
         while True:
             rejected = set(self._rejected_parameters[model])
             try:
-                return provider.complete(
-                    model, prompt, rejected, lambda text: meter.report(Streamed(text)), meter.cancel
-                )
+                return _attempt(model, prompt, rejected, meter)
             except ProviderError as error:
                 named = {name for name in provider.OPTIONAL_PARAMETERS if name in error.detail}
                 if error.fault == "request" and named - rejected:
                     self._rejected_parameters[model] |= named
                     continue
                 _wait_to_retry(error, next(failures), role, model, meter)
+
+
+def _attempt(model: Model, prompt: Prompt, leave_out: set[str], meter: Meter) -> Completion:
+    def on_text(text: str) -> None:
+        meter.report(Streamed(text))
+
+    if isinstance(model, Replay):
+        return model.complete(prompt, on_text, meter.cancel)
+    if not is_embedded(model.name):
+        return provider.complete(model, prompt, leave_out, on_text, meter.cancel)
+    provider.preload()
+    server = server_for(model.name, meter.cancel)
+    server.require_room(prompt)
+    completion = provider.complete(server.as_model(model), prompt, leave_out, on_text, meter.cancel)
+    return replace(completion, usage=replace(completion.usage, unpriced_calls=0))
 
 
 def _wait_to_retry(

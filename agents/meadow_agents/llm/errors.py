@@ -13,9 +13,8 @@ Fault = Literal[
 ]
 
 NO_MODEL = (
-    "No model is connected, so only SQL can be run. To ask in plain words, set your provider's "
-    "key (such as ANTHROPIC_API_KEY) and start Meadow with --model anthropic/claude-haiku-4-5, "
-    "or use a local server: --model ollama_chat/qwen2.5-coder."
+    "No model is connected, so only SQL can be run. To ask in plain words, type /setup in the "
+    "app, or give --model: local, which needs no key, or a name such as anthropic/claude-haiku-4-5."
 )
 
 _EXPLANATIONS: dict[Fault, tuple[str, str]] = {

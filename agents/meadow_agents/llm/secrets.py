@@ -18,11 +18,15 @@ def keep_secret(secret: str | None) -> None:
 
 
 def redact(text: str) -> str:
+    return _URL_PASSWORD.sub(r"\1[hidden]@", redact_keys(text, _SHORTEST_SECRET))
+
+
+def redact_keys(text: str, shortest: int = _SHORTEST_REAL_KEY) -> str:
     found = {value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)}
     for secret in sorted(_secrets | found, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
+        if len(secret) >= shortest:
             text = text.replace(secret, "[hidden]")
-    return _URL_PASSWORD.sub(r"\1[hidden]@", text)
+    return text
 
 
 def redact_key(reply: str, key: str | None) -> str:

@@ -46,6 +46,7 @@ def remember(state: State, resources: Resources) -> str | None:
             resources.memory.retire(question)
             return "Not remembered, since it needs rows that Python or a model made."
         is_whole = _is_all_in_the_sql([reply for _, reply in steps], workspace)
+        is_whole &= all(step.phase != "skipped" for step in exchange.steps_in_force())
         entry = Entry(
             question,
             answer.sql,

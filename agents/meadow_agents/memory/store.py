@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from meadow_agents.memory.entry import Entry, id_of
 from meadow_agents.memory.file import EMPTY, Contents, parse, updated
 from meadow_data import MeadowError, Workspace
 from meadow_data.connectors.base import file_version
+from meadow_data.files import replacing
 from meadow_data.folders import cache_folder, data_folder
 
 _LOCK_SECONDS = 10
@@ -121,22 +121,13 @@ class Memory:
 
         # The lock is kept out of the folder, which may be a git repository.
         lock = cache_folder() / "locks" / _digest(str(self.path))
-        draft = self.path.with_name(f".{self.path.name}.new")
         try:
             for folder in (lock.parent, self.path.parent):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(lock, timeout=_LOCK_SECONDS):
                 text = edit(self.export())
-                try:
-                    with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                        file.write(text)
-                        file.flush()
-                        os.fsync(file.fileno())
-                    if self.path.exists():
-                        shutil.copymode(self.path, draft)
-                    draft.replace(self.path)
-                finally:
-                    draft.unlink(missing_ok=True)
+                with replacing(self.path) as draft:
+                    draft.write_text(text, encoding="utf-8", errors="replace", newline="")
         except OSError as error:
             raise MeadowError(
                 f"{self.path} cannot be written: {error.strerror or error}."

@@ -30,7 +30,9 @@ _CLAUSE_WORDS = (
     "|left|right|inner|full|cross|on|using|with|as|case|when|then|else|end|window|qualify"
 )
 _SENTENCE = re.compile(r"\s*[*_#>-]*\s*([A-Z][a-z']*)[,:]?( +\S+)*\s*")
-_LABEL = label_pattern("view(?: name)?|description|summary|assumptions?|note|explanation|question")
+_LABEL = label_pattern(
+    "view(?: name)?|description|summary|assumptions?|note|explanation|question|chart"
+)
 _CLAUSE = re.compile(rf"\s*({_CLAUSE_WORDS})\b", re.IGNORECASE)
 _STRAY_CLAUSE = re.compile(r"^\s*(WHERE|AND|GROUP BY|ORDER BY|HAVING|LIMIT|JOIN|UNION)\b", re.M)
 _UNFINISHED = re.compile(rf"(?i)([,(=<>+/|-]|\b(?!end)({_CLAUSE_WORDS}|by))\s*$")

@@ -2,19 +2,14 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, time
-from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from meadow_data.connectors.base import Row
-from meadow_data.display import as_text, is_number
+from meadow_data.local.duckdb_types import TypeTally, as_duckdb_text
 from meadow_data.local.needs import Extract
 from meadow_data.local.rows import LocalRows
 from meadow_data.local.writer import Read, equal_to_a, explaining
 from meadow_data.names import quote
-
-_DECIMAL_DIGITS = 38
 
 
 class DuckdbWriter:
@@ -27,8 +22,11 @@ class DuckdbWriter:
         self._connection = duckdb.connect(path, config={"autoinstall_known_extensions": False})
 
     def store(self, local: LocalRows) -> None:
-        types = [_duckdb_type([row[n] for row in local.rows]) for n in range(len(local.columns))]
-        rows = [tuple(map(_for_duckdb, row, types)) for row in local.rows]
+        tallies = [TypeTally() for _ in local.columns]
+        for place, tally in enumerate(tallies):
+            tally.add(row[place] for row in local.rows)
+        types = [tally.name for tally in tallies]
+        rows = [tuple(map(as_duckdb_text, row)) for row in local.rows]
         self._write(local.table, local.columns, [rows], types, [""] * len(types))
 
     def query_for(self, extract: Extract) -> str:
@@ -67,27 +65,3 @@ class DuckdbWriter:
 
     def close(self) -> None:
         self._connection.close()
-
-
-def _duckdb_type(values: list[Any]) -> str:
-    values = [value for value in values if value is not None]
-    kinds = set(map(type, values))
-    if values and all(map(is_number, values)):
-        if float in kinds or not all(Decimal(value).is_finite() for value in values):
-            return "DOUBLE"
-        scale = max(0, *(-int(Decimal(value).as_tuple().exponent) for value in values))
-        largest = max(map(abs, values))
-        if kinds == {int} and largest < 2**63:
-            return "BIGINT"
-        fits = scale < _DECIMAL_DIGITS and largest < 10 ** (_DECIMAL_DIGITS - scale)
-        return f"DECIMAL({_DECIMAL_DIGITS}, {scale})" if fits else "DOUBLE"
-    if kinds == {datetime}:
-        return "TIMESTAMPTZ" if any(value.tzinfo for value in values) else "TIMESTAMP"
-    names = {bool: "BOOLEAN", date: "DATE", time: "TIME", bytes: "BLOB"}
-    return names.get(kinds.pop(), "VARCHAR") if len(kinds) == 1 else "VARCHAR"
-
-
-def _for_duckdb(value: Any, kind: str) -> str | None:
-    if kind == "BLOB" and value is not None:
-        return "".join(f"\\x{byte:02x}" for byte in value)
-    return None if value is None else as_text(value)

@@ -1,6 +1,7 @@
 """The memory page: rules and approved answers, to read, forget or edit."""
 
 from contextlib import suppress
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -9,7 +10,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.message import Message
 from textual.screen import ModalScreen
-from textual.widgets import OptionList, Static, TextArea
+from textual.widgets import OptionList, Static
 
 from meadow_agents.memory.entry import Entry
 from meadow_agents.memory.store import Memory
@@ -17,6 +18,7 @@ from meadow_data import MeadowError, Workspace
 from meadow_data.display import preview
 from meadow_tui import wording
 from meadow_tui.app import look
+from meadow_tui.app.dialogs.editor import Editor
 
 
 class MemoryScreen(ModalScreen[None]):
@@ -46,7 +48,7 @@ class MemoryScreen(ModalScreen[None]):
     def compose(self) -> ComposeResult:
         with Vertical(classes="page") as page:
             page.border_title = "Memory"
-            page.border_subtitle = "D forgets · U undoes that · E edits the file · Esc closes"
+            page.border_subtitle = "d forgets · u undoes that · e edits the file · Esc closes"
             yield self._list
             yield VerticalScroll(self._detail)
 
@@ -57,7 +59,7 @@ class MemoryScreen(ModalScreen[None]):
         try:
             rules, entries = self._memory.rules, self._memory.entries
         except MeadowError as error:
-            self._detail.update(look.text(f"✗ {error} Press E to correct it.", look.BAD))
+            self._detail.update(look.text(f"✗ {error} Press e to correct it.", look.BAD))
             return
         self._items = [*rules, *reversed(entries)]
         self._draw()
@@ -131,36 +133,8 @@ class MemoryScreen(ModalScreen[None]):
 
     def action_edit(self) -> None:
         with look.errors_noted(self):
-            self.app.push_screen(MemoryEditor(self._memory), self._load)
-
-
-class MemoryEditor(ModalScreen[None]):
-    AUTO_FOCUS = "TextArea"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "leave", "Close", priority=True),
-        Binding("ctrl+s", "save", "Save", priority=True),
-    ]
-
-    def __init__(self, memory: Memory) -> None:
-        super().__init__()
-        self._memory = memory
-        self._before = memory.export()
-        self._editor = TextArea(self._before, show_line_numbers=True, classes="page")
-        self._editor.border_title = look.text(memory.path.name)
-        self._editor.border_subtitle = "Ctrl+S saves · Esc closes"
-        self._warned_of = self._before
-
-    def compose(self) -> ComposeResult:
-        yield self._editor
-
-    def action_save(self) -> None:
-        with look.errors_noted(self):
-            self._memory.rewrite(self._before, self._editor.text)
-            self.dismiss()
-
-    def action_leave(self) -> None:
-        if self._editor.text in (self._before, self._warned_of):
-            self.dismiss()
-        else:
-            self._warned_of = self._editor.text
-            self.notify("Your changes are not saved. Ctrl+S saves them; Esc again drops them.")
+            before = self._memory.export()
+            save = partial(self._memory.rewrite, before)
+            self.app.push_screen(
+                Editor(self._memory.path.name, before, None, "saves", save), self._load
+            )

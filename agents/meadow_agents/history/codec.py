@@ -1,0 +1,137 @@
+"""Events as JSON. Class and field names are the stored format: a fixture holds them to it."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable
+from dataclasses import MISSING, fields, is_dataclass, replace
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any, get_args
+from uuid import UUID
+
+from meadow_agents.answer import Answer
+from meadow_agents.events import Event
+from meadow_agents.llm.model import Call, PromptPart, Usage
+from meadow_agents.messages import Grade, Message, Reading, Reply, Step
+from meadow_agents.progress import Called
+from meadow_data import Finding, Result, View
+from meadow_data.checks import Check
+from meadow_data.connectors.base import Row
+from meadow_data.display import as_text, shorten
+from meadow_data.local.rows import LocalRows
+
+SAVED_ROWS = 10
+_SAVED_CELL_CHARS = 1_000
+_SHARED_FROM_CHARS = 200
+
+_RECORDS = (Answer, Call, Called, Check, Finding, Grade, LocalRows, Message, PromptPart, Reading)
+_CLASSES: dict[str, Any] = {
+    kind.__name__: kind for kind in (*get_args(Event), *_RECORDS, Reply, Result, Step, Usage, View)
+}
+_VALUES: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    bytes: (bytes.hex, bytes.fromhex),
+    float: (repr, float),
+    Decimal: (str, Decimal),
+    UUID: (str, UUID),
+    date: (date.isoformat, date.fromisoformat),
+    datetime: (datetime.isoformat, datetime.fromisoformat),
+    time: (time.isoformat, time.fromisoformat),
+    timedelta: (timedelta.total_seconds, lambda seconds: timedelta(seconds=seconds)),
+}
+_READERS = {kind.__name__: read for kind, (_, read) in _VALUES.items()}
+
+
+class Encoder:
+    """What recurs, such as a reply on its way through the executors, is defined only once."""
+
+    def __init__(self, known: set[str]) -> None:
+        self._known = known
+        self._latest_rows: dict[int, tuple[object, Any]] = {}
+        self._definitions: list[dict[str, Any]] = []
+
+    def records(self, item: Event | Called) -> list[dict[str, Any]]:
+        self._definitions = []
+        encoded = self._encode(item)
+        return [*self._definitions, {"call" if isinstance(item, Called) else "event": encoded}]
+
+    def _encode(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._shared(value) if len(value) >= _SHARED_FROM_CHARS else value
+        if (
+            value is None
+            or isinstance(value, int)
+            or (type(value) is float and math.isfinite(value))
+        ):
+            return value
+        if type(value) in _VALUES:
+            return {"@": type(value).__name__, "is": _VALUES[type(value)][0](value)}
+        if type(value) is tuple:
+            return list(map(self._encode, value))
+        if type(value) in (list, dict):
+            items = value.items() if isinstance(value, dict) else value
+            return {"@": type(value).__name__, "of": list(map(self._encode, items))}
+        if _CLASSES.get(type(value).__name__) is not type(value):
+            return as_text(value)
+        if not isinstance(value, (Result, LocalRows)):
+            return self._record(_with_few_rows(value))
+        if id(value) not in self._latest_rows:
+            self._latest_rows = dict(list(self._latest_rows.items())[-15:])
+            self._latest_rows[id(value)] = (value, self._record(value))
+        return self._latest_rows[id(value)][1]
+
+    def _record(self, value: Any) -> Any:
+        if is_dataclass(value):
+            given = {f.name: getattr(value, f.name) for f in fields(value)}
+            usual = {f.name: f.default for f in fields(value) if f.default is not MISSING}
+            given = {name: item for name, item in given.items() if item != usual.get(name, MISSING)}
+        else:
+            given = value._asdict()
+        record = {"@": type(value).__name__} | {k: self._encode(v) for k, v in given.items()}
+        return (
+            self._shared(record) if isinstance(value, (Call, LocalRows, Reply, Result)) else record
+        )
+
+    def _shared(self, encoded: Any) -> dict[str, str]:
+        digest = hashlib.sha256(json.dumps(encoded).encode()).hexdigest()[:16]
+        if digest not in self._known:
+            self._known.add(digest)
+            self._definitions.append({"define": digest, "as": encoded})
+        return {"@": "defined", "id": digest}
+
+
+def _with_few_rows(value: Any) -> Any:
+    """Rows that a query can give again are not kept. Those that Python made are."""
+    if isinstance(value, Reply) and value.sql and (result := value.result):
+        rows = _first(result.rows)
+        few = replace(result, rows=rows, seconds=0.0, saved=True, omitted=result.count - len(rows))
+        return replace(value, result=few)
+    if isinstance(value, Answer) and value.sql:
+        is_cut = value.truncated or len(value.rows) > SAVED_ROWS
+        return replace(value, rows=_first(value.rows), truncated=is_cut)
+    return value
+
+
+def _first(rows: list[Row]) -> list[Row]:
+    def cut(cell: Any) -> Any:
+        is_long = isinstance(cell, (str, bytes, list, dict)) and len(cell) > _SAVED_CELL_CHARS
+        return shorten(as_text(cell), _SAVED_CELL_CHARS) if is_long else cell
+
+    return [tuple(map(cut, row)) for row in rows[:SAVED_ROWS]]
+
+
+def decode(encoded: Any, defined: dict[str, Any]) -> Any:
+    """Raises `KeyError`, `TypeError`, `ValueError` or `ArithmeticError`."""
+    if isinstance(encoded, list):
+        return tuple(decode(item, defined) for item in encoded)
+    if not isinstance(encoded, dict):
+        return encoded
+    kind = encoded["@"]
+    if kind == "defined":
+        return defined[encoded["id"]]
+    if kind in _READERS:
+        return _READERS[kind](encoded["is"])
+    if kind in ("list", "dict"):
+        items = decode(encoded["of"], defined)
+        return list(items) if kind == "list" else dict(items)
+    return _CLASSES[kind](**{k: decode(v, defined) for k, v in encoded.items() if k != "@"})

@@ -1,0 +1,132 @@
+"""Reading a saved conversation, and telling what has changed under it since."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from meadow_agents import events
+from meadow_agents.events import Event
+from meadow_agents.fold import fold
+from meadow_agents.history.codec import decode
+from meadow_agents.history.folder import FORMAT_VERSION
+from meadow_agents.llm.model import Call
+from meadow_agents.state import State
+from meadow_data import MeadowError, Workspace
+from meadow_data.display import shorten
+from meadow_data.names import quote
+from meadow_data.schema import Schema
+
+Outline = dict[str, dict[str, str]]
+"""Each table's columns, with their types."""
+
+_FAULTS = (
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    IndexError,
+    ArithmeticError,
+    RecursionError,
+    AssertionError,
+)
+
+
+@dataclass
+class Saved:
+    path: Path
+    events: list[Event] = field(default_factory=list)
+    state: State = field(default_factory=State)
+    schema: Outline | None = None
+    defined: dict[str, Any] = field(default_factory=dict)
+    unused: list[Call] = field(default_factory=list)
+    """Finished calls that the work will need again, since it was stopped part way."""
+    lost_lines: int = 0
+    """After a line that cannot be read. An unfinished last line is not counted."""
+
+
+def read(path: Path) -> Saved:
+    saved = Saved(path)
+    try:
+        with path.open(encoding="ascii", errors="replace") as file:
+            version = json.loads(file.readline())["format"]
+            if version != FORMAT_VERSION:
+                raise MeadowError(f"{path} is of format {version}, and needs a newer Meadow.")
+            _read_lines(saved, filter(str.strip, file))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise MeadowError(f"{path} cannot be read as a conversation: {error}") from None
+    return saved
+
+
+def _read_lines(saved: Saved, lines: Iterator[str]) -> None:
+    is_broken, calls = False, list[Call]()
+    for line in lines:
+        try:
+            record = json.loads(line)
+            if "resumed_after" in record:
+                is_broken, saved.lost_lines = record["resumed_after"] != len(saved.events), 0
+            if is_broken:
+                saved.lost_lines += 1
+            elif "define" in record:
+                saved.defined[record["define"]] = decode(record["as"], saved.defined)
+            elif "schema" in record:
+                saved.schema = record["schema"]
+            elif "call" in record:
+                calls.append(decode(record["call"], saved.defined).call)
+            elif "event" in record:
+                event = decode(record["event"], saved.defined)
+                saved.state = fold(saved.state, event)
+                saved.events.append(event)
+                calls = [] if _settles_calls(event) else calls
+        except _FAULTS:
+            saved.lost_lines += is_broken or line.endswith("\n")
+            is_broken = True
+    saved.unused = calls
+
+
+def _settles_calls(event: events.Event) -> bool:
+    """After it, no call made so far can stand in for one that is yet to be made."""
+    if isinstance(event, events.Stalled):
+        return event.gave_up
+    return isinstance(event, (events.Asked, events.Finished)) or event == events.Retried()
+
+
+def outline(schema: Schema) -> Outline:
+    return {table.name: {c.name: c.type for c in table.columns} for table in schema.tables}
+
+
+def remarks(saved: Saved, workspace: Workspace) -> list[str]:
+    """What the user should know on reopening it. Its views must be in the workspace."""
+    found = []
+    if saved.lost_lines:
+        found.append(f"The saved file is damaged, and was read as far as it could be: {saved.path}")
+    if changes := list(_changes(saved.schema or {}, outline(workspace.schema))) * bool(
+        saved.schema
+    ):
+        found.append(f"The schema has changed since: {shorten('; '.join(changes), 600)}.")
+        if broken := [view.name for view in workspace.views if not _runs(view.name, workspace)]:
+            found.append(f"These views no longer run: {', '.join(broken)}.")
+    return found
+
+
+def _changes(before: Outline, now: Outline) -> Iterator[str]:
+    for table, columns in before.items():
+        if table not in now:
+            yield f"{table} is gone"
+            continue
+        for name, kind in columns.items():
+            if name not in now[table]:
+                yield f"{table}.{name} is gone"
+            elif now[table][name] != kind:
+                yield f"{table}.{name} is now {now[table][name] or 'untyped'}"
+        yield from (f"{table}.{name} is new" for name in now[table] if name not in columns)
+    yield from (f"{table} is new" for table in now if table not in before)
+
+
+def _runs(view: str, workspace: Workspace) -> bool:
+    try:
+        workspace.run(f"SELECT * FROM {quote(view)} LIMIT 0", max_rows=0)
+    except MeadowError:
+        return False
+    return True

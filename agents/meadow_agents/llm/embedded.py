@@ -1,0 +1,92 @@
+"""llama.cpp in this process, serving one GGUF file on loopback behind a random key."""
+
+import json
+import os
+import secrets
+import threading
+from concurrent.futures import Future, wait
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from meadow_agents.llm.errors import ModelSetupError, ProviderError
+from meadow_agents.llm.model import Model, Prompt
+from meadow_agents.llm.weights import NOT_INSTALLED, Weights, is_installed
+from meadow_data import Cancelled
+from meadow_data.background import in_background
+
+_CONTEXT_TOKENS = 16_384
+_REPLY_TOKENS = 1_024
+_TEMPLATE_TOKENS = 16
+# Without a GPU, reading a long prompt takes minutes, and calls wait their turn.
+_SECONDS_TO_BEGIN = 1_800.0
+
+_starting = threading.Lock()
+_servers: dict[Path, Future["Server"]] = {}
+
+
+class Server:
+    def __init__(self, file: Path) -> None:
+        import xllamacpp
+
+        self._key = secrets.token_urlsafe(32)
+        settings = xllamacpp.CommonParams()
+        settings.model.path = str(file)
+        settings.hostnames, settings.port, settings.api_keys = ["127.0.0.1"], 0, [self._key]
+        settings.n_ctx, settings.n_predict, settings.n_parallel = _CONTEXT_TOKENS, _REPLY_TOKENS, 1
+        settings.ui = settings.warmup = settings.endpoint_slots = False
+        settings.verbosity, settings.cache_ram_mib = -1, 0
+        try:
+            self._server = xllamacpp.Server(settings)
+        except RuntimeError:
+            raise ModelSetupError(
+                f"{file} could not be loaded: it is not a whole GGUF file, or is too large for "
+                "this machine's memory. Download it again, or try --model local/small."
+            ) from None
+        # A proxy must not be sent the prompts.
+        for name in ("no_proxy", "NO_PROXY"):
+            os.environ[name] = ",".join(filter(None, [os.getenv(name), "127.0.0.1"]))
+        self._context_tokens = self._ask("/v1/models")["data"][0]["meta"]["n_ctx"]
+
+    def as_model(self, model: Model) -> Model:
+        base, timeout = (
+            f"{self._server.listening_address}/v1",
+            max(model.timeout, _SECONDS_TO_BEGIN),
+        )
+        return replace(
+            model, name="openai/local", api_base=base, api_key=self._key, timeout=timeout
+        )
+
+    def require_room(self, prompt: Prompt) -> None:
+        """The server itself would take a prompt that leaves no room for the reply."""
+        text = "\n".join(part.content for part in prompt)
+        tokens = len(self._ask("/tokenize", {"content": text})["tokens"])
+        room = self._context_tokens - min(_REPLY_TOKENS, self._context_tokens // 4)
+        if tokens + _TEMPLATE_TOKENS * len(prompt) > room:
+            raise ProviderError("length", f"{tokens:,} tokens, with room for {room:,}")
+
+    def _ask(self, path: str, body: object = None) -> Any:
+        from urllib import request
+
+        data = None if body is None else json.dumps(body).encode()
+        headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
+        sent = request.Request(self._server.listening_address + path, data, headers)
+        with request.build_opener(request.ProxyHandler({})).open(sent, timeout=60) as reply:
+            return json.load(reply)
+
+
+def server_for(name: str, cancel: threading.Event) -> Server:
+    """Started at the first call. It never downloads."""
+    if not is_installed():
+        raise ModelSetupError(NOT_INSTALLED)
+    file = Weights.named(name).path
+    if file is None:
+        raise ModelSetupError(f"The model is not downloaded yet. Run: meadow download {name}")
+    with _starting:
+        loading = _servers.get(file)
+        if loading is None or (loading.done() and loading.exception()):
+            loading = _servers[file] = in_background(lambda: Server(file))
+    while not wait([loading], 0.02).done:
+        if cancel.is_set():
+            raise Cancelled
+    return loading.result()

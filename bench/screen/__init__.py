@@ -1,0 +1,1 @@
+"""How fast the app is to paint, to answer a key and to cancel. See docs/figures.md."""

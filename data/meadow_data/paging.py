@@ -1,0 +1,55 @@
+"""A result of any length, to page through. It is read once, into a temporary file.
+
+Asking again with an OFFSET would be simpler, but an engine need not repeat its order of rows.
+"""
+
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from meadow_data.connectors.base import Row
+from meadow_data.errors import MeadowError
+
+_PAGE_ROWS = 500
+_MOST_BYTES = 2 * 2**30
+
+
+class Pages:
+    """One thread fills it while another reads."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._file = tempfile.TemporaryFile(prefix="meadow-")  # noqa: SIM115 - it goes with this
+        weakref.finalize(self, self._file.close)
+        self._ends = [0]
+        self._lock = threading.Lock()
+        self._recent: dict[int, list[Row]] = {}
+
+    def fill(self, rows: Iterable[Row], on_growth: Callable[[], None]) -> None:
+        remaining = iter(rows)
+        while page := list(islice(remaining, _PAGE_ROWS)):
+            if self._ends[-1] > _MOST_BYTES:
+                raise MeadowError("Only the first 2 GB can be paged through. Filter or export it.")
+            data = pickle.dumps(page, pickle.HIGHEST_PROTOCOL)
+            with self._lock:
+                self._file.seek(self._ends[-1])
+                self._file.write(data)
+                self._ends.append(self._ends[-1] + len(data))
+                self.count += len(page)
+            on_growth()
+
+    def __getitem__(self, place: int) -> Row:
+        number, within = divmod(place, _PAGE_ROWS)
+        if number not in self._recent:
+            self._recent = dict([*self._recent.items()][-3:]) | {number: self._read_page(number)}
+        return self._recent[number][within]
+
+    def _read_page(self, number: int) -> list[Row]:
+        with self._lock:
+            self._file.seek(self._ends[number])
+            data = self._file.read(self._ends[number + 1] - self._ends[number])
+        # Only this process has written to the file, which has no name.
+        return pickle.loads(data)  # type: ignore[no-any-return]

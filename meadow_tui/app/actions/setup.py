@@ -1,0 +1,209 @@
+"""The first run, and choosing a model at any time."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from meadow_agents.llm.provider import preload
+from meadow_agents.llm.weights import NOT_INSTALLED, Weights, is_installed
+from meadow_data import MeadowError
+from meadow_tui import providers, wording
+from meadow_tui.app import look
+from meadow_tui.app.dialogs.basic import Menu
+from meadow_tui.app.dialogs.form import Field, Form, Job
+from meadow_tui.config import Config, update_config
+from meadow_tui.providers import HOSTED, LOCAL_SERVERS, WHAT_IS_SENT, Choice, Provider
+from meadow_tui.tour import tour_settings
+
+if TYPE_CHECKING:
+    from meadow_tui.app.desk import Desk
+
+_WAYS = {
+    "hosted": "A hosted provider\nThe best answers. It needs an API key.",
+    "server": "A local server\nOllama, LM Studio or the like. Nothing goes to a provider.",
+    "embedded": "The embedded model\nOne download, then it works offline. No key.",
+    "tour": "Take the tour first\nA replay of a worked example. No model.",
+    "none": "No model\nRun your own SQL, and do not ask again.",
+}
+_EMBEDDED = {
+    "local": "Qwen2.5-Coder 7B\nAbout 4.7 GB. For machines with 16 GB of memory.",
+    "local/small": "Qwen2.5-Coder 1.5B\nAbout 1.1 GB. Faster, and wrong far more often.",
+    "other": "Another GGUF file\nOn this machine, or on Hugging Face.",
+}
+
+
+async def first_run(desk: Desk, to_download: Sequence[Weights], is_first: bool) -> None:
+    for weights in to_download:
+        await _download(desk, weights)
+    settings = desk.settings
+    if not is_first or settings.has_model or settings.resume or not settings.config.offer_setup:
+        return
+    if provider := providers.key_to_offer(settings.config):
+        answer = await desk.ask(_offer(provider))
+        if answer == "use":
+            await _use(desk, Choice(provider.small, provider.large))
+            return
+        if answer == "decline":
+            with look.errors_noted(desk):
+                _adopt_config(desk, providers.decline(settings.config))
+    await do_setup(desk, "")
+
+
+def _offer(provider: Provider) -> Menu:
+    small, large = (name.split("/")[-1] for name in (provider.small, provider.large))
+    words = (
+        f"{provider.variable} is set. With it, Meadow would ask {small} first and {large} on "
+        f"doubt, at your expense.\n\n{provider.title} would be sent {WHAT_IS_SENT}. Nothing is sent until "
+        "you ask a question, and you will not be asked this again."
+    )
+    return Menu(
+        f"Use your {provider.title} key?",
+        words,
+        {"use": "Yes, use it", "decline": "No, show the other ways"},
+    )
+
+
+async def do_setup(desk: Desk, _: str) -> None:
+    desk.require_rest()
+    words = "To ask in plain words, Meadow needs a model. /setup brings this page back."
+    flows = {"hosted": _hosted, "server": _server, "embedded": _embedded}
+    while way := await desk.ask(Menu("Set up a model", words, _WAYS)):
+        if way == "tour":
+            return do_tour(desk, "")
+        if way == "none":
+            return _adopt_config(
+                desk, update_config(lambda config: config.update(offer_setup=False))
+            )
+        with look.errors_noted(desk):
+            if choice := await flows[way](desk):
+                return await _use(desk, choice)
+    return None
+
+
+def do_tour(desk: Desk, _: str) -> None:
+    desk.connect(tour_settings(desk.frame.settings))
+
+
+async def _hosted(desk: Desk) -> Choice | None:
+    preload()
+    known = {provider.title: provider for provider in HOSTED}
+    options = {**{title: title for title in known}, "other": "Another that litellm knows"}
+    title = await desk.ask(Menu("Which provider?", "", options))
+    if title is None:
+        return None
+    provider = known.get(title, Provider("The provider", "", "", ""))
+    in_variable = bool(provider.variable and os.environ.get(provider.variable))
+
+    def try_out(job: Job) -> Choice:
+        key, small, large = job.texts
+        if not small or not (key or in_variable):
+            raise MeadowError("Give the key, and a model as provider/name.")
+        job.report("Trying the key…")
+        choice = Choice(small, large, key=key)
+        choice.try_out(job.cancel)
+        return choice
+
+    words = (
+        f"{provider.title} will be sent {WHAT_IS_SENT}. The key is tested, then kept in the system "
+        "keyring or in a file that only you can read."
+    ) + f" Leave it empty to use {provider.variable}." * in_variable
+    fields = [
+        Field("API key", is_secret=True),
+        Field("Model", provider.small),
+        Field("Large model", provider.large),
+    ]
+    return await desk.ask(Form(options[title], words, fields, try_out, "tests it"))
+
+
+async def _server(desk: Desk) -> Choice | None:
+    preload()
+    options = {
+        **{name: name for name in LOCAL_SERVERS},
+        "other": "Another OpenAI-compatible server",
+    }
+    kind = await desk.ask(Menu("Which server?", "", options))
+    if kind is None:
+        return None
+
+    def look_there(job: Job) -> tuple[str, str, list[str]]:
+        address, key = job.texts
+        return address.rstrip("/"), key, providers.models_at(address, key)
+
+    fields = [Field("Address", LOCAL_SERVERS.get(kind, "")), Field("Key, if any", is_secret=True)]
+    words = "Start the server first. Its address usually ends in /v1."
+    found = await desk.ask(Form(options[kind], words, fields, look_there, "lists its models"))
+    if found is None:
+        return None
+    address, key, names = found
+    name = await desk.ask(Menu("Which model?", "", {name: name for name in names}))
+    choice = Choice(f"openai/{name}", api_base=address, key=key)
+
+    def try_out(job: Job) -> Choice:
+        choice.try_out(job.cancel)
+        return choice
+
+    return await desk.ask(Form(name, "Trying the model.", [], try_out)) if name else None
+
+
+async def _embedded(desk: Desk) -> Choice | None:
+    if not is_installed():
+        raise MeadowError(NOT_INSTALLED)
+    name = await desk.ask(Menu("Which model?", "", _EMBEDDED))
+    if name == "other":
+        words = "A file's path, or OWNER/REPOSITORY/FILE.gguf on Hugging Face."
+        name = await desk.ask(Form("GGUF file", words, [Field("File")], _gguf_name, "goes on"))
+    return Choice(name) if name and await _download(desk, Weights.named(name)) else None
+
+
+def _gguf_name(job: Job) -> str:
+    weights = Weights.named(f"local/{job.texts[0]}")
+    return weights.name if weights.repository else f"local/{Path(weights.file).resolve()}"
+
+
+async def _download(desk: Desk, weights: Weights) -> bool:
+    """Whether the file is here afterwards."""
+    if await asyncio.to_thread(lambda: weights.path):
+        return True
+    title = "The embedded model"
+    size = await desk.ask(
+        Form(title, "Asking Hugging Face for its size.", [], lambda _: weights.size())
+    )
+    if size is None:
+        return False
+
+    def fetch(job: Job) -> bool:
+        def report(here: int) -> None:
+            job.report(f"{wording.size(here)} of {wording.size(size)}", here / max(size, 1))
+
+        weights.download(report, job.cancel)
+        return True
+
+    words = f"{wording.download_question(weights, size)} After that it works offline."
+    return bool(await desk.ask(Form(title, words, [], fetch, "downloads")))
+
+
+async def _use(desk: Desk, choice: Choice) -> None:
+    try:
+        config, said = await asyncio.to_thread(choice.keep)
+        own = desk.frame.settings.with_models_of(config)
+    except MeadowError as error:
+        own, said = choice.for_this_run(desk.frame.settings), f"In use until you quit. {error}"
+    desk.frame.settings = own
+    look.note(desk, said)
+    if desk.session is None or desk.settings.is_tour:
+        desk.connect(replace(own, resume=None))
+        return
+    settings = replace(desk.settings, every_role=own.every_role, roles=own.roles, config=own.config)
+    await asyncio.to_thread(desk.session.use_models_of, settings)
+    preload()
+    desk.greet()
+    desk.draw()
+
+
+def _adopt_config(desk: Desk, config: Config) -> None:
+    desk.frame.settings = replace(desk.frame.settings, config=config)

@@ -1,0 +1,76 @@
+"""A choice among a few things, and text to read."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import OptionList, Static
+
+from meadow_tui.app import look
+
+
+class Menu(ModalScreen[str | None]):
+    """Gives the chosen option's key. An option's second line explains it."""
+
+    AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
+
+    def __init__(self, title: str, words: str, options: Mapping[str, str]) -> None:
+        super().__init__()
+        self._heading, self._words, self._options = title, words, options
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as dialog:
+            dialog.border_title = look.text(self._heading)
+            dialog.border_subtitle = "Enter chooses · Esc goes back"
+            if self._words:
+                yield Static(look.text(self._words), classes="words")
+            split = (option.partition("\n") for option in self._options.values())
+            yield OptionList(
+                *(look.lines(look.text(a), look.text(b, look.MUTED)) for a, _, b in split)
+            )
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(list(self._options)[event.option_index])
+
+
+class Reader(ModalScreen[None]):
+    """Pages of text, each with its title. It opens on the last."""
+
+    AUTO_FOCUS = "VerticalScroll"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q,f1", "dismiss"),
+        Binding("left", "turn(-1)", priority=True),
+        Binding("right", "turn(1)", priority=True),
+        Binding("c", "copy"),
+    ]
+
+    def __init__(self, pages: Sequence[tuple[str, Content]], to_copy: str | None = None) -> None:
+        super().__init__()
+        self._pages, self._place, self._to_copy = pages, len(pages) - 1, to_copy
+        self._text = Static()
+        self._page = VerticalScroll(self._text, classes="dialog reader")
+
+    def compose(self) -> ComposeResult:
+        yield self._page
+
+    def on_mount(self) -> None:
+        self.action_turn(0)
+
+    def action_turn(self, by: int) -> None:
+        self._place = (self._place + by) % len(self._pages)
+        title, content = self._pages[self._place]
+        turning = f"← {self._place + 1} of {len(self._pages)} → · " * (len(self._pages) > 1)
+        self._page.border_title = look.text(title)
+        self._page.border_subtitle = f"{turning}c copies · Esc closes"
+        self._text.update(content)
+        self._page.scroll_home(animate=False)
+
+    def action_copy(self) -> None:
+        shown = self._pages[self._place][1].plain
+        self.app.copy_to_clipboard(shown if self._to_copy is None else self._to_copy)
+        look.note(self, "Copied.")

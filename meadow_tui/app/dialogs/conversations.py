@@ -1,0 +1,62 @@
+"""The picker of saved conversations."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import OptionList, Static
+
+from meadow_agents.history.folder import Summary, delete
+from meadow_data.display import preview
+from meadow_tui import wording
+from meadow_tui.app import look
+from meadow_tui.app.dialogs.basic import Menu
+
+
+class ConversationPicker(ModalScreen[Summary | None]):
+    AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss"),
+        Binding("d,delete", "delete"),
+    ]
+
+    def __init__(self, summaries: Sequence[Summary]) -> None:
+        super().__init__()
+        self._summaries = list(summaries)
+        self._list = OptionList(*(look.text(wording.saved_conversation(s)) for s in summaries))
+        self._detail = Static()
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="page") as page:
+            page.border_title = "Saved conversations"
+            page.border_subtitle = "Enter reopens · d deletes · Esc closes"
+            yield self._list
+            yield VerticalScroll(self._detail)
+
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        questions = self._summaries[event.option_index].questions
+        self._detail.update(look.text("\n".join(f"› {preview(asked, 200)}" for asked in questions)))
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(self._summaries[event.option_index])
+
+    def action_delete(self) -> None:
+        place = self._list.highlighted or 0
+
+        def go_on(answer: str | None) -> None:
+            with look.errors_noted(self):
+                if answer == "delete":
+                    delete(self._summaries[place])
+                    del self._summaries[place]
+                    self._list.remove_option_at_index(place)
+                    self._detail.update("")
+            if not self._summaries:
+                self.call_later(self.dismiss)
+
+        words = wording.saved_conversation(self._summaries[place])
+        self.app.push_screen(
+            Menu("Delete it for good?", words, {"keep": "Keep it", "delete": "Delete it"}), go_on
+        )

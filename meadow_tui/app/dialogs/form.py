@@ -1,0 +1,140 @@
+"""A few fields, and the work that they are for. It runs on a thread, and a fault shows in place."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, NamedTuple, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.screen import ModalScreen
+from textual.widgets import Checkbox, Input, Label, Static
+
+from meadow_agents.llm.secrets import redact
+from meadow_data import MeadowError
+from meadow_data.background import in_background
+from meadow_tui.app import look
+
+T = TypeVar("T")
+
+_BAR_CELLS = 40
+_SECONDS_BETWEEN_REPORTS = 0.1
+
+
+class Field(NamedTuple):
+    label: str
+    value: str | bool = ""
+    """True or False makes it a box to tick."""
+    is_secret: bool = False
+
+
+class Job:
+    """What the work is given."""
+
+    def __init__(
+        self, texts: list[str], ticks: list[bool], show: Callable[[Content], object]
+    ) -> None:
+        self.texts, self.ticks = texts, ticks
+        self.cancel = threading.Event()
+        self._show = show
+        self._next_report = 0.0
+
+    def report(self, words: str, share: float | None = None) -> None:
+        if time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+            done = round(_BAR_CELLS * min(share or 0, 1))
+            bar = look.text("━" * done, look.ACCENT) + look.text(
+                "─" * (_BAR_CELLS - done) + " ", look.MUTED
+            )
+            self._show((look.text("● ", look.ACCENT) if share is None else bar) + look.text(words))
+
+
+class Form(ModalScreen[T | None], Generic[T]):
+    """Gives what the work returns, or None if the user leaves."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "leave"),
+        Binding("enter", "submit", priority=True),
+        Binding("down", "app.focus_next"),
+        Binding("up", "app.focus_previous"),
+    ]
+
+    @dataclass
+    class Reported(Message):
+        content: Content
+
+    def __init__(
+        self,
+        title: str,
+        words: str,
+        fields: Sequence[Field],
+        work: Callable[[Job], T],
+        verb: str = "",
+    ) -> None:
+        """Without a `verb` for what Enter does, the work begins at once."""
+        super().__init__()
+        self._heading, self._words, self._fields, self._work, self._verb = (
+            title,
+            words,
+            fields,
+            work,
+            verb,
+        )
+        self._news = Static(classes="news")
+        self._job: Job | None = None
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="dialog", can_focus=False) as dialog:
+            dialog.border_title = look.text(self._heading)
+            dialog.border_subtitle = f"Enter {self._verb} · " * bool(self._verb) + "Esc goes back"
+            yield Static(look.text(self._words), classes="words")
+            for label, value, is_secret in self._fields:
+                if isinstance(value, bool):
+                    yield Checkbox(label, value, compact=True)
+                else:
+                    typed = Input(value, password=is_secret, compact=True, select_on_focus=False)
+                    yield Horizontal(Label(label), typed)
+            yield self._news
+
+    def on_mount(self) -> None:
+        if not self._verb:
+            self._begin()
+
+    def action_submit(self) -> None:
+        # Behind the characters that the field has yet to take.
+        (self.focused or self).call_later(self._begin)
+
+    def _begin(self) -> None:
+        if self._job is None:
+            texts = [field.value.strip() for field in self.query(Input)]
+            ticks = [box.value for box in self.query(Checkbox)]
+            self._job = Job(texts, ticks, lambda content: self.post_message(self.Reported(content)))
+            self._news.update(look.text("● Working…", look.ACCENT))
+            self.run_worker(self._finish(self._job))
+
+    async def _finish(self, job: Job) -> None:
+        try:
+            outcome = await asyncio.wrap_future(in_background(lambda: self._work(job)))
+        except MeadowError as error:
+            self._job = None
+            self.post_message(self.Reported(look.text(f"✗ {redact(str(error))}", look.BAD)))
+        else:
+            if not job.cancel.is_set():
+                self.dismiss(outcome)
+
+    def on_form_reported(self, event: Reported) -> None:
+        self._news.update(event.content)
+
+    def action_leave(self) -> None:
+        self.on_unmount()
+        self.dismiss(None)
+
+    def on_unmount(self) -> None:
+        if self._job:
+            self._job.cancel.set()

@@ -1,0 +1,193 @@
+"""The schema browser: search, column profiles, and the joins found."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
+
+from meadow_data import MeadowError, Workspace
+from meadow_data.background import in_background
+from meadow_data.display import preview, quoted
+from meadow_data.joins.model import Join
+from meadow_data.names import quote
+from meadow_data.profile.model import TableProfile
+from meadow_data.schema import Column, Schema, Table
+from meadow_data.words import fold
+from meadow_tui import profile_wording, wording
+from meadow_tui.app import look
+
+_MOST_LISTED = 200
+_COMMON_VALUES = 10
+
+T = TypeVar("T")
+Item = tuple[Table, Column | None]
+
+
+class SchemaScreen(ModalScreen[str | None]):
+    """Gives the chosen name, as SQL writes it."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,f3", "dismiss"),
+        Binding("up", "move(-1)"),
+        Binding("down", "move(1)"),
+        Binding("pageup", "page(-1)", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
+    ]
+
+    def __init__(self, workspace: Workspace, schema: Schema) -> None:
+        super().__init__()
+        self._workspace, self._schema = workspace, schema
+        self._items: list[Item] = []
+        self._list = OptionList()
+        self._list.can_focus = False
+        self._detail = Static()
+        self._closing_down = threading.Event()
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="page wide") as page:
+            page.border_title = "Schema"
+            page.border_subtitle = (
+                "↑ ↓ choose · PgDn scrolls · Enter puts the name in the prompt · Esc closes"
+            )
+            yield Input(placeholder="Search tables, columns and comments", compact=True)
+            yield Horizontal(self._list, VerticalScroll(self._detail, can_focus=False))
+
+    def on_mount(self) -> None:
+        self._search("")
+
+    def on_unmount(self) -> None:
+        self._closing_down.set()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._search(event.value)
+
+    def _search(self, words: str) -> None:
+        found = list(islice(self._matches(fold(words).split()), _MOST_LISTED + 1))
+        self._items = found[:_MOST_LISTED]
+        labels = [
+            look.text(preview(table.name, 80), look.MUTED if column else "")
+            + look.text(f".{preview(column.name, 80)}" if column else "")
+            for table, column in self._items
+        ]
+        more = [Option(look.text("… search for more", look.MUTED), disabled=True)] * (
+            len(found) > _MOST_LISTED
+        )
+        self._list.set_options([*labels, *more])
+        self._list.highlighted = 0 if self._items else None
+        self.on_option_list_option_highlighted()
+
+    def _matches(self, words: list[str]) -> Iterator[Item]:
+        def has_all(text: str) -> bool:
+            folded = fold(text)
+            return all(word in folded for word in words)
+
+        tables = self._schema.tables
+        yield from ((table, None) for table in tables if has_all(f"{table.name} {table.comment}"))
+        for table in tables if words else ():
+            yield from (
+                (table, c) for c in table.columns if has_all(f"{table.name}.{c.name} {c.comment}")
+            )
+
+    def action_move(self, by: int) -> None:
+        (self._list.action_cursor_up if by < 0 else self._list.action_cursor_down)()
+
+    def action_page(self, by: int) -> None:
+        page = self.query_one(VerticalScroll)
+        (page.scroll_page_up if by < 0 else page.scroll_page_down)(animate=False)
+
+    @property
+    def _chosen(self) -> Item | None:
+        place = self._list.highlighted
+        return None if place is None else self._items[place]
+
+    def on_option_list_option_highlighted(self) -> None:
+        self.run_worker(self._describe, exclusive=True)  # type: ignore[arg-type]
+
+    async def _describe(self) -> None:
+        if self._chosen is None:
+            self._detail.update(look.text("Nothing matches.", look.MUTED))
+            return
+        table, column = self._chosen
+        self.query_one(VerticalScroll).scroll_home(animate=False)
+        self._detail.update(_described(table, column, None, None, self._schema))
+        try:
+            profile = await self._learn(lambda: self._workspace.table_profile(table.name))
+            self._detail.update(_described(table, column, profile, None, self._schema))
+            joins = await self._learn(self._workspace.joins)
+            self._detail.update(_described(table, column, profile, joins, self._schema))
+        except (MeadowError, KeyError) as error:
+            self._detail.update(look.text(f"✗ It cannot be profiled: {error}", look.BAD))
+
+    async def _learn(self, work: Callable[[], T]) -> T:
+        def stoppable() -> T:
+            with self._workspace.session(self._closing_down):
+                return work()
+
+        return await asyncio.wrap_future(in_background(stoppable))
+
+    def on_input_submitted(self) -> None:
+        if self._chosen:
+            table, column = self._chosen
+            self.dismiss(table.sql_name + (f".{quote(column.name)}" if column else ""))
+
+
+def _described(
+    table: Table,
+    column: Column | None,
+    profile: TableProfile | None,
+    joins: list[Join] | None,
+    schema: Schema,
+) -> Content:
+    extent = profile_wording.extent(profile) if profile else "profiling…"
+    heading = look.text(table.name, "bold") + look.text(
+        f" · {'view · ' * table.is_view}{extent}", look.MUTED
+    )
+    columns = [
+        _column(c, profile, in_full=bool(column)) for c in ([column] if column else table.columns)
+    ]
+    parts = [look.lines(heading, look.text(table.comment)), look.lines(*columns)]
+    found = [
+        look.lines(
+            look.text(join.condition(schema)),
+            look.text(f"  {join.kind}; {profile_wording.grounds(join)}", look.MUTED),
+        )
+        for join in joins or ()
+        for name, keys in ((join.table, join.columns), (join.to_table, join.to_columns))[
+            : 1 + (join.table != join.to_table)
+        ]
+        if name == table.name and (column is None or column.name in keys)
+    ]
+    title = "Finding joins…" if joins is None else wording.plural(len(found), "join")
+    return Content("\n\n").join([*parts, look.lines(look.text(title, look.ACCENT), *found)])
+
+
+def _column(column: Column, table: TableProfile | None, in_full: bool) -> Content:
+    name = look.text(preview(column.name, 80), "bold") + look.text(
+        f" {preview(column.type, 40)}", look.MUTED
+    )
+    profile = table.column(column.name) if table else None
+    if table is None or profile is None:
+        return name
+    counts = f" · {profile.distinct:,} distinct" + f" · {profile.nulls:,} NULL" * bool(
+        profile.nulls
+    )
+    details = [
+        column.comment,
+        profile_wording.values(profile),
+        profile_wording.notes(profile, table),
+    ]
+    lines = [look.text(f"  {'; '.join(filter(None, details))}")] * any(details)
+    if in_full:
+        common = zip(profile.values, profile.counts[:_COMMON_VALUES], strict=False)
+        lines += [look.text(f"  {count:>9,} × {quoted(value)}") for value, count in common]
+    return look.lines(name + look.text(counts, look.MUTED), *lines)

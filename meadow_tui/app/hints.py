@@ -1,0 +1,61 @@
+"""What Enter means now, and what the prompt and the bottom line say about it."""
+
+from meadow_tui.app.scene import Scene
+
+_HINTS = {
+    None: "Ask in plain words, or type SQL · @ names a table · / gives a command",
+    "plan": "{next} runs the plan, or say what to change",
+    "step": "{next} keeps this step, or say what to change",
+    "answer": "Ask the next question · {next} approves this answer · {feedback} corrects it",
+    "question": "Type your answer, or {next} for the likeliest reading",
+    "failure": "Ask something else · {feedback} gives a hint · {retry} tries again",
+}
+_KEYS = {
+    None: ["schema", "open", "auto"],
+    "plan": ["next", "retry", "sage", "end", "auto", "schema"],
+    "step": ["next", "edit", "retry", "sage", "end", "auto", "schema"],
+    "answer": ["next", "feedback", "edit", "chart", "export", "sage", "retry", "schema"],
+    "question": ["next", "end", "schema"],
+    "failure": ["edit", "retry", "sage", "feedback", "end", "schema"],
+}
+_IN_PANES = {
+    "plan": ["edit", "back", "reword", "skip", "attempts", "sent", "sage"],
+    "views": ["sort", "filter", "inspect", "copy", "lineage", "rename", "drop", "chart", "export"],
+}
+
+
+def gives_feedback(scene: Scene, correcting: bool) -> bool:
+    """Once the last step is shown, text is a new question, so that two never merge."""
+    need = scene.state.need
+    if need in ("answer", "failure") and scene.state.at_last_step:
+        return correcting
+    return need is not None
+
+
+def for_prompt(scene: Scene, correcting: bool) -> tuple[str, str]:
+    """Its title, and a hint with actions' names in braces."""
+    need, chat = scene.state.need, scene.state.active
+    title, hint = "Question", _HINTS[need]
+    if scene.busy:
+        return "Working", "{cancel} cancels"
+    if need == "question":
+        title = "Your answer"
+    elif chat and gives_feedback(scene, correcting):
+        whole = "the answer" if scene.state.current.is_problem else "the plan"
+        title = f"Feedback on {f'step {chat.label}' if chat.label else whole}"
+        if correcting:
+            hint = "Say what to change · {cancel} goes back"
+        elif chat.reply and chat.reply.needs_approval:
+            hint = "{next} runs it on the rest, or say what to change"
+        elif need == "failure":
+            hint = "Say what to change · {retry} tries again · {end} ends the question"
+    if (readings := len(scene.state.readings)) and not correcting:
+        hint = f"Type 1 to {readings} for another reading · {{next}} keeps this one"
+    return title, hint
+
+
+def keys_to_show(scene: Scene, pane: str | None) -> list[str]:
+    if scene.busy:
+        return ["cancel", "sage", "auto"]
+    after = ["chart", "export"] if scene.state.views and scene.state.need is None else []
+    return _IN_PANES.get(pane or "", after + _KEYS[scene.state.need])

@@ -1,0 +1,1 @@
+"""Choosing a chart that fits a result, and drawing it in text."""

@@ -1,0 +1,142 @@
+"""The TOML config: defaults for the options, named sources and models, keys and theme."""
+
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from meadow_data import MeadowError
+from meadow_data.folders import config_folder
+
+FORMAT_VERSION = 1
+
+_MODEL_KEYS: dict[str, Any] = {
+    "name": str,
+    "api_base": str,
+    "key_variable": str,
+    "stored_key": bool,
+    "temperature": (int, float),
+    "top_p": (int, float),
+}
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    name: str
+    api_base: str | None = None
+    key_variable: str | None = None
+    stored_key: bool = False
+    temperature: float | None = None
+    top_p: float | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    options: Mapping[str, Any] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict)
+    models: Mapping[str, NamedModel] = field(default_factory=dict)
+    keys: Mapping[str, str] = field(default_factory=dict)
+    theme: str | None = None
+    offer_setup: bool = True
+    declined_keys: tuple[str, ...] = ()
+    """Variables whose key the user was offered, and did not take."""
+
+
+def config_path() -> Path:
+    return Path(os.environ.get("MEADOW_CONFIG") or config_folder() / "config.toml").expanduser()
+
+
+def read_config() -> Config:
+    path = config_path()
+    try:
+        return _config(tomllib.loads(_text(path)), path.parent)
+    except (OSError, ValueError) as error:
+        raise faulty_config(getattr(error, "strerror", None) or str(error)) from None
+
+
+def faulty_config(problem: str) -> MeadowError:
+    return MeadowError(
+        f"{config_path()} cannot be used: {problem.rstrip('.')}. Correct or remove it."
+    )
+
+
+def update_config(change: Callable[[Any], None]) -> Config:
+    """`change` is given the document, whose comments and order are kept."""
+    import tomlkit
+
+    from meadow_data.files import replacing
+
+    path = config_path()
+    read_config()
+    document = tomlkit.parse(_text(path))
+    document.setdefault("version", FORMAT_VERSION)
+    change(document)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+    except OSError as error:
+        raise MeadowError(f"{path} cannot be written: {error.strerror}.") from None
+    return read_config()
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig") if path.exists() else ""
+
+
+def _config(document: dict[str, Any], folder: Path) -> Config:
+    given = {key.replace("-", "_"): value for key, value in document.items()}
+    if (version := given.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise ValueError(f"its version is {version}, and needs a newer Meadow")
+    sources = _table(given.pop("sources", {}), "sources", str)
+    models = _table(given.pop("models", {}), "models", dict)
+    keys = _table(given.pop("keys", {}), "keys", str)
+    theme = _typed(given.pop("theme", ""), "theme", str)
+    offer_setup = _typed(given.pop("offer_setup", True), "offer_setup", bool)
+    declined = _typed(given.pop("declined_keys", []), "declined_keys", list)
+    for key in given:
+        # At the top, they would also go to any other model that a flag names.
+        if key.endswith(("api_key", "api_base", "api_provider")):
+            raise ValueError(f"{key} belongs to one model: give it under [models.NAME]")
+    for key in given.keys() & {"memory", "prompts", "examples"}:
+        given[key] = _from(folder, _typed(given[key], key, str))
+    return Config(
+        given,
+        {name: _from(folder, source) for name, source in sources.items()},
+        {name: _model(name, fields) for name, fields in models.items()},
+        keys,
+        theme or None,
+        offer_setup,
+        tuple(declined),
+    )
+
+
+def _from(folder: Path, given: str) -> str:
+    """A relative path starts from the config's folder."""
+    is_file = ":" not in given.split("/")[0]
+    return str(folder / os.path.expanduser(given)) if is_file else given  # noqa: PTH111
+
+
+def _model(name: str, fields: dict[str, Any]) -> NamedModel:
+    for key, value in fields.items():
+        if key not in _MODEL_KEYS:
+            raise ValueError(
+                f"models.{name} has {key}, which is not one of {', '.join(_MODEL_KEYS)}"
+            )
+        _typed(value, f"models.{name}.{key}", _MODEL_KEYS[key])
+    if not fields.get("name"):
+        raise ValueError(f'models.{name} needs a name, such as name = "openai/gpt-5.4-mini"')
+    return NamedModel(**fields)
+
+
+def _table(given: Any, name: str, kind: type) -> dict[str, Any]:
+    return {key: _typed(v, f"{name}.{key}", kind) for key, v in _typed(given, name, dict).items()}
+
+
+def _typed(value: Any, name: str, kind: Any) -> Any:
+    if not isinstance(value, kind):
+        wanted = {str: "text in quotes", dict: "a table", bool: "true or false", list: "a list"}
+        raise ValueError(f"{name} must be {wanted.get(kind, 'a number')}")
+    return value

@@ -1,0 +1,32 @@
+"""Fetching the embedded model from the command line, once the user has agreed."""
+
+import sys
+import threading
+
+import click
+
+from meadow_agents.llm.weights import NOT_INSTALLED, Weights, is_embedded, is_installed
+from meadow_data import MeadowError
+from meadow_tui import wording
+from meadow_tui.output import say
+from meadow_tui.settings import Settings
+
+
+def missing_weights(settings: Settings) -> list[Weights]:
+    names = dict.fromkeys(m.name for m in settings.models.values() if is_embedded(m.name))
+    if names and not is_installed():
+        raise MeadowError(NOT_INSTALLED)
+    return [weights for weights in map(Weights.named, names) if weights.path is None]
+
+
+def download(weights: Weights, agreed: bool = False) -> None:
+    if not agreed and not sys.stdin.isatty():
+        raise MeadowError(
+            f"The model is not downloaded yet. Run: meadow download {weights.name} --yes"
+        )
+    size = weights.size()
+    if not agreed and not click.confirm(wording.download_question(weights, size), err=True):
+        raise MeadowError("Nothing was downloaded. Choose another --model.")
+    with click.progressbar(length=size, label=weights.file, file=sys.stderr) as bar:
+        weights.download(lambda here: bar.update(here - bar.pos), threading.Event())
+    say(f"Downloaded {wording.size(size)} to {weights.path}")

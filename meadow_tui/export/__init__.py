@@ -1,0 +1,1 @@
+"""Writing a result, or a whole conversation, to a file."""

@@ -1,0 +1,66 @@
+"""`meadow history`: the saved conversations."""
+
+import click
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def history(context: click.Context) -> int:
+    """List the saved conversations, the latest first. `meadow --resume ID` reopens one."""
+    return context.invoke(list_all) if context.invoked_subcommand is None else 0
+
+
+@history.command("list")
+def list_all() -> int:
+    """List them."""
+    from meadow_agents.history.folder import summaries
+    from meadow_tui import wording
+    from meadow_tui.output import say, write
+
+    found = summaries()
+    write(f"{summary.id}  {wording.saved_conversation(summary)}" for summary in found)
+    if not found:
+        say("No conversation is saved yet.")
+    return 0
+
+
+@history.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every saved conversation.")
+def delete(ids: tuple[str, ...], everything: bool) -> int:
+    """Delete conversations, by their ids."""
+    from meadow_agents.history import folder
+    from meadow_tui.output import say
+    from meadow_tui.wording import plural
+
+    if bool(ids) == everything:
+        raise click.UsageError("Give the ids to delete, or --all.")
+    chosen = folder.summaries() if everything else list(dict.fromkeys(map(folder.find, ids)))
+    for summary in chosen:
+        folder.delete(summary)
+    say(f"Deleted {plural(len(chosen), 'conversation')}.")
+    return 0
+
+
+@history.command()
+@click.argument("id_", metavar="ID")
+@click.argument("file")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+def export(id_: str, file: str, force: bool) -> int:
+    """Write a conversation to FILE: a report if it ends in .md, a script if in .sql."""
+    from meadow_agents.history.folder import find
+    from meadow_agents.history.saved import read
+    from meadow_data import MeadowError
+    from meadow_tui.export.conversation import ENDINGS, export_conversation
+    from meadow_tui.export.target import AlreadyThere, checked_target
+    from meadow_tui.output import say
+    from meadow_tui.settings import Settings
+
+    summary = find(id_)
+    with Settings(summary.source).open_workspace() as workspace:
+        try:
+            path = checked_target(file, ENDINGS, workspace.source, force)
+        except AlreadyThere as error:
+            raise MeadowError(f"{error} Pass --force to replace it.") from None
+        say(export_conversation(read(summary.path).state, workspace, path, force))
+    return 0

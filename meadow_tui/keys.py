@@ -1,0 +1,122 @@
+"""Every action of the app by name, with its key. The palette, help and config all read this."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from meadow_tui.config import faulty_config
+
+
+class Action(NamedTuple):
+    name: str
+    keys: str
+    title: str
+    help: str
+    pane: str = ""
+    """Its key works only while this pane has the focus."""
+
+
+GROUPS: dict[str, list[Action]] = {
+    "Deciding": [
+        Action("next", "ctrl+n", "Next", "Approve the plan or step; remember the answer"),
+        Action("feedback", "ctrl+f", "Feedback", "Correct what is shown"),
+        Action("retry", "ctrl+r", "Retry", "Try the step again, past the cache"),
+        Action("end", "ctrl+g", "End", "End the question; approved steps keep their views"),
+        Action("cancel", "escape,ctrl+c", "Cancel", "Stop the work, or go back to the prompt"),
+        Action("auto", "ctrl+t", "Auto", "Turn auto-advance on or off"),
+    ],
+    "Steering the step that is waiting, or the one chosen in Plan": [
+        Action("edit", "f4", "Edit", "Edit the step's code, and run it"),
+        Action("sage", "ctrl+l", "Ask Sage", "Give the step to the large model now"),
+        Action("back", "b", "Go back", "Reopen the step; later ones become stale", "plan"),
+        Action("reword", "w", "Reword", "Change the step's instruction", "plan"),
+        Action("skip", "s", "Skip", "Go on without the step", "plan"),
+        Action("attempts", "d", "Attempts", "See the difference between attempts", "plan"),
+        Action("sent", "p", "Prompts sent", "See exactly what each model was sent", "plan"),
+    ],
+    "The view that is shown": [
+        Action("chart", "f6", "Chart", "Draw a bar, line, scatter or histogram"),
+        Action("export", "ctrl+s", "Export", "Save every row as CSV, JSON, Parquet or XLSX"),
+        Action("sort", "s", "Sort", "Sort by this column: up, down, not at all", "views"),
+        Action("filter", "slash", "Filter", "Keep the rows that match", "views"),
+        Action("inspect", "enter", "Inspect", "See this cell whole", "views"),
+        Action("copy", "c", "Copy cell", "Copy this cell", "views"),
+        Action("copy_row", "y", "Copy row", "Copy this row, with tabs between cells", "views"),
+        Action("lineage", "b", "Built from", "See the tables, views and SQL behind it", "views"),
+        Action("rename", "r", "Rename view", "Give it another name", "views"),
+        Action("drop", "d", "Drop view", "Drop it, and those built on it", "views"),
+        Action(
+            "previous_view", "left_square_bracket", "Previous view", "Show the one before", "views"
+        ),
+        Action("next_view", "right_square_bracket", "Next view", "Show the one after", "views"),
+    ],
+    "Looking around": [
+        Action("schema", "f3", "Schema", "Browse tables, column profiles and joins"),
+        Action("next_pane", "tab", "Next pane", "Move the focus"),
+        Action("previous_pane", "shift+tab", "Previous pane", "Move the focus back"),
+        Action("zoom", "f2", "Zoom", "Give the focused pane, or the chat, the whole screen"),
+        Action("palette", "ctrl+p", "Palette", "Find any action"),
+        Action("help", "f1", "Help", "Open this page"),
+        Action("theme", "", "Theme", "Change the colours"),
+        Action("quit", "ctrl+q", "Quit", "Leave; the conversation is saved"),
+    ],
+    "Conversations and settings": [
+        Action("open", "ctrl+o", "Open", "Reopen or delete a saved conversation"),
+        Action("new", "", "New conversation", "Start with no questions and no views"),
+        Action("report", "", "Export conversation", "Save it as a Markdown report or a SQL script"),
+        Action("solve", "", "Solve", "Work out a problem that is not about the data"),
+        Action("rule", "", "Rule", "State a rule that every agent obeys"),
+        Action("memory", "", "Memory", "See, edit or forget rules and approved answers"),
+        Action("effort", "", "Effort", "Choose fast, auto or careful"),
+        Action("setup", "", "Set up a model", "A hosted provider, a local server, or embedded"),
+        Action("tour", "", "Tour", "Replay a worked example"),
+    ],
+}
+ACTIONS = {action.name: action for group in GROUPS.values() for action in group}
+
+_SIGNS = {"/": "slash", "[": "left_square_bracket", "]": "right_square_bracket"}
+_SHOWN_AS = {name: sign for sign, name in _SIGNS.items()} | {"escape": "Esc"}
+_NAMED = "escape|tab|enter|space|insert|delete|home|end|pageup|pagedown|up|down|left|right"
+_KEY = re.compile(
+    rf"((ctrl|alt|shift)\+)*(f[1-9]|f1[0-2]|[a-z0-9]|{_NAMED}|{'|'.join(_SIGNS.values())})"
+)
+# Terminals send these as Tab, Enter or Backspace, and the prompt needs those.
+_TAKEN = ("ctrl+i", "ctrl+m", "ctrl+h", "ctrl+j")
+
+
+class Keys:
+    def __init__(self, own: Mapping[str, str]) -> None:
+        """Raises `MeadowError` if the user's own keys cannot work."""
+        for name in own.keys() - ACTIONS.keys():
+            raise faulty_config(f"keys.{name} is no action. F1 in the app lists their names")
+        self._keys = {
+            name: [
+                _SIGNS.get(key, key)
+                for key in re.findall(r"[^,\s]+", own.get(name, a.keys).lower())
+            ]
+            for name, a in ACTIONS.items()
+        }
+        for name in own:
+            for key in self._keys[name]:
+                self._require_usable(ACTIONS[name], key)
+
+    def of(self, name: str) -> list[str]:
+        return self._keys[name]
+
+    def __getitem__(self, name: str) -> str:
+        """How to tell the user to do it, so that `"Press {next}".format_map(keys)` works."""
+        key = next(iter(self._keys[name]), None)
+        return (
+            f"/{name}" if key is None else _SHOWN_AS.get(key, key.title() if len(key) > 1 else key)
+        )
+
+    def _require_usable(self, action: Action, key: str) -> None:
+        is_typed = "+" not in key and not re.fullmatch(r"f\d+|escape|tab|insert", key)
+        if not _KEY.fullmatch(key) or key in _TAKEN or (is_typed and not action.pane):
+            raise faulty_config(
+                f'keys.{action.name} cannot be "{key}". Give one such as ctrl+k or f5'
+            )
+        for other in ACTIONS.values():
+            meet = not (action.pane and other.pane) or action.pane == other.pane
+            if other is not action and meet and key in self._keys[other.name]:
+                raise faulty_config(f"{key} is the key of both {action.name} and {other.name}")

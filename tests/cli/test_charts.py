@@ -1,0 +1,96 @@
+"""Which chart a result gets, and that it is drawn truthfully."""
+
+from datetime import date
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from meadow_data import MeadowError, Result
+from meadow_tui.charts.choose import chart_of, fitting_charts
+from meadow_tui.charts.draw import draw
+from tests.scripted import fenced
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "kind", "title"),
+    [
+        ("month n", [("2024-02", 1), ("2024-01", 2)], "line", "n by month"),
+        ("year n", [(2023, 1), (2024, 2)], "line", "n by year"),
+        (
+            "day shop n",
+            [(date(2024, 1, d), s, d) for d in (1, 2) for s in "ab"],
+            "line",
+            "n by day and shop",
+        ),
+        ("day n", [("2024-01-01", 1), ("2024-01-01", 2)], "scatter", "n against day"),
+        ("customer_id name total", [(1, "a", Decimal(2)), (2, "b", 3)], "bar", "total by name"),
+        ("price weight", [(1.5, 2), (1.5, 5)], "scatter", "weight against price"),
+        ("price", [(1.5,), (2,)], "histogram", "rows by price"),
+        ("shop n", [("a", 1), ("a", 2)], "histogram", "rows by n"),
+        ("status", [("a",), ("a",), (None,)], "bar", "rows by status"),
+    ],
+)
+def test_a_fitting_chart_is_chosen(columns, rows, kind, title):
+    chart = chart_of(Result(columns.split(), rows))
+    assert (chart.kind, chart.title) == (kind, title)
+
+
+def test_bars_start_at_zero_and_say_what_is_left_out():
+    result = Result(["k", "n"], [("a", 20), ("b", 10), ("c", -10), ("d", None)], truncated=True)
+    assert draw(chart_of(result), 37, 9).plain.splitlines() == [
+        "n by k",
+        f"a  20 {' ' * 10}{'█' * 20}",
+        f"b  10 {' ' * 10}{'█' * 10}",
+        f"c -10 {'█' * 10}",
+        "Only the first 4 rows are drawn.",
+        "Left out for having no value: 1 row.",
+    ]
+
+
+def test_a_histogram_counts_each_value_once_in_its_bin():
+    points = chart_of(Result(["x"], [(0.1,), (0.2,), (0.3,), (0.3,)])).series[""]
+    assert [(point.label, point.y) for point in points] == [
+        ("0.1 to <0.2", 1),
+        ("0.2 to <0.3", 1),
+        ("0.3 to <0.4", 2),
+    ]
+
+
+CELLS = [
+    st.floats(),
+    st.integers(),
+    st.text(max_size=5),
+    st.dates(),
+    st.binary(max_size=2),
+    st.decimals(),
+]
+
+
+@given(
+    st.lists(st.sampled_from(CELLS), min_size=1, max_size=3).flatmap(
+        lambda kinds: st.lists(
+            st.tuples(*(kind | st.none() for kind in kinds)), min_size=1, max_size=6
+        )
+    )
+)
+def test_any_rows_are_drawn_or_refused_by_name(rows):
+    try:
+        charts = fitting_charts(Result(["a", "b", "c"][: len(rows[0])], rows))
+    except MeadowError:
+        return
+    for chart in charts:
+        assert max(map(cell_len, draw(chart, 78, 20).plain.splitlines())) <= 78
+
+
+def test_asking_for_a_plot_draws_one_headless_too(meadow, server, shop_file):
+    server.will_say(
+        fenced("SELECT substr(day, 1, 7) AS month, sum(total) AS sold FROM orders GROUP BY 1")
+    )
+    done = meadow(
+        shop_file, *server.flags(), "--auto-advance", "--instruction", "plot this by month"
+    )
+    assert done.out.startswith("sold by month\n")
+    assert "45.0┤" in done.out or "45┤" in done.out
