@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,6 +34,14 @@ class Partial:
 
     text: str
     ending: str
+
+
+@dataclass
+class Trickle:
+    """A reply that comes a word at a time."""
+
+    text: str
+    seconds_a_word: float
 
 
 @dataclass
@@ -125,6 +134,8 @@ class Handler(BaseHTTPRequestHandler):
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Refusal):
             self.refuse(reply)
+        elif isinstance(reply, Trickle):
+            self.trickle(reply, body)
         else:
             self.stream(reply if isinstance(reply, Partial) else Partial(reply, "stop"), body)
 
@@ -135,6 +146,17 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(json.dumps(error).encode())
+
+    def trickle(self, reply, body):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        words = [f"{word} " for word in reply.text.split()]
+        opening, closing = openai_events(body["model"], words, Partial(reply.text, "stop"))
+        with suppress(ConnectionError):
+            for event in opening + closing:
+                self.wfile.write(event.encode())
+                self.server.closing.wait(reply.seconds_a_word)
 
     def stream(self, reply, body):
         self.send_response(200)

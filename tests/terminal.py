@@ -23,7 +23,7 @@ class Terminal:
         self._modes = termios.tcgetattr(self._far)
         self._screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self._screen)
-        self.output = b""
+        self.output = bytearray()
         self._parsed = 0
         ends = dict.fromkeys(("stdin", "stdout", "stderr"), self._far)
         env = {**os.environ, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
@@ -40,7 +40,7 @@ class Terminal:
 
     @property
     def text(self):
-        self._stream.feed(self.output[self._parsed :])
+        self._stream.feed(bytes(self.output[self._parsed :]))
         self._parsed = len(self.output)
         return "\n".join(self._screen.display)
 

@@ -63,8 +63,9 @@ class Controller:
             remaining = {shared.view.name for shared in self.state.views}
             for name in {shared.view.name for shared in before.views} - remaining:
                 views.drop(name)
+            unchanged = set(map(id, before.views))
             for shared in self.state.views:
-                if views.get(shared.view.name) != shared.view:
+                if id(shared) not in unchanged:
                     views.put(shared.view)
         return event
 

@@ -177,7 +177,9 @@ def _approve(state: State, chat: Chat, in_person: bool) -> State:
     allowance = state.current.allowance + ((chat.reply and chat.reply.allowance) or Usage())
     endorsed = in_person and state.need == "answer"
     state = _with_exchange(state, allowance=allowance, endorsed=endorsed)
-    views = tuple(replace(s, view=replace(s.view, draft=False)) for s in state.views)
+    views = tuple(
+        replace(s, view=replace(s.view, draft=False)) if s.view.draft else s for s in state.views
+    )
     return _with_chat(replace(state, views=views), phase="approved")
 
 

@@ -1,15 +1,20 @@
 """The full-screen app. Only this package knows Textual."""
 
+import os
 import sys
 
-from meadow_tui.app.main import MeadowApp
 from meadow_tui.settings import Settings
+
+# Textual reads it once, on import. By default Esc would take a tenth of a second to count.
+os.environ.setdefault("ESCDELAY", "35")
 
 # A key press takes the interpreter's lock many times, and waits this long for it each time.
 _SECONDS_A_TURN = 0.0005
 
 
 def run_app(settings: Settings, question: str | None) -> int:
+    from meadow_tui.app.main import MeadowApp
+
     sys.setswitchinterval(_SECONDS_A_TURN)
     app = MeadowApp(settings, question)
     app.run()

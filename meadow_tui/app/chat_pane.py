@@ -8,23 +8,26 @@ from typing import assert_never
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.events import MouseScrollUp
 from textual.geometry import Size
 from textual.widget import Widget
 from textual.widgets import Collapsible, Static
 
 from meadow_agents.messages import Reply
-from meadow_agents.progress import Counted, Notice, Progress, Streamed
+from meadow_agents.progress import Progress
 from meadow_data import MeadowError, Result
 from meadow_data.checks import Check
 from meadow_tui import wording
 from meadow_tui.app import look, transcript
 from meadow_tui.app.branches_pane import branch_headline
 from meadow_tui.app.chart import ChartView
+from meadow_tui.app.live_reply import LiveReply
 from meadow_tui.app.scene import Scene
 from meadow_tui.charts.choose import chart_of
 from meadow_tui.grid import grid_lines
 
-_STREAM_CHARS = 1_500
+# Every widget in the chat is laid out again at each key press.
+_QUESTIONS_AT_A_TIME = 3
 
 
 class ResultGrid(Widget):
@@ -56,43 +59,64 @@ class ChatPane(VerticalScroll):
         super().__init__(id="chat", classes="pane")
         self._shown: list[tuple[transcript.Entry, list[Widget]]] = []
         self._welcome = Static(look.text("Opening the database…", look.MUTED), id="welcome")
-        self._live = Static(id="live")
-        self._streamed = ""
-        self._notice = ""
+        self._earlier = Static(look.text("↑ Scroll up for earlier questions", look.MUTED))
+        self._scene = Scene()
+        self._questions = _QUESTIONS_AT_A_TIME
+        self._live = LiveReply(id="live")
 
     def compose(self) -> ComposeResult:
         yield self._welcome
+        yield self._earlier
         yield self._live
 
     def welcome(self, content: Content) -> None:
         self._welcome.update(content)
 
     def hear(self, progress: Progress) -> None:
-        if isinstance(progress, Notice):
-            self._streamed, self._notice = "", progress.text
-        elif isinstance(progress, Counted):
-            self._streamed = wording.counted(progress)
-        elif isinstance(progress, Streamed):
-            self._streamed = (self._streamed + progress.text)[-_STREAM_CHARS:]
+        self._live.hear(progress)
 
     def clear_stream(self) -> None:
-        self._streamed = self._notice = ""
+        self._live.clear()
 
     def show(self, scene: Scene) -> None:
+        if len(scene.state.exchanges) != len(self._scene.state.exchanges):
+            self._questions = _QUESTIONS_AT_A_TIME
+        self._scene = scene
         self._welcome.display = not scene.state.exchanges
-        self._show_entries(transcript.transcript(scene), scene.is_replay)
-        chat = scene.state.active
-        self._live.display = scene.busy and chat is not None and scene.chosen is None
-        if chat and self._live.display:
-            doing = "writing" if chat.phase == "replying" else "being checked"
-            look.update(
-                self._live,
-                look.lines(
-                    look.text(f"● {chat.handler} is {doing}…", look.ACCENT),
-                    look.text(self._notice and f"! {self._notice}", look.WARN),
-                    look.text(self._streamed.strip(), look.MUTED),
-                ),
-            )
+        self._earlier.display = self._has_earlier
+        self._show_entries(transcript.transcript(scene, self._questions), scene.is_replay)
+        self._live.show(scene.state.active if scene.busy and scene.chosen is None else None)
+
+    @property
+    def _has_earlier(self) -> bool:
+        return self._scene.chosen is None and len(self._scene.state.exchanges) > self._questions
+
+    def _on_mouse_scroll_up(self, event: MouseScrollUp) -> None:
+        self._reach_back()
+
+    def action_scroll_up(self) -> None:
+        self._reach_back()
+        super().action_scroll_up()
+
+    def action_page_up(self) -> None:
+        self._reach_back()
+        self.scroll_page_up(animate=False)
+
+    def _reach_back(self) -> None:
+        """At the top, more questions are put in above, and what is in sight stays there."""
+        if self.scroll_y > 0 or not self._has_earlier:
+            return
+        self._questions += _QUESTIONS_AT_A_TIME
+        entries = transcript.transcript(self._scene, self._questions)
+        earlier = entries[: len(entries) - len(self._shown)]
+        fresh = [(entry, _widgets(entry, self._scene.is_replay)) for entry in earlier]
+        first, self._shown = self._shown[0][1][0], fresh + self._shown
+        self._earlier.display = self._has_earlier
+        self.release_anchor()
+        self.mount_all([widget for _, widgets in fresh for widget in widgets], before=first)
+        self.call_after_refresh(
+            lambda: self.scroll_to(y=first.virtual_region.y - self.size.height // 2, animate=False)
+        )
 
     def _show_entries(self, entries: list[transcript.Entry], is_replay: bool) -> None:
         """Keep the widgets that still match: old ones leave at the top, new ones come below."""

@@ -180,9 +180,9 @@ class Desk(Container):
     def on_progressed(self, event: engine.Progressed) -> None:
         if isinstance(event.progress, Notice) and event.progress.lasting:
             self._remarks = [*self._remarks, event.progress.text]
+            self._draw_soon()
         else:
             self.chat.hear(event.progress)
-        self._draw_soon()
 
     def on_rested(self) -> None:
         self.scene = replace(self.scene, busy=False)

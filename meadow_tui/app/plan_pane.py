@@ -15,7 +15,8 @@ from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.scene import Place, Scene, is_only_step
 
-_QUESTIONS_SHOWN = 50
+# With the focus it has them all. Without, drawing more would slow every answer.
+_QUESTIONS_SHOWN = 8
 _LINES_EACH = 3
 
 
@@ -36,9 +37,12 @@ class PlanPane(OptionList):
     def __init__(self) -> None:
         super().__init__(id="plan", classes="pane side")
         self._plan_nodes: list[Node] = []
+        self._scene = Scene()
 
     def show(self, scene: Scene) -> None:
-        recent = list(enumerate(scene.state.exchanges))[-_QUESTIONS_SHOWN:]
+        self._scene = scene
+        first = 0 if self.has_focus or scene.chosen else -_QUESTIONS_SHOWN
+        recent = list(enumerate(scene.state.exchanges))[first:]
         nodes = [node for index, exchange in recent for node in _question(index, exchange)]
         if nodes != self._plan_nodes or not self.option_count:
             self._plan_nodes = nodes
@@ -47,6 +51,9 @@ class PlanPane(OptionList):
             begun = [place for place, node in enumerate(nodes) if node.place]
             with self.prevent(OptionList.OptionHighlighted):
                 self.highlighted = begun[-1] if begun else None
+
+    def on_focus(self) -> None:
+        self.call_later(lambda: self.show(self._scene))
 
     def on_resize(self) -> None:
         self._draw()

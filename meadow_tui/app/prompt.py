@@ -73,7 +73,7 @@ class Prompt(TextArea):
 
     def action_page_chat(self, by: int) -> None:
         chat = self.screen.query_one("#chat")
-        (chat.scroll_page_up if by < 0 else chat.scroll_page_down)(animate=False)
+        chat.action_page_up() if by < 0 else chat.scroll_page_down(animate=False)
 
     def on_key(self, event: Key) -> None:
         """Not bindings: those would overtake characters that are still on their way."""

@@ -9,8 +9,6 @@ from meadow_agents.state import Chat, Exchange
 from meadow_tui import wording
 from meadow_tui.app.scene import Scene, children, is_only_step
 
-_QUESTIONS_SHOWN = 20
-
 
 @dataclass(frozen=True)
 class Said:
@@ -58,13 +56,13 @@ class Remarked:
 Entry = Said | StepBegan | Replied | Branched | Failed | Ended | Remarked
 
 
-def transcript(scene: Scene) -> list[Entry]:
+def transcript(scene: Scene, questions: int) -> list[Entry]:
     if scene.chosen:
         exchange = scene.state.exchanges[scene.chosen.exchange]
         return list(
             _entries(exchange, exchange.chats[scene.chosen.chat], _is_last(exchange, scene))
         )
-    recent = scene.state.exchanges[-_QUESTIONS_SHOWN:]
+    recent = scene.state.exchanges[-questions:]
     return [entry for exchange in recent for entry in _entries(exchange, exchange.chats[0], True)]
 
 

@@ -36,7 +36,9 @@ def draw(chart: Chart, width: int, height: int) -> Text:
 
 def _bars(points: list[Point], width: int) -> list[Text]:
     """Each starts at zero, and has its value written out."""
-    figures = column_texts([int(p.y) if p.y == int(p.y) else p.y for p in points], 40)
+    figures = column_texts(
+        [int(p.y) if p.y == int(p.y) and abs(p.y) < 1e15 else p.y for p in points], 40
+    )
     left = min(max(cell_len(point.label) for point in points), width // 3)
     right = max(map(len, figures))
     low, high = min(0, *(p.y for p in points)), max(0, *(p.y for p in points))

@@ -73,7 +73,7 @@ JUDGING = [
 ]
 
 _KEYS = re.compile(
-    r"(ctrl|shift)\+.*|f\d|escape|tab|up|down|left|right|enter|end|home|page\w+|[a-z/\[\]]"
+    r"(ctrl|shift)\+.*|f\d|escape|tab|up|down|left|right|enter|space|end|home|page\w+|[a-z/\[\]]"
 )
 SQL_ONLY = Config(offer_setup=False)
 

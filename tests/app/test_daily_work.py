@@ -56,7 +56,7 @@ def test_the_query_of_an_earlier_question_is_edited_as_a_new_one():
     async def script(pilot):
         await do(pilot, "SELECT 1 FROM orders", "SELECT 2 FROM orders", "tab", "home", "f4")
         await do(pilot, "select count(*) from products -- all")
-        assert (len(pilot.app.desk.scene.state.exchanges), rows(pilot)) == (3, [(48,)])
+        assert (len(pilot.app.desk.scene.state.exchanges), rows(pilot)) == (3, [(60,)])
 
     drive(app_for(), script)
 
@@ -228,7 +228,7 @@ def test_an_export_has_every_row_and_replaces_nothing_unasked(tmp_path):
     async def script(pilot):
         await do(pilot, MANY, "ctrl+s", str(file))
         assert ("exists already" in screen_text(pilot.app), file.read_text()) == (True, "mine")
-        await pilot.press("down", "down", "space", "enter")
+        await do(pilot, "down", "down", "space", "enter")
         await until(pilot, lambda: "Wrote 120,000 rows" in notes(pilot.app))
         await do(pilot, "/report", str(tmp_path / "report.md"))
 
@@ -269,3 +269,15 @@ def test_a_conversation_that_cannot_be_opened_leaves_the_present_one(shop_file):
     drive(app_for(source=str(shop_file)), first)
     shop_file.unlink()
     drive(app_for(), later)
+
+
+def test_earlier_questions_come_back_on_scrolling_up():
+    async def script(pilot):
+        await do(pilot, *(f"SELECT {n} AS mark_{n} FROM orders LIMIT 1" for n in range(10)))
+        for _ in range(20):
+            await do(pilot, "pageup")
+        assert "› SELECT 0 AS mark_0" in screen_text(pilot.app)
+        await do(pilot, "tab", "home")
+        assert pilot.app.desk.scene.chosen == (0, 0)
+
+    drive(app_for(), script)

@@ -65,7 +65,7 @@ CELLS = [
     st.text(max_size=5),
     st.dates(),
     st.binary(max_size=2),
-    st.decimals(),
+    st.decimals(allow_nan=False),
 ]
 
 

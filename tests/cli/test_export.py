@@ -16,8 +16,9 @@ COUNTING = (
     "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < {}) SELECT {} FROM r"
 )
 TYPED = """SELECT '=1+1' AS "=a", -5 AS a, -1.5::DOUBLE AS a, 1.10::DECIMAL(9, 2) AS m, NULL AS z,
-    '\\x00\\xFF'::BLOB AS b, 'nan'::DOUBLE AS nan, DATE '2024-01-02' AS d, '007' AS code, true AS t,
-    TIMESTAMP '2024-01-02 03:04:05' AS ts, 12345678901234567890 AS big, [1, 2] AS l, '<r>x</r>' AS r"""
+    '\\x00\\xFF'::BLOB AS b, 'nan'::DOUBLE AS nan, DATE '2024-01-02' AS d, '007' AS code,
+    true AS t, TIMESTAMP '2024-01-02 03:04:05' AS ts, 12345678901234567890 AS big, [1, 2] AS l,
+    '<r>x</r>' AS r"""
 
 
 def read_back(path):
@@ -97,7 +98,8 @@ def test_parquet_keeps_the_types(export):
 
 
 def test_a_late_odd_value_makes_its_parquet_column_text(export):
-    cells = "CASE WHEN n < 9000 THEN n ELSE CAST(x'ff' AS TEXT) END AS odd, CASE WHEN n < 9000 THEN n ELSE 0.5 END"
+    cells = "CASE WHEN n < 9000 THEN n ELSE CAST(x'ff' AS TEXT) END AS odd, "
+    cells += "CASE WHEN n < 9000 THEN n ELSE 0.5 END"
     done, path = export(COUNTING.format(9000, cells), "mixed.parquet", engine="sqlite")
     assert read_back(path)[-2:] == [("8999", 8999), ("\\xff", 0.5)]
     assert "Written as text, since no one type holds their values: odd." in done.err

@@ -22,7 +22,7 @@ def redact(text: str) -> str:
 
 
 def redact_keys(text: str, shortest: int = _SHORTEST_REAL_KEY) -> str:
-    found = {value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)}
+    found = {os.environ.get(name, "") for name in filter(_SECRET_VARIABLE.search, os.environ)}
     for secret in sorted(_secrets | found, key=len, reverse=True):
         if len(secret) >= shortest:
             text = text.replace(secret, "[hidden]")

@@ -58,8 +58,8 @@ def _offer(provider: Provider) -> Menu:
     small, large = (name.split("/")[-1] for name in (provider.small, provider.large))
     words = (
         f"{provider.variable} is set. With it, Meadow would ask {small} first and {large} on "
-        f"doubt, at your expense.\n\n{provider.title} would be sent {WHAT_IS_SENT}. Nothing is sent until "
-        "you ask a question, and you will not be asked this again."
+        f"doubt, at your expense.\n\n{provider.title} would be sent {WHAT_IS_SENT}. Nothing is "
+        "sent until you ask a question, and you will not be asked this again."
     )
     return Menu(
         f"Use your {provider.title} key?",
