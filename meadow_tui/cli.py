@@ -110,7 +110,8 @@ def ask(
       meadow prompts FOLDER                copy the prompt templates, to edit
     """
     resume = options["resume"]
-    if resume and not re.fullmatch("last|[0-9a-fA-F]{1,8}", resume):
+    is_named = resume in click.get_current_context().obj.sources
+    if resume and (is_named or not re.fullmatch("last|[0-9a-fA-F]{1,8}", resume)):
         sources, options["resume"] = (*sources, resume), "last"  # meadow --resume shop.db
     sources = tuple(dict.fromkeys([*sources, *filter(None, [db_path])]))
     if len(sources) > 1:

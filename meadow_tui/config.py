@@ -100,8 +100,9 @@ def _config(document: dict[str, Any], folder: Path) -> Config:
         # At the top, they would also go to any other model that a flag names.
         if key.endswith(("api_key", "api_base", "api_provider")):
             raise ValueError(f"{key} belongs to one model: give it under [models.NAME]")
-    for key in given.keys() & {"memory", "prompts", "examples"}:
-        given[key] = _from(folder, _typed(given[key], key, str))
+    for key in given.keys() & {"memory", "prompts", "examples", "source"}:
+        is_named = _typed(given[key], key, str) in sources and key == "source"
+        given[key] = given[key] if is_named else _from(folder, given[key])
     return Config(
         given,
         {name: _from(folder, source) for name, source in sources.items()},

@@ -22,12 +22,10 @@ def apply_config(context: click.Context, main: click.Command) -> None:
         if name in _NEVER_BY_DEFAULT or name not in {*known, "source"}:
             raise faulty_config(f"{name} is not a setting. They are the options in meadow --help")
         try:
-            is_list = name == "rules"
-            if isinstance(value, (list, dict)) != is_list:
-                raise click.BadParameter(f"it must be {'a list' if is_list else 'one value'}")
+            _require_kind(value, known.get(name))
             if name in known:
                 defaults[name] = known[name].type_cast_value(context, value)
-        except (click.BadParameter, AttributeError, TypeError) as error:
+        except (click.BadParameter, OverflowError) as error:
             raise faulty_config(f"{name}: {error}") from None
     context.obj = config
     context.default_map = {
@@ -38,6 +36,17 @@ def apply_config(context: click.Context, main: click.Command) -> None:
     }
 
 
+def _require_kind(value: object, option: click.Parameter | None) -> None:
+    """Click's own types expect the text of a command line."""
+    if option and option.multiple:
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            raise click.BadParameter("it must be a list of texts in quotes")
+    elif getattr(option, "is_flag", False) != isinstance(value, bool):
+        raise click.BadParameter(f"it must{' not' * isinstance(value, bool)} be true or false")
+    elif not isinstance(value, (str, int, float)):
+        raise click.BadParameter("it must be one value: text or a number")
+
+
 def settings_from(**options: Any) -> Settings:
     """With no source given, the config's."""
     context = click.get_current_context()
@@ -46,9 +55,18 @@ def settings_from(**options: Any) -> Settings:
     def is_from_config(name: str) -> bool:
         return context.get_parameter_source(name) is ParameterSource.DEFAULT_MAP
 
+    def is_from_variable(name: str) -> bool:
+        return context.get_parameter_source(name) is ParameterSource.ENVIRONMENT
+
     # Whoever asks for --model local does not expect the config's hosted Sage.
     if options.get("model") and not is_from_config("model"):
         options |= {f"{role}_model": None for role in ROLES if is_from_config(f"{role}_model")}
+    # Variables that were set for some other model do not redirect one that the config names.
+    for role in ("", *(f"{role}_" for role in ROLES)):
+        if options.get(f"{role}model") in config.models and not is_from_variable(f"{role}model"):
+            options |= {
+                n: None for n in (f"{role}api_base", f"{role}api_key") if is_from_variable(n)
+            }
     if "rules" in options:
         options["rules"] = tuple(
             dict.fromkeys([*config.options.get("rules", ()), *options["rules"]])

@@ -56,7 +56,9 @@ def _checks(
         lambda: f"{_writable(data_folder())}, {plural(len(summaries()), 'conversation')}",
     )
     yield "Cache folder", partial(_writable, cache_folder())
-    sources = {settings.source: settings.source} if settings.source else settings.config.sources
+    sources = {settings.source: settings.source} if settings.source else {**settings.config.sources}
+    if not settings.source and (usual := settings.config.options.get("source")):
+        sources.setdefault(usual, usual)
     for name, source in sources.items():
         yield f"Source {name}", partial(_source, replace(settings, source=source))
     yield "Keys", _keys

@@ -36,7 +36,10 @@ def answer_question(settings: Settings, question: str | None) -> int:
         elif not talk.state.exchanges:
             raise MeadowError("That conversation has no question. Give one after --instruction.")
         else:
-            answer = with_fresh_rows(_follow(talk, Order.RESUME), workspace, settings.max_rows)
+            was_answered = talk.answer is not None and talk.answer.status == "ok"
+            answer = _follow(talk, Order.RESUME)
+            if was_answered or answer.sql:
+                answer = with_fresh_rows(answer, workspace, settings.max_rows)
         if answer.status == "needs_input" and not settings.no_history:
             say(f"Go on with: meadow --resume {session.log.id}")
         finish = deliver_solution if talk.state.current.is_problem else deliver

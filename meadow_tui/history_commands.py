@@ -1,6 +1,10 @@
 """`meadow history`: the saved conversations."""
 
+from pathlib import Path
+
 import click
+
+from meadow_data import MeadowError
 
 
 @click.group(invoke_without_command=True)
@@ -35,11 +39,17 @@ def delete(ids: tuple[str, ...], everything: bool) -> int:
 
     if bool(ids) == everything:
         raise click.UsageError("Give the ids to delete, or --all.")
-    chosen = folder.summaries() if everything else list(dict.fromkeys(map(folder.find, ids)))
-    for summary in chosen:
-        folder.delete(summary)
-    say(f"Deleted {plural(len(chosen), 'conversation')}.")
-    return 0
+    named = dict.fromkeys(folder.find(id_).path for id_ in ids)
+    chosen = list(folder.history_folder().glob("*.jsonl") if everything else named)
+    kept = 0
+    for path in chosen:
+        try:
+            folder.delete(path)
+        except MeadowError as error:
+            kept += 1
+            say(f"meadow: {error}")
+    say(f"Deleted {plural(len(chosen) - kept, 'conversation')}.")
+    return 2 if kept else 0
 
 
 @history.command()
@@ -50,17 +60,15 @@ def export(id_: str, file: str, force: bool) -> int:
     """Write a conversation to FILE: a report if it ends in .md, a script if in .sql."""
     from meadow_agents.history.folder import find
     from meadow_agents.history.saved import read
-    from meadow_data import MeadowError
-    from meadow_tui.export.conversation import ENDINGS, export_conversation
+    from meadow_tui.export.conversation import ENDINGS, Source, export_conversation
     from meadow_tui.export.target import AlreadyThere, checked_target
     from meadow_tui.output import say
-    from meadow_tui.settings import Settings
 
     summary = find(id_)
-    with Settings(summary.source).open_workspace() as workspace:
-        try:
-            path = checked_target(file, ENDINGS, workspace.source, force)
-        except AlreadyThere as error:
-            raise MeadowError(f"{error} Pass --force to replace it.") from None
-        say(export_conversation(read(summary.path).state, workspace, path, force))
+    try:
+        path = checked_target(file, ENDINGS, Path(summary.source).resolve().as_uri(), force)
+    except AlreadyThere as error:
+        raise MeadowError(f"{error} Pass --force to replace it.") from None
+    about = Source(Path(summary.source).name or "no database", summary.engine)
+    say(export_conversation(read(summary.path).state, about, path, force))
     return 0

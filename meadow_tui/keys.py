@@ -39,6 +39,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("export", "ctrl+s", "Export", "Save every row as CSV, JSON, Parquet or XLSX"),
         Action("sort", "s", "Sort", "Sort by this column: up, down, not at all", "views"),
         Action("filter", "slash", "Filter", "Keep the rows that match", "views"),
+        Action("reload", "l", "Reload", "Read the rows again from the database", "views"),
         Action("inspect", "enter", "Inspect", "See this cell whole", "views"),
         Action("copy", "c", "Copy cell", "Copy this cell", "views"),
         Action("copy_row", "y", "Copy row", "Copy this row, with tabs between cells", "views"),

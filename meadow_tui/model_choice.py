@@ -65,9 +65,10 @@ def _spelt_out(given: ModelOptions, in_config: Mapping[str, NamedModel]) -> Mode
     named = in_config.get(given.model or "")
     if named is None:
         return given
-    key = given.api_key
-    if not key and given.api_base in (None, named.api_base):
-        key = _key_of(named)
+    from meadow_agents.llm.roles import NO_KEY
+
+    is_moved = given.api_base and given.api_base.rstrip("/") != (named.api_base or "").rstrip("/")
+    key = given.api_key or (NO_KEY if is_moved else _key_of(named))
     return ModelOptions(
         named.name,
         None,

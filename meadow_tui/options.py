@@ -8,7 +8,7 @@ import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-_SECONDS = click.FloatRange(min=0, min_open=True)
+_SECONDS = click.FloatRange(0, 1_000_000, min_open=True)
 _TEMPERATURE = click.FloatRange(0, 2)
 _TOP_P = click.FloatRange(0, 1, min_open=True)
 

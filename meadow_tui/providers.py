@@ -122,6 +122,7 @@ class Choice:
 
         for role in ROLES:
             document.pop(f"{role}_model", None)
+            document.pop(f"{role}-model", None)
         for option, name in (("model", self.small), ("sage_model", self.large)):
             details = {"api_base": self.api_base, "stored_key": bool(self.key)}
             if name and any(details.values()):

@@ -1,6 +1,7 @@
 """The embedded model, with real weights. It tests the plumbing, and measures no accuracy."""
 
 import json
+import re
 import subprocess
 import threading
 import urllib.error
@@ -50,7 +51,7 @@ def test_it_asks_downloads_and_then_answers_or_fails_cleanly_offline(weights, hu
 def test_a_nonsense_reply_ends_in_a_clean_failure(weights, shop_file, tmp_path):
     for name in ("lead_planner", "sql"):
         (tmp_path / f"{name}.md").write_text("Say hello.")
-    nonsense = ["--prompts", tmp_path, "--temperature", "2", "--max-calls", "3"]
+    nonsense = ["--prompts", tmp_path, "--max-calls", "3"]
     done, found = ask(shop_file, "--model", weights, *nonsense, "--instruction", "Say hello to me.")
     assert (done.returncode, found["status"], found["confirmed"], found["rows"]) == (
         1,
@@ -86,7 +87,6 @@ def test_quitting_in_mid_reply_restores_the_terminal(weights, shop_file):
     with Terminal(
         MEADOW, shop_file, "--model", weights, "--instruction", "Tell a long story"
     ) as terminal:
-        terminal.see("is writing")
-        terminal.until(lambda: "is writing" not in terminal.text.split("╰")[0].splitlines()[-1])
+        terminal.until(lambda: re.search(r"is writing….*\n[^\n│]*│[^│]*││ \w", terminal.text))
         terminal.send("\x11")
         assert (terminal.finish(), terminal.is_restored) == (0, True)

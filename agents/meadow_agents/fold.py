@@ -250,7 +250,8 @@ def _close_all(state: State) -> State:
 
 
 def _completed(state: State, chat: Chat) -> bool:
-    return not chat.has_steps_left and _output(state, chat) is not None
+    ended = all(state.current.chats[id_].phase in ("done", "skipped") for id_ in chat.steps)
+    return ended and not chat.has_steps_left and _output(state, chat) is not None
 
 
 def _drop_drafts(state: State) -> State:

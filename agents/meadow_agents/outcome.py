@@ -11,6 +11,11 @@ from meadow_data import Finding, MeadowError, Result, Workspace
 from meadow_data.checks import RULES
 from meadow_data.workspace import LOCAL_ROWS
 
+_AS_SAVED = Finding("saved", "note", "These are the first rows, as they were when saved.")
+_NOT_RUN_AGAIN = Finding(
+    "saved", "warning", "This is what Python gave when it ran, and may be out of date. Ask again."
+)
+
 
 def answer_so_far(state: State, workspace: Workspace) -> Answer:
     exchange, chat = state.current, state.active
@@ -54,11 +59,17 @@ def _skipped(state: State) -> Iterator[Finding]:
 
 def with_fresh_rows(answer: Answer, workspace: Workspace, max_rows: int) -> Answer:
     """For a saved answer, which holds only its first rows as they were. Raises `QueryError`."""
+    if answer.status == "ok" and answer.queries:
+        return replace(answer, findings=(_NOT_RUN_AGAIN, *answer.findings))
     if answer.status != "ok" or answer.sql is None:
         return answer
     result = workspace.run(answer.sql, max_rows=max_rows)
     review = workspace.review(answer.sql, result)
-    others = (finding for finding in answer.findings if finding.rule not in (*RULES, "unchecked"))
+    others = (
+        finding
+        for finding in answer.findings
+        if finding.rule not in (*RULES, "unchecked", _AS_SAVED.rule)
+    )
     return replace(
         answer,
         columns=result.columns,
@@ -90,7 +101,7 @@ def _success(replies: list[Reply]) -> Answer:
         rows=result.rows,
         truncated=result.truncated or result.omitted > 0,
         assumptions=tuple(dict.fromkeys(item for reply in replies for item in reply.assumptions)),
-        findings=(*shown, *dict.fromkeys(elsewhere)),
+        findings=(*shown, *dict.fromkeys(elsewhere), *[_AS_SAVED] * result.saved),
         checks=source.checks,
         code=source.code,
         queries=source.queries,

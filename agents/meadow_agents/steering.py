@@ -40,6 +40,9 @@ def why_not(command: Command, state: State) -> str | None:
             step = _step_to_reopen(label, state)
             if step is None:
                 return f"There is no {f'step {label}' if label else 'earlier step'} to go back to."
+            done = (reply for chat, reply in state.current.finished_steps() if chat.id <= step.id)
+            if any(reply.result and not reply.views for reply in done):
+                return "A view of this question has been dropped. Ask it again."
             return why_not(then, fold(state, events.WentBack(step.id))) if then else None
         case Order.SAGE | Order.SKIP | Edit() | Reword() if chat is None or not waits:
             return "No step is waiting. Choose one in the Plan pane, or go back to it."

@@ -11,6 +11,16 @@ def describe(sql: str, dialect: str) -> str:
     if tree is None:
         return ""
 
+    def named(key: exp.Expr) -> exp.Expr:
+        """The column that a 1 or 2 stands for."""
+        if isinstance(key, exp.Ordered):
+            return exp.Ordered(**{**key.copy().args, "this": named(key.this)})
+        selects = tree.selects if isinstance(tree, exp.Select) and not tree.is_star else []
+        if not (key.is_int and 1 <= key.to_py() <= len(selects)):
+            return key
+        chosen: exp.Expr = selects[key.to_py() - 1]
+        return exp.column(chosen.alias) if chosen.alias else chosen.copy()
+
     def listed(nodes: list[exp.Expr]) -> str:
         return shorten(", ".join(node.sql(dialect, comments=False) for node in nodes), 100)
 
@@ -22,9 +32,9 @@ def describe(sql: str, dialect: str) -> str:
     if where := tree.args.get("where"):
         parts.append(f"where {listed([where.this])}")
     if (group := tree.args.get("group")) and group.expressions:
-        parts.append(f"for each {listed(group.expressions)}")
+        parts.append(f"for each {listed(list(map(named, group.expressions)))}")
     if order := tree.args.get("order"):
-        parts.append(f"ordered by {listed(order.expressions)}")
+        parts.append(f"ordered by {listed(list(map(named, order.expressions)))}")
     if (limit := tree.args.get("limit")) and limit.expression:
         parts.append(f"limited to {listed([limit.expression])}")
     return ", ".join(parts) + "."

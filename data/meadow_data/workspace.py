@@ -183,6 +183,8 @@ class Workspace:
     def renamed_views(self, old: str, wanted: str) -> dict[str, View]:
         """The views that a renaming would change, by their present names. Nothing changes yet."""
         new, old = view_name(wanted, []), old.lower()
+        if self.views.get(old) is None:
+            raise MeadowError(f"There is no view {old}.")
         if not any(character.isalnum() for character in wanted):
             raise MeadowError("A view's name needs letters or digits.")
         if new != old and (self.schema.table(new) or self.views.get(new)):

@@ -6,12 +6,16 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
 from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from meadow_tui.charts.choose import Chart
 from meadow_tui.charts.draw import draw
+
+_MOST_BARS = 300
+_PAGE_LINES = 36
 
 
 class ChartView(Widget):
@@ -28,9 +32,10 @@ class ChartView(Widget):
 
     @property
     def _room(self) -> int:
-        if self.has_class("page"):
-            return self.size.height
-        return 16 if self.app.size.height >= 32 else 9
+        if not self.has_class("whole"):
+            return 16 if self.app.size.height >= 32 else 9
+        is_bars = self.chart.kind in ("bar", "histogram")
+        return _MOST_BARS if is_bars else min(self.app.size.height, _PAGE_LINES) - 2
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return self._text(width, self._room).plain.count("\n") + 1
@@ -40,20 +45,22 @@ class ChartView(Widget):
 
 
 class ChartScreen(ModalScreen[None]):
+    AUTO_FOCUS = "VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,f6", "dismiss"),
-        Binding("left", "turn(-1)"),
-        Binding("right", "turn(1)"),
+        Binding("left", "turn(-1)", priority=True),
+        Binding("right", "turn(1)", priority=True),
     ]
 
     def __init__(self, name: str, charts: Sequence[Chart]) -> None:
         super().__init__()
         self._charts, self._place = charts, 0
-        self._view = ChartView(charts[0], "page wide")
-        self._view.border_title = Text(name)
+        self._view = ChartView(charts[0], "whole")
+        self._page = VerticalScroll(self._view, classes="page wide")
+        self._page.border_title = Text(name)
 
     def compose(self) -> ComposeResult:
-        yield self._view
+        yield self._page
 
     def on_mount(self) -> None:
         self.action_turn(0)
@@ -61,6 +68,7 @@ class ChartScreen(ModalScreen[None]):
     def action_turn(self, by: int) -> None:
         self._place = (self._place + by) % len(self._charts)
         self._view.chart = self._charts[self._place]
-        kinds = " ".join(f"{'●' if c is self._view.chart else '○'} {c.kind}" for c in self._charts)
-        self._view.border_subtitle = f"← {kinds} → · Esc closes"
-        self._view.refresh()
+        turning = f"← chart {self._place + 1} of {len(self._charts)} → · " * (len(self._charts) > 1)
+        self._page.border_subtitle = f"{turning}Esc closes"
+        self._view.clear_cached_dimensions()
+        self._view.refresh(layout=True)

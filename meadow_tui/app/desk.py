@@ -10,6 +10,7 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Static
+from textual.worker import Worker
 
 from meadow_agents import Conversation
 from meadow_agents.commands import Ask, Choose, Command, Order, Say, parse_command
@@ -129,22 +130,23 @@ class Desk(Container):
         )
         return Ask(text) if is_question else command
 
-    def perform(self, name: str) -> None:
+    def perform(self, name: str) -> Worker[None] | None:
         with look.errors_noted(self):
-            self._perform(name, "")
+            return self._perform(name, "")
+        return None
 
-    def _perform(self, name: str, words: str) -> None:
-        if flow := self._actions[name](self, words):
-            self.start(flow)
+    def _perform(self, name: str, words: str) -> Worker[None] | None:
+        flow = self._actions[name](self, words)
+        return self.start(flow) if flow else None
 
-    def start(self, flow: Coroutine[Any, Any, None]) -> None:
+    def start(self, flow: Coroutine[Any, Any, None]) -> Worker[None]:
         """Run what waits for dialogs."""
 
         async def guarded() -> None:
             with look.errors_noted(self):
                 await flow
 
-        self.run_worker(guarded(), group="dialogs")
+        return self.run_worker(guarded(), group="dialogs")
 
     async def ask(self, dialog: Screen[T | None]) -> T | None:
         return await self.app.push_screen_wait(dialog)

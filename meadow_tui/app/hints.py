@@ -5,7 +5,7 @@ from meadow_tui.app.scene import Scene
 _HINTS = {
     None: "Ask in plain words, or type SQL · @ names a table · / gives a command",
     "plan": "{next} runs the plan, or say what to change",
-    "step": "{next} keeps this step, or say what to change",
+    "step": "{next} keeps this step, or say what to change (SQL replaces it)",
     "answer": "Ask the next question · {next} approves this answer · {feedback} corrects it",
     "question": "Type your answer, or {next} for the likeliest reading",
     "failure": "Ask something else · {feedback} gives a hint · {retry} tries again",

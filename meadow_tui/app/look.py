@@ -47,7 +47,8 @@ def errors_noted(where: Widget) -> Iterator[None]:
 
 
 def note_error(where: Widget, error: MeadowError) -> None:
-    where.notify(printable(redact(str(error))), severity="warning", markup=False, timeout=8)
+    where.app.clear_notifications()
+    where.notify(printable(redact(str(error))), severity="warning", markup=False, timeout=6)
 
 
 def note(where: Widget, news: str) -> None:

@@ -1,5 +1,7 @@
 """The app's frame: keys, palette and prompt. It paints before the engine is even imported."""
 
+import asyncio
+import time
 from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
@@ -10,6 +12,7 @@ from textual.binding import Binding, BindingsMap
 from textual.containers import Container
 from textual.screen import Screen
 from textual.widgets import Static
+from textual.worker import Worker
 
 from meadow_data import MeadowError
 from meadow_tui.app.key_line import KeyLine
@@ -21,6 +24,8 @@ from meadow_tui.settings import Settings
 
 if TYPE_CHECKING:
     from meadow_tui.app.desk import Desk
+
+_SECONDS_FOR_A_DIALOG = 1.0
 
 
 class MeadowApp(App[None]):
@@ -40,8 +45,8 @@ class MeadowApp(App[None]):
         self.key_line = KeyLine(self.keys)
         # With priority, so that they win over the keys of whatever has the focus.
         self._bindings = BindingsMap(
-            Binding(key, f"key('{name}')", priority=not action.pane)
-            for name, action in ACTIONS.items()
+            Binding(key, f"key('{name}')", priority=True)
+            for name in ACTIONS
             for key in self.keys.of(name)
         )
         if settings.config.theme in self.available_themes:
@@ -108,14 +113,26 @@ class MeadowApp(App[None]):
         focused = self.desk and self.desk.panes.focused
         return ACTIONS[name].pane in ("", focused and focused.id)
 
-    def action_key(self, name: str) -> None:
-        self.action_do(name)
+    async def action_key(self, name: str) -> None:
+        """Keys that follow wait here until any dialog is open, since they are meant for it."""
+        flow = self.action_do(name)
+        deadline = time.monotonic() + _SECONDS_FOR_A_DIALOG
+        while time.monotonic() < deadline and not self._has_settled(flow):
+            await asyncio.sleep(0.002)
 
-    def action_do(self, name: str) -> None:
-        if name == "quit":
+    def _has_settled(self, flow: Worker[None] | None) -> bool:
+        if len(self.screen_stack) == 1:
+            return flow is None or flow.is_finished
+        return self.screen.is_mounted and bool(
+            self.screen.focused or not self.screen.query("Input, TextArea, OptionList")
+        )
+
+    def action_do(self, name: str) -> Worker[None] | None:
+        if name == "quit" and getattr(self.screen, "may_close", lambda: True)():
             self.exit()
-        elif self.desk and self.desk.session:
-            self.desk.perform(name)
+        elif name != "quit" and self.desk and self.desk.session:
+            return self.desk.perform(name)
+        return None
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         for name, action in ACTIONS.items():

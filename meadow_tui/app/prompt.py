@@ -65,10 +65,11 @@ class Prompt(TextArea):
         self.past: list[str] = []
         self._keys = keys
         self._steps_back = 0
-        self._unsent = ""
+        self._drafts: dict[int, str] = {}
+        """What was left in the box, by how far back in the history it stood."""
 
     def give_back(self, text: str) -> None:
-        self.insert(text, (0, 0))
+        self.insert(text + "\n" * bool(self.text and not text.endswith(" ")), (0, 0))
         self.move_cursor(self.document.end)
 
     def action_page_chat(self, by: int) -> None:
@@ -103,7 +104,7 @@ class Prompt(TextArea):
         if text := self.text.strip():
             self.post_message(self.Submitted(text))
             self.past = [*(earlier for earlier in self.past if earlier != text), text]
-            self._steps_back = 0
+            self._steps_back, self._drafts = 0, {}
             self.clear()
 
     def _recall(self, by: int) -> bool:
@@ -112,14 +113,13 @@ class Prompt(TextArea):
             self.navigator.is_first_wrapped_line if by < 0 else self.navigator.is_last_wrapped_line
         )
         steps = self._steps_back - by
-        is_unchanged = self._steps_back > 0 and self.text == self.past[-self._steps_back]
+        is_unchanged = self.past[-self._steps_back :][:1] == [self.text] and self._steps_back > 0
         if not (at_edge(self.cursor_location) or is_unchanged) or not 0 <= steps <= len(self.past):
             return False
-        if not is_unchanged:
-            self._unsent = self.text
+        self._drafts[self._steps_back] = self.text
         self._steps_back = steps
         with self.prevent(TextArea.Changed):
-            self.text = self.past[-steps] if steps else self._unsent
+            self.text = self._drafts[steps] if steps in self._drafts else self.past[-steps]
         self.move_cursor(self.document.end)
         return True
 

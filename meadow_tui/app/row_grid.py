@@ -93,7 +93,7 @@ class RowGrid(ScrollView, can_focus=True):
         self.post_message(self.Moved())
 
     def on_click(self, event: Click) -> None:
-        column, edge = self._left, 0
+        column, edge = self._left, _GAP * bool(self._left)
         while column in self._widths and (edge := edge + self._widths[column] + _GAP) <= event.x:
             column += 1
         self.action_move(
@@ -123,7 +123,7 @@ class RowGrid(ScrollView, can_focus=True):
         rows = [self._rows[n] for n in range(top, min(top + self.size.height - 1, self.count))]
         self._left = max(min(self._left, self.column), self.column - width)
         columns = {n: self._cells(n, rows, top) for n in range(self._left, self.column + 1)}
-        while self._left < self.column and sum(self._widths[n] + _GAP for n in columns) > width:
+        while self._left < self.column and sum(self._widths[n] + _GAP for n in columns) >= width:
             del columns[self._left]
             self._left += 1
         place = self.column + 1
@@ -143,7 +143,7 @@ class RowGrid(ScrollView, can_focus=True):
     def _fitted(self, line: Strip, width: int) -> Strip:
         """A cropped edge is marked, so that 37.62 is never read as 3."""
         mark = Strip([Segment("…")], 1)
-        line = Strip.join([mark, line]) if self._left else line
+        line = Strip.join([Strip([Segment("‹ ")], 2), line]) if self._left else line
         if line.cell_length > width:
             return Strip.join([line.crop(0, width - 1), mark])
         return line.extend_cell_length(width)

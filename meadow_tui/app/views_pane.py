@@ -15,6 +15,7 @@ from textual.widgets import Static
 from meadow_agents.state import SharedView
 from meadow_data import MeadowError, Result, Workspace
 from meadow_data.browsing import Browsing
+from meadow_data.connectors.base import Row
 from meadow_data.display import preview
 from meadow_data.paging import Pages
 from meadow_tui import wording
@@ -39,11 +40,14 @@ class ViewsPane(Vertical):
         super().__init__(id="views", classes="pane side")
         self.workspace: Workspace | None = None
         self.browsing: Browsing | None = None
+        self.whole_result: Result | None = None
+        """What is shown, if that is all of it."""
         self.grid = RowGrid()
         self._caption = Static(id="view-name")
         self._views: tuple[SharedView, ...] = ()
         self._followed: SharedView | None = None
         self._open: SharedView | None = None
+        self._first_rows: list[Row] = []
         self._cancel = threading.Event()
         self._is_reading = self._has_more = self._may_read_on = False
         self._problem = self._subtitle = ""
@@ -73,6 +77,9 @@ class ViewsPane(Vertical):
             self._open_view(self._views[place % len(self._views)])
             self._draw_caption()
 
+    def sample(self, column: int) -> list[object]:
+        return [row[column] for row in self._first_rows]
+
     def stop_reading(self) -> bool:
         """Whether there was anything to stop."""
         was_reading, self._is_reading = self._is_reading, False
@@ -88,6 +95,7 @@ class ViewsPane(Vertical):
         self._cancel.set()
         self._open, self.browsing = shared, Browsing(shared.view) if shared else None
         self._is_reading, self._has_more, self._problem = False, False, ""
+        self._first_rows, self.whole_result = [], None
         self.grid.load((), ())
         if shared and (result := shared.origin.result) and not result.saved:
             self._take(Browsing(shared.view), result)
@@ -106,6 +114,9 @@ class ViewsPane(Vertical):
     def _take(self, browsing: Browsing, result: Result) -> None:
         self.browsing = replace(browsing, view=self._open.view) if self._open else None
         self._has_more = self._may_read_on = result.truncated
+        is_whole = not result.truncated and len(result.rows) <= _FIRST_ROWS
+        self.whole_result = result if is_whole else None
+        self._first_rows = result.rows[:_FIRST_ROWS] if browsing.is_plain else self._first_rows
         arrow = " ▼" if browsing.descending else " ▲"
         names = (
             browsing.view.columns

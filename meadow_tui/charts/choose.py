@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
@@ -19,8 +19,11 @@ from meadow_tui.wording import plural
 ROWS_CHARTED = 50_000
 
 _MOST_SERIES = 6
+_MOST_MEASURES = 4
 _MOST_BINS = 16
 _TIME_WORDS = {"year", "month", "week", "day", "hour", "quarter"}
+# As text: an amount that printf has written, or a month of strftime's.
+_NUMERAL = re.compile(r"-?[0-9]{1,15}\.[0-9]+|[0-9]{2}")
 _ISO_TIME = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)([T ]\d\d:\d\d.*)?)?|[- ]?Q([1-4]))?")
 
 
@@ -42,6 +45,8 @@ class Chart:
 
 class _Column:
     def __init__(self, name: str, values: list[Any]) -> None:
+        if all(value is None or _NUMERAL.fullmatch(str(value)) for value in values):
+            values = [_as_number(value) for value in values]
         self.name, self.values = preview(name, 40), values
         present = [value for value in values if value is not None]
         words = name_words(name)
@@ -66,6 +71,12 @@ class _Column:
         return [preview(value, 200) for value in self.values]
 
 
+def _as_number(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return float(value) if "." in value else int(value)
+
+
 def _moment(value: Any) -> float | None:
     """Days since year 1."""
     found = _ISO_TIME.fullmatch(str(value)) if isinstance(value, (str, date)) else None
@@ -83,7 +94,9 @@ def fitting_charts(result: Result) -> list[Chart]:
     columns = [
         _Column(name, [row[n] for row in result.rows]) for n, name in enumerate(result.columns)
     ]
-    measures = [c for c in columns if c.is_measure] or [c for c in columns if c.is_number][-1:]
+    measures = [c for c in columns if c.is_measure] or [
+        c for c in columns[1:] if c.is_number and c.is_time
+    ][-1:]
     others = [column for column in columns if column not in measures]
     makers: list[Callable[[list[_Column], list[_Column]], Chart | None]] = [
         _line,
@@ -91,7 +104,10 @@ def fitting_charts(result: Result) -> list[Chart]:
         _scatter,
         _histogram,
     ]
-    charts = [chart for make in makers if result.rows and (chart := make(measures, others))]
+    # Each measure gets its turn as the one that is drawn.
+    turns = [measures[n:] + measures[:n] for n in range(min(len(measures), _MOST_MEASURES) or 1)]
+    made = (make(turn, others) for turn in turns for make in makers if result.rows)
+    charts = list({(chart.kind, chart.title): chart for chart in made if chart}.values())
     if not charts:
         raise MeadowError("There is nothing to draw: a chart needs rows with values.")
     # A bar for each of thousands of rows shows less than their spread does.
@@ -104,7 +120,9 @@ def fitting_charts(result: Result) -> list[Chart]:
 
 def chart_of(result: Result, kind: str = "auto") -> Chart:
     charts = fitting_charts(result)
-    return next((chart for chart in charts if chart.kind == kind), charts[0])
+    chart = next((chart for chart in charts if chart.kind == kind), charts[0])
+    unfit = (f"A {kind} chart does not fit these columns.",) * (kind not in ("auto", chart.kind))
+    return replace(chart, remarks=(*chart.remarks, *unfit))
 
 
 def _line(measures: list[_Column], others: list[_Column]) -> Chart | None:
@@ -147,7 +165,8 @@ def _points(kind: str, title: str, x: _Column, y: _Column, names: list[str]) -> 
 def _bar(measures: list[_Column], others: list[_Column]) -> Chart | None:
     if not measures:
         counts = Counter(others[0].labels).most_common()
-        return _bars("bar", f"rows by {others[0].name}", counts)
+        remark = ("No column holds only numbers, so rows are counted.",) * (len(others) > 1)
+        return _bars("bar", f"rows by {others[0].name}", counts, remark)
     if not others and len(measures[0].values) == 1:
         return _bars("bar", "the one row", [(c.name, c.numbers[0]) for c in measures])
     worded = [column for column in others if not column.is_number] or others or measures[:1]
@@ -157,6 +176,11 @@ def _bar(measures: list[_Column], others: list[_Column]) -> Chart | None:
         if y and labels and len(set(labels)) == len(labels):
             title = f"{y.name} by {' and '.join(column.name for column in naming)}"
             return _bars("bar", title, list(zip(labels, y.numbers, strict=True)))
+    # In a ranking, two rows may well share a name.
+    values = [value for value in measures[0].numbers if value is not None]
+    if others and len(set(worded[0].labels)) > 0.8 * len(values) and values == sorted(values)[::-1]:
+        bars = list(zip(worded[0].labels, measures[0].numbers, strict=True))
+        return _bars("bar", f"{measures[0].name} by {worded[0].name}", bars)
     return None
 
 
@@ -168,8 +192,7 @@ def _histogram(measures: list[_Column], _: list[_Column]) -> Chart | None:
     rough = (high - low) / min(_MOST_BINS - 1, math.isqrt(len(values)) + 1) or 1.0
     if not math.isfinite(rough):
         return None
-    unit = Decimal(10) ** math.floor(math.log10(rough))
-    width = next(unit * step for step in (1, 2, 5, 10) if unit * step >= rough)
+    width = round_step(rough)
     is_whole = all(value.is_integer() for value in values)
     width = max(width, Decimal(1)) if is_whole else width
     # In decimals, so that 0.3 falls in the bin that starts at 0.3.
@@ -182,6 +205,12 @@ def _histogram(measures: list[_Column], _: list[_Column]) -> Chart | None:
     bins = [(label(place), counts[place]) for place in range(min(counts), max(counts) + 1)]
     missing = _left_out(len(measures[0].values) - len(values))
     return _bars("histogram", f"rows by {measures[0].name}", bins, missing)
+
+
+def round_step(at_least: float) -> Decimal:
+    """1, 2 or 5 times a power of ten."""
+    unit = Decimal(10) ** math.floor(math.log10(at_least))
+    return next(unit * step for step in (1, 2, 5, 10, 20) if unit * step >= at_least)
 
 
 def _bars(kind: str, title: str, bars: list[Any], remarks: tuple[str, ...] = ()) -> Chart | None:

@@ -1,12 +1,14 @@
 """A chart as lines of text, in the terminal's own colours."""
 
+import math
 import threading
+from decimal import Decimal
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from meadow_data.display import shorten
-from meadow_tui.charts.choose import Chart, Point
+from meadow_tui.charts.choose import Chart, Point, round_step
 from meadow_tui.grid import column_texts
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -67,6 +69,7 @@ def _plot(chart: Chart, width: int, height: int) -> list[Text]:
 
     everything = sorted(point for points in chart.series.values() for point in points)
     is_alone = len(chart.series) == 1
+    dot = "•" if chart.kind == "scatter" and len(everything) < 500 else "braille"
     with _figure:
         plotext.clear_figure()
         plotext.theme("clear")
@@ -83,7 +86,7 @@ def _plot(chart: Chart, width: int, height: int) -> list[Text]:
                 [p.x for p in points],
                 [p.y for p in points],
                 color=colour,
-                marker="braille" if is_alone else mark,
+                marker=dot if is_alone else mark,
             )
         plotext.yticks(*_ticks([point.y for point in everything]))
         plotext.xticks(
@@ -118,12 +121,17 @@ def _outline(points: list[Point], width: int) -> list[Point]:
 
 
 def _ticks(values: list[float]) -> tuple[list[float], list[str]]:
+    """Round numbers within their range."""
     low, high = min(values), max(values)
-    places = sorted({low + (high - low) * step / 4 for step in range(5)})
-    digits = next((n for n in range(8) if (high - low or abs(high) or 1) * 10**n >= 40), None)
-    return places, [
-        f"{place:.4g}" if digits is None else f"{place:,.{digits}f}" for place in places
+    rough = (high - low) / 5
+    if not 1e-9 < rough < 1e15:
+        return sorted({low, high}), [f"{end:.6g}" for end in sorted({low, high})]
+    step = round_step(rough)
+    places = [
+        step * n
+        for n in range(math.ceil(Decimal(low) / step), math.floor(Decimal(high) / step) + 1)
     ]
+    return list(map(float, places)), [f"{place:,f}" for place in places]
 
 
 def _dates(points: list[Point], width: int) -> tuple[list[float], list[str]]:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from meadow_agents.messages import Reply
 from meadow_agents.state import Chat, Exchange, State
 from meadow_data.display import printable
 from meadow_data.statement import without_terminator
-from meadow_data.workspace import LOCAL_ROWS, Workspace
+from meadow_data.workspace import LOCAL_ROWS
 from meadow_tui import formats, wording
 from meadow_tui.export.target import writing
 
@@ -16,12 +17,17 @@ ENDINGS = (".md", ".sql")
 _ROWS_IN_A_REPORT = 20
 
 
-def export_conversation(state: State, workspace: Workspace, path: Path, overwrite: bool) -> str:
+class Source(NamedTuple):
+    name: str
+    engine: str
+
+
+def export_conversation(state: State, source: Source, path: Path, overwrite: bool) -> str:
     """Returns what to tell the user."""
     exchanges = [e for place, e in enumerate(state.exchanges) if place not in state.superseded]
     make = _script if path.suffix.lower() == ".sql" else _report
     with writing(path, overwrite) as draft:
-        text = "\n\n".join(filter(None, make(exchanges, workspace)))
+        text = "\n\n".join(filter(None, make(exchanges, source)))
         draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="")
     return f"Wrote {wording.plural(len(exchanges), 'question')} to {path}."
 
@@ -53,14 +59,14 @@ def _remarks(reply: Reply) -> list[str]:
     return [*map(wording.assumption, reply.assumptions), *map(wording.finding, reply.findings)]
 
 
-def _script(exchanges: list[Exchange], workspace: Workspace) -> Iterator[str]:
-    yield _comment(f"Queries on {workspace.name}, for {workspace.engine}. Each runs by itself.")
+def _script(exchanges: list[Exchange], source: Source) -> Iterator[str]:
+    yield _comment(f"Queries on {source.name}, for {source.engine}. Each runs by itself.")
     for exchange in exchanges:
         yield _comment(exchange.question, "It was not answered." * _is_unanswered(exchange))
         for chat, reply in _steps(exchange):
             heading = _comment(_title(exchange, chat), reply.shown, *_remarks(reply))
             sql = reply.standalone_sql and without_terminator(
-                reply.standalone_sql, workspace.dialect
+                reply.standalone_sql, source.engine.split()[0].lower()
             )
             if sql and all(finding.rule != LOCAL_ROWS.rule for finding in reply.findings):
                 # The query may end in a comment.
@@ -75,8 +81,8 @@ def _comment(*texts: str) -> str:
     return "\n".join(f"-- {printable(line)}" for text in texts for line in text.splitlines())
 
 
-def _report(exchanges: list[Exchange], workspace: Workspace) -> Iterator[str]:
-    yield f"# Questions on {_words(workspace.name)}"
+def _report(exchanges: list[Exchange], source: Source) -> Iterator[str]:
+    yield f"# Questions on {_words(source.name)}"
     yield "Rows are as they were when each question was asked."
     for exchange in exchanges:
         yield f"## {_words(exchange.question)}"

@@ -45,6 +45,6 @@ def write_parquet(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
         except duckdb.Error as error:
             raise OSError(str(error).splitlines()[0]) from None
     as_text = [name for name, tally in zip(names, tallies, strict=True) if tally.is_mixed]
-    return [f"Written as text, since no one type holds their values: {', '.join(as_text)}."] * bool(
+    return [f"Written as text, being of mixed or nested types: {', '.join(as_text)}."] * bool(
         as_text
     )

@@ -109,6 +109,12 @@ def test_a_skipped_step_is_said_so(talk, server):
     assert (talk.answer.rows, talk.answer.confirmed, views(talk)) == ([(80,)], False, ["summed"])
 
 
+def test_a_question_whose_last_step_failed_has_no_output(talk, server):
+    server.will_say(STEPS, LARGE, TOTAL, "Cannot answer: why")
+    say(talk, "?", "<next>", "<next>", "<skip>", "<end>")
+    assert (talk.answer.status, talk.state.current.chats[0].output) == ("failed", None)
+
+
 @pytest.mark.parametrize("source", ["swift", "memory", "failure"])
 def test_sage_can_be_asked_at_once(shop, tiers, server, source):
     talk = Conversation(shop, **tiers, effort="fast")
@@ -156,6 +162,8 @@ def test_a_renamed_view_keeps_those_built_on_it_working(answered, server):
 def test_dropping_a_view_drops_those_built_on_it(answered, server):
     say(answered, Drop("summed"))
     assert views(answered) == ["large"]
+    with pytest.raises(MeadowError, match="has been dropped"):
+        answered.send("<back 3>")
     server.will_say(COUNT)
     answered.ask("And?")
     assert "doubled" not in server.requests[-1].text

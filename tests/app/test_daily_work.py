@@ -1,6 +1,7 @@
 """Steering, the prompt, the preview and saved conversations. Model replies are scripted."""
 
 import pytest
+from textual.events import Key
 
 from meadow_agents.history.folder import summaries
 from meadow_data import MeadowError
@@ -279,5 +280,27 @@ def test_earlier_questions_come_back_on_scrolling_up():
         assert "› SELECT 0 AS mark_0" in screen_text(pilot.app)
         await do(pilot, "tab", "home")
         assert pilot.app.desk.scene.chosen == (0, 0)
+
+    drive(app_for(), script)
+
+
+def test_keys_right_behind_a_dialogs_key_go_to_the_dialog():
+    async def script(pilot):
+        await do(pilot, "SELECT * FROM products", "ctrl+n", "shift+tab")
+        for key, character in [("slash", "/"), *zip("drip", "drip", strict=True)]:
+            pilot.app.post_message(Key(key, character))
+        await do(pilot)
+        assert (len(pilot.app.screen_stack), pilot.app.screen.focused.value) == (2, "drip")
+
+    drive(app_for(), script)
+
+
+def test_neither_history_nor_quitting_drops_what_is_being_written():
+    async def script(pilot):
+        await do(pilot, "SELECT 1 FROM orders")
+        await pilot.press(*"draft", "up", "backspace", "down")
+        assert pilot.app.prompt.text == "draft"
+        await do(pilot, "f4", "x", "ctrl+q")
+        assert pilot.app.screen.focused.text == "SELECT 1 FROM ordersx"
 
     drive(app_for(), script)

@@ -49,8 +49,9 @@ def test_a_key_in_the_environment_is_offered_once(anthropic, monkeypatch):
 
     async def script(pilot):
         assert "Anthropic would be sent your questions, the names of tables" in words(pilot)
-        assert not anthropic.requests
         await do(pilot, "enter")
+        assert not anthropic.requests
+        await do(pilot, "down", "enter")
         await until(pilot, lambda: pilot.app.desk.scene.state.need == "answer")
 
     drive(started("How many orders?"), script, NARROW)
@@ -63,7 +64,7 @@ def test_a_key_that_was_declined_is_not_offered_again(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
 
     async def decline(pilot):
-        await do(pilot, "down", "enter")
+        await do(pilot, "down", "down", "enter")
         assert "Set up a model" in words(pilot)
 
     async def want_none(pilot):
@@ -147,7 +148,7 @@ def test_a_choice_that_cannot_be_saved_holds_until_quitting(anthropic, monkeypat
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
 
     async def script(pilot):
-        await do(pilot, "enter")
+        await do(pilot, "down", "enter")
         await until(pilot, lambda: "claude-haiku" in words(pilot))
         assert "In use until you quit" in notes(pilot.app)
 

@@ -15,8 +15,8 @@ def test_from_the_first_run_through_a_kill_to_an_export(server, monkeypatch, tmp
     )
     with Terminal(MEADOW, "--no-cache") as terminal:
         terminal.see("Use your Anthropic key?")
-        terminal.send("\r")
-        terminal.see("claude-haiku")
+        terminal.send("\x1b[B\r")
+        terminal.see("claude-haiku-4-5 · 0 calls")
         terminal.send(f"{QUESTION}\r")
         terminal.see("Ctrl+N runs the plan")
         terminal.send(CTRL_N)

@@ -28,8 +28,11 @@ from tests.scripted import fenced
         ("day n", [("2024-01-01", 1), ("2024-01-01", 2)], "scatter", "n against day"),
         ("customer_id name total", [(1, "a", Decimal(2)), (2, "b", 3)], "bar", "total by name"),
         ("price weight", [(1.5, 2), (1.5, 5)], "scatter", "weight against price"),
+        ("month sold", [("01", "1.50"), ("02", "20.00")], "line", "sold by month"),
         ("price", [(1.5,), (2,)], "histogram", "rows by price"),
         ("shop n", [("a", 1), ("a", 2)], "histogram", "rows by n"),
+        ("name n", [(str(n % 9), 10 - n) for n in range(10)], "bar", "n by name"),
+        ("a_id b_id", [(1, 5), (2, 5)], "bar", "rows by a_id"),
         ("status", [("a",), ("a",), (None,)], "bar", "rows by status"),
     ],
 )
@@ -93,4 +96,4 @@ def test_asking_for_a_plot_draws_one_headless_too(meadow, server, shop_file):
         shop_file, *server.flags(), "--auto-advance", "--instruction", "plot this by month"
     )
     assert done.out.startswith("sold by month\n")
-    assert "45.0┤" in done.out or "45┤" in done.out
+    assert "40┤" in done.out

@@ -54,9 +54,17 @@ def test_a_model_on_the_command_line_replaces_all_of_the_configs(meadow, configu
     assert configured.requests[0].body["model"] == "mine"
 
 
-def test_a_stored_key_does_not_follow_to_another_endpoint(meadow, configured):
+def test_no_key_follows_to_another_endpoint(meadow, configured, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
     meadow(*ASK, "--api-base", configured.url().replace("/v1", "/other/v1"))
     assert configured.requests[0].headers["authorization"] == "Bearer none"
+
+
+def test_another_models_variables_do_not_redirect_a_named_one(meadow, configured, monkeypatch):
+    monkeypatch.setenv("MEADOW_API_KEY", "sk-for-another")
+    monkeypatch.setenv("MEADOW_API_BASE", configured.url().replace("/v1", "/other/v1"))
+    meadow(*ASK, "--model", "large")
+    assert configured.requests[0].headers["authorization"] == "Bearer sk-large"
 
 
 def test_a_change_keeps_the_comments():
@@ -72,6 +80,9 @@ def test_a_change_keeps_the_comments():
         ("version = 2", "needs a newer Meadow"),
         ("modle = 'x'", "modle is not a setting"),
         ("effort = 'hard'", "'hard' is not one of"),
+        ("rules = [[1]]", "list of texts"),
+        ("private = 2", "true or false"),
+        ("max_rows = inf", "max_rows"),
         ("effort = 3", "effort"),
         ("max_rows = [1]", "one value"),
         (f"api_key = '{KEY}'", "belongs to one model"),

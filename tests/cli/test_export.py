@@ -102,7 +102,7 @@ def test_a_late_odd_value_makes_its_parquet_column_text(export):
     cells += "CASE WHEN n < 9000 THEN n ELSE 0.5 END"
     done, path = export(COUNTING.format(9000, cells), "mixed.parquet", engine="sqlite")
     assert read_back(path)[-2:] == [("8999", 8999), ("\\xff", 0.5)]
-    assert "Written as text, since no one type holds their values: odd." in done.err
+    assert "Written as text, being of mixed or nested types: odd." in done.err
 
 
 @pytest.mark.parametrize(("flags", "start"), [((), "=a,"), (("--for-spreadsheet",), "\ufeff'=a,")])

@@ -63,7 +63,7 @@ def test_a_log_cut_anywhere_resumes_and_repeats_no_finished_call(ask, server, sh
     server.always_says(lambda request: by_prompt[request.text])
     [path] = history_folder().glob("*.jsonl")
     lines = path.read_text().splitlines(keepends=True)
-    for count in range(3, len(lines)):
+    for count in range(4, len(lines)):
         path.write_text(
             "".join(lines[:count]) + lines[count][: len(lines[count]) // 2] * (count % 2)
         )
@@ -86,6 +86,30 @@ def test_a_question_back_is_answered_on_resuming(ask, server, shop_file):
     assert f"meadow --resume {summaries()[0].id}" in first.err
     assert ask("--resume", summaries()[0].id[:5], "--instruction", "any year").json["rows"] == [[4]]
     assert summaries()[0].questions == ("How many?",)
+
+
+def test_the_rules_of_the_run_hold_on(ask, server, shop_file):
+    server.always_says(LARGE)
+    ask(shop_file, "--instruction", "Large?", "--rule", "no gifts")
+    ask("--resume", "--instruction", "And?")
+    assert "- no gifts" in server.requests[1].text
+
+
+def test_what_python_gave_is_not_passed_off_as_fresh(ask, server, shop_file):
+    server.will_say(program("publish(query('SELECT count(*) AS n FROM orders'))"))
+    assert ask(shop_file, "--instruction", "How many?").json["confirmed"]
+    found = ask("--resume").json
+    assert (found["confirmed"], found["findings"][0]["rule"]) == (False, "saved")
+
+
+def test_it_follows_a_database_that_has_moved_but_takes_no_other(ask, meadow, shop_file, tmp_path):
+    ask(shop_file, "--instruction", "SELECT count(*) FROM orders")
+    other, id_ = shutil.copy(shop_file, tmp_path / "other.db"), summaries()[0].id
+    assert "Leave SOURCE out" in ask(other, "--resume", id_).err
+    shop_file.unlink()
+    assert meadow("history", "export", id_, tmp_path / "report.md").status == 0
+    ask(other, "--resume", id_, "--instruction", "SELECT count(*) FROM customers")
+    assert ask("--resume").json["rows"] == [[3]]
 
 
 def test_a_changed_schema_is_pointed_out(ask, server, shop_file):
@@ -226,15 +250,16 @@ def eventful(session, server):
             live,
             "<retry>",
             "<sage>",
+            Edit("SELEC"),
             Order.RESUME,
             "<skip>",
             "<back 2>",
             Edit("SELECT count(*) FROM few"),
         )
-        say(live, "<next>", Rename("few", "some"))
+        say(live, "<next>", Rename("few", "picked"))
         live.conversation.effort = "fast"
         server.replies[:] = [
-            program("publish(query('SELECT order_id AS k FROM some'))", "View: made")
+            program("publish(query('SELECT order_id AS k FROM picked'))", "View: made")
         ]
         say(live, "Make rows")
     return live
@@ -260,6 +285,6 @@ def test_version_1_opens_whole(session):
             "Attempted",
             "Settled",
         }
-        assert again.workspace.run("SELECT count(*) FROM made JOIN some ON k = order_id").rows == [
-            (8,)
-        ]
+        assert again.workspace.run(
+            "SELECT count(*) FROM made JOIN picked ON k = order_id"
+        ).rows == [(8,)]

@@ -108,3 +108,9 @@ def test_a_failed_query_exits_1(meadow, shop_file, name, sql, cause):
     done = meadow("sql", shop_file, sql, "--query-timeout", 0.3, "--format", name)
     assert (done.status, done.out) == (1, "")
     assert cause in done.err
+
+
+def test_the_description_names_the_columns_that_numbers_stand_for(meadow, shop_file):
+    sql = "SELECT country, count(*) AS n FROM customers GROUP BY 1 ORDER BY 2 DESC"
+    said = meadow("sql", shop_file, sql, "--format=json").json["answer"]
+    assert said.endswith("for each country, ordered by n DESC.")

@@ -28,6 +28,7 @@ class Summary:
     path: Path
     source: str
     """As the command line takes it. Empty for problems, which have none."""
+    engine: str
     private: bool
     changed: datetime
     questions: tuple[str, ...]
@@ -66,10 +67,10 @@ def find(name: str, source: str | None = None) -> Summary:
     return matches[0]
 
 
-def delete(summary: Summary) -> None:
-    claim = lock_for(summary.path)
+def delete(path: Path) -> None:
+    claim = lock_for(path)
     try:
-        summary.path.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
     finally:
         claim.release()
     Path(claim.lock_file).unlink(missing_ok=True)
@@ -101,21 +102,24 @@ def _summarise(path: Path, source: str | None) -> Summary | None:
     texts: dict[str, str] = {}
     said: list[tuple[bool, str]] = []
     with suppress(OSError, ValueError, KeyError, TypeError), path.open(errors="replace") as file:
-        header = json.loads(file.readline())
-        if source not in (None, header["source"]):
-            return None
+        header = {}
         for line in file:
             with suppress(ValueError, KeyError):
-                if line[27:35] == _TEXT_DEFINITION:
+                if line.startswith('{"source":'):
+                    header = json.loads(line)
+                elif line[27:35] == _TEXT_DEFINITION:
                     texts[line[11:27]] = line
                 elif line.startswith(_TYPED):
                     event = json.loads(line)["event"]
                     text = event.get("question") or event["message"]["text"]
                     text = text if isinstance(text, str) else json.loads(texts[text["id"]])["as"]
                     said.append(("question" in event, text))
+        if source not in (None, header["source"]):
+            return None
         return Summary(
             path,
             _as_given(header["source"]),
+            header["engine"],
             header["private"],
             datetime.fromtimestamp(path.stat().st_mtime),
             tuple(text for is_question, text in said if is_question),

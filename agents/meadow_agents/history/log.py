@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -23,9 +24,12 @@ _WORTH_A_SYNC = (events.Approved, events.Finished)
 class Log:
     """The file is made with the first event. With `saved`, that conversation's file is added to."""
 
-    def __init__(self, workspace: Workspace, saved: Saved | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, rules: Sequence[str], saved: Saved | None = None
+    ) -> None:
         self.path = saved.path if saved else history_folder() / f"{secrets.token_hex(4)}.jsonl"
         self._workspace = workspace
+        self._rules = rules
         self._saved = saved
         self._encoder = Encoder(set(saved.defined) if saved else set())
         self._file: IO[str] | None = None
@@ -72,8 +76,10 @@ class Log:
             file.write("\n" + _line({"resumed_after": len(self._saved.events)}))
         else:
             started = datetime.now().astimezone().isoformat(timespec="seconds")
-            about = {"source": self._workspace.source, "private": self._workspace.private}
-            file.write(_line({"format": FORMAT_VERSION, "started": started, **about}))
+            file.write(_line({"format": FORMAT_VERSION, "started": started}))
+        workspace = self._workspace
+        about = {"engine": workspace.engine, "private": workspace.private, "rules": self._rules}
+        file.write(_line({"source": workspace.source, **about}))
         with suppress(SourceError):
             tables = outline(self._workspace.schema)
             if self._saved is None or tables != self._saved.schema:

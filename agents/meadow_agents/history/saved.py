@@ -39,6 +39,8 @@ class Saved:
     events: list[Event] = field(default_factory=list)
     state: State = field(default_factory=State)
     schema: Outline | None = None
+    rules: tuple[str, ...] = ()
+    """Those that were given for the run, rather than kept in memory."""
     defined: dict[str, Any] = field(default_factory=dict)
     unused: list[Call] = field(default_factory=list)
     """Finished calls that the work will need again, since it was stopped part way."""
@@ -70,6 +72,8 @@ def _read_lines(saved: Saved, lines: Iterator[str]) -> None:
                 saved.lost_lines += 1
             elif "define" in record:
                 saved.defined[record["define"]] = decode(record["as"], saved.defined)
+            elif "source" in record:
+                saved.rules = tuple(record["rules"])
             elif "schema" in record:
                 saved.schema = record["schema"]
             elif "call" in record:

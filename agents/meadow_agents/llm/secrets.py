@@ -4,6 +4,7 @@ import os
 import re
 
 _SECRET_VARIABLE = re.compile(r"(API_?KEY|ACCESS_KEY|_TOKEN|_SECRET|PASSWORD)$")
+_KEY_VARIABLE = re.compile(r"API_?KEY$")
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 # Placeholders for local servers, such as "none", would blot out ordinary words.
 _SHORTEST_SECRET = 6
@@ -18,11 +19,16 @@ def keep_secret(secret: str | None) -> None:
 
 
 def redact(text: str) -> str:
-    return _URL_PASSWORD.sub(r"\1[hidden]@", redact_keys(text, _SHORTEST_SECRET))
+    return _URL_PASSWORD.sub(r"\1[hidden]@", _without(text, _SECRET_VARIABLE, _SHORTEST_SECRET))
 
 
-def redact_keys(text: str, shortest: int = _SHORTEST_REAL_KEY) -> str:
-    found = {os.environ.get(name, "") for name in filter(_SECRET_VARIABLE.search, os.environ)}
+def redact_keys(text: str) -> str:
+    """For what is saved, whose SQL must not be altered over some other program's "token"."""
+    return _without(text, _KEY_VARIABLE, _SHORTEST_REAL_KEY)
+
+
+def _without(text: str, variables: re.Pattern[str], shortest: int) -> str:
+    found = {os.environ.get(name, "") for name in filter(variables.search, os.environ)}
     for secret in sorted(_secrets | found, key=len, reverse=True):
         if len(secret) >= shortest:
             text = text.replace(secret, "[hidden]")

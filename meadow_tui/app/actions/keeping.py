@@ -14,7 +14,7 @@ from meadow_tui.app import look
 from meadow_tui.app.dialogs.conversations import ConversationPicker
 from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.app.dialogs.memory import MemoryScreen
-from meadow_tui.export.conversation import ENDINGS, export_conversation
+from meadow_tui.export.conversation import ENDINGS, Source, export_conversation
 from meadow_tui.export.target import checked_target
 
 if TYPE_CHECKING:
@@ -50,7 +50,9 @@ async def do_report(desk: Desk, words: str) -> None:
 
     def write(job: Job) -> str:
         path = checked_target(job.texts[0], ENDINGS, workspace.source, job.ticks[0])
-        return export_conversation(state, workspace, path, job.ticks[0])
+        return export_conversation(
+            state, Source(workspace.name, workspace.engine), path, job.ticks[0]
+        )
 
     about = "End the name in .md for a report, or in .sql for a script that runs in any client."
     fields = [Field("File", words or "report.md"), Field("Replace the file if it exists", False)]

@@ -65,6 +65,7 @@ def _offer(provider: Provider) -> Menu:
         f"Use your {provider.title} key?",
         words,
         {"use": "Yes, use it", "decline": "No, show the other ways"},
+        has_default=False,
     )
 
 

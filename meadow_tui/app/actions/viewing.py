@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from meadow_agents.commands import Drop, Rename
@@ -59,12 +58,22 @@ def do_sort(desk: Desk, _: str) -> None:
     desk.views.browse(_shown(desk).sorted_by(desk.views.grid.column))
 
 
+def do_reload(desk: Desk, _: str) -> None:
+    desk.views.browse(_shown(desk))
+
+
 async def do_filter(desk: Desk, words: str) -> None:
     shown, column = _shown(desk), desk.views.grid.column
-    ask = _ON_FILTERS.format(column=shown.view.columns[column])
-    form = Form("Filter", ask, [Field("Keep", shown.filter)], lambda job: job.texts[0], "filters")
-    if (typed := words if words else await desk.ask(form)) is not None:
-        desk.views.browse(replace(shown, filter=typed, filter_column=column))
+    sample, dialect = desk.views.sample(column), desk.talk.workspace.dialect
+
+    def filtered(typed: str) -> Browsing:
+        return shown.filtered(typed, column, sample, dialect)
+
+    about = _ON_FILTERS.format(column=shown.view.columns[column])
+    field = Field("Keep", shown.filter if shown.tested_column in (None, column) else "")
+    form = Form("Filter", about, [field], lambda job: filtered(job.texts[0]), "filters")
+    if browsing := filtered(words) if words else await desk.ask(form):
+        desk.views.browse(browsing)
 
 
 def do_inspect(desk: Desk, _: str) -> None:
@@ -138,9 +147,11 @@ async def do_drop(desk: Desk, _: str) -> None:
 async def do_chart(desk: Desk, _: str) -> None:
     shown, workspace = _shown(desk), desk.talk.workspace
 
+    in_sight = desk.views.whole_result
+
     def read(job: Job) -> list[Chart]:
         with workspace.session(job.cancel):
-            return fitting_charts(workspace.run(shown.sql, max_rows=ROWS_CHARTED))
+            return fitting_charts(in_sight or workspace.run(shown.sql, max_rows=ROWS_CHARTED))
 
     if charts := await desk.ask(Form("Chart", f"Reading {shown.view.name}.", [], read)):
         desk.app.push_screen(ChartScreen(_named(shown), charts))
@@ -160,9 +171,8 @@ async def do_export(desk: Desk, words: str) -> None:
             export = Export(path, overwrite, for_spreadsheet)
             return export.write(rows.columns, rows, lambda count: job.report(f"{count:,} rows"))
 
-    about = (
-        f"Every row of {_named(shown)}. The name's ending sets the format: {', '.join(ENDINGS)}."
-    )
+    endings = ", ".join(ENDINGS)
+    about = f"Every row of {_named(shown)}, read afresh. The ending sets the format: {endings}."
     fields = [
         Field("File", words or f"{shown.view.name}.csv"),
         Field("CSV is for a spreadsheet: text such as =1+1 stays text", True),

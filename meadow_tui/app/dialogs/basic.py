@@ -19,20 +19,27 @@ class Menu(ModalScreen[str | None]):
     AUTO_FOCUS = "OptionList"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
-    def __init__(self, title: str, words: str, options: Mapping[str, str]) -> None:
+    def __init__(
+        self, title: str, words: str, options: Mapping[str, str], has_default: bool = True
+    ) -> None:
+        """Without a default, an Enter that was meant for the prompt chooses nothing."""
         super().__init__()
+        self._has_default = has_default
         self._heading, self._words, self._options = title, words, options
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = look.text(self._heading)
-            dialog.border_subtitle = "Enter chooses · Esc goes back"
+            dialog.border_subtitle = "↑ ↓ and Enter choose · Esc goes back"
             if self._words:
                 yield Static(look.text(self._words), classes="words")
             split = (option.partition("\n") for option in self._options.values())
             yield OptionList(
                 *(look.lines(look.text(a), look.text(b, look.MUTED)) for a, _, b in split)
             )
+
+    def on_mount(self) -> None:
+        self.query_one(OptionList).highlighted = 0 if self._has_default else None
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(list(self._options)[event.option_index])

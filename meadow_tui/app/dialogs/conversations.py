@@ -49,7 +49,7 @@ class ConversationPicker(ModalScreen[Summary | None]):
         def go_on(answer: str | None) -> None:
             with look.errors_noted(self):
                 if answer == "delete":
-                    delete(self._summaries[place])
+                    delete(self._summaries[place].path)
                     del self._summaries[place]
                     self._list.remove_option_at_index(place)
                     self._detail.update("")

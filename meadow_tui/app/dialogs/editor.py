@@ -39,6 +39,7 @@ class Editor(ModalScreen[str | None]):
     def on_mount(self) -> None:
         # Its own theme has colours for a dark ground only.
         self._area.theme = "css" if self.app.current_theme.dark else "github_light"
+        self._area.move_cursor(self._area.document.end)
 
     def action_finish(self) -> None:
         # Behind the characters that the editor has yet to take.
@@ -50,10 +51,13 @@ class Editor(ModalScreen[str | None]):
             self.dismiss(self._area.text)
 
     def action_leave(self) -> None:
-        if self._area.text in self._safe_to_drop:
+        if self.may_close():
             self.dismiss(None)
-        else:
-            self._safe_to_drop.add(self._area.text)
-            look.note(
-                self, f"You have changed it. Ctrl+S {self._verb}; Esc again drops the change."
-            )
+
+    def may_close(self) -> bool:
+        """A change is dropped only at the second asking."""
+        if self._area.text in self._safe_to_drop:
+            return True
+        self._safe_to_drop.add(self._area.text)
+        look.note(self, f"You have changed it. Ctrl+S {self._verb}; the same key again drops that.")
+        return False

@@ -33,6 +33,14 @@ class Field(NamedTuple):
     is_secret: bool = False
 
 
+class TickBox(Checkbox):
+    """Textual's own tells on from off by colour alone."""
+
+    @property
+    def _button(self) -> Content:
+        return look.text("[✓]" if self.value else "[ ]", look.ACCENT)
+
+
 class Job:
     """What the work is given."""
 
@@ -61,8 +69,8 @@ class Form(ModalScreen[T | None], Generic[T]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "leave"),
         Binding("enter", "submit", priority=True),
-        Binding("down", "app.focus_next"),
-        Binding("up", "app.focus_previous"),
+        Binding("down", "app.focus_next", priority=True),
+        Binding("up", "app.focus_previous", priority=True),
     ]
 
     @dataclass
@@ -96,7 +104,7 @@ class Form(ModalScreen[T | None], Generic[T]):
             yield Static(look.text(self._words), classes="words")
             for label, value, is_secret in self._fields:
                 if isinstance(value, bool):
-                    yield Checkbox(label, value, compact=True)
+                    yield TickBox(label, value, compact=True)
                 else:
                     typed = Input(value, password=is_secret, compact=True, select_on_focus=False)
                     yield Horizontal(Label(label), typed)
