@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
 
-.PHONY: run install test test-model lint snapshots screenshot
+.PHONY: run install test test-servers test-model lint snapshots screenshot
 
 run: install
 	@$(BIN)/meadow $(ARGS)
@@ -11,6 +11,9 @@ install: .venv/installed .venv/tried-local
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto $(ARGS)
+
+test-servers: .venv/installed-dev
+	$(BIN)/python -m scripts.servers $(BIN)/pytest -n 2 -m server $(ARGS)
 
 test-model: .venv/installed-dev
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[local]' gguf

@@ -11,16 +11,19 @@ from typing import Any, NoReturn
 import click
 
 from meadow_data import MeadowError
+from meadow_data.progress import reporting
 from meadow_tui.config import read_config
 from meadow_tui.defaults import apply_config, settings_from
 from meadow_tui.history_commands import history
 from meadow_tui.memory_commands import memory
 from meadow_tui.options import (
+    ON_FILES,
     ON_ROLES,
     data_options,
     format_option,
     model_options,
     output_options,
+    reading_options,
     strict_option,
     timeout_option,
 )
@@ -37,7 +40,7 @@ class AskByDefault(click.Group):
 
 class MainCommand(click.Command):
     def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        formatter.write_usage("meadow", "[SOURCE] [OPTIONS]")
+        formatter.write_usage("meadow", "[SOURCE ...] [OPTIONS]")
 
 
 def _with_hyphens(option: str) -> str:
@@ -63,7 +66,7 @@ meadow.add_command(history)
 meadow.add_command(memory)
 
 
-@meadow.command(cls=MainCommand, epilog=ON_ROLES)
+@meadow.command(cls=MainCommand, epilog=f"{ON_ROLES}\n\n{ON_FILES}")
 @click.argument("sources", nargs=-1, type=click.Path(readable=False))
 @click.option("--instruction", metavar="TEXT", help="The question. It may also come on stdin.")
 @click.option("--auto-advance", is_flag=True, help="Approve every step. With a question: no TUI.")
@@ -91,9 +94,10 @@ def ask(
     db_type: str | None,
     **options: Any,
 ) -> int:
-    """Ask a SQLite or DuckDB file questions in plain words. It is only ever read.
+    """Ask your data questions in plain words. It is only ever read.
 
-    SOURCE is a file, a name from the config, or a sample: sample:sales (the default) or
+    SOURCE is a SQLite, DuckDB, CSV, JSON, Parquet or XLSX file; several, a folder or a glob; a
+    postgresql:// or trino:// URL; a name from the config; or sample:sales (the default) or
     sample:untidy.
 
     \b
@@ -114,11 +118,11 @@ def ask(
     if resume and (is_named or not re.fullmatch("last|[0-9a-fA-F]{1,8}", resume)):
         sources, options["resume"] = (*sources, resume), "last"  # meadow --resume shop.db
     sources = tuple(dict.fromkeys([*sources, *filter(None, [db_path])]))
-    if len(sources) > 1:
-        raise click.UsageError(
-            f"Give one source, not {len(sources)}. A question goes after --instruction."
-        )
-    settings = settings_from(source=next(iter(sources), "" if resume else None), **options)
+    if any(
+        re.fullmatch(r"[^./\\*]+ [^./\\*]+\.?", s) and not os.path.lexists(s) for s in sources[1:]
+    ):
+        raise click.UsageError("A question goes after --instruction.")
+    settings = settings_from(sources=sources or (() if resume else None), **options)
     has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     if settings.auto_advance and instruction is None and not sys.stdin.isatty():
         instruction = _read_stdin() or (None if resume else "")
@@ -152,29 +156,35 @@ def demo() -> int:
     return play_tour(settings)
 
 
-@meadow.command(context_settings={"ignore_unknown_options": True})
-@click.argument("source", type=click.Path(readable=False))
+@meadow.command(context_settings={"ignore_unknown_options": True}, epilog=ON_FILES)
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.argument("query")
 @output_options
-def sql(source: str, query: str, **options: Any) -> int:
+@reading_options
+def sql(sources: tuple[str, ...], query: str, **options: Any) -> int:
     """Run and check one read-only QUERY, with no model. Give - to read it from stdin."""
     from meadow_tui.headless_sql import run_query
 
+    for word in (*sources, query):
+        # Unknown options come through, since a query may begin with a comment.
+        if re.fullmatch(r"--[\w-]+(=.*)?", word):
+            raise click.NoSuchOption(word.split("=")[0])
     return run_query(
-        settings_from(source=source, **options), _read_stdin() if query == "-" else query
+        settings_from(sources=sources, **options), _read_stdin() if query == "-" else query
     )
 
 
-@meadow.command()
-@click.argument("source", type=click.Path(readable=False))
+@meadow.command(epilog=ON_FILES)
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table.")
 @format_option
 @timeout_option
-def profile(source: str, tables: tuple[str, ...], **options: Any) -> int:
+@reading_options
+def profile(sources: tuple[str, ...], tables: tuple[str, ...], **options: Any) -> int:
     """Describe each column's values, and how the tables join. No model is involved."""
     from meadow_tui.headless_profile import print_profile
 
-    return print_profile(settings_from(source=source, **options), tables)
+    return print_profile(settings_from(sources=sources, **options), tables)
 
 
 @meadow.command(epilog=ON_ROLES)
@@ -186,7 +196,7 @@ def solve(problem: str | None, **options: Any) -> int:
     """Solve a problem with no database: Swift writes Python, a critic grades, Sage steps in."""
     from meadow_tui.headless import answer_question
 
-    settings = settings_from(source="", auto_advance=True, **options)
+    settings = settings_from(sources=(), auto_advance=True, **options)
     if problem is None and not sys.stdin.isatty():
         problem = _read_stdin()
     if not (problem and problem.strip()):
@@ -210,16 +220,18 @@ def prompts(folder: Path) -> int:
 
 
 @meadow.command(epilog=ON_ROLES)
-@click.argument("source", required=False)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--offline", is_flag=True, help="Do not try the models.")
 @model_options
 @data_options
 @click.pass_context
-def doctor(context: click.Context, /, source: str | None, offline: bool, **options: Any) -> int:
+def doctor(
+    context: click.Context, /, sources: tuple[str, ...], offline: bool, **options: Any
+) -> int:
     """Say what is set up and what is wrong. Each model is sent one short line, to try it."""
     from meadow_tui.doctor import examine
 
-    settings = settings_from(source=source or "", **options)
+    settings = settings_from(sources=sources, **options)
     return examine(settings, context.meta.get("config fault"), offline)
 
 
@@ -237,6 +249,12 @@ def download(name: str, yes: bool) -> int:
     return 0
 
 
+def _tell(progress: str) -> None:
+    from meadow_tui.output import say
+
+    say(f"● {progress}")
+
+
 def _read_stdin() -> str:
     return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
 
@@ -244,7 +262,8 @@ def _read_stdin() -> str:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        status = meadow.main(arguments, prog_name="meadow", standalone_mode=False)
+        with reporting(_tell, every=3.0):
+            status = meadow.main(arguments, prog_name="meadow", standalone_mode=False)
     except (Exception, KeyboardInterrupt) as error:
         from meadow_tui.failures import report_failure
 

@@ -66,7 +66,7 @@ def update_config(change: Callable[[Any], None]) -> Config:
     """`change` is given the document, whose comments and order are kept."""
     import tomlkit
 
-    from meadow_data.files import replacing
+    from meadow_data.atomic import replacing
 
     path = config_path()
     read_config()

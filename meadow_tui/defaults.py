@@ -7,7 +7,8 @@ from click.core import ParameterSource
 
 from meadow_tui.config import Config, faulty_config, read_config
 from meadow_tui.model_choice import ROLES
-from meadow_tui.settings import Settings
+from meadow_tui.options import READING
+from meadow_tui.settings import USUAL_SOURCE, Settings
 
 # What one run does, as opposed to how.
 _NEVER_BY_DEFAULT = {"sources", "instruction", "resume", "output", "force", "db_path", "db_type"}
@@ -22,6 +23,7 @@ def apply_config(context: click.Context, main: click.Command) -> None:
         if name in _NEVER_BY_DEFAULT or name not in {*known, "source"}:
             raise faulty_config(f"{name} is not a setting. They are the options in meadow --help")
         try:
+            value = [str(value)] if name in READING and not isinstance(value, list) else value
             _require_kind(value, known.get(name))
             if name in known:
                 defaults[name] = known[name].type_cast_value(context, value)
@@ -71,6 +73,6 @@ def settings_from(**options: Any) -> Settings:
         options["rules"] = tuple(
             dict.fromkeys([*config.options.get("rules", ()), *options["rules"]])
         )
-    if options.get("source") is None:
-        options["source"] = str(config.options.get("source", Settings.source))
+    if options.get("sources") is None:
+        options["sources"] = (str(config.options.get("source", USUAL_SOURCE)),)
     return Settings.from_options(config=config, **options)

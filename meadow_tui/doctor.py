@@ -15,7 +15,7 @@ from meadow_agents.history.folder import summaries
 from meadow_agents.llm.model import ROLES, Role
 from meadow_agents.llm.secrets import redact
 from meadow_agents.llm.trial import try_model
-from meadow_agents.llm.weights import NOT_INSTALLED, Weights, is_embedded, is_installed
+from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
 from meadow_agents.memory.store import open_memory
 from meadow_agents.prompts import Prompts
 from meadow_data import MeadowError
@@ -56,11 +56,13 @@ def _checks(
         lambda: f"{_writable(data_folder())}, {plural(len(summaries()), 'conversation')}",
     )
     yield "Cache folder", partial(_writable, cache_folder())
-    sources = {settings.source: settings.source} if settings.source else {**settings.config.sources}
-    if not settings.source and (usual := settings.config.options.get("source")):
-        sources.setdefault(usual, usual)
-    for name, source in sources.items():
-        yield f"Source {name}", partial(_source, replace(settings, source=source))
+    named: dict[str, tuple[str, ...]] = {" ".join(settings.sources): settings.sources}
+    if not settings.sources:
+        named = {name: (source,) for name, source in settings.config.sources.items()}
+        if usual := settings.config.options.get("source"):
+            named.setdefault(usual, (usual,))
+    for name, sources in named.items():
+        yield f"Source {name}", partial(_source, replace(settings, sources=sources))
     yield "Keys", _keys
     try:
         roles_of: dict[Model, list[Role]] = {}
@@ -138,7 +140,7 @@ def _model(model: Model, role: Role, offline: bool) -> str:
 
 def _embedded(name: str) -> str:
     if not is_installed():
-        raise Absent(NOT_INSTALLED)
+        raise Absent(not_installed())
     here = [preset for preset in (name, f"{name}/small") if Weights.named(preset).path]
     if not here:
         raise Absent("installed. `meadow download` fetches its weights.")

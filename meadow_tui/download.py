@@ -5,7 +5,7 @@ import threading
 
 import click
 
-from meadow_agents.llm.weights import NOT_INSTALLED, Weights, is_embedded, is_installed
+from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
 from meadow_data import MeadowError
 from meadow_tui import wording
 from meadow_tui.output import say
@@ -15,7 +15,7 @@ from meadow_tui.settings import Settings
 def missing_weights(settings: Settings) -> list[Weights]:
     names = dict.fromkeys(m.name for m in settings.models.values() if is_embedded(m.name))
     if names and not is_installed():
-        raise MeadowError(NOT_INSTALLED)
+        raise MeadowError(not_installed())
     return [weights for weights in map(Weights.named, names) if weights.path is None]
 
 

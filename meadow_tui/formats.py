@@ -41,7 +41,7 @@ def jsonl_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
         yield strict_json(dict(zip(names, row, strict=True)))
 
 
-def answer_json(answer: Answer) -> str:
+def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
     by_role = {role: _usage(spent) for role, spent in answer.usage_by_role.items()}
     return strict_json(
         {
@@ -59,6 +59,7 @@ def answer_json(answer: Answer) -> str:
                 for f in answer.findings
             ],
             "checks": [check._asdict() for check in answer.checks],
+            "source_notes": source_notes,
             "code": answer.code,
             "queries": answer.queries,
             "explanation": answer.explanation,

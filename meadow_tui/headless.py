@@ -11,7 +11,14 @@ from meadow_data.display import preview
 from meadow_tui import wording
 from meadow_tui.download import download, missing_weights
 from meadow_tui.grid import plain_grid
-from meadow_tui.output import deliver, deliver_solution, export_for, say, wait_for_indexing
+from meadow_tui.output import (
+    deliver,
+    deliver_solution,
+    export_for,
+    say,
+    tell_notes,
+    wait_for_indexing,
+)
 from meadow_tui.session import Session
 from meadow_tui.settings import Settings
 from meadow_tui.tour import FEEDBACK, LABEL, QUESTION
@@ -26,6 +33,7 @@ def answer_question(settings: Settings, question: str | None) -> int:
         export = export_for(settings, workspace)
         for weights in missing_weights(settings):
             download(weights)
+        tell_notes(workspace)
         for remark in session.remarks:
             say(f"! {remark}")
         if settings.has_model and workspace.source:

@@ -10,7 +10,7 @@ from meadow_data.profile.model import ColumnProfile, TableProfile
 from meadow_data.schema import Schema
 from meadow_tui import formats, wording
 from meadow_tui.grid import plain_grid
-from meadow_tui.output import ANSWERED, STREAMED_FORMATS, wait_for_indexing, write
+from meadow_tui.output import ANSWERED, STREAMED_FORMATS, tell_notes, wait_for_indexing, write
 from meadow_tui.profile_wording import extent, grounds, notes, values
 from meadow_tui.settings import Settings
 
@@ -25,21 +25,30 @@ def print_profile(settings: Settings, names: Sequence[str]) -> int:
             if schema.table(name) is None:
                 raise MeadowError(f"There is no table {name}. Leave out --table to list them all.")
         wanted = {schema[name].name for name in names} or {table.name for table in schema.tables}
+        source_notes = workspace.notes
+        tell_notes(workspace, len(source_notes))
         wait_for_indexing(workspace)
-        tables = [profile for profile in workspace.profile() if profile.name in wanted]
+        tables = [p for p in workspace.profile() if p.name in wanted]
+        tables = [workspace.table_profile(p.name) for p in tables] if names else tables
         joins = [join for join in workspace.joins() if wanted & {join.table, join.to_table}]
     records = [[_record(table, column, schema) for column in table.columns] for table in tables]
     if settings.format == "json":
         described = [
             {"name": t.name, "rows": t.rows, "sampled": t.sampled, "problem": t.problem or None}
-            | {"columns": columns}
+            | {"estimated": t.estimated, "columns": columns}
             for t, columns in zip(tables, records, strict=True)
         ]
         found = [vars(join) for join in joins]
         write(
             [
                 formats.strict_json(
-                    {"status": "ok", "error": None, "tables": described, "joins": found}
+                    {
+                        "status": "ok",
+                        "error": None,
+                        "tables": described,
+                        "joins": found,
+                        "source_notes": source_notes,
+                    }
                 )
             ]
         )

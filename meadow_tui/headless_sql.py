@@ -3,13 +3,14 @@
 from meadow_agents.answer import Answer
 from meadow_data import QueryError, Result, Workspace
 from meadow_data.describe import describe
-from meadow_tui.output import STREAMED_FORMATS, deliver, export_for, write
+from meadow_tui.output import STREAMED_FORMATS, deliver, export_for, tell_notes, write
 from meadow_tui.settings import Settings
 
 
 def run_query(settings: Settings, sql: str) -> int:
     with settings.open_workspace() as workspace, workspace.session():
         export = export_for(settings, workspace)
+        tell_notes(workspace)
         try:
             result = _run(workspace, sql, settings)
         except QueryError as error:

@@ -1,10 +1,9 @@
 """`meadow history`: the saved conversations."""
 
-from pathlib import Path
-
 import click
 
 from meadow_data import MeadowError
+from meadow_data.sources import title
 
 
 @click.group(invoke_without_command=True)
@@ -66,9 +65,9 @@ def export(id_: str, file: str, force: bool) -> int:
 
     summary = find(id_)
     try:
-        path = checked_target(file, ENDINGS, Path(summary.source).resolve().as_uri(), force)
+        path = checked_target(file, ENDINGS, summary.source, force)
     except AlreadyThere as error:
         raise MeadowError(f"{error} Pass --force to replace it.") from None
-    about = Source(Path(summary.source).name or "no database", summary.engine)
+    about = Source(title(summary.sources), summary.engine)
     say(export_conversation(read(summary.path).state, about, path, force))
     return 0

@@ -191,7 +191,27 @@ memory_option = _option(
     metavar="FILE",
 )
 
+READING = {
+    "encoding": ("NAME", "a text file's encoding."),
+    "delimiter": ("MARK", "what stands between cells: a character, tab, space or none."),
+    "header_row": ("N", "the line with the column names; 0 for none."),
+    "footer_rows": ("N", "how many rows at the end are footnotes."),
+    "decimal": ("point|comma", "the decimal mark."),
+    "date_order": ("dmy|mdy|ymd", "how 01/02/03 is meant."),
+    "column_type": ("COLUMN:TYPE", "a column's type, as text, number or date."),
+    "total_row": ("LABEL|none", "what a row of totals is called."),
+}
+ON_FILES = "The options on files take NAME:VALUE to apply to one file, sheet or column."
+
+reading_options = _together(
+    *(
+        _option(f"--{name.replace('_', '-')}", f"Files: {text}", metavar=takes, multiple=True)
+        for name, (takes, text) in READING.items()
+    )
+)
+
 data_options = _together(
+    reading_options,
     _option("--private", "Send no cell value to a model.", is_flag=True),
     memory_option,
     _option("--no-memory", "Neither use nor add to memory.", is_flag=True),

@@ -4,7 +4,7 @@ import io
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -37,8 +37,16 @@ def wait_for_indexing(workspace: Workspace) -> None:
         time.sleep(0.005)
 
 
-def print_json(answer: Answer) -> None:
-    write([formats.answer_json(answer)])
+def tell_notes(workspace: Workspace, most: int = 12) -> None:
+    notes = workspace.notes
+    for line in notes[:most]:
+        say(f"○ {line}")
+    if len(notes) > most:
+        say(f"○ There are {len(notes) - most} more such notes. `meadow profile` lists them all.")
+
+
+def print_json(answer: Answer, source_notes: Sequence[str] = ()) -> None:
+    write([formats.answer_json(answer, source_notes)])
 
 
 def deliver(
@@ -56,7 +64,7 @@ def deliver(
     if settings.format not in STREAMED_FORMATS and len(answer.rows) > settings.max_rows:
         answer = replace(answer, rows=answer.rows[: settings.max_rows], truncated=True)
     if settings.format == "json":
-        print_json(answer)
+        print_json(answer, workspace.notes)
     if answer.status != "ok":
         say(f"meadow: {answer.error or f'More is needed from you: {answer.text}'}")
         if answer.sql and with_grounds:

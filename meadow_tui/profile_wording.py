@@ -10,6 +10,7 @@ def extent(table: TableProfile) -> str:
     if table.problem:
         return f"no profile, because {table.problem}"
     rows = "many rows" if table.rows is None else wording.plural(table.rows, "row")
+    rows = "about " * table.estimated + rows
     return f"{rows}; all figures are of a sample of {table.rows_read:,}" if table.sampled else rows
 
 

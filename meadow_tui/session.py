@@ -6,7 +6,8 @@ from typing import Self
 from meadow_agents.history import folder
 from meadow_agents.history.log import Log
 from meadow_agents.history.saved import read, remarks
-from meadow_data import MeadowError, SourceError
+from meadow_data import MeadowError
+from meadow_data.sources import as_path, identity, is_server
 from meadow_tui.settings import Settings
 
 
@@ -16,8 +17,13 @@ class Session:
         saved = read(summary.path) if summary else None
         if summary and saved:
             rules = tuple(dict.fromkeys([*saved.rules, *settings.rules]))
-            source = _source_to_resume(summary, settings)
-            settings = replace(settings, source=source, private=summary.private, rules=rules)
+            sources, reading = (
+                _sources_to_resume(summary, settings),
+                {**saved.reading, **settings.reading},
+            )
+            settings = replace(
+                settings, sources=sources, reading=reading, private=summary.private, rules=rules
+            )
         self.settings = settings
         self.workspace = settings.open_workspace()
         self.conversation = settings.start_conversation(self.workspace, index_wait)
@@ -46,23 +52,26 @@ class Session:
 
 
 def _source_of(settings: Settings) -> str | None:
-    """When resuming, an empty source stands for whichever the conversation had."""
-    return settings.open_workspace().source if settings.source else None
+    """When resuming, no source stands for whichever the conversation had."""
+    return identity(settings.sources) or None
 
 
-def _source_to_resume(summary: folder.Summary, settings: Settings) -> str:
+def _sources_to_resume(summary: folder.Summary, settings: Settings) -> tuple[str, ...]:
     if settings.private and not summary.private:
         raise MeadowError(
             f"The conversation {summary.id} was not private, and its history quotes stored "
             "values. Resume it without --private, or start a new one."
         )
-    if not settings.source:
-        return summary.source
-    try:
-        own = Settings(summary.source).open_workspace().source
-    except SourceError:
-        return settings.source  # It has been moved.
-    if own != _source_of(settings):
-        about = summary.source or "no database"
+    if not settings.sources:
+        # A URL is saved without its password, which the config may have.
+        same = (
+            s
+            for s in settings.config.sources.values()
+            if is_server(s) and identity([s]) == summary.source
+        )
+        return tuple(same)[:1] or summary.sources
+    has_moved = not all(is_server(s) or as_path(s).exists() for s in summary.sources)
+    if summary.source != _source_of(settings) and not has_moved:
+        about = " ".join(summary.sources) or "no database"
         raise MeadowError(f"The conversation {summary.id} is about {about}. Leave SOURCE out.")
-    return settings.source
+    return settings.sources

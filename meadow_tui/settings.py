@@ -1,7 +1,7 @@
 """What the user chose, and the workspace and conversation that follow from it."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,17 +9,22 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from meadow_tui.config import Config
 from meadow_tui.model_choice import ROLES, ModelOptions, choose_models
+from meadow_tui.options import READING
 
 if TYPE_CHECKING:
     from meadow_agents import Conversation, Model
     from meadow_data import Workspace
+
+USUAL_SOURCE = "sample:sales"
 
 _FOR_A_MODEL = ("model", "api_provider", "api_base", "api_key", "temperature", "top_p")
 
 
 @dataclass(frozen=True)
 class Settings:
-    source: str = "sample:sales"
+    sources: tuple[str, ...] = field(default=(USUAL_SOURCE,), repr=False)
+    """A URL among them may hold a password."""
+    reading: Mapping[str, Sequence[str]] = field(default_factory=dict)
     auto_advance: bool = False
     every_role: ModelOptions = field(default_factory=ModelOptions)
     roles: Mapping[str, ModelOptions] = field(default_factory=dict)
@@ -61,11 +66,14 @@ class Settings:
             return ModelOptions(*(options.pop(prefix + name, None) for name in _FOR_A_MODEL))
 
         every_role, roles = gathered(""), {role: gathered(f"{role}_") for role in ROLES}
-        if source := options.get("source"):
-            config = options.get("config") or Config()
-            is_named = source in config.sources and not Path(source).is_file()
-            options["source"] = config.sources[source] if is_named else source
-        return cls(every_role=every_role, roles=roles, **options)
+        if "sources" in options:
+            named = (options.get("config") or Config()).sources
+            given = options["sources"]
+            options["sources"] = tuple(
+                s if s not in named or Path(s).is_file() else named[s] for s in given
+            )
+        reading = {name: list(chosen) for name in READING if (chosen := options.pop(name, ()))}
+        return cls(every_role=every_role, roles=roles, reading=reading, **options)
 
     @cached_property
     def models(self) -> dict[str, "Model"]:
@@ -87,10 +95,11 @@ class Settings:
     def open_workspace(self) -> "Workspace":
         from meadow_data import Workspace
 
-        if not self.source:
+        if not self.sources:
             return Workspace.empty()
         return Workspace.open(
-            self.source,
+            *self.sources,
+            reading=self.reading,
             query_timeout=self.query_timeout,
             check_timeout=self.check_timeout,
             private=self.private,

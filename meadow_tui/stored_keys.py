@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from meadow_data import MeadowError
-from meadow_data.files import replacing
+from meadow_data.atomic import replacing
 from meadow_data.folders import config_folder
 
 FORMAT_VERSION = 1

@@ -49,7 +49,9 @@ class Cue(NamedTuple):
 def tour_settings(settings: Settings) -> Settings:
     """Nothing of it is cached, remembered or saved, and the user's options do not bend it."""
     unsaved = {"no_cache": True, "no_memory": True, "no_history": True}
-    plain = Settings.from_options(source="sample:untidy", is_tour=True, check_timeout=5, **unsaved)
+    plain = Settings.from_options(
+        sources=["sample:untidy"], is_tour=True, check_timeout=5, **unsaved
+    )
     return replace(plain, config=settings.config)
 
 

@@ -1,7 +1,6 @@
 """Phrases that the app and the headless mode share."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from meadow_agents.history.folder import Summary
 from meadow_agents.llm.model import Role, Usage
@@ -12,6 +11,7 @@ from meadow_agents.progress import Counted
 from meadow_data import Finding, Result, Workspace
 from meadow_data.checks import Check
 from meadow_data.display import preview
+from meadow_data.sources import title
 
 EMPTY_MEMORY = "Nothing is remembered yet. An answer is, when you approve it in the app."
 
@@ -108,7 +108,7 @@ def download_question(weights: Weights, count: int) -> str:
 
 
 def saved_conversation(summary: Summary) -> str:
-    source = Path(summary.source).name or "no database"
+    source = title(summary.sources)
     first, *later = summary.questions or ("",)
     more = f" (+{len(later)})" if later else ""
     words = preview(" ".join(first.split()), 70)

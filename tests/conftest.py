@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from meadow_agents import Conversation
 from meadow_data import Workspace
+from tests.command import meadow  # noqa: F401 - a fixture
 from tests.databases import ENGINES, SHOP, create
 from tests.hub import Hub
 from tests.scripted import ScriptedServer
@@ -23,6 +24,7 @@ settings.load_profile("seeded")
 UNHURRIED = {"check_timeout": 30}
 OUTSIDE_SETTINGS = re.compile(
     r"^MEADOW_|^NO_COLOR$|_API_KEY$|_AUTH_TOKEN$|_API_BASE$|_BASE_URL$|_MODEL_ID$|^HF_TOKEN$"
+    r"|^PG[A-Z]+$|^TRINO_"
 )
 
 

@@ -126,7 +126,8 @@ class Briefing:
         entries, room = [], _VIEW_SQL_CHARS * self.room
         for shared in reversed(views_in_force(self.state)[-self._fewer(_RECENT_VIEWS) :]):
             view = shared.view
-            entry = f"{quote(view.name)}({shorten(', '.join(map(quote, view.columns)), 600)})"
+            columns = ", ".join(map(self.resources.workspace.quote, view.columns))
+            entry = f"{quote(view.name)}({shorten(columns, 600)})"
             if view.description:
                 entry += f": {shorten(view.description, 240)}"
             if shared.origin.sql and not view.local and len(view.sql) <= room:

@@ -45,18 +45,19 @@ class Browsing:
 
         `sample` has some of that column's values, which say how it is to be compared.
         """
-        name = quote(self.view.columns[column])
+        names = [quote(name, dialect) for name in self.view.columns]
+        name = names[column]
         if typed.lower().startswith("where "):
             condition, described = typed[6:], typed
         elif test := _TEST.fullmatch(typed):
             condition = (
                 f"{name} {test[3]}"
                 if test[3]
-                else _compared(name, test[1], test[2], sample, dialect)
+                else _compared(name, test[1].replace("==", "="), test[2], sample, dialect)
             )
             described = f"where {name} {typed}"
         else:
-            condition = " OR ".join(_contains(quote(c), typed, dialect) for c in self.view.columns)
+            condition = " OR ".join(_contains(other, typed, dialect) for other in names)
             described = f"with {typed}"
         tested = column if _TEST.fullmatch(typed) else None
         return replace(
@@ -88,13 +89,16 @@ def _compared(name: str, sign: str, value: str, sample: Sequence[Any], dialect: 
     are_times = all(isinstance(c, date) or (isinstance(c, str) and _DAY.match(c)) for c in cells)
     if cells and are_times and _PERIOD.fullmatch(value):
         # A day takes in all its hours, and a month all its days.
-        return f"substr(CAST({name} AS TEXT), 1, {len(value)}) {sign} {literal(value)}"
+        return f"substr(CAST({name} AS VARCHAR), 1, {len(value)}) {sign} {literal(value)}"
     if _NUMBER.fullmatch(value) and (not cells or any(map(is_number, cells))):
         return f"{name} {sign} {value}"
     are_numerals = all(isinstance(cell, str) and _NUMBER.fullmatch(cell.strip()) for cell in cells)
     if _NUMBER.fullmatch(value) and are_numerals and sign[0] in "<>" and sign != "<>":
         if dialect == "sqlite":  # Its CAST makes 0 of any other text.
             return f"CAST({name} AS REAL) {sign} {value} AND {name} GLOB '*[0-9]*'"
+        if dialect == "postgres":
+            is_numeral = f"trim({name}) ~ '^{_NUMBER.pattern}$'"
+            return f"CASE WHEN {is_numeral} THEN {name}::float8 END {sign} {value}"
         return f"TRY_CAST({name} AS DOUBLE) {sign} {value}"
     if (
         cells
@@ -104,12 +108,19 @@ def _compared(name: str, sign: str, value: str, sample: Sequence[Any], dialect: 
         return f"{name} {sign} {value}"
     if cells and all(map(is_number, cells)):
         raise MeadowError(f"{name} holds numbers, and {value} is none.")
+    if dialect == "trino":  # It compares text with no other type.
+        name = f"CAST({name} AS VARCHAR)"
     return f"{name} {sign} {literal(value)}"
 
 
 def _contains(name: str, words: str, dialect: str) -> str:
     if dialect != "sqlite" or words.isascii():
-        return f"instr(lower(CAST({name} AS TEXT)), lower({literal(words)})) > 0"
+        find = "instr" if dialect == "sqlite" else "strpos"
+        text = f"CAST({name} AS VARCHAR)"
+        if dialect == "trino":  # Its arrays, maps and rows cannot be cast to text.
+            text = f"format('%s', {name})"
+            return f"({name} IS NOT NULL AND strpos(lower({text}), lower({literal(words)})) > 0)"
+        return f"{find}(lower({text}), lower({literal(words)})) > 0"
     # SQLite's lower() knows only ASCII.
     cases = ({c for c in (char, char.lower(), char.upper()) if len(c) == 1} for char in words)
     pattern = "".join("^" if both == {"^"} else f"[{''.join(sorted(both))}]" for both in cases)

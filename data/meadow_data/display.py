@@ -71,6 +71,19 @@ def quoted(value: Any, max_chars: int = 60) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def stored(*values: object) -> str:
+    """Cell values for a message, marked so that private mode can leave them out."""
+    return marked(", ".join(map(quoted, values)))
+
+
+def marked(text: str) -> str:
+    return f"\x02{printable(text, keep='')}\x03"
+
+
+def unmarked(message: str, private: bool = False) -> str:
+    return re.sub("(?s)\x02(.*?)\x03", "(a value)" if private else r"\1", message)
+
+
 def without_enum_values(text: str) -> str:
     """An ENUM's type lists the values in its cells."""
     return re.sub(r"ENUM\((?:'[^']*'|[\s,])*(?:\)|.*)", "ENUM", text, flags=re.DOTALL)

@@ -21,12 +21,16 @@ _TABLE_FUNCTIONS = re.compile(
     r"unnest|explode|range|generate_series|json_each|json_tree"
     r"|pragma_(table_x?info|table_list|foreign_key_list|index_list|index_info)"
     r"|duckdb_(tables|views|columns|constraints|schemas|indexes|types)"
+    r"|jsonb?_(each(_text)?|array_elements(_text)?|object_keys|(to|populate)_record(set)?|path_query)"
+    r"|regexp_(matches|split_to_table)|string_to_table|generate_subscripts|exploding_generate_series"
 )
 _FUNCTIONS_WITH_EFFECTS = re.compile(
     r"load_extension|readfile|writefile|edit|fts3_tokenizer|getenv"
-    r"|nextval|setval|write_log|sleep_ms|pg_sleep"
+    r"|nextval|setval|write_log|sleep_ms|set_config|dblink\w*|lo_\w+|query_to_xml\w*"
+    r"|pg_(sleep|read|ls|stat_(file|reset)|file|(try_)?advisory|notify|terminate|cancel|reload)\w*"
 )
 # DuckDB reads an unknown table as a file when its name looks like one.
+_READS_FILES = ("duckdb", "sqlite")
 _FILE_NAME = re.compile(
     r".*([/\\:*].*|\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx|gz|zst|db|ddb|duckdb|sqlite))",
     re.IGNORECASE | re.DOTALL,
@@ -36,6 +40,8 @@ _FILE_NAME = re.compile(
 def admit(sql: str, connector: Connector, schema: Schema) -> exp.Expr:
     """The parsed statement, if it is one query that only reads this database."""
     tree = _parse_one(sql, connector)
+    if connector.dialect == "trino" and isinstance(tree, exp.Command) and tree.name == "SHOW":
+        return tree
     _require_query(tree)
     for node in tree.walk():
         if isinstance(node, _EFFECTS):
@@ -46,7 +52,11 @@ def admit(sql: str, connector: Connector, schema: Schema) -> exp.Expr:
             _require_harmless(node, schema)
     for table in outside_tables(tree, connector.dialect):
         name = qualified(table.db, table.name)
-        if _FILE_NAME.fullmatch(name) and schema.table(name) is None:
+        if (
+            connector.dialect in _READS_FILES
+            and _FILE_NAME.fullmatch(name)
+            and schema.table(name) is None
+        ):
             raise _refusal(f"{name} is not a table here, and other files cannot be read")
     return tree
 

@@ -17,10 +17,13 @@ from meadow_data.words import name_words
 
 _MISSING_COLUMN = re.compile(
     r'no such column: (?:[^.(]+\.)*(.+?)(?: \(double quotes.*)?$|Referenced column "(.+?)" '
-    r'|does not have a column named "(.+?)"',
+    r'|does not have a column named "(.+?)"|^column "?(?:[^." ]+\.)*(.+?)"? does not exist'
+    r"|Column '(?:[^.']+\.)*(.+?)' cannot be resolved",
     re.MULTILINE,
 )
-_MISSING_TABLE = re.compile(r"no such table: (.+)")
+_MISSING_TABLE = re.compile(
+    r"no such table: (.+)|^relation \"(.+?)\" does not exist|Table '(?:[^.']+\.)*(.+?)' does not"
+)
 _NEAR_ENOUGH = 60
 _CANDIDATES = 8
 
@@ -37,8 +40,9 @@ def explained(error: QueryError, sql: str, dialect: str, index: Index, private: 
     if found := _MISSING_COLUMN.search(message):
         hint = _column_hint(next(filter(None, found.groups())), sql, dialect, index)
     elif (found := _MISSING_TABLE.search(message)) and index.schema.tables:
-        nearest = max(index.schema.tables, key=lambda table: _likeness(found[1], table.name))
-        if _likeness(found[1], nearest.name) >= _NEAR_ENOUGH:
+        missing = next(filter(None, found.groups()))
+        nearest = max(index.schema.tables, key=lambda table: _likeness(missing, table.bare_name))
+        if _likeness(missing, nearest.bare_name) >= _NEAR_ENOUGH:
             hint = f"The nearest table is {nearest.sql_name}."
     first, *rest = message.split("\n", 1)
     return type(error)("\n".join([f"{first.rstrip('.!')}. {hint}", *rest]) if hint else message)
@@ -56,7 +60,7 @@ def _column_hint(name: str, sql: str, dialect: str, index: Index) -> str:
         if source.inner and isinstance(source.inner, exp.Query):
             for output in source.inner.named_selects:
                 if _likeness(name, output) > 75 and not any(s.table for s in sources):
-                    return f"The nearest column is {quote(source.alias)}.{quote(output)}."
+                    return f"The nearest column is {quote(source.alias)}.{quote(output, dialect)}."
     in_use = {source.table.name: source.alias for source in sources if source.table}
     scored = [
         (max(_likeness(name, c.name), _likeness(name, f"{t.bare_name}_{c.name}") - 5), Origin(t, c))
@@ -77,7 +81,7 @@ def _column_hint(name: str, sql: str, dialect: str, index: Index) -> str:
 
     _, best = max(near, key=merit)
     table = quote(in_use[best.table.name]) if best.table.name in in_use else best.table.sql_name
-    hint = f"The nearest column is {table}.{quote(best.column.name)}"
+    hint = f"The nearest column is {table}.{best.sql_name}"
     if route := routes.get(best):
         hint += f", reached by {' and '.join(join.condition(index.schema) for join in route)}"
     return f"{hint}."

@@ -49,8 +49,8 @@ def waiting_until(deadline: float | None) -> Iterator[None]:
 
 class Index:
     def __init__(self, reader: Reader, source: str, private: bool) -> None:
-        self.version = reader.connector.version()
-        self.schema = reader.schema
+        self.version, self.schema, _ = reader.catalogue.current()
+        self._eager = self.schema.tables[: reader.connector.allowance.tables]
         self._reader = reader
         self._source = source
         self._private = private
@@ -64,7 +64,7 @@ class Index:
     def progress(self) -> tuple[int, int] | None:
         """Tables done and their number, while the whole source is being indexed."""
         busy = any(not job.done() for name, job in list(self._jobs.items()) if name[0] != "/")
-        return (len(self._profiles), len(self.schema.tables)) if busy else None
+        return (len(self._profiles), len(self._eager)) if busy else None
 
     @cached_property
     def declared(self) -> JoinGraph:
@@ -84,8 +84,12 @@ class Index:
         return self._profiles[table.name]
 
     def profiles(self) -> list[TableProfile]:
-        self._await(self._job("profiles", lambda: self._profile_all(self.schema.tables)))
-        return [self._profiles[table.name] for table in self.schema.tables]
+        self._await(self._job("profiles", lambda: self._profile_all(self._eager)))
+        problem = f"only the first {len(self._eager)} tables of this source are profiled unasked"
+        return [self._profiles[table.name] for table in self._eager] + [
+            TableProfile(table.name, None, problem=problem)
+            for table in self.schema.tables[len(self._eager) :]
+        ]
 
     def graph(self) -> JoinGraph:
         return self._await(self._job("joins", self._find_joins))
@@ -110,12 +114,12 @@ class Index:
         return ContextBuilder(self.schema, engine, profiles, graph, self._private)
 
     def _find_joins(self) -> JoinGraph:
-        self.profiles()
+        profiles = {profile.name: profile for profile in self.profiles()}
         for text in self._load(["joins"]).values():
             with suppress(ValueError, TypeError, AttributeError):
                 return JoinGraph(Join(**with_tuples(fields)) for fields in json.loads(text))
-        joins = discover_joins(self.schema, self._profiles, self._reader)
-        if not any(self._profiles[t.name].problem for t in self.schema.tables if not t.is_view):
+        joins = discover_joins(self.schema, profiles, self._reader)
+        if not any(profiles[t.name].problem for t in self._eager if not t.is_view):
             self._save({"joins": json.dumps([vars(join) for join in joins])})
         return JoinGraph(joins)
 
@@ -142,17 +146,20 @@ class Index:
     # One entry for each table of each source, so that a new version replaces the old.
 
     def _load(self, names: list[str]) -> dict[str, str]:
-        stored = self._store.get(f"{self._source}\n{name}" for name in names)
-        stamp = f"{self.version}\n"
-        return {
-            key: text.removeprefix(stamp) for key, text in stored.items() if text.startswith(stamp)
-        }
+        keys = {f"{self._source}\n{name}": self._stamp(name) for name in names}
+        stored = self._store.get(keys).items()
+        return {key: t.removeprefix(keys[key]) for key, t in stored if t.startswith(keys[key])}
 
     def _save(self, texts: dict[str, str]) -> None:
-        if texts and self._reader.connector.version() == self.version:
+        # Not `reader.version`, which might read a changed file again only to say so.
+        if texts and self._reader.connector.version() in (None, self.version):
             self._store.put(
-                {f"{self._source}\n{name}": f"{self.version}\n{t}" for name, t in texts.items()}
+                {f"{self._source}\n{name}": self._stamp(name) + t for name, t in texts.items()}
             )
+
+    def _stamp(self, name: str) -> str:
+        table = self.schema.table(name[1:]) if name[0] == "/" else None
+        return f"{table.stamp if table and table.stamp else self.version}\n"
 
     def _job(self, name: str, work: Callable[[], T]) -> Future[T]:
         """Start the work, unless it has begun already and not failed."""

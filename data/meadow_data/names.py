@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -19,20 +20,43 @@ _ALSO_RESERVED = """
 _HARMLESS = "date time text year name"
 
 
+# In PostgreSQL a bare `user` is silently the one who has signed in.
+_RESERVED_BY_SERVERS = """
+    analyze array binary column constraint current_catalog current_path current_role
+    current_schema current_user deallocate default execute extract fetch foreign grant grouping
+    json_array json_exists json_object json_query json_table json_value listagg localtime
+    localtimestamp normalize notnull overlaps prepare primary references session_user skip
+    system_user trim uescape user
+"""
+
+
 @cache
-def _keywords() -> frozenset[str]:
-    phrases = Dialect().tokenizer_class.KEYWORDS
-    words = " ".join([*phrases, _ALSO_RESERVED]).lower().split()
-    return frozenset(words) - frozenset(_HARMLESS.split())
+def _keywords(dialect: str) -> frozenset[str]:
+    phrases = [*Dialect().tokenizer_class.KEYWORDS, _ALSO_RESERVED]
+    if dialect not in ("", "sqlite", "duckdb"):
+        phrases.append(_RESERVED_BY_SERVERS)
+    return frozenset(" ".join(phrases).lower().split()) - frozenset(_HARMLESS.split())
 
 
-def needs_quotes(name: str) -> bool:
-    return not _PLAIN_NAME.fullmatch(name) or name.lower() in _keywords()
+@cache
+def _dialect(name: str) -> Dialect:
+    return Dialect.get_or_raise(name)
 
 
-def quote(name: str) -> str:
+def needs_quotes(name: str, dialect: str = "") -> bool:
+    """PostgreSQL reads a bare name in lower case, so there `OrderId` needs them too."""
+    if not _PLAIN_NAME.fullmatch(name) or name.lower() in _keywords(dialect):
+        return True
+    return bool(dialect) and _dialect(dialect).case_sensitive(name)
+
+
+def quote(name: str, dialect: str = "") -> str:
     """The name as it must be written in SQL, in quotes only where it needs them."""
-    return '"' + name.replace('"', '""') + '"' if needs_quotes(name) else name
+    if not needs_quotes(name, dialect):
+        return name
+    if dialect in ("", "sqlite", "duckdb"):
+        return '"' + name.replace('"', '""') + '"'
+    return exp.to_identifier(name, quoted=True).sql(dialect)
 
 
 def literal(text: str) -> str:

@@ -10,10 +10,11 @@ from functools import partial
 from sqlglot import exp
 
 from meadow_data import guard
+from meadow_data.catalogue import Catalogue
 from meadow_data.connectors.base import Connector
 from meadow_data.local.copies import LocalTables
 from meadow_data.results import Result, RowStream
-from meadow_data.schema import Schema
+from meadow_data.schema import Schema, Table
 from meadow_data.statement import without_terminator
 
 _cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
@@ -30,7 +31,8 @@ class Reader:
         self._query_timeout = query_timeout
         self._lock = threading.Lock()
         self._users = 0
-        self._schema: tuple[str, Schema] | None = None
+        self.catalogue = Catalogue(connector, self.session)
+        self._holders: dict[Connector, Reader] = {}
 
     @contextmanager
     def session(self, cancel: threading.Event | None = None) -> Iterator[None]:
@@ -48,11 +50,25 @@ class Reader:
 
     @property
     def schema(self) -> Schema:
-        version = self.connector.version()
-        if self._schema is None or self._schema[0] != version:
-            with self.session():
-                self._schema = (version, self.connector.read_schema())
-        return self._schema[1]
+        return self.catalogue.current().schema
+
+    @property
+    def version(self) -> str:
+        return self.catalogue.current().version
+
+    @property
+    def is_live(self) -> bool:
+        """Its rows can change while its version does not."""
+        return self.connector.version() is None
+
+    def nearest(self, *tables: Table) -> "Reader | None":
+        """The one that reads these tables with no copy made of any, if there is one."""
+        holder, *others = {self.connector.holder_of(table) for table in tables}
+        if others:
+            return None
+        if holder is self.connector:
+            return self
+        return self._holders.setdefault(holder, Reader(holder, self._query_timeout))
 
     def admit(self, sql: str) -> exp.Expr:
         with self.session():
@@ -69,7 +85,7 @@ class Reader:
                 return
             started, from_source = time.monotonic(), partial(self._run, limit=limit)
             copy, on_copy = self.local.prepare(
-                sql, tree, self.schema, from_source, limit, current_cancel()
+                sql, tree, self.catalogue.current(), from_source, limit, current_cancel()
             )
             copying = time.monotonic() - started
             with Reader(copy.connect(), limit).stream(on_copy) as rows:
@@ -78,7 +94,7 @@ class Reader:
 
     @contextmanager
     def _run(self, sql: str, limit: float) -> Iterator[RowStream]:
-        with closing(RowStream(self.connector.cursor(), limit, current_cancel())) as rows:
+        with closing(RowStream(self.connector.cursor(limit), limit, current_cancel())) as rows:
             rows.start(without_terminator(sql, self.connector.dialect))
             yield rows
 

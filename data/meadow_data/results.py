@@ -52,6 +52,10 @@ class RowStream:
         self.sql = sql
         self.columns = list(self._supervise(lambda: self._cursor.execute(sql)))
 
+    @property
+    def types(self) -> Sequence[str]:
+        return self._cursor.types
+
     def charge(self, seconds: float) -> None:
         """Count time that was spent on this query before it started."""
         self._remaining -= seconds

@@ -25,6 +25,7 @@ class Source:
     table: Table | None
     inner: exp.Expr | None
     """The query behind it, if it is a CTE, a subquery or a stored view."""
+    dialect: str
 
     @property
     def node(self) -> exp.Expr:
@@ -36,7 +37,7 @@ class Source:
 
     @property
     def sql_alias(self) -> str:
-        return quote(self.alias or "unnamed")
+        return quote(self.alias or "unnamed", self.dialect)
 
     @property
     def name(self) -> str:
@@ -59,7 +60,7 @@ class Origin(NamedTuple):
 
     @property
     def sql_name(self) -> str:
-        return quote(self.column.name)
+        return self.table.quote(self.column.name)
 
     def __str__(self) -> str:
         return f"{self.table.name}.{self.column.name}"
@@ -89,10 +90,13 @@ class Scopes:
                 inner = node.unnest()
             elif isinstance(node, exp.Table) and (cte := defining_cte(node, self.dialect)):
                 inner = None if cte.alias_column_names else cte.this.unnest()
-            elif isinstance(node, exp.Table):
+            elif isinstance(node, exp.Table) and not self._is_in_other_catalog(node):
                 table = self.schema.table(qualified(node.db, node.name))
                 inner = self._definition(table) if table and table.definition else None
-            yield Source(select, clause, table, inner)
+            yield Source(select, clause, table, inner, self.dialect)
+
+    def _is_in_other_catalog(self, node: exp.Table) -> bool:
+        return bool(self.schema.catalog) and node.catalog.lower() not in ("", self.schema.catalog)
 
     def _definition(self, view: Table) -> exp.Select | None:
         """Only where it would mean the same inside this query."""

@@ -151,7 +151,8 @@ class Views:
         return ",\n".join(self._definition(view) for view in views)
 
     def _definition(self, view: View) -> str:
-        columns = f"({', '.join(map(quote, view.columns))})" if view.renames_columns else ""
+        names = ", ".join(quote(name, self._dialect) for name in view.columns)
+        columns = f"({names})" if view.renames_columns else ""
         tokens = sqlglot.tokenize(view.sql, read=self._dialect)
         # Indenting would change a string that spans lines.
         spans_lines = any("\n" in view.sql[token.start : token.end + 1] for token in tokens)
@@ -176,6 +177,6 @@ def view_name(wanted: str, taken: Iterable[str]) -> str:
     """A free name in snake case, made from any text."""
     words = " ".join(re.findall(r"[^\W_]+", wanted.lower()))
     name = next(iter(textwrap.wrap(words, _MAX_NAME_CHARS)), "result").replace(" ", "_")
-    if name.isascii() and needs_quotes(name):
+    if name.isascii() and needs_quotes(name, "postgres"):
         name = f"v_{name}"
     return unused_name(name, taken)

@@ -11,6 +11,7 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
+_SECRET = re.compile(r"(^|_)(password|passwd|pwd|secret|token|salt|api_?key)(_hash)?$")
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -56,3 +57,9 @@ FILLER_WORDS = word_set(
     of on one only or our please return show so some tell than that the their them there these
     they this those to was we were what when where which who whose why will with you"""
 )
+
+
+def is_secret(column: str) -> bool:
+    """No question needs examples of these, so a context shows none."""
+    words = "_".join(name_words(column))
+    return _SECRET.search(words) is not None

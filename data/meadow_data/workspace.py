@@ -2,10 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 from sqlglot import exp
@@ -16,17 +15,19 @@ from meadow_data.checks.finding import note
 from meadow_data.connectors import connect
 from meadow_data.connectors.base import Connector
 from meadow_data.context.builder import Context
+from meadow_data.display import unmarked
 from meadow_data.errors import MeadowError, QueryError
+from meadow_data.files.options import ReadOptions
 from meadow_data.hints import explained
 from meadow_data.index import Index, NotReady, waiting_until
 from meadow_data.joins.model import Join
 from meadow_data.local.rows import LocalRows
-from meadow_data.names import distinct_names
+from meadow_data.names import distinct_names, quote
 from meadow_data.profile.model import TableProfile
 from meadow_data.reader import Reader
 from meadow_data.results import Result, RowStream
-from meadow_data.samples import SAMPLES
 from meadow_data.schema import Schema
+from meadow_data.sources import identity, title
 from meadow_data.statement import without_terminator
 from meadow_data.views import View, Views, names_its_columns, names_read, view_name
 
@@ -52,11 +53,11 @@ class Workspace:
         private: bool,
     ) -> None:
         self.name = name
-        self.engine = connector.engine
         self.dialect = connector.dialect
         self.private = private
         self.source = source
         """What tells this database from all others."""
+        self.reading: dict[str, str | Sequence[str]] = {}
         self._check_timeout = check_timeout
         self._reader = Reader(connector, query_timeout)
         self.views = Views(connector.dialect, self._reader.local.hold)
@@ -68,20 +69,23 @@ class Workspace:
     def open(
         cls,
         source: str | os.PathLike[str],
-        *,
+        *more: str | os.PathLike[str],
         query_timeout: float = 60.0,
         check_timeout: float = 0.2,
         private: bool = False,
+        reading: Mapping[str, str | Sequence[str]] | None = None,
     ) -> Self:
-        """Open a SQLite or DuckDB file, `sample:sales` or `sample:untidy`. Raises `SourceError`.
+        """Open files, folders, globs, a server's URL or `sample:sales`. Raises `SourceError`.
 
         Checks may take `check_timeout` seconds, or as long as their query did. If `private`,
-        nothing that is meant for a model holds a cell's value.
+        nothing that is meant for a model holds a cell's value. `reading` overrides guesses about
+        files, as in `{"date_order": "dmy"}`.
         """
-        given = os.path.expanduser(source)  # noqa: PTH111 - Path's own raises on "~typo"
-        path = SAMPLES.get(given, Path(given))
-        connector, source = connect(path), given if given in SAMPLES else path.resolve().as_uri()
-        workspace = cls(connector, path.name, source, query_timeout, check_timeout, private)
+        sources = [*dict.fromkeys(os.fspath(given) for given in (source, *more))]
+        connector = connect(sources, ReadOptions.of(reading or {}))
+        name, known_as = title(sources), identity(sources)
+        workspace = cls(connector, name, known_as, query_timeout, check_timeout, private)
+        workspace.reading = dict(reading or {})
         _ = workspace.schema  # A corrupt or locked file should fail here.
         return workspace
 
@@ -99,7 +103,11 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
-        """Stop any indexing. The file itself is held only while it is being read."""
+        """Stop any indexing, and disconnect. A file is held only while it is being read."""
+        self._forget()
+        self._reader.connector.close()
+
+    def _forget(self) -> None:
         self._reader.local.drop_copies()
         index, self._latest_index = self._latest_index, None
         if index:
@@ -121,6 +129,19 @@ class Workspace:
         """The tables as they are now: read again whenever the source has changed."""
         return self._reader.schema
 
+    @property
+    def engine(self) -> str:
+        return self._reader.connector.engine
+
+    @property
+    def notes(self) -> list[str]:
+        """What was guessed, skipped or converted when the files were read."""
+        return [unmarked(remark.text) for remark in self.schema.all_remarks()]
+
+    def quote(self, name: str) -> str:
+        """The name as this source's SQL writes it."""
+        return quote(name, self.dialect)
+
     # Queries and views
 
     def run(self, sql: str, *, max_rows: int = 10_000) -> Result:
@@ -128,7 +149,7 @@ class Workspace:
         version = self._reader.connector.version()
         with self.stream(sql) as rows:
             result = rows.head(max_rows)
-        self._last_run = (rows.sql, version, result)
+        self._last_run = None if version is None else (rows.sql, version, result)
         return result
 
     @contextmanager
@@ -136,6 +157,8 @@ class Workspace:
         """Run one query, to iterate over all its rows in constant memory."""
         with self.session():
             sql = self.standalone(sql)
+            if self._reader.is_live:
+                self._reader.local.drop_copies()
             if self.private:
                 guard.require_fixed_columns(self._reader.admit(sql))
             try:
@@ -154,7 +177,7 @@ class Workspace:
             if self.schema.table(view.name):
                 raise QueryError(
                     f"{view.name} is a shared view, and now also a table in the database. "
-                    f"Write main.{view.name} for the table, or make the view again."
+                    f"Write {self.schema.default}.{view.name} for the table, or remake the view."
                 )
         return self.views.inline(without_terminator(sql, self.dialect), tree)
 
@@ -169,7 +192,7 @@ class Workspace:
         reads = names_read(tree, self.dialect)
         given = tuple(self.run(sql, max_rows=0).columns if columns is None else columns)
         taken = [
-            *(table.bare_name for table in self.schema.tables),
+            *(name for table in self.schema.tables for name in (table.bare_name, *table.aliases)),
             *(name for view in self.views for name in (view.name, *view.reads)),
             *reads,
         ]
@@ -259,6 +282,7 @@ class Workspace:
             except QueryError as error:
                 return failed_review(error)
             seconds = max(self._check_timeout, result.seconds)
+            seconds += self._reader.connector.allowance.check_seconds
             if self.runs_elsewhere(sql):
                 return review(sql, result, self._reader, self._index, seconds)
             found = review(sql, result, self._reader, self._index, seconds + _SECONDS_FOR_COPIES)
@@ -271,9 +295,10 @@ class Workspace:
 
     @property
     def _index(self) -> Index:
+        version = self._reader.version
         with self._lock:
             index = self._latest_index
-            if index is None or index.version != self._reader.connector.version():
-                self.close()
+            if index is None or index.version != version:
+                self._forget()
                 index = self._latest_index = Index(self._reader, self.source, self.private)
             return index

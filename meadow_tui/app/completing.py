@@ -44,7 +44,11 @@ def _names(wanted: str, schema: Schema, workspace: Workspace) -> Iterator[tuple[
     for name, written, _, columns in holders if wanted else ():
         for column, kind in columns if owner in ("", name.lower()) else ():
             if sought in column.lower():
-                yield column.lower(), f"{written}.{quote(column)}", kind.lower() or "column"
+                yield (
+                    column.lower(),
+                    f"{written}.{workspace.quote(column)}",
+                    kind.lower() or "column",
+                )
 
 
 def _completion(text: str, about: str) -> Completion:

@@ -153,6 +153,9 @@ class Desk(Container):
 
     # From the engine
 
+    def on_opening(self, event: engine.Opening) -> None:
+        self._status.show_opening(event.progress)
+
     def on_connected(self, event: engine.Connected) -> None:
         before, self.session = self.session, event.session
         if before:

@@ -6,6 +6,7 @@ from functools import partial
 
 from textual.dom import DOMNode
 from textual.message import Message
+from textual.worker import get_current_worker
 
 from meadow_agents import Conversation
 from meadow_agents.commands import Command
@@ -14,6 +15,8 @@ from meadow_agents.llm.provider import preload
 from meadow_agents.llm.weights import Weights
 from meadow_agents.progress import Progress
 from meadow_agents.state import State
+from meadow_data import Cancelled
+from meadow_data.progress import reporting
 from meadow_data.schema import Schema
 from meadow_tui.download import missing_weights
 from meadow_tui.session import Session
@@ -29,6 +32,11 @@ class Connected(Message):
     schema: Schema
     typed_before: list[str]
     to_download: list[Weights]
+
+
+@dataclass
+class Opening(Message):
+    progress: str
 
 
 @dataclass
@@ -51,9 +59,15 @@ class Broke(Message):
 
 
 def connect(owner: DOMNode, settings: Settings) -> None:
+    def tell(progress: str) -> None:
+        if get_current_worker().is_cancelled:
+            raise Cancelled
+        owner.post_message(Opening(progress))
+
     def work() -> None:
         to_download = missing_weights(settings)
-        session = Session(settings, _INDEX_WAIT_SECONDS)
+        with reporting(tell, every=0.25):
+            session = Session(settings, _INDEX_WAIT_SECONDS)
         workspace = session.workspace
         workspace.start_indexing()
         earlier = reversed(summaries(workspace.source, _CONVERSATIONS_RECALLED))

@@ -3,7 +3,8 @@
 from textual.content import Content
 
 from meadow_data import Workspace
-from meadow_data.schema import Schema
+from meadow_data.display import preview, unmarked
+from meadow_data.schema import Remark, Schema
 from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.config import config_path
@@ -24,6 +25,7 @@ _IN_THE_PROMPT = {
     "/": "Any action below, by its name: /solve, /rule and so on",
     "PgUp, PgDn": "Scroll the chat",
 }
+_NOTES_SHOWN = 6
 _KEY_CELLS, _NAME_CELLS = 11, 15
 
 
@@ -57,11 +59,14 @@ def help_page(keys: Keys) -> Content:
 def welcome(workspace: Workspace, schema: Schema, settings: Settings, keys: Keys) -> Content:
     tables = [table.sql_name for table in schema.tables]
     listed = ", ".join(tables[:12]) + (", …" if len(tables) > 12 else "")
-    title = look.text(workspace.name, "bold") + look.text(
-        f" · {wording.plural(len(tables), 'table')} · read-only{' · private' * workspace.private}",
+    title = look.text(preview(workspace.name, 80), "bold") + look.text(
+        f" · {wording.plural(len(tables), 'table')} · {workspace.engine.split()[0]} SQL · read-only"
+        + " · private" * workspace.private,
         look.MUTED,
     )
     parts = [look.lines(title, look.text(listed, look.MUTED))]
+    if notes := _notes(schema, keys):
+        parts.append(look.lines(*notes))
     if settings.has_model:
         advice = "Ask in plain words, or type SQL. {schema} shows the tables, and {help} the keys."
         return Content("\n\n").join([*parts, look.text(advice.format_map(keys))])
@@ -73,3 +78,17 @@ def welcome(workspace: Workspace, schema: Schema, settings: Settings, keys: Keys
     if tables:
         parts.append(look.text("Try: ") + look.sql(f"SELECT * FROM {tables[0]} LIMIT 5"))
     return Content("\n\n").join(parts)
+
+
+def _notes(schema: Schema, keys: Keys) -> list[Content]:
+    """How the files were read: the doubts first."""
+    remarks = sorted(schema.all_remarks(), key=lambda remark: not remark.is_doubt)
+    lines = [remark_line(remark) for remark in remarks[:_NOTES_SHOWN]]
+    if (more := len(remarks) - _NOTES_SHOWN) > 0:
+        lines.append(look.text(f"○ {more} more: {keys['schema']} shows each table's.", look.MUTED))
+    return lines
+
+
+def remark_line(remark: Remark) -> Content:
+    glyph, colour = ("!", look.WARN) if remark.is_doubt else ("○", look.MUTED)
+    return look.text(f"{glyph} {unmarked(remark.text)}", colour)

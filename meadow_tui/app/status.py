@@ -4,7 +4,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from meadow_agents.llm.weights import PRESETS
-from meadow_data.display import shorten
+from meadow_data.display import preview, shorten
 from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.scene import Scene
@@ -16,7 +16,12 @@ class StatusLine(Widget):
         super().__init__()
         self._session: Session | None = None
         self._scene = Scene()
+        self._opening = "○ opening"
         self._indexing: tuple[int, int] | None = None
+
+    def show_opening(self, progress: str) -> None:
+        self._opening = f"● {preview(progress, 60)}"
+        self.refresh()
 
     def show_indexing(self, progress: tuple[int, int] | None) -> None:
         if progress != self._indexing:
@@ -56,7 +61,7 @@ class StatusLine(Widget):
     def _talk(self) -> Content:
         chats = self._scene.state.open_chats
         if not chats:
-            return look.text("○ ready" if self._session else "○ opening", look.MUTED)
+            return look.text("○ ready" if self._session else self._opening, look.MUTED)
         chat = chats[-1]
         glyph, colour = look.mark(chat)
         step = f"step {chat.label} of {len(chats[0].plan)}" if chat.label else "plan"

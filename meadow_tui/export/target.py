@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from meadow_data import MeadowError
-from meadow_data.files import replacing
+from meadow_data.atomic import replacing
+from meadow_data.sources import includes
 
 
 class AlreadyThere(MeadowError):
@@ -21,8 +22,8 @@ def checked_target(given: str, endings: Collection[str], source: str, overwrite:
     try:
         if not path.parent.is_dir():
             raise MeadowError(f"There is no folder {path.parent}.")
-        if path.resolve().as_uri() == source or (path.exists() and not path.is_file()):
-            raise MeadowError(f"{path} is the source or a folder, and is never replaced.")
+        if includes(source, path) or (path.exists() and not path.is_file()):
+            raise MeadowError(f"{path} is a source or a folder, and is never replaced.")
         if path.exists() and not overwrite:
             raise AlreadyThere(f"{path} exists already.")
     except (OSError, ValueError) as error:

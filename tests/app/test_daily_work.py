@@ -170,7 +170,7 @@ def test_the_schema_browser_searches_and_shows_profile_and_joins():
         await do(pilot, "enter")
         assert pilot.app.prompt.text == "sales.client_id"
 
-    drive(app_for(source="sample:untidy"), script)
+    drive(app_for(sources=["sample:untidy"]), script)
 
 
 def test_the_preview_pages_sorts_filters_and_copies():
@@ -252,7 +252,7 @@ def test_the_picker_reopens_a_conversation_and_points_out_a_changed_schema(shop_
         await do(pilot, "SELECT count(*) FROM customers_query")
         assert rows(pilot) == [(4,)]
 
-    drive(app_for(source=str(shop_file)), first)
+    drive(app_for(sources=[str(shop_file)]), first)
     run_elsewhere(shop_file, "sqlite", "ALTER TABLE customers ADD city")
     run_elsewhere(shop_file, "sqlite", "INSERT INTO customers (id) VALUES (9)")
     drive(app_for(), later)
@@ -267,7 +267,7 @@ def test_a_conversation_that_cannot_be_opened_leaves_the_present_one(shop_file):
         await do(pilot, "SELECT count(*) FROM orders", "ctrl+o", "enter")
         assert ("does not exist" in notes(pilot.app), rows(pilot)) == (True, [(1400,)])
 
-    drive(app_for(source=str(shop_file)), first)
+    drive(app_for(sources=[str(shop_file)]), first)
     shop_file.unlink()
     drive(app_for(), later)
 

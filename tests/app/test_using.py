@@ -185,7 +185,7 @@ def test_views_that_no_query_has_read_are_previewed_and_can_be_paged(server):
         await do(pilot, "shift+tab", "[")
         assert "Central Desk" in screen_text(pilot.app)
 
-    drive(app_for(server, source="sample:untidy"), script)
+    drive(app_for(server, sources=["sample:untidy"]), script)
 
 
 def test_a_resize_keeps_focus_and_scroll_and_any_pane_zooms(server):
@@ -225,7 +225,7 @@ def test_the_palette_runs_an_action(server):
 
 
 def test_a_bad_source_closes_the_app_with_its_cause(tmp_path):
-    app = app_for(source=str(tmp_path / "missing.db"))
+    app = app_for(sources=[str(tmp_path / "missing.db")])
     app.run(headless=True)
     assert isinstance(app.failure, SourceError)
 

@@ -36,7 +36,11 @@ def ask(meadow, server):
 def session(server, shop_file):
     def opened(source=str(shop_file), **options):
         model = {"model": "openai/scripted", "api_base": server.url(), "api_key": KEY}
-        return Session(Settings.from_options(source=source, no_cache=True, **model, **options))
+        return Session(
+            Settings.from_options(
+                sources=[source] if source else [], no_cache=True, **model, **options
+            )
+        )
 
     return opened
 

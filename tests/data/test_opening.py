@@ -29,7 +29,7 @@ def test_a_mistyped_path_suggests_the_real_one_and_creates_nothing(shop_file):
     ("content", "cause"),
     [
         (b"", "is empty"),
-        (b"just some words", "not a SQLite or DuckDB"),
+        (b"just some words", "not of a kind that Meadow reads"),
         (b"SQLite format 3\0" + b"x" * 5000, "corrupt"),
         (b"12345678DUCK" + b"x" * 5000, "corrupt"),
     ],
@@ -42,8 +42,8 @@ def test_an_unusable_file_is_named_in_one_line(tmp_path, content, cause):
     assert contents(tmp_path) == {"bad.db": content}
 
 
-def test_a_folder_is_not_a_source(tmp_path):
-    with pytest.raises(SourceError, match="is a folder"):
+def test_an_empty_folder_is_not_a_source(tmp_path):
+    with pytest.raises(SourceError, match="holds nothing to read"):
         Workspace.open(tmp_path)
 
 

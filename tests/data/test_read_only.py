@@ -4,6 +4,7 @@ import pytest
 
 from meadow_data import QueryError, QueryRefused, Workspace, guard
 from meadow_data.connectors import connect
+from meadow_data.files.options import ReadOptions
 from meadow_data.schema import Schema
 from tests.databases import SHOP, contents, create
 
@@ -61,7 +62,7 @@ def test_every_one_is_refused_and_no_file_changes(path):
 
 
 def test_the_allow_list_alone_refuses_them(path):
-    connector = connect(path)
+    connector = connect([str(path)], ReadOptions())
     admitted = []
     for statement in statements(path):
         with suppress(QueryError):
@@ -73,10 +74,10 @@ def test_the_allow_list_alone_refuses_them(path):
 
 def test_the_engine_alone_refuses_them(path):
     before = contents(path.parent)
-    connector = connect(path)
+    connector = connect([str(path)], ReadOptions())
     ran = []
     for statement in statements(path):
-        with closing(connector.cursor()) as cursor, suppress(QueryError):
+        with closing(connector.cursor(60)) as cursor, suppress(QueryError):
             cursor.execute(statement)
             ran.append(statement)
     connector.release()

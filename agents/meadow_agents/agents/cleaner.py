@@ -10,7 +10,7 @@ from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import View, Workspace
 from meadow_data.joins.model import Join, JoinGraph
-from meadow_data.names import distinct_names, quote
+from meadow_data.names import distinct_names
 
 
 class ApplyRenames(Executor):
@@ -71,7 +71,7 @@ def _renamed(workspace: Workspace, table_name: str, renames: Mapping[str, str]) 
         if name != distinct:
             raise ReplyError(f"{table.name} would have two columns named {name}.")
     selected = ", ".join(
-        quote(column.name) + (f" AS {quote(name)}" if name != column.name else "")
+        table.quote(column.name) + (f" AS {table.quote(name)}" if name != column.name else "")
         for column, name in zip(table.columns, names, strict=True)
     )
     changes = ", ".join(f"{old} as {new}" for old, new in changed.items())

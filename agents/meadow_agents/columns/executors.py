@@ -22,7 +22,6 @@ from meadow_agents.turn import Turn
 from meadow_data import Finding, QueryError, Result
 from meadow_data.connectors.base import Row
 from meadow_data.display import as_text, is_number
-from meadow_data.names import quote
 
 FILLER = "column_filler"
 
@@ -125,7 +124,8 @@ def _proposal(spec: ColumnSpec, total: int, left: int, estimate: Usage, extra: U
 def _from_sql(reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
     is_query = spec.expression.lower().startswith(("select", "with"))
     comment = "\n" if "--" in spec.expression else ""
-    added = f"SELECT *, ({spec.expression}{comment}) AS {quote(spec.column)}\nFROM {spec.source}"
+    column = turn.workspace.quote(spec.column)
+    added = f"SELECT *, ({spec.expression}{comment}) AS {column}\nFROM {spec.source}"
     summary = reply.summary or f"Adds {spec.column} to {spec.source_name}."
     sql = spec.expression if is_query else added
     verdict = run_as_view(replace(reply, sql=sql, summary=summary), spec, turn)

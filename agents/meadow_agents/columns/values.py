@@ -15,7 +15,6 @@ from meadow_agents.turn import Turn
 from meadow_data import Workspace
 from meadow_data.connectors.base import Row
 from meadow_data.local.copies import MAX_COPIED_ROWS
-from meadow_data.names import quote
 from meadow_data.statement import draws_at_random, try_parse
 
 MAX_DISTINCT = 100_000
@@ -31,12 +30,12 @@ class Inputs:
 
     def __init__(self, spec: ColumnSpec, workspace: Workspace) -> None:
         self._spec = spec
-        self._key = workspace.row_key([f"s.{quote(name)}" for name in spec.inputs])
+        self._key = workspace.row_key([f"s.{workspace.quote(name)}" for name in spec.inputs])
         if row_count(workspace, spec.source) > MAX_COPIED_ROWS:
             raise ReplyError(
                 f"{spec.source_name} has more than {MAX_COPIED_ROWS:,} rows. {_NARROW}"
             )
-        cells = ", ".join(f"s.{quote(name)}" for name in spec.inputs)
+        cells = ", ".join(f"s.{workspace.quote(name)}" for name in spec.inputs)
         select = f"DISTINCT {self._key}, {cells}"
         tree = try_parse(workspace.standalone(f"SELECT 1 FROM {spec.source}"), workspace.dialect)
         # Such a view may give other rows next time, so these are kept with their new column.
@@ -63,7 +62,7 @@ class Inputs:
             return run_as_view(replace(reply, sql=held.select_all), spec, turn)
         held = turn.workspace.hold_rows(["input_key", "made"], made.items())
         sql = (
-            f"SELECT s.*, m.made AS {quote(spec.column)}\nFROM {spec.source} AS s\n"
+            f"SELECT s.*, m.made AS {turn.workspace.quote(spec.column)}\nFROM {spec.source} AS s\n"
             f"LEFT JOIN {held.table} AS m ON m.input_key = {self._key}"
         )
         return run_as_view(replace(reply, sql=sql), spec, turn)

@@ -10,8 +10,9 @@ from meadow_agents.turn import Turn
 
 EMPTY_RESULT = "empty_result"
 
-# Asked again, a model that typed in its answer would only hide that better.
-_ONLY_MARKED = "constants_only"
+# Asked again, a model that typed in its answer would only hide that better. And only
+# the user can say how a file is to be read.
+_ONLY_MARKED = ("constants_only", "file_doubts")
 
 
 class CheckQuery(Executor):
@@ -34,7 +35,7 @@ class CheckQuery(Executor):
         new = [
             f
             for f in findings
-            if f in checked.warnings and f.rule != _ONLY_MARKED and f not in heard
+            if f in checked.warnings and f.rule not in _ONLY_MARKED and f not in heard
         ]
         if new and self._objects and not is_settled and not turn.disputed:
             return Verdict(

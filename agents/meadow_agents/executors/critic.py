@@ -49,7 +49,9 @@ def _is_called_for(reply: Reply, turn: Turn) -> bool:
     effort = turn.thinking.effort
     if effort == "fast" or reply.tier not in ROLES or reply.plan or reply.replan:
         return False
-    doubted = turn.is_contested or not turn.standing_findings.issuperset(reply.warnings)
+    # No model can settle how a file was meant.
+    warnings = (finding for finding in reply.warnings if finding.rule != "file_doubts")
+    doubted = turn.is_contested or not turn.standing_findings.issuperset(warnings)
     return doubted or turn.is_problem or effort == "careful"
 
 

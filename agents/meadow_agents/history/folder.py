@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlparse
 
 from meadow_data import MeadowError
 from meadow_data.folders import data_folder
+from meadow_data.sources import from_identity
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -27,7 +27,7 @@ _TEXT_DEFINITION = '","as":"'
 class Summary:
     path: Path
     source: str
-    """As the command line takes it. Empty for problems, which have none."""
+    """As a workspace has it. Empty for problems, which have none."""
     engine: str
     private: bool
     changed: datetime
@@ -38,6 +38,11 @@ class Summary:
     @property
     def id(self) -> str:
         return self.path.stem
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """As the command line takes them."""
+        return from_identity(self.source)
 
 
 def history_folder() -> Path:
@@ -118,7 +123,7 @@ def _summarise(path: Path, source: str | None) -> Summary | None:
             return None
         return Summary(
             path,
-            _as_given(header["source"]),
+            header["source"],
             header["engine"],
             header["private"],
             datetime.fromtimestamp(path.stat().st_mtime),
@@ -126,9 +131,3 @@ def _summarise(path: Path, source: str | None) -> Summary | None:
             tuple(text for _, text in said),
         )
     return None
-
-
-def _as_given(source: str) -> str:
-    from urllib.request import url2pathname
-
-    return url2pathname(urlparse(source).path) if source.startswith("file:") else source

@@ -79,7 +79,7 @@ class Log:
             file.write(_line({"format": FORMAT_VERSION, "started": started}))
         workspace = self._workspace
         about = {"engine": workspace.engine, "private": workspace.private, "rules": self._rules}
-        file.write(_line({"source": workspace.source, **about}))
+        file.write(_line({"source": workspace.source, **about, "reading": workspace.reading}))
         with suppress(SourceError):
             tables = outline(self._workspace.schema)
             if self._saved is None or tables != self._saved.schema:

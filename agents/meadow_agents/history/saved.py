@@ -41,6 +41,8 @@ class Saved:
     schema: Outline | None = None
     rules: tuple[str, ...] = ()
     """Those that were given for the run, rather than kept in memory."""
+    reading: dict[str, list[str]] = field(default_factory=dict)
+    """The options by which its files were read."""
     defined: dict[str, Any] = field(default_factory=dict)
     unused: list[Call] = field(default_factory=list)
     """Finished calls that the work will need again, since it was stopped part way."""
@@ -73,7 +75,7 @@ def _read_lines(saved: Saved, lines: Iterator[str]) -> None:
             elif "define" in record:
                 saved.defined[record["define"]] = decode(record["as"], saved.defined)
             elif "source" in record:
-                saved.rules = tuple(record["rules"])
+                saved.rules, saved.reading = tuple(record["rules"]), record.get("reading", {})
             elif "schema" in record:
                 saved.schema = record["schema"]
             elif "call" in record:

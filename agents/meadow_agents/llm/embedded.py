@@ -11,7 +11,7 @@ from typing import Any
 
 from meadow_agents.llm.errors import ModelSetupError, ProviderError
 from meadow_agents.llm.model import Model, Prompt
-from meadow_agents.llm.weights import NOT_INSTALLED, Weights, is_installed
+from meadow_agents.llm.weights import Weights, is_installed, not_installed
 from meadow_data import Cancelled
 from meadow_data.background import in_background
 
@@ -78,7 +78,7 @@ class Server:
 def server_for(name: str, cancel: threading.Event) -> Server:
     """Started at the first call. It never downloads."""
     if not is_installed():
-        raise ModelSetupError(NOT_INSTALLED)
+        raise ModelSetupError(not_installed())
     file = Weights.named(name).path
     if file is None:
         raise ModelSetupError(f"The model is not downloaded yet. Run: meadow download {name}")

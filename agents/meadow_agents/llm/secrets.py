@@ -5,7 +5,8 @@ import re
 
 _SECRET_VARIABLE = re.compile(r"(API_?KEY|ACCESS_KEY|_TOKEN|_SECRET|PASSWORD)$")
 _KEY_VARIABLE = re.compile(r"API_?KEY$")
-_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
+_URL_PASSWORD = re.compile(r"(://?[^/\s:]*:)(?!\d+/[^\s@]*\?)\S+@")
+_PARAMETER = re.compile(r"(?i)((?:password|access_?token|[?&]token)=)[^&\s]+")
 # Placeholders for local servers, such as "none", would blot out ordinary words.
 _SHORTEST_SECRET = 6
 _SHORTEST_REAL_KEY = 16
@@ -19,7 +20,8 @@ def keep_secret(secret: str | None) -> None:
 
 
 def redact(text: str) -> str:
-    return _URL_PASSWORD.sub(r"\1[hidden]@", _without(text, _SECRET_VARIABLE, _SHORTEST_SECRET))
+    text = _PARAMETER.sub(r"\1[hidden]", _without(text, _SECRET_VARIABLE, _SHORTEST_SECRET))
+    return _URL_PASSWORD.sub(r"\1[hidden]@", text)
 
 
 def redact_keys(text: str) -> str:

@@ -11,15 +11,13 @@ from typing import Any, Self
 from meadow_agents.llm.errors import ModelSetupError
 from meadow_data import Cancelled
 from meadow_data.display import shorten
+from meadow_data.extras import install_command
 from meadow_data.folders import cache_folder
 
 PRESETS = {
     "local": "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF/qwen2.5-coder-7b-instruct-q4_k_m.gguf",
     "local/small": "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF/qwen2.5-coder-1.5b-instruct-q4_k_m.gguf",
 }
-NOT_INSTALLED = (
-    "The embedded model needs an extra. In Meadow's folder, run: .venv/bin/pip install '.[local]'"
-)
 
 
 def is_embedded(name: str) -> bool:
@@ -129,3 +127,7 @@ def _hub() -> Any:
     import huggingface_hub
 
     return huggingface_hub
+
+
+def not_installed() -> str:
+    return f"The embedded model needs the local extra. Install it: {install_command('local')}"

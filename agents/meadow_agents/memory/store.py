@@ -10,8 +10,8 @@ from pathlib import Path
 from meadow_agents.memory.entry import Entry, id_of
 from meadow_agents.memory.file import EMPTY, Contents, parse, updated
 from meadow_data import MeadowError, Workspace
+from meadow_data.atomic import replacing
 from meadow_data.connectors.base import file_version
-from meadow_data.files import replacing
 from meadow_data.folders import cache_folder, data_folder
 
 _LOCK_SECONDS = 10

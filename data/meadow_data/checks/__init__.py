@@ -22,6 +22,8 @@ RULES = (
     "and_or_precedence",
     "always_true",
     "unordered_limit",
+    "file_doubts",
+    "total_rows",
     "unmatched_literal",
     "spelling_variants",
     "join_keys",

@@ -1,15 +1,12 @@
 """What the checks report."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from meadow_data.display import quoted
+from meadow_data.display import unmarked
 
 Severity = Literal["warning", "note"]
 Status = Literal["passed", "found", "skipped", "timed out"]
-
-_MARKED_VALUE = re.compile("\x02(.*?)\x03", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,7 @@ class Problem(NamedTuple):
     message: str
 
     def as_finding(self, rule: str) -> Finding:
-        public, private = (_MARKED_VALUE.sub(by, self.message) for by in (r"\1", "(a value)"))
-        return Finding(rule, self.severity, public, private)
+        return Finding(rule, self.severity, unmarked(self.message), unmarked(self.message, True))
 
 
 def warning(message: str) -> Problem:
@@ -51,8 +47,3 @@ def warning(message: str) -> Problem:
 
 def note(message: str) -> Problem:
     return Problem("note", message)
-
-
-def stored(*values: object) -> str:
-    """Cell values for a message, marked so that private mode can leave them out."""
-    return f"\x02{', '.join(map(quoted, values))}\x03"

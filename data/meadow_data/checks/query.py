@@ -5,13 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from sqlglot import exp
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from meadow_data.checks.normalise import spell_out
 from meadow_data.connectors.base import Row
 from meadow_data.display import preview
 from meadow_data.errors import QueryTimeout
 from meadow_data.index import Index
-from meadow_data.names import quote
+from meadow_data.names import needs_quotes
 from meadow_data.profile.model import ColumnProfile
 from meadow_data.reader import Reader
 from meadow_data.results import Result
@@ -34,6 +35,8 @@ class Query(Scopes):
     ) -> None:
         dialect = reader.connector.dialect
         [tree] = parse_all(sql, dialect)
+        if needs_quotes("A", dialect):
+            normalize_identifiers(tree, dialect)  # So that each name is as the engine reads it.
         spell_out(Scopes(tree, index.schema, dialect), sql)
         super().__init__(tree, index.schema, dialect)
         self.text = sql
@@ -78,7 +81,7 @@ class Query(Scopes):
             )
         if sql not in self._answers:
             limit = self._seconds * (1.0 if last else _SHARE_FOR_ONE_PROBE)
-            if limit < 0.002:
+            if limit < 0.002 or len(self._answers) >= self._reader.connector.allowance.check_probes:
                 raise QueryTimeout
             self._seconds -= limit
             result = self._reader.read(sql, rows, limit)
@@ -129,16 +132,15 @@ class Query(Scopes):
 
     def identity(self, source: Source) -> list[str]:
         """SQL that tells the source's rows apart. Pass it to `rows_of` as `numbered` too."""
-        if source.table is None or source.table.is_view:
-            return [f"{source.sql_alias}.meadow_row"]
-        return [f"{source.sql_alias}.{quote(key)}" for key in source.table.primary_key or ["rowid"]]
+        return [f"{source.sql_alias}.{key}" for key in _row_key(source) or ["meadow_row"]]
 
     def numbering(self, sources: Sequence[Source]) -> dict[Source, str]:
         """Stand-ins that give an identity to those sources whose rows have none."""
+        number = self._reader.connector.row_number
         return {
-            source: f"SELECT *, row_number() OVER () AS meadow_row FROM {self.sql(source.node)}"
+            source: f"SELECT *, {number} AS meadow_row FROM {self.sql(source.node)}"
             for source in sources
-            if source.table is None or source.table.is_view
+            if not _row_key(source)
         }
 
     def _with_clauses(self, at: exp.Expr | None) -> Iterator[str]:
@@ -153,3 +155,10 @@ class Query(Scopes):
                     yield f"{keyword} {', '.join(map(self.sql, visible))}"
             inside = at if isinstance(at, exp.CTE) else inside
             at = at.parent
+
+
+def _row_key(source: Source) -> list[str]:
+    table = source.table
+    if table is None:
+        return []
+    return [table.quote(key) for key in table.primary_key or filter(None, [table.row_id])]

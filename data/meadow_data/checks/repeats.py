@@ -7,11 +7,17 @@ from sqlglot import exp
 
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import End, equalities, group_keys, is_one_row
+from meadow_data.joins.model import Join
 from meadow_data.scopes import Source
 
 
-def multipliers(query: Query, select: exp.Select, sources: Sequence[Source]) -> list[Source]:
-    """The other sources, less those of which keys prove that one row at most can match."""
+def multipliers(
+    query: Query, select: exp.Select, sources: Sequence[Source], found: Sequence[Join] = ()
+) -> list[Source]:
+    """The other sources, less those of which keys prove that one row at most can match.
+
+    The keys of `found` joins may rest on a sample: good for naming a culprit, not for clearing one.
+    """
     pairs = [pair for a, b in equalities(query, select) for pair in ((a, b), (b, a))]
     settled = list(sources)
     others = [source for source in query.sources(select) if source not in settled]
@@ -19,7 +25,7 @@ def multipliers(query: Query, select: exp.Select, sources: Sequence[Source]) -> 
         single = [
             other
             for other in others
-            if _is_key(other, [end for known, end in pairs if known.source in settled], query)
+            if _is_key(other, [end for known, end in pairs if known.source in settled], found)
         ]
         if not single:
             return others
@@ -27,13 +33,16 @@ def multipliers(query: Query, select: exp.Select, sources: Sequence[Source]) -> 
         others = [other for other in others if other not in single]
 
 
-def _is_key(source: Source, ends: list[End], query: Query) -> bool:
+def _is_key(source: Source, ends: list[End], found: Sequence[Join]) -> bool:
     if is_one_row(source.inner) or source.clause.text("kind").upper() in ("SEMI", "ANTI"):
         return True
     fixed = {end.column.lower() for end in ends if end.source is source}
     if source.table:
-        key = {name.lower() for name in source.table.primary_key}
-        return bool(key) and key <= fixed
+        keys = [
+            source.table.primary_key,
+            *(j.to_columns for j in found if j.to_table == source.table.name),
+        ]
+        return any(key and fixed.issuperset(map(str.lower, key)) for key in keys)
     if not isinstance(source.inner, exp.Select) or not group_keys(source.inner):
         return False
     outputs = [n.unalias() for n in source.inner.selects if n.alias_or_name.lower() in fixed]

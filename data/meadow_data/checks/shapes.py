@@ -99,7 +99,7 @@ class End(NamedTuple):
 
     @property
     def sql(self) -> str:
-        return f"{self.source.sql_alias}.{quote(self.column)}"
+        return f"{self.source.sql_alias}.{quote(self.column, self.source.dialect)}"
 
 
 def equalities(scopes: Scopes, select: exp.Select) -> Iterator[tuple[End, End]]:

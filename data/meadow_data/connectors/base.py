@@ -1,59 +1,108 @@
-"""What a kind of database must provide."""
+"""What a kind of database must provide: `engine`, `dialect`, `read_schema` and `cursor`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
+from meadow_data.connectors.sampling import Read, Sample, sample_rows
 from meadow_data.schema import Column, Schema, Table
 
 Row = tuple[Any, ...]
 
 
-class Cursor(Protocol):
+class Cursor(ABC):
     """Runs one query. Every failure is a `QueryError` or a `SourceError`."""
 
+    types: Sequence[str] = ()
+    """After `execute`: the columns' types as the engine names them, if it does."""
+
+    @abstractmethod
     def execute(self, sql: str) -> tuple[str, ...]:
         """Start the query and return its column names."""
 
+    @abstractmethod
     def fetch(self, count: int) -> Sequence[Row]:
         """Up to `count` further rows; none at the end."""
 
+    @abstractmethod
     def interrupt(self) -> None:
         """Stop `execute` or `fetch`. Called from another thread, perhaps many times."""
 
+    @abstractmethod
     def close(self) -> None: ...
 
 
-class Connector(Protocol):
+class Allowance(NamedTuple):
+    """How much Meadow may ask of a source beside the user's own queries."""
+
+    check_seconds: float = 0.0
+    """Added to the time for a query's checks, since each probe has a way to go."""
+    check_probes: int = 200
+    join_probes: int = 300
+    tables: int = 1_000_000
+    """Further ones are profiled only when a check or the user needs them."""
+
+
+class Connector(ABC):
     """A database, locked down so that it cannot write even if the guard is wrong."""
 
     engine: str
-    """The engine and its version, as a model should be told."""
+    """The engine and its version, as a model should be told. It may be set by `read_schema`."""
     dialect: str
     """sqlglot's name for the engine's SQL."""
+    allowance = Allowance()
+    row_number = "row_number() OVER ()"
+    """SQL that gives each row another value."""
 
-    def cursor(self) -> Cursor: ...
-
+    @abstractmethod
     def read_schema(self) -> Schema:
         """Read the catalogue, without scanning any table."""
 
+    @abstractmethod
+    def cursor(self, seconds: float) -> Cursor:
+        """Meadow interrupts it after `seconds`. A server should be told too, in case it cannot."""
+
+    def version(self) -> str | None:
+        """A cheap stamp that changes when the source does. Without one the catalogue is polled."""
+        return None
+
     def syntax_error(self, sql: str) -> str | None:
         """The engine's own complaint about a statement, which is not run."""
+        return None
 
-    def short_cell(self, column: Column, max_chars: int) -> str:
-        """SQL for the column's value, with long text and blobs cut short."""
+    def sample(self, table: Table, read: Read) -> Sample:
+        cells = [self.short_cell(table, column) for column in table.columns]
+        return sample_rows(table, cells, self.sample_clause, read)
 
-    def sample_condition(self, table: Table, rows: int, wanted: int) -> str:
-        """A WHERE condition that picks about `wanted` rows from all over, the same each time."""
+    def short_cell(self, table: Table, column: Column) -> str:
+        """SQL for the column's value, with text and blobs cut at `CELL_CHARS`."""
+        return table.quote(column.name)
+
+    def sample_clause(self, table: Table, rows: int, wanted: int) -> str:
+        """What follows the table's name to pick about `wanted` rows from all over."""
+        return ""
 
     def row_key(self, cells: Sequence[str]) -> str:
         """SQL for text that tells the cells' values apart, whatever their types and collations."""
+        return f"md5({joined_texts([f'CAST({cell} AS VARCHAR)' for cell in cells])})"
 
-    def version(self) -> str:
-        """A cheap stamp that changes when the source does."""
+    def holder_of(self, table: Table) -> "Connector":
+        """Where the table can be read by itself, if reading it here would first copy it."""
+        return self
 
-    def release(self) -> None:
-        """Let go of the source until it is next needed. No cursor is open."""
+    def release(self) -> None:  # noqa: B027 - optional
+        """Let go of any lock until the source is next needed. No cursor is open."""
+
+    def close(self) -> None:  # noqa: B027 - optional
+        """Drop idle connections. The connector may be used again."""
+
+
+def joined_texts(texts: Sequence[str]) -> str:
+    """Each with its length, so that no two lists give the same text."""
+    return " || ".join(
+        f"coalesce(CAST(length({text}) AS VARCHAR) || ':' || {text}, '-')" for text in texts
+    )
 
 
 def file_version(*paths: Path) -> str:

@@ -11,7 +11,8 @@ from uuid import uuid4
 
 import duckdb
 
-from meadow_data.connectors.base import Row, file_version
+from meadow_data.connectors.base import Connector, Cursor, Row, file_version
+from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.errors import DataError, QueryError, QueryRefused, SourceError
 from meadow_data.names import literal, quote
 from meadow_data.schema import Column, ForeignKey, Schema, Table, qualified
@@ -25,7 +26,7 @@ _ALTERED_TYPE = re.compile(r"\b(INTERVAL|TIMESTAMP_NS|TIME_NS|FLOAT)(?=[\[,)]|$)
 _IN_THIS_FILE = "database_name = current_database()"
 
 
-class DuckdbConnector:
+class DuckdbConnector(Connector):
     engine = f"DuckDB {duckdb.__version__}"
     dialect = "duckdb"
 
@@ -33,9 +34,9 @@ class DuckdbConnector:
         self._path = path
         self._lock = threading.Lock()
         self._instance: duckdb.DuckDBPyConnection | None = None
-        self._catalog = ""
+        self._search_path = ""
 
-    def cursor(self) -> "DuckdbCursor":
+    def cursor(self, seconds: float) -> Cursor:
         return DuckdbCursor(self._connection(), self._path)
 
     def read_schema(self) -> Schema:
@@ -50,15 +51,17 @@ class DuckdbConnector:
                 return str(error)
         return None
 
-    def short_cell(self, column: Column, max_chars: int) -> str:
+    def short_cell(self, table: Table, column: Column) -> str:
         name = quote(column.name)
         if column.type in ("VARCHAR", "JSON"):
-            return f"left({name}, {max_chars})"
+            return f"left({name}, {CELL_CHARS})"
         is_bulky = column.type.startswith(("BLOB", "STRUCT", "MAP", "UNION")) or "[" in column.type
-        return f"encode(left({name}::VARCHAR, {max_chars}))" if is_bulky else name
+        return f"encode(left({name}::VARCHAR, {CELL_CHARS}))" if is_bulky else name
 
-    def sample_condition(self, table: Table, rows: int, wanted: int) -> str:
-        return f"hash(rowid) % {rows} < {wanted}"
+    def sample_clause(self, table: Table, rows: int, wanted: int) -> str:
+        if table.row_id:
+            return f"WHERE hash(rowid) % {rows} < {wanted}"
+        return f"QUALIFY hash(row_number() OVER ()) % {rows} < {wanted}"
 
     def row_key(self, cells: Sequence[str]) -> str:
         return f"md5([{', '.join(f'hex(encode({cell}::VARCHAR))' for cell in cells)}]::VARCHAR)"
@@ -77,7 +80,7 @@ class DuckdbConnector:
             if self._instance is None:
                 self._instance = self._attach()
             connection = self._instance.cursor()
-        connection.execute(f"USE {self._catalog}")
+        connection.execute(f"SET search_path = {self._search_path}")
         return connection
 
     def _attach(self) -> duckdb.DuckDBPyConnection:
@@ -91,16 +94,10 @@ class DuckdbConnector:
                 "temp_directory": str(spill),
             }
         )
-        # Other clients name the catalogue after the file, and stored views may rely on that.
-        alias = "AS memory_db" if self._path.name.lower().split(".")[0] == "memory" else ""
         try:
-            instance.execute(f"ATTACH {literal(str(self._path))} {alias} (READ_ONLY, TYPE duckdb)")
-            [(name,)] = instance.execute(
-                "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL"
-            ).fetchall()
-            self._catalog = f"{quote(name)}.main"
+            self._search_path = literal(",".join(self._prepare(instance)))
             instance.execute(
-                f"USE {self._catalog}; DETACH memory; "
+                f"SET search_path = {self._search_path}; DETACH memory; "
                 "SET enable_external_access = false; SET lock_configuration = true"
             )
         except duckdb.Error as error:
@@ -108,8 +105,18 @@ class DuckdbConnector:
             raise _source_error(self._path, error) from None
         return instance
 
+    def _prepare(self, instance: duckdb.DuckDBPyConnection) -> list[str]:
+        """Attach what is to be read, and return the schemas in which a bare name is looked for."""
+        # Other clients name the catalogue after the file, and stored views may rely on that.
+        alias = "AS memory_db" if self._path.name.lower().split(".")[0] == "memory" else ""
+        instance.execute(f"ATTACH {literal(str(self._path))} {alias} (READ_ONLY, TYPE duckdb)")
+        [(name,)] = instance.execute(
+            "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL"
+        ).fetchall()
+        return [f"{quote(name)}.main"]
 
-class DuckdbCursor:
+
+class DuckdbCursor(Cursor):
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self._connection = connection
         self._path = path
@@ -196,6 +203,7 @@ def _read_tables(connection: duckdb.DuckDBPyConnection) -> tuple[Table, ...]:
             catalog=catalog if schema.lower() == catalog.lower() else "",
             is_view=bool(definition),
             definition=definition,
+            row_id="" if definition else "rowid",
             primary_key=primary_keys.get((schema, name), ()),
             foreign_keys=tuple(foreign_keys[schema, name]),
             comment=comment or "",

@@ -5,10 +5,12 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from meadow_data.connectors.base import Row, file_version
+from meadow_data.connectors.base import Connector, Cursor, Row, file_version
+from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.connectors.sqlite_catalog import read_tables
 from meadow_data.connectors.sqlite_quotes import reject_unknown_quoted_names
 from meadow_data.errors import DataError, MeadowError, QueryError, QueryRefused, SourceError
@@ -40,7 +42,7 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 
-class SqliteConnector:
+class SqliteConnector(Connector):
     engine = f"SQLite {sqlite3.sqlite_version}"
     dialect = "sqlite"
 
@@ -49,7 +51,7 @@ class SqliteConnector:
         self._log = Path(f"{path}-wal")
         self._idle: list[sqlite3.Connection] = []
 
-    def cursor(self) -> "SqliteCursor":
+    def cursor(self, seconds: float) -> "SqliteCursor":
         try:
             return SqliteCursor(self, self._idle.pop())
         except IndexError:
@@ -57,30 +59,31 @@ class SqliteConnector:
 
     def read_schema(self) -> Schema:
         with closing(self._connect()) as connection, self.explaining_errors():
-            return Schema(read_tables(connection))
+            tables = read_tables(connection)
+        return Schema(tuple(t if t.is_view else replace(t, row_id="rowid") for t in tables))
 
     def syntax_error(self, sql: str) -> str | None:
         with closing(self._connect()) as connection:
             return _complaint(connection, sql)
 
-    def short_cell(self, column: Column, max_chars: int) -> str:
+    def short_cell(self, table: Table, column: Column) -> str:
         name = quote(column.name)
         if re.match(r"(?i)\w*INT|REAL|FLOAT|DOUBLE|DECIMAL|NUMERIC|DATE|BOOL", column.type):
             return name
         return (
             f"CASE WHEN typeof({name}) IN ('text', 'blob') "
-            f"THEN coalesce(substr({name}, 1, {max_chars}), {name}) ELSE {name} END"
+            f"THEN coalesce(substr({name}, 1, {CELL_CHARS}), {name}) ELSE {name} END"
         )
 
-    def sample_condition(self, table: Table, rows: int, wanted: int) -> str:
+    def sample_clause(self, table: Table, rows: int, wanted: int) -> str:
         """One row from each of `wanted` stretches of row ids, found without a scan."""
         name = table.sql_name
         lowest, highest = (f"(SELECT {end}(_rowid_) FROM {name})" for end in ("min", "max"))
         # A fixed stride would miss whatever repeats in step with it.
         place = f"(i + (i * i % 9973) / 9973.0) / {wanted}"
         return (
-            f"_rowid_ IN (WITH RECURSIVE meadow_steps(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM "
-            f"meadow_steps WHERE i + 1 < {wanted}), meadow_starts(meadow_start) AS (SELECT "
+            "WHERE _rowid_ IN (WITH RECURSIVE meadow_steps(i) AS (SELECT 0 UNION ALL SELECT i + 1 "
+            f"FROM meadow_steps WHERE i + 1 < {wanted}), meadow_starts(meadow_start) AS (SELECT "
             f"{lowest} + {place} * ({highest} - {lowest}) FROM meadow_steps) "
             f"SELECT (SELECT min(_rowid_) FROM {name} WHERE _rowid_ >= meadow_start) "
             "FROM meadow_starts)"
@@ -179,7 +182,7 @@ def _uses_wal(path: Path) -> bool:
         return False
 
 
-class SqliteCursor:
+class SqliteCursor(Cursor):
     def __init__(self, connector: SqliteConnector, connection: sqlite3.Connection) -> None:
         self._connector = connector
         self._connection = connection

@@ -8,7 +8,6 @@ from meadow_data.context.render import Renderer
 from meadow_data.context.values import ValueIndex, ValueMatch
 from meadow_data.display import quoted, shorten
 from meadow_data.joins.model import JoinGraph
-from meadow_data.names import quote
 from meadow_data.profile.model import TableProfile
 from meadow_data.schema import Schema
 from meadow_data.words import text_words
@@ -119,7 +118,8 @@ class ContextBuilder:
         room -= len(heading)
         columns: dict[str, list[str]] = {}
         for _, _, (table, column, value) in usable:
-            label = f"\n  {self._schema[table].sql_name}.{quote(column)}: "
+            owner = self._schema[table]
+            label = f"\n  {owner.sql_name}.{owner.quote(column)}: "
             text = quoted(value, 120)
             cost = len(text) + (2 if label in columns else len(label))
             if cost <= room and len(columns.get(label, ())) < _VALUES_A_COLUMN:

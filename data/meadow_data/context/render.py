@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 
 from meadow_data.display import preview, quoted, shorten, without_enum_values
 from meadow_data.joins.model import Join
-from meadow_data.names import quote
 from meadow_data.profile.model import ColumnProfile, TableProfile
 from meadow_data.schema import Column, Schema, Table
-from meadow_data.words import name_words
+from meadow_data.words import is_secret, name_words
 
 _ALL_VALUES_UP_TO = 25
 _VALUE_LIST_CHARS = 320
@@ -32,17 +31,22 @@ class Renderer:
         parts += self._composite_keys(table)
         if len(shown) < len(table.columns):
             parts.append(f"... and {len(table.columns) - len(shown)} more columns")
-        return _remarked(f"{_title(table)} ({', '.join(parts)})", [preview(table.comment, 160)])
+        return _remarked(
+            f"{_title(table)} ({', '.join(parts)})",
+            [preview(table.comment, 160), self._totals(table)],
+        )
 
     def terse(self, table: Table) -> str:
         """Names and joins alone, for a table that is unlikely to be needed."""
         targets = {
-            column: f" -> {self._schema[join.to_table].sql_name}.{quote(to_column)}"
+            column: f" -> {self._schema[join.to_table].sql_name}.{table.quote(to_column)}"
             for join in self._joins.get(table.name, ())
             if not join.doubtful
             for column, to_column in zip(join.columns, join.to_columns, strict=True)
         }
-        names = (quote(column.name) + targets.get(column.name, "") for column in table.columns)
+        names = (
+            table.quote(column.name) + targets.get(column.name, "") for column in table.columns
+        )
         return f"{_title(table)} ({', '.join(names)})"
 
     def cut_to(self, table: Table, max_chars: int, words: Collection[str]) -> str:
@@ -59,7 +63,11 @@ class Renderer:
         return text
 
     def full(self, table: Table, profile: TableProfile | None) -> str:
-        lines = [_remarked(_title(table), [_size(profile), preview(table.comment, 400)])]
+        lines = [
+            _remarked(
+                _title(table), [_size(profile), preview(table.comment, 400), self._totals(table)]
+            )
+        ]
         single = {j.columns[0]: j for j in self._joins.get(table.name, ()) if len(j.columns) == 1}
         for column in table.columns:
             remarks = [preview(column.comment, 300)]
@@ -74,9 +82,16 @@ class Renderer:
             lines.append(_remarked(f"  {self._definition(table, column)}", remarks))
         return "\n".join([*lines, *(f"  {key}" for key in self._composite_keys(table))])
 
+    def _totals(self, table: Table) -> str:
+        if not table.totals:
+            return ""
+        which = preview(" OR ".join(total.condition for total in table.totals), 300)
+        where = "some rows" if self._private else f"rows where {which}"
+        return f"{where} are totals of the others: leave them out of sums, counts and rankings"
+
     def _definition(self, table: Table, column: Column) -> str:
         declared = without_enum_values(column.type) if self._private else column.type
-        parts = [quote(column.name), preview(declared, 200)]
+        parts = [table.quote(column.name), preview(declared, 200)]
         if table.primary_key == (column.name,):
             parts.append("PRIMARY KEY")
         parts += [
@@ -87,16 +102,21 @@ class Renderer:
         return " ".join(filter(None, parts))
 
     def _composite_keys(self, table: Table) -> list[str]:
-        keys = [f"PRIMARY KEY {_listed(table.primary_key)}"] if len(table.primary_key) > 1 else []
+        keys = (
+            [f"PRIMARY KEY {_listed(table, table.primary_key)}"]
+            if len(table.primary_key) > 1
+            else []
+        )
         return keys + [
-            f"{_listed(join.columns)} {self._reference(join)}"
+            f"{_listed(table, join.columns)} {self._reference(join)}"
             for join in self._joins.get(table.name, ())
             if len(join.columns) > 1
         ]
 
     def _reference(self, join: Join) -> str:
         verb = "REFERENCES" if join.declared else "MAY JOIN" if join.doubtful else "JOINS"
-        return f"{verb} {self._schema[join.to_table].sql_name} {_listed(join.to_columns)}"
+        target = self._schema[join.to_table]
+        return f"{verb} {target.sql_name} {_listed(target, join.to_columns)}"
 
     def _facts(self, column: ColumnProfile, table: TableProfile, is_key: bool) -> list[str]:
         if not table.rows_read:
@@ -106,7 +126,8 @@ class Renderer:
         facts = column.formats
         if column.is_key and not is_key and table.rows_read > 1 and column.kind != "number":
             facts.append("unique in the sample" if table.sampled else "unique")
-        if not (self._private or column.kind == "other" or (is_key and column.kind == "integer")):
+        is_withheld = self._private or is_secret(column.name)
+        if not (is_withheld or column.kind == "other" or (is_key and column.kind == "integer")):
             facts.append(_values(column, table.sampled, is_key))
         if column.placeholders:
             which = "some values" if self._private else _quoted_list(column.placeholders[:4])
@@ -143,6 +164,7 @@ def _size(profile: TableProfile | None) -> str:
     if profile is None or profile.problem:
         return ""
     rows = "many rows" if profile.rows is None else f"{profile.rows:,} rows"
+    rows = "about " * profile.estimated + rows
     return f"{rows}; notes are from a sample of {profile.rows_read:,}" if profile.sampled else rows
 
 
@@ -150,8 +172,8 @@ def _title(table: Table) -> str:
     return f"{'VIEW' if table.is_view else 'TABLE'} {table.sql_name}"
 
 
-def _listed(names: Sequence[str]) -> str:
-    return f"({', '.join(map(quote, names))})"
+def _listed(table: Table, names: Sequence[str]) -> str:
+    return f"({', '.join(map(table.quote, names))})"
 
 
 def _quoted_list(values: Sequence[object]) -> str:

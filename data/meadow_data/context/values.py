@@ -8,7 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from meadow_data.profile.model import TableProfile
-from meadow_data.words import FILLER_WORDS, text_words
+from meadow_data.words import FILLER_WORDS, is_secret, text_words
 
 _LONGEST_VALUE_CHARS = 120
 _LONGEST_PHRASE_WORDS = 10
@@ -38,7 +38,7 @@ class ValueIndex:
         self._by_shape: dict[tuple[int, int, str], list[str]] = defaultdict(list)
         for table in profiles:
             for column in table.columns:
-                if column.kind == "text" and not column.date_format:
+                if column.kind == "text" and not (column.date_format or is_secret(column.name)):
                     for value in column.values:
                         if isinstance(value, str) and len(value) <= _LONGEST_VALUE_CHARS:
                             self._add(Place(table.name, column.name, value))

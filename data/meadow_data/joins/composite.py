@@ -7,7 +7,6 @@ from itertools import combinations, islice, product
 
 from meadow_data.joins import naming
 from meadow_data.joins.values import Prober, Side
-from meadow_data.names import quote
 from meadow_data.words import name_words
 
 Sides = tuple[Side, ...]
@@ -96,16 +95,18 @@ def _fits(side: Side, part: Side) -> bool:
 
 
 def _found(pairing: Sides, key: Sides, prober: Prober) -> tuple[int, int]:
-    names = [quote(side.name) for side in pairing]
+    names = [side.sql_name for side in pairing]
     present = " AND ".join(f"{name} IS NOT NULL" for name in names)
     equal = " AND ".join(
-        f"p.{quote(part.name)} = c.{name}" for part, name in zip(key, names, strict=True)
+        f"p.{part.sql_name} = c.{name}" for part, name in zip(key, names, strict=True)
     )
     result = prober.read(
         f"SELECT count(CASE WHEN EXISTS (SELECT 1 FROM {key[0].table.sql_name} p WHERE {equal}) "
         f"THEN 1 END), count(*) FROM (SELECT DISTINCT {', '.join(names)} "
         f"FROM {pairing[0].table.sql_name} WHERE {present} ORDER BY {', '.join(names)} "
-        f"LIMIT {_TUPLES_TRIED}) c"
+        f"LIMIT {_TUPLES_TRIED}) c",
+        key[0].table,
+        pairing[0].table,
     )
     return (result.rows[0][0], result.rows[0][1]) if result else (0, 0)
 
@@ -116,9 +117,10 @@ def is_unique(columns: Sides, prober: Prober) -> bool:
         return True
     if len(columns) == 1 and not (columns[0].is_unique and columns[0].rows.sampled):
         return columns[0].is_unique
-    names = [quote(side.name) for side in columns]
+    names = [side.sql_name for side in columns]
     result = prober.read(
         f"SELECT 1 FROM {table.sql_name} WHERE {names[0]} IS NOT NULL "
-        f"GROUP BY {', '.join(names)} HAVING count(*) > 1 LIMIT 1"
+        f"GROUP BY {', '.join(names)} HAVING count(*) > 1 LIMIT 1",
+        table,
     )
     return result is not None and not result.rows

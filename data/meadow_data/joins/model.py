@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from meadow_data.names import quote
 from meadow_data.schema import Schema
 
 ColumnKey = tuple[str, str]
@@ -31,9 +30,11 @@ class Join:
     """What a query must allow for, such as rows with no match."""
 
     def condition(self, schema: Schema) -> str:
-        left, right = (schema[name].sql_name for name in (self.table, self.to_table))
+        left, right = schema[self.table], schema[self.to_table]
         pairs = zip(self.columns, self.to_columns, strict=True)
-        return " AND ".join(f"{left}.{quote(a)} = {right}.{quote(b)}" for a, b in pairs)
+        return " AND ".join(
+            f"{left.sql_name}.{left.quote(a)} = {right.sql_name}.{right.quote(b)}" for a, b in pairs
+        )
 
 
 class JoinGraph:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from meadow_data.joins import naming
 from meadow_data.joins.values import Prober, Side, is_no_coincidence, spans_parent
-from meadow_data.names import quote
 from meadow_data.profile.model import Value
 
 _NAMED = 0.6
@@ -120,8 +119,10 @@ class Matcher:
             return True
         if not 0 < child.profile.nulls <= child.rows.rows_read / 4 or child.size < 2:
             return False
-        pairs = f"SELECT {quote(parent.name)}, {quote(child.name)} FROM {child.table.sql_name}"
-        result = self._prober.read(pairs, _HIERARCHY_ROWS)
+        if (child.rows.rows or _HIERARCHY_ROWS) >= _HIERARCHY_ROWS:
+            return False
+        pairs = f"SELECT {parent.sql_name}, {child.sql_name} FROM {child.table.sql_name}"
+        result = self._prober.read(pairs, child.table, max_rows=_HIERARCHY_ROWS)
         if result is None or result.truncated:
             return False
         above = {str(key): str(up) for key, up in result.rows if up is not None}

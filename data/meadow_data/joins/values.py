@@ -8,7 +8,7 @@ from functools import cached_property
 
 from meadow_data.errors import QueryError
 from meadow_data.joins import naming
-from meadow_data.names import literal, quote
+from meadow_data.names import literal
 from meadow_data.profile.model import ColumnProfile, TableProfile, Value
 from meadow_data.reader import Reader
 from meadow_data.results import Result
@@ -16,7 +16,6 @@ from meadow_data.schema import Table
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}(\.0)?")
 _VALUES_TRIED = 200
-_MOST_PROBES = 300
 _PROBE_SECONDS = 3.0
 _SURPRISE = 7.0  # Odds of about a thousand to one.
 
@@ -32,6 +31,10 @@ class Side:
     @property
     def name(self) -> str:
         return self.profile.name
+
+    @property
+    def sql_name(self) -> str:
+        return self.table.quote(self.name)
 
     @cached_property
     def as_stored(self) -> dict[Value, Value]:
@@ -103,13 +106,14 @@ class Prober:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._left = _MOST_PROBES
+        self._left = reader.connector.allowance.join_probes
 
-    def read(self, sql: str, max_rows: int = 1) -> Result | None:
+    def read(self, sql: str, *tables: Table, max_rows: int = 1) -> Result | None:
+        """`tables` are those that the query reads."""
         self._left -= 1
-        if self._left >= 0:
+        if self._left >= 0 and (reader := self._reader.nearest(*tables)):
             with suppress(QueryError):
-                return self._reader.read(sql, max_rows, _PROBE_SECONDS)
+                return reader.read(sql, max_rows, _PROBE_SECONDS)
         return None
 
     def found(self, child: Side, parent: Side) -> tuple[int, int] | None:
@@ -132,9 +136,10 @@ class Prober:
             literal(str(child.as_stored[value]).strip()) if as_text else str(value)
             for value in tried
         )
-        key = quote(parent.name)
+        key = parent.sql_name
         result = self.read(
-            f"SELECT count(DISTINCT {key}) FROM {parent.table.sql_name} WHERE {key} IN ({listed})"
+            f"SELECT count(DISTINCT {key}) FROM {parent.table.sql_name} WHERE {key} IN ({listed})",
+            parent.table,
         )
         return (result.rows[0][0], len(tried)) if result else None
 

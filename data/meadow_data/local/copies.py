@@ -11,16 +11,17 @@ from weakref import WeakValueDictionary
 
 from sqlglot import exp
 
-from meadow_data.connectors import connect
+from meadow_data.catalogue import Snapshot
+from meadow_data.connectors import connect_database
 from meadow_data.connectors.base import Connector, Row
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout
 from meadow_data.local.duckdb_writer import DuckdbWriter
+from meadow_data.local.foreign import ForeignWriter, for_duckdb
 from meadow_data.local.needs import Extract, Needs
 from meadow_data.local.rows import LocalRows
 from meadow_data.local.sqlite_writer import SqliteWriter
 from meadow_data.local.writer import Writer
 from meadow_data.results import RowStream
-from meadow_data.schema import Schema
 from meadow_data.statement import draws_at_random, outside_tables
 
 MAX_COPIED_ROWS = 1_000_000
@@ -34,13 +35,14 @@ OpenRows = Callable[[str], AbstractContextManager[RowStream]]
 class Copy:
     """A database in a temporary folder, which goes when nothing refers to it any more."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
         self._folder = tempfile.TemporaryDirectory(prefix="meadow-", ignore_cleanup_errors=True)
         self.path = Path(self._folder.name, "copy.db")
 
     def connect(self) -> Connector:
         """Locked down as any source is."""
-        return connect(self.path)
+        return connect_database(self.path, self._kind)
 
 
 class LocalTables:
@@ -63,7 +65,7 @@ class LocalTables:
         self,
         sql: str,
         tree: exp.Expr,
-        schema: Schema,
+        source: Snapshot,
         open_rows: OpenRows,
         seconds: float,
         cancel: threading.Event,
@@ -76,22 +78,28 @@ class LocalTables:
 
         local = self.named_in(tree)
         names = {rows.table: rows for rows in local}
-        needs = Needs(sql, tree, names, schema, self._source.dialect, columns_of)
-        key = (self._source.version(), *names, *needs.extracts, *sorted(needs.looked_up))
+        dialect = self._source.dialect
+        needs = Needs(sql, tree, names, source.schema, dialect, columns_of)
+        on_copy, extracts = needs.sql_on_copy, needs.extracts
+        if dialect not in ("sqlite", "duckdb"):
+            on_copy, extracts = for_duckdb(on_copy, extracts, dialect)
+        key = (source.version, *names, *extracts, *sorted(needs.looked_up))
         copy = None if draws_at_random(tree) else self._copies.get(key)
         if copy is None:
-            copy = Copy()
+            copy = Copy("sqlite" if dialect == "sqlite" else "duckdb")
             writer: Writer
-            if self._source.dialect == "sqlite":
-                writer = SqliteWriter(copy.path, schema, needs.looked_up)
-            else:
+            if dialect == "sqlite":
+                writer = SqliteWriter(copy.path, source.schema, needs.looked_up)
+            elif dialect == "duckdb":
                 writer = DuckdbWriter(copy.path)
+            else:
+                writer = ForeignWriter(copy.path, dialect)
             with closing(writer):
-                _Filling(writer, copy.path, seconds, cancel).fill(local, needs.extracts, open_rows)
+                _Filling(writer, copy.path, seconds, cancel).fill(local, extracts, open_rows)
         with self._lock:
             others = [item for item in self._copies.items() if item[0] != key]
             self._copies = dict([*others, (key, copy)][-_COPIES_KEPT:])
-        return copy, needs.sql_on_copy
+        return copy, on_copy
 
     def drop_copies(self) -> None:
         self._copies = {}
@@ -116,7 +124,8 @@ class _Filling:
             self._writer.store(held)
         for extract in extracts:
             with open_rows(self._writer.query_for(extract)) as rows:
-                self._writer.copy(extract, self._batches(rows, extract.name), read)
+                typed = extract._replace(types=tuple(rows.types))
+                self._writer.copy(typed, self._batches(rows, extract.name), read)
 
     def _batches(self, rows: Iterable[Row], name: str) -> Iterator[list[Row]]:
         remaining = iter(rows)

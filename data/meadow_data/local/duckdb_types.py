@@ -42,6 +42,10 @@ class TypeTally:
         return self._exact_type or "VARCHAR"
 
     @property
+    def is_empty(self) -> bool:
+        return self._kinds <= {type(None)}
+
+    @property
     def is_mixed(self) -> bool:
         return self._exact_type is None
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from meadow_data.connectors.base import Row
 from meadow_data.local.duckdb_types import TypeTally, as_duckdb_text
@@ -55,13 +56,16 @@ class DuckdbWriter:
         collations: Sequence[str],
     ) -> None:
         definitions = map(" ".join, zip(map(quote, columns), types, collations, strict=True))
-        cells = ", ".join(f"cells[{place}]::{kind}" for place, kind in enumerate(types, 1))
-        rows = """SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS cells"""
         with explaining(self._error):
             self._connection.execute(f"CREATE TABLE {table} ({', '.join(definitions)})")
             for batch in batches:
-                insert = f"INSERT INTO {table} SELECT {cells} FROM ({rows})"
-                self._connection.execute(insert, [json.dumps(batch)])
+                insert_texts(self._connection, table, batch, types)
 
     def close(self) -> None:
         self._connection.close()
+
+
+def insert_texts(connection: Any, table: str, rows: Sequence[Row], types: Sequence[str]) -> None:
+    cells = ", ".join(f"cells[{place}]::{kind}" for place, kind in enumerate(types, 1))
+    unpacked = """SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS cells"""
+    connection.execute(f"INSERT INTO {table} SELECT {cells} FROM ({unpacked})", [json.dumps(rows)])

@@ -7,7 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from meadow_data.local.rows import LocalRows
-from meadow_data.names import literal, quote
+from meadow_data.names import literal
 from meadow_data.scopes import Scopes, Source
 
 _MOST_KEYS = 10_000
@@ -36,7 +36,7 @@ def key_filters(node: exp.Table, scopes: Scopes, local: Mapping[str, LocalRows])
         if pattern and pattern.match(column.type) and len(keys) <= _MOST_KEYS:
             listed = ", ".join(literal(k) if isinstance(k, str) else str(k) for k in sorted(keys))
             if listed.isprintable():
-                yield f"{quote(column.name)} IN ({listed})"
+                yield f"{source.table.quote(column.name)} IN ({listed})"
 
 
 def _must_equal(source: Source, scopes: Scopes) -> Iterator[tuple[str, Source, str]]:

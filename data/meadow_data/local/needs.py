@@ -9,7 +9,6 @@ from sqlglot import TokenType, exp
 
 from meadow_data.local.keys import key_filters
 from meadow_data.local.rows import LocalRows
-from meadow_data.names import quote
 from meadow_data.schema import Schema, qualified
 from meadow_data.scopes import Scopes
 from meadow_data.statement import Edit, apply_edits, defining_cte, draws_at_random, span
@@ -33,6 +32,9 @@ class Extract(NamedTuple):
     with_clause: str
     source: str
     condition: str
+    computed: tuple[tuple[str, str], ...] = ()
+    """Further columns, each with the SQL by which the source works it out."""
+    types: tuple[str, ...] = ()
 
     def select(self, cells: Sequence[str]) -> str:
         where = f" WHERE {self.condition}" if self.condition else ""
@@ -73,8 +75,12 @@ class Needs:
             if id(cte) in left_to_source or (cte is None and not self._is_local(node)):
                 start, end = span(node.parts[0])[0], span(node.this)[1]  # type: ignore[arg-type]
                 extract = self._drawn.get(id(cte)) or self._extract(node, self._sql[start:end], cte)
-                alias = "" if node.alias else f" AS {quote(node.name)}"
+                alias = "" if node.alias else f" AS {self._alias(node)}"
                 yield Edit(start, end, extract.copy + alias)
+
+    def _alias(self, node: exp.Table) -> str:
+        name: exp.Expr = node.args["alias"].this if node.alias else node.this
+        return name.sql(self._dialect, comments=False)
 
     def _is_local(self, node: exp.Table) -> bool:
         return not node.db and node.name.lower() in self._local
@@ -107,7 +113,7 @@ class Needs:
         columns = every
         if not is_shared and not self._needs_every_column(node):
             columns = [name for name in every if name.lower() in self._named] or every[:1]
-        if table and not table.is_view:
+        if table and table.row_id == "rowid":
             # Otherwise these would silently number the rows of the copy.
             columns = columns + [n for n in _ROW_IDS if n in self._named and not table.column(n)]
         tests = [*self._filters(node, {name.lower() for name in every})]
@@ -117,7 +123,7 @@ class Needs:
             node.name,
             tuple(columns),
             clause,
-            f"{written} AS {quote(node.alias_or_name)}",
+            f"{written} AS {self._alias(node)}",
             "" if is_shared else " AND ".join(tests),
         )
         if is_shared:

@@ -24,5 +24,6 @@ class LocalRows:
 
     @property
     def select_all(self) -> str:
-        """With the columns spelt out, so that the checks know them."""
-        return f"SELECT {', '.join(map(quote, self.columns))} FROM {self.table}"
+        """With the columns spelt out, so that the checks know them. Quoted to suit any dialect."""
+        names = ", ".join(quote(name, "postgres") for name in self.columns)
+        return f"SELECT {names} FROM {self.table}"

@@ -1,14 +1,14 @@
-"""Profiling a table from all its rows, or from an even sample of a big one."""
+"""Profiling a table from what its connector has read of it."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
+from meadow_data.connectors.sampling import CELL_CHARS, Tally
 from meadow_data.display import as_text
 from meadow_data.errors import QueryError, QueryTimeout
 from meadow_data.profile import formats
@@ -16,10 +16,6 @@ from meadow_data.profile.model import ColumnProfile, Kind, TableProfile, Value
 from meadow_data.reader import Reader
 from meadow_data.schema import Table
 
-_MOST_ROWS = 50_000
-_MOST_CELLS = 1_000_000
-_FEWEST_ROWS = 1_000
-_CELL_CHARS = 200
 _COUNTS_KEPT = 30
 _VALUES_JUDGED = 2_000
 _TABLE_SECONDS = 20.0
@@ -29,51 +25,43 @@ _VIEW_SECONDS = 1.0  # A stored view may hide any amount of work.
 def profile_table(table: Table, reader: Reader, values_kept: int) -> TableProfile:
     if not table.columns:
         return TableProfile(table.name, None, problem="it cannot be read")
+    near = reader.nearest(table) or reader
+    seconds = _VIEW_SECONDS if table.is_view else _TABLE_SECONDS
+    seconds += near.connector.allowance.check_seconds
     try:
-        total, rows = _read(table, reader)
+        sample = near.connector.sample(table, lambda sql, most: near.read(sql, most, seconds).rows)
     except QueryError as error:
         problem = "it took too long to read" if isinstance(error, QueryTimeout) else str(error)
         return TableProfile(table.name, None, problem=problem)
-    cells = zip(*rows, strict=True) if rows else [()] * len(table.columns)
     columns = tuple(
-        profile_column(column.name, values, values_kept)
-        for column, values in zip(table.columns, cells, strict=True)
+        _profile_column(column.name, tally, sample.rows_read, values_kept)
+        for column, tally in zip(table.columns, sample.columns, strict=True)
     )
-    return TableProfile(table.name, total, len(rows), columns)
+    return TableProfile(
+        table.name, sample.total, sample.rows_read, columns, estimated=sample.is_estimate
+    )
 
 
-def _read(table: Table, reader: Reader) -> tuple[int | None, list[tuple[Any, ...]]]:
-    wanted = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_CELLS // len(table.columns)))
-    seconds = _VIEW_SECONDS if table.is_view else _TABLE_SECONDS
-    connector = reader.connector
-    cells = ", ".join(connector.short_cell(column, _CELL_CHARS) for column in table.columns)
-    everything = f"SELECT {cells} FROM {table.sql_name}"
-    total = None
-    if not table.is_view:
-        with suppress(QueryTimeout):
-            [(total,)] = reader.read(f"SELECT count(*) FROM {table.sql_name}", 1, seconds).rows
-    if total and total > wanted:
-        with suppress(QueryError):  # Not every table has row ids.
-            sample = f"{everything} WHERE {connector.sample_condition(table, total, wanted)}"
-            return total, reader.read(sample, wanted * 2, seconds).rows
-    result = reader.read(everything, wanted, seconds)
-    return total if result.truncated else len(result.rows), result.rows
-
-
-def profile_column(name: str, cells: Sequence[Any], values_kept: int) -> ColumnProfile:
-    types = set(map(type, cells)) - {type(None)}
+def _profile_column(name: str, tally: Tally, rows: int, values_kept: int) -> ColumnProfile:
+    types = set(map(type, tally.values)) - {type(None)}
     kind = _kind(types)
-    present = [cell for cell in cells if cell is not None]
+    present = [cell for cell in tally.values if cell is not None]
     if not types <= {str, int}:
         present = list(map(_plain, present))
-    counts: Counter[Value] = Counter(present)
-    long_text = any(isinstance(value, str) and len(value) >= _CELL_CHARS for value in counts)
+    counts: Counter[Value]
+    if tally.counts is None:
+        counts = Counter(present)
+        nulls, distinct = rows - len(present), len(counts)
+    else:
+        counts = Counter(dict(zip(present, tally.counts, strict=True)))
+        nulls, distinct = tally.nulls, tally.distinct
+    long_text = any(isinstance(value, str) and len(value) >= CELL_CHARS for value in counts)
     profile = ColumnProfile(
         name,
         kind,
-        nulls=len(cells) - len(present),
-        distinct=len(counts),
-        is_key=bool(cells) and len(counts) == len(cells),
+        nulls=nulls,
+        distinct=distinct,
+        is_key=0 < rows == distinct,
         long_text=long_text or kind == "other",
     )
     if kind in ("empty", "other"):
@@ -108,7 +96,7 @@ def _kind(types: set[type]) -> Kind:
 def _plain(cell: Any) -> Value:
     if isinstance(cell, (float, Decimal)):
         return float(cell) if math.isfinite(cell) else str(float(cell))
-    return cell if type(cell) is int else as_text(cell)[:_CELL_CHARS]
+    return cell if type(cell) is int else as_text(cell)[:CELL_CHARS]
 
 
 def _with_text_traits(profile: ColumnProfile, texts: list[str], mixed_types: bool) -> ColumnProfile:

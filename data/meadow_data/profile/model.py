@@ -67,10 +67,12 @@ class TableProfile:
     columns: tuple[ColumnProfile, ...] = ()
     problem: str = ""
     """Why there is no profile, if there is none."""
+    estimated: bool = False
+    """`rows` is from the engine's statistics."""
 
     @property
     def sampled(self) -> bool:
-        return self.rows_read != self.rows
+        return self.estimated or self.rows_read != self.rows
 
     def column(self, name: str) -> ColumnProfile | None:
         return self._columns_by_name.get(name)
@@ -81,12 +83,13 @@ class TableProfile:
 
     def to_json(self) -> str:
         columns = [vars(column) for column in self.columns]
-        return json.dumps([self.name, self.rows, self.rows_read, columns])
+        return json.dumps([self.name, self.rows, self.rows_read, self.estimated, columns])
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        name, rows, rows_read, columns = json.loads(text)
-        return cls(name, rows, rows_read, tuple(ColumnProfile(**with_tuples(c)) for c in columns))
+        name, rows, rows_read, estimated, fields = json.loads(text)
+        columns = tuple(ColumnProfile(**with_tuples(column)) for column in fields)
+        return cls(name, rows, rows_read, columns, estimated=estimated)
 
 
 def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

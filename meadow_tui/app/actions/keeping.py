@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from meadow_agents.history.folder import summaries
 from meadow_agents.memory.store import Memory
 from meadow_data import MeadowError
+from meadow_data.sources import identity
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.conversations import ConversationPicker
 from meadow_tui.app.dialogs.form import Field, Form, Job
@@ -29,13 +29,11 @@ async def do_open(desk: Desk, _: str) -> None:
         raise MeadowError("No other conversation is saved yet.")
     if chosen := await desk.ask(ConversationPicker(others)):
         own = desk.frame.settings
+        is_same = identity(own.sources) == chosen.source
         # A memory file that was named for one database is not another's.
-        is_same = (
-            not own.source
-            or Path(chosen.source).resolve() == Path(own.source).expanduser().resolve()
-        )
-        memory = own.memory if is_same else None
-        desk.connect(replace(own, source="", resume=chosen.id, memory=memory))
+        memory = own.memory if is_same or not own.sources else None
+        same = own if is_same else replace(own, sources=(), reading={})
+        desk.connect(replace(same, resume=chosen.id, memory=memory))
 
 
 def do_new(desk: Desk, _: str) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from meadow_agents.llm.provider import preload
-from meadow_agents.llm.weights import NOT_INSTALLED, Weights, is_installed
+from meadow_agents.llm.weights import Weights, is_installed, not_installed
 from meadow_data import MeadowError
 from meadow_tui import providers, wording
 from meadow_tui.app import look
@@ -153,7 +153,7 @@ async def _server(desk: Desk) -> Choice | None:
 
 async def _embedded(desk: Desk) -> Choice | None:
     if not is_installed():
-        raise MeadowError(NOT_INSTALLED)
+        raise MeadowError(not_installed())
     name = await desk.ask(Menu("Which model?", "", _EMBEDDED))
     if name == "other":
         words = "A file's path, or OWNER/REPOSITORY/FILE.gguf on Hugging Face."

@@ -18,12 +18,12 @@ from meadow_data import MeadowError, Workspace
 from meadow_data.background import in_background
 from meadow_data.display import preview, quoted
 from meadow_data.joins.model import Join
-from meadow_data.names import quote
 from meadow_data.profile.model import TableProfile
 from meadow_data.schema import Column, Schema, Table
 from meadow_data.words import fold
 from meadow_tui import profile_wording, wording
 from meadow_tui.app import look
+from meadow_tui.app.help import remark_line
 
 _MOST_LISTED = 200
 _COMMON_VALUES = 10
@@ -138,7 +138,7 @@ class SchemaScreen(ModalScreen[str | None]):
     def on_input_submitted(self) -> None:
         if self._chosen:
             table, column = self._chosen
-            self.dismiss(table.sql_name + (f".{quote(column.name)}" if column else ""))
+            self.dismiss(table.sql_name + (f".{table.quote(column.name)}" if column else ""))
 
 
 def _described(
@@ -155,7 +155,8 @@ def _described(
     columns = [
         _column(c, profile, in_full=bool(column)) for c in ([column] if column else table.columns)
     ]
-    parts = [look.lines(heading, look.text(table.comment)), look.lines(*columns)]
+    remarks = [remark_line(r) for r in table.remarks if column is None or column.name in r.columns]
+    parts = [look.lines(heading, look.text(table.comment), *remarks), look.lines(*columns)]
     found = [
         look.lines(
             look.text(join.condition(schema)),

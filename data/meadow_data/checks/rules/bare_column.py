@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import numbered
 from meadow_data.checks.shapes import aggregates, group_keys, is_one_row, sort_keys
+from meadow_data.display import stored
 from meadow_data.scopes import Source
 
 

@@ -20,7 +20,7 @@ def check(query: Query) -> Iterator[Problem | None]:
         tree.args.get("where")
         or any(n.find(exp.Column, exp.Star, exp.AggFunc, exp.Select) for n in tree.selects)
     )
-    if isinstance(tree, exp.Show) or (reads_data and shows_data):
+    if isinstance(tree, (exp.Show, exp.Command)) or (reads_data and shows_data):
         yield None
     else:
         yield warning(

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
+from meadow_data.display import stored
 from meadow_data.names import literal
 
 _DAY = re.compile(r"\d{4}-\d\d(-\d\d)?")
@@ -24,7 +25,7 @@ def check(query: Query) -> Iterator[Problem | None]:
         name = origin.sql_name
         later = query.first(
             f"SELECT {name} FROM {origin.table.sql_name} WHERE {name} > {query.sql(bound)} "
-            f"AND CAST({name} AS TEXT) LIKE {literal(text.name + '%')}"
+            f"AND CAST({name} AS VARCHAR) LIKE {literal(text.name + '%')}"
         )
         if later is None:
             yield None

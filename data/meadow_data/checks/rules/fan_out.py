@@ -1,6 +1,7 @@
 """A sum, average or count that a join inflates."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
 
 from sqlglot import exp
@@ -9,6 +10,7 @@ from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import most_repeats, most_repeats_below, multipliers, numbered
 from meadow_data.checks.shapes import aggregates, counts_rows, group_keys, is_total
+from meadow_data.index import NotReady
 from meadow_data.scopes import Source, own
 
 
@@ -106,6 +108,9 @@ def _inflated(
     ):
         return None
     times = most_repeats(query, select, sources, *_counted(query, call, argument))
+    if times and len(others) > 1:
+        with suppress(NotReady):
+            others = multipliers(query, select, sources, query.index.graph().joins) or others
     return _report(query, call, sources, others, times) if times else None
 
 

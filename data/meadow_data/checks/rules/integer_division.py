@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import aggregates, group_keys
+from meadow_data.display import stored
 from meadow_data.scopes import own
+
+_SLACK = 0.001
 
 
 def check(query: Query) -> Iterator[Problem | None]:
@@ -15,18 +18,21 @@ def check(query: Query) -> Iterator[Problem | None]:
         return  # Its / keeps the fraction, and // says what it does.
     for select in query.selects:
         for division in own(select, exp.Div):
-            if _is_plainly_fractional(division) or _is_meant(division):
+            if _is_plainly_fractional(division, query.dialect) or _is_meant(division):
                 yield None
             elif query.can_probe(select):
                 yield _examine(query, select, division)
 
 
-def _is_plainly_fractional(node: exp.Expr) -> bool:
+def _is_plainly_fractional(node: exp.Expr, dialect: str) -> bool:
     if isinstance(node, (exp.Paren, exp.Mul, exp.Div, exp.Add, exp.Sub)):
-        return any(map(_is_plainly_fractional, node.iter_expressions()))
+        return any(_is_plainly_fractional(part, dialect) for part in node.iter_expressions())
     if isinstance(node, exp.Cast):
         return node.to.is_type("float", "double")
-    return isinstance(node, exp.Avg) or (node.is_number and not node.is_int)
+    # In Trino 1.0 is a decimal with one place, and 1.0 * 1 / 3 is 0.3.
+    return dialect != "trino" and (
+        isinstance(node, exp.Avg) or (node.is_number and not node.is_int)
+    )
 
 
 def _is_meant(division: exp.Div) -> bool:
@@ -47,13 +53,17 @@ def _examine(query: Query, select: exp.Select, division: exp.Div) -> Problem | N
         rows += f" GROUP BY {', '.join(map(query.sql, group_keys(select)))}"
     if division.find_ancestor(exp.Where, exp.Select) is not select:
         rows = rows.split(f" WHERE ({query.sql(select.args['where'].this)})")[0]
-    found = query.first(
-        f"SELECT c0, c1, c0 / c1 FROM ({rows}) WHERE typeof(c0 / c1) = 'integer' AND c0 % c1 <> 0",
-        select,
-    )
+    quotients = f"SELECT c0, c1, c0 / c1 FROM ({rows}) AS divided WHERE c1 <> 0 AND"
+    if query.dialect == "sqlite":
+        found = query.first(f"{quotients} typeof(c0 / c1) = 'integer' AND c0 % c1 <> 0", select)
+    else:
+        exact = "CAST(c0 AS DOUBLE PRECISION) / c1"
+        found = query.first(f"{quotients} abs({exact} - c0 / c1) > {_SLACK} * abs({exact})", select)
     if found is None:
         return None
-    return warning(
-        f"{query.shown(division)} divides whole numbers and drops the fraction: "
-        f"{stored(found[0])} / {stored(found[1])} gives {stored(found[2])}. Multiply by 1.0 first."
-    )
+    example = f"{stored(found[0])} / {stored(found[1])} gives {stored(found[2])}"
+    harm = "divides whole numbers and drops the fraction"
+    if not isinstance(found[2], int):
+        harm = "keeps only as many decimals as its operands have"
+    fix = "Cast one side to DOUBLE" if query.dialect == "trino" else "Multiply by 1.0"
+    return warning(f"{query.shown(division)} {harm}: {example}. {fix} first.")

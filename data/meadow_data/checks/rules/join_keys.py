@@ -51,7 +51,7 @@ def _examine(
     fix = " and ".join(join.condition(query.schema) for join in route or ())
     fix = fix and f" These tables join on {fix}."
     if not converted and not _overlap(query, left, right, "{}"):
-        if _overlap(query, left, right, "lower(trim(CAST({} AS TEXT)))"):
+        if _overlap(query, left, right, "lower(trim(CAST({} AS VARCHAR)))"):
             fix = " They match once both are trimmed, lower-cased text."
         return warning(f"{left} and {right} have no value in common.{fix}")
     is_key = [

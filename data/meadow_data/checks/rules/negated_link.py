@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import against_literal, conditions
-from meadow_data.names import quote
+from meadow_data.display import stored
 from meadow_data.scopes import own
 
 
@@ -24,7 +24,7 @@ def check(query: Query) -> Iterator[Problem | None]:
             of_link = {o.column.name for o in shown if o and o.table is origin.table} - {*others}
             if len(others) != 1 or of_link or not shown or select.is_star:
                 continue
-            owner, value = quote(others[0]), query.sql(pair[1])
+            owner, value = origin.table.quote(others[0]), query.sql(pair[1])
             rows = f"SELECT {owner} FROM {origin.table.sql_name} WHERE {origin.sql_name}"
             both = query.first(f"{rows} = {value} INTERSECT {rows} <> {value}")
             if both is None:

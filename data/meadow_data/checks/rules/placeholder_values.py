@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, stored, warning
+from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import aggregates
+from meadow_data.display import stored
 from meadow_data.names import literal
 from meadow_data.profile.model import ColumnProfile
 from meadow_data.scopes import Origin

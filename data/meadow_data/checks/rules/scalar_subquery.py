@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import is_one_row
+from meadow_data.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, stored, warning
+from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import (
     against_literal,
     group_keys,
 )
+from meadow_data.display import stored
 from meadow_data.names import literal
 from meadow_data.scopes import Origin, own
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, stored, warning
+from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
+from meadow_data.display import stored
 from meadow_data.profile.formats import PLAIN_NUMBER
 
 _ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round)

@@ -6,9 +6,10 @@ from itertools import pairwise, product
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, stored, warning
+from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import against_literal, row_limit
+from meadow_data.display import stored
 from meadow_data.errors import QueryError
 from meadow_data.profile.formats import PLAIN_NUMBER
 from meadow_data.profile.model import ColumnProfile

@@ -7,7 +7,7 @@ from contextlib import suppress
 from rapidfuzz import fuzz, process
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, stored, warning
+from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.shapes import (
     against_literal,
@@ -15,6 +15,7 @@ from meadow_data.checks.shapes import (
     is_negated,
 )
 from meadow_data.connectors.base import Row
+from meadow_data.display import stored
 from meadow_data.errors import QueryTimeout
 from meadow_data.names import literal
 from meadow_data.profile.model import ColumnProfile

@@ -1,3 +1,5 @@
+"""The command line, run in this process."""
+
 import io
 import json
 import sys

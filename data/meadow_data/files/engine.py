@@ -1,0 +1,140 @@
+"""A private DuckDB in which files are views, beside the tables of one database."""
+
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+
+from meadow_data.connectors import connect_database
+from meadow_data.connectors.base import Cursor
+from meadow_data.connectors.duckdb import DuckdbConnector, DuckdbCursor
+from meadow_data.errors import SourceError
+from meadow_data.files.convert import parquet_table
+from meadow_data.files.finding import Found
+from meadow_data.files.gathering import gather
+from meadow_data.files.options import ReadOptions
+from meadow_data.files.sqlite_tables import SqliteCopy, as_expected
+from meadow_data.files.staging import exact_path
+from meadow_data.files.store import Store
+from meadow_data.names import literal, quote
+from meadow_data.schema import Remark, Schema, Table
+from meadow_data.statement import outside_tables, try_parse
+
+_FILES, _ALIASES = "meadow_files", "meadow_aliases"
+
+
+class Engine(DuckdbConnector):
+    def __init__(self, found: Found, options: ReadOptions, store: Store, version: str) -> None:
+        database = found.database
+        super().__init__(database.path.resolve() if database else found.files[0].path)
+        self.made_for = version
+        self._store = store
+        self._has_duckdb = database is not None and database.kind == "duckdb"
+        beside = connect_database(database.path, database.kind) if database else None
+        own = beside.read_schema().tables if beside else ()
+        if beside:
+            beside.release()
+        self.sqlite = None if self._has_duckdb else beside
+        self.in_sqlite = {t.name.lower(): t for t in own if self.sqlite and t.columns}
+        self._sqlite_version = (self.sqlite and self.sqlite.version()) or ""
+        self._copied: set[str] = set()
+        self._copying = threading.Lock()
+
+        self._files, remarks = gather(found, options, store, own)
+        tables = [as_expected(table) if self.sqlite else table for table in own]
+        tables += [file.table for file in self._files]
+        self.schema = Schema(tuple(tables), remarks=tuple(map(Remark, remarks)))
+
+    @property
+    def is_gone(self) -> bool:
+        """The cache has been cleared."""
+        return not all(file.paths[0].exists() for file in self._files)
+
+    def cursor(self, seconds: float) -> Cursor:
+        return _CopyingCursor(self, self._connection(), self._path)
+
+    def release(self) -> None:
+        if self.sqlite:
+            self.sqlite.release()
+        if self._has_duckdb:
+            super().release()
+
+    def _prepare(self, instance: duckdb.DuckDBPyConnection) -> list[str]:
+        catalogs = super()._prepare(instance) if self._has_duckdb else []
+        instance.execute(f"ATTACH ':memory:' AS {_FILES}; CREATE SCHEMA {_FILES}.{_ALIASES}")
+        for table, paths in self._files:
+            view = f"{_FILES}.main.{table.sql_name}"
+            instance.execute(f"CREATE VIEW {view} AS FROM {parquet_table(paths)}")
+            for alias in table.aliases:
+                instance.execute(f"CREATE VIEW {_FILES}.{_ALIASES}.{quote(alias)} AS FROM {view}")
+        for table in map(as_expected, self.in_sqlite.values()):
+            # So that the catalogue lists it, and a query can never find it empty.
+            failure = (
+                f"error({literal(f'{table.name} is copied only if a query names it plainly')})"
+            )
+            cells = ", ".join(
+                f"{failure}::{c.type.replace('ANY', 'VARCHAR')} AS {quote(c.name)}"
+                for c in table.columns
+            )
+            instance.execute(
+                f"CREATE VIEW {_FILES}.main.{table.sql_name} AS SELECT {cells} WHERE {failure}"
+            )
+        readable = [path for file in self._files for path in file.paths]
+        readable += [
+            self._store.folder(*self._copy_key(t)) / "0.parquet" for t in self.in_sqlite.values()
+        ]
+        spellings = {text for path in readable for text in (literal(str(path)), exact_path(path))}
+        instance.execute(f"SET allowed_paths = [{', '.join(spellings)}]")
+        return [*catalogs, f"{_FILES}.main", f"{_FILES}.{_ALIASES}"]
+
+    def _copy_key(self, table: Table) -> tuple[str, str]:
+        return f"{self._path}\n{table.name}", self._sqlite_version
+
+    def uncopied(self, sql: str) -> list[Table]:
+        tree = try_parse(sql, self.dialect) if self.in_sqlite else None
+        names = {table.name.lower() for table in outside_tables(tree, self.dialect)} if tree else ()
+        return [
+            table
+            for name, table in self.in_sqlite.items()
+            if name in names and name not in self._copied
+        ]
+
+    def bring_in(self, table: Table, copy: SqliteCopy) -> None:
+        with self._copying:
+            try:
+                [(made, paths)] = self._store.get(*self._copy_key(table), copy.write)
+            except (OSError, duckdb.Error) as error:
+                raise SourceError(
+                    f"{table.name} could not be copied ({error}). Free some disk space."
+                ) from None
+            cells = ", ".join(
+                f"{quote(c.name)}{f' COLLATE {c.comment}' * bool(c.comment)} AS {quote(c.name)}"
+                for c in made.columns
+            )
+            with closing(self._connection()) as connection:
+                connection.execute(
+                    f"CREATE OR REPLACE VIEW {_FILES}.main.{table.sql_name} AS "
+                    f"SELECT {cells} FROM {parquet_table(paths)}"
+                )
+            self._copied.add(table.name.lower())
+
+
+class _CopyingCursor(DuckdbCursor):
+    def __init__(self, engine: Engine, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+        super().__init__(connection, path)
+        self._engine = engine
+        self._copy: SqliteCopy | None = None
+
+    def execute(self, sql: str) -> tuple[str, ...]:
+        for table in self._engine.uncopied(sql):
+            assert self._engine.sqlite
+            self._copy = SqliteCopy(self._engine.sqlite, table)
+            self._engine.bring_in(table, self._copy)
+        self._copy = None
+        return super().execute(sql)
+
+    def interrupt(self) -> None:
+        if copy := self._copy:
+            copy.interrupt()
+        super().interrupt()

@@ -1,0 +1,113 @@
+"""Converted files, kept in the cache so that each is parsed once."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from meadow_data.folders import cache_folder
+from meadow_data.schema import Column, Remark, Table, TotalRows
+
+FORMAT_VERSION = 1
+_UNUSED_SECONDS = 30 * 86_400
+_ABANDONED_SECONDS = 86_400
+_INDEX = "tables.json"
+
+
+class Stored(NamedTuple):
+    table: Table
+    paths: tuple[Path, ...]
+
+
+Convert = Callable[[duckdb.DuckDBPyConnection, Path], list[Table]]
+"""Writes 0.parquet, 1.parquet and so on into the folder."""
+
+
+class Store:
+    def __init__(self) -> None:
+        self._fallback: tempfile.TemporaryDirectory[str] | None = None
+
+    @cached_property
+    def _root(self) -> Path:
+        root = cache_folder().absolute() / f"tables-v{FORMAT_VERSION}"
+        with suppress(OSError):
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=root).close()
+            return root
+        self._fallback = tempfile.TemporaryDirectory(prefix="meadow-", ignore_cleanup_errors=True)
+        return Path(self._fallback.name)
+
+    def folder(self, what: str, version: str) -> Path:
+        return self._root / f"{digest(what)}-{digest(version)}"
+
+    def get(self, what: str, version: str, convert: Convert) -> list[Stored]:
+        """A new version of a thing replaces the old."""
+        folder = self.folder(what, version)
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return _read(folder)
+        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._prune(folder)
+        with tempfile.TemporaryDirectory(
+            prefix="draft", dir=self._root, ignore_cleanup_errors=True
+        ) as scratch:
+            draft = Path(scratch, "tables")
+            draft.mkdir()
+            with _engine(Path(scratch)) as connection:
+                tables = convert(connection, draft)
+            sizes = [(draft / f"{place}.parquet").stat().st_size for place in range(len(tables))]
+            (draft / _INDEX).write_text(json.dumps([*zip(map(asdict, tables), sizes, strict=True)]))
+            with suppress(OSError):  # Another Meadow has just made the same.
+                draft.rename(folder)
+        return _read(folder)
+
+    def _prune(self, replaced: Path) -> None:
+        for folder in self._root.iterdir():
+            with suppress(OSError):
+                most = _ABANDONED_SECONDS if folder.name.startswith("draft") else _UNUSED_SECONDS
+                is_same = folder.name.split("-")[0] == replaced.name.split("-")[0]
+                if is_same or time.time() - folder.stat().st_mtime > most:
+                    shutil.rmtree(folder)
+
+
+def _read(folder: Path) -> list[Stored]:
+    found = []
+    for place, (fields, size) in enumerate(json.loads((folder / _INDEX).read_text())):
+        path = folder / f"{place}.parquet"
+        if path.stat().st_size != size:
+            raise ValueError("damaged")
+        table = Table(
+            fields["bare_name"],
+            tuple(Column(**column) for column in fields["columns"]),
+            remarks=tuple(Remark(text, tuple(c), doubt) for text, c, doubt in fields["remarks"]),
+            totals=tuple(TotalRows(*total) for total in fields["totals"]),
+        )
+        found.append(Stored(table, (path,)))
+    folder.touch()
+    return found
+
+
+@contextmanager
+def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    settings: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "temp_directory": str(scratch / "spill"),
+        "threads": 2,  # Each holds a buffer and a group of rows, so more would raise the peak.
+    }
+    with closing(duckdb.connect(config=settings)) as connection:
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        yield connection
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:20]
