@@ -24,17 +24,19 @@ def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
     """The function is given the open source and its memory, and returns what to tell the user."""
 
     def declare(action: Callable[..., str | None]) -> click.Command:
-        def run(sources: tuple[str, ...], memory: str | None, **arguments: Any) -> int:
+        def run(source: str, beside: tuple[str, ...], memory: str | None, **arguments: Any) -> int:
             from meadow_agents.memory.store import Memory, usual_file
             from meadow_tui.output import say
 
-            with settings_from(sources=sources).open_workspace() as workspace:
+            with settings_from(sources=(source, *beside)).open_workspace() as workspace:
                 if said := action(workspace, Memory(memory or usual_file(workspace)), **arguments):
                     say(said)
             return 0
 
-        where = click.Argument(["sources"], metavar="SOURCE...", nargs=-1, required=True)
-        command = click.command(name, params=[where])(action)
+        beside = click.Option(
+            ["--beside"], metavar="SOURCE", multiple=True, help="A further source."
+        )
+        command = click.command(name, params=[click.Argument(["source"]), beside])(action)
         command.callback = run
         memory.add_command(memory_option(command))  # type: ignore[arg-type]
         return command

@@ -39,6 +39,7 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "assumptions": ["first is by id"],
         "findings": [],
         "checks": [{"rule": rule, "status": "passed"} for rule in CHECKS],
+        "source_notes": [],
         "code": None,
         "queries": [],
         "explanation": "",

@@ -243,7 +243,10 @@ def test_duckdbs_own_syntax_is_checked(store, rule, sql):
 
 
 def test_every_rule_is_tested():
-    assert {rule for rule, _, _ in WARNED + WARNED_ON_SQLITE + NOTED} == set(RULES)
+    assert {rule for rule, _, _ in WARNED + WARNED_ON_SQLITE + NOTED} == set(RULES) - {
+        "total_rows",
+        "file_doubts",
+    }  # These are in tests/files.
 
 
 def test_only_the_checks_that_apply_are_listed(store):

@@ -88,7 +88,7 @@ def read_schema(connection: psycopg.Connection[Any]) -> Schema:
 
 
 def _stamp(columns: dict[int, Column], file: int, changes: int, rows: float) -> str:
-    """A big table's moves with a twentieth of its rows. The day is for replicas: they count none."""
+    """A big table's moves with a twentieth of its rows. Replicas count none: hence the day."""
     step = 2 ** int(rows // 20).bit_length() if rows > _EXACTLY_STAMPED_ROWS else 1
     digest = hashlib.sha256(ascii(columns).encode()).hexdigest()[:16]
     return f"{digest} {file} {changes // step} {date.today()}"

@@ -83,13 +83,13 @@ class TableProfile:
 
     def to_json(self) -> str:
         columns = [vars(column) for column in self.columns]
-        return json.dumps([self.name, self.rows, self.rows_read, self.estimated, columns])
+        return json.dumps([self.name, self.rows, self.rows_read, columns, self.estimated])
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        name, rows, rows_read, estimated, fields = json.loads(text)
+        name, rows, rows_read, fields, *estimated = json.loads(text)
         columns = tuple(ColumnProfile(**with_tuples(column)) for column in fields)
-        return cls(name, rows, rows_read, columns, estimated=estimated)
+        return cls(name, rows, rows_read, columns, estimated=any(estimated))
 
 
 def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
