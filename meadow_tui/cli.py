@@ -12,7 +12,9 @@ import click
 
 from meadow_data import MeadowError
 from meadow_data.progress import reporting
+from meadow_tui.bench.commands import bench
 from meadow_tui.config import read_config
+from meadow_tui.default_command import DefaultCommand, GroupWithDefault
 from meadow_tui.defaults import apply_config, settings_from
 from meadow_tui.history_commands import history
 from meadow_tui.memory_commands import memory
@@ -21,6 +23,7 @@ from meadow_tui.options import (
     ON_ROLES,
     data_options,
     format_option,
+    history_option,
     model_options,
     output_options,
     reading_options,
@@ -29,27 +32,14 @@ from meadow_tui.options import (
 )
 
 
-class AskByDefault(click.Group):
-    """`meadow shop.db` means `meadow ask shop.db`."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or args[0] not in self.commands:
-            args = ["ask", *args]
-        return super().parse_args(ctx, args)
-
-
-class MainCommand(click.Command):
-    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        formatter.write_usage("meadow", "[SOURCE ...] [OPTIONS]")
-
-
 def _with_hyphens(option: str) -> str:
     """SwiftSage writes --swift_model_id."""
     return option.replace("_", "-")
 
 
 @click.group(
-    cls=AskByDefault,
+    cls=GroupWithDefault,
+    default="ask",
     context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": _with_hyphens},
 )
 @click.pass_context
@@ -62,12 +52,13 @@ def meadow(context: click.Context) -> None:
         context.meta["config fault"] = error
 
 
+meadow.add_command(bench)
 meadow.add_command(history)
 meadow.add_command(memory)
 
 
-@meadow.command(cls=MainCommand, epilog=f"{ON_ROLES}\n\n{ON_FILES}")
-@click.argument("sources", nargs=-1, type=click.Path(readable=False))
+@meadow.command(cls=DefaultCommand, epilog=f"{ON_ROLES}\n\n{ON_FILES}")
+@click.argument("sources", metavar="[SOURCE ...]", nargs=-1, type=click.Path(readable=False))
 @click.option("--instruction", metavar="TEXT", help="The question. It may also come on stdin.")
 @click.option("--auto-advance", is_flag=True, help="Approve every step. With a question: no TUI.")
 @click.option(
@@ -78,6 +69,7 @@ meadow.add_command(memory)
     help="Go on with a saved conversation, by default the latest.",
 )
 @model_options
+@history_option
 @data_options
 @output_options
 @click.option("--db-path", metavar="FILE", help="Another way to give SOURCE.")
@@ -107,6 +99,7 @@ def ask(
       meadow sql shop.db QUERY             run and check SQL, with no model
       meadow profile shop.db               what is known about the data
       meadow solve --problem TEXT          reason about anything, with no database
+      meadow bench --model NAME            measure a model on a question set
       meadow history                       your saved conversations
       meadow memory list shop.db           your rules and approved answers
       meadow doctor                        what is set up, and what is wrong
@@ -190,6 +183,7 @@ def profile(sources: tuple[str, ...], tables: tuple[str, ...], **options: Any) -
 @meadow.command(epilog=ON_ROLES)
 @click.option("--problem", "-p", metavar="TEXT", help="It may also come on stdin.")
 @model_options
+@history_option
 @format_option
 @strict_option
 def solve(problem: str | None, **options: Any) -> int:
@@ -201,10 +195,7 @@ def solve(problem: str | None, **options: Any) -> int:
         problem = _read_stdin()
     if not (problem and problem.strip()):
         raise click.UsageError("The problem is empty. Give it after --problem or on stdin.")
-    if not settings.has_model:
-        raise click.UsageError(
-            "No model is set. Give one, as in --model anthropic/claude-haiku-4-5."
-        )
+    settings.require_model()
     return answer_question(settings, problem)
 
 
@@ -223,6 +214,7 @@ def prompts(folder: Path) -> int:
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--offline", is_flag=True, help="Do not try the models.")
 @model_options
+@history_option
 @data_options
 @click.pass_context
 def doctor(

@@ -30,7 +30,10 @@ def apply_config(context: click.Context, main: click.Command) -> None:
         except (click.BadParameter, OverflowError) as error:
             raise faulty_config(f"{name}: {error}") from None
     context.obj = config
+    # Memory would give a benchmark its answers, so there it must be asked for each time.
+    unaided = {name: value for name, value in defaults.items() if "memory" not in name}
     context.default_map = {
+        "bench": dict.fromkeys(["both", "predict", "evaluate"], unaided) | {"export": defaults},
         **dict.fromkeys(["ask", "sql", "profile", "solve", "doctor"], defaults),
         "memory": dict.fromkeys(
             ["list", "rule", "add", "forget", "edit", "export", "import"], defaults

@@ -9,7 +9,6 @@ from decimal import Decimal
 from typing import Any
 
 from meadow_agents.answer import Answer
-from meadow_agents.llm.model import Usage
 from meadow_agents.messages import Reading
 from meadow_data.display import as_text, is_number, printable
 from meadow_data.names import distinct_names
@@ -42,7 +41,7 @@ def jsonl_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
 
 
 def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
-    by_role = {role: _usage(spent) for role, spent in answer.usage_by_role.items()}
+    by_role = {role: spent.as_json() for role, spent in answer.usage_by_role.items()}
     return strict_json(
         {
             "status": answer.status,
@@ -68,19 +67,9 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "tier": answer.tier,
             "grade": answer.grade and asdict(answer.grade),
             "readings": [_reading(reading) for reading in answer.readings],
-            "usage": {**_usage(answer.usage), "by_role": by_role},
+            "usage": {**answer.usage.as_json(), "by_role": by_role},
         }
     )
-
-
-def _usage(spent: Usage) -> dict[str, Any]:
-    return {
-        "calls": spent.calls,
-        "cached": spent.cached,
-        "prompt_tokens": spent.prompt_tokens,
-        "completion_tokens": spent.completion_tokens,
-        "cost": spent.cost,
-    }
 
 
 def _reading(reading: Reading) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-_SECONDS = click.FloatRange(0, 1_000_000, min_open=True)
+SECONDS = click.FloatRange(0, 1_000_000, min_open=True)
 _TEMPERATURE = click.FloatRange(0, 2)
 _TOP_P = click.FloatRange(0, 1, min_open=True)
 
@@ -18,7 +18,7 @@ ON_ROLES = (
 )
 
 
-def _together(*options: Decorator) -> Decorator:
+def together(*options: Decorator) -> Decorator:
     def apply(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(options):
             command = option(command)
@@ -39,7 +39,7 @@ def _role_options(role: str, help_text: str, *old_names: str) -> Decorator:
     """`old_names` are SwiftSage's for the role."""
     aliases = [f"--{name}-model-id" for name in old_names]
     variables = [f"{name.upper()}_MODEL_ID" for name in old_names]
-    return _together(
+    return together(
         _option(f"--{role}-model", help_text, *aliases, variables=variables, metavar="NAME"),
         *(_option(f"--{role}-api-{part}", "", hidden=True) for part in ("provider", "base", "key")),
         _option(f"--{role}-temperature", "", type=_TEMPERATURE, hidden=True),
@@ -60,12 +60,12 @@ format_option = _option(
 )
 
 timeout_option = _option(
-    "--query-timeout", "Time limit of a query.", type=_SECONDS, default=60, metavar="SECONDS"
+    "--query-timeout", "Time limit of a query.", type=SECONDS, default=60, metavar="SECONDS"
 )
 
 strict_option = _option("--strict", "Exit with 1 if the answer is unconfirmed.", is_flag=True)
 
-output_options = _together(
+output_options = together(
     format_option,
     _option(
         "--max-rows",
@@ -91,13 +91,13 @@ output_options = _together(
     _option(
         "--check-timeout",
         "Time for the checks of a query that itself took less.",
-        type=_SECONDS,
+        type=SECONDS,
         default=0.2,
         metavar="SECONDS",
     ),
 )
 
-model_options = _together(
+model_options = together(
     _option(
         "--model",
         "local, a name from the config, or a litellm name such as anthropic/claude-haiku-4-5.",
@@ -151,12 +151,12 @@ model_options = _together(
     # SwiftSage's switch for what is always on here.
     click.option("--use-retrieval", is_flag=True, hidden=True, expose_value=False),
     _option(
-        "--python-timeout", "Time limit of a program.", type=_SECONDS, default=30, metavar="SECONDS"
+        "--python-timeout", "Time limit of a program.", type=SECONDS, default=30, metavar="SECONDS"
     ),
     _option(
         "--model-timeout",
         "How long to wait for a reply to begin.",
-        type=_SECONDS,
+        type=SECONDS,
         default=120,
         metavar="SECONDS",
     ),
@@ -173,7 +173,6 @@ model_options = _together(
         default=1.0,
         metavar="DOLLARS",
     ),
-    _option("--no-history", "Do not save the conversation.", is_flag=True),
     _option("--no-cache", "Neither read nor save model replies.", is_flag=True),
     click.option("--refresh", is_flag=True, help="Ask the model afresh, replacing cached replies."),
     click.option(
@@ -184,6 +183,10 @@ model_options = _together(
         help='A rule for every agent, such as "revenue excludes refunds". May be repeated.',
     ),
 )
+
+history_option = _option("--no-history", "Do not save the conversation.", is_flag=True)
+
+private_option = _option("--private", "Send no cell value to a model.", is_flag=True)
 
 memory_option = _option(
     "--memory",
@@ -203,16 +206,16 @@ READING = {
 }
 ON_FILES = "The options on files take NAME:VALUE to apply to one file, sheet or column."
 
-reading_options = _together(
+reading_options = together(
     *(
         _option(f"--{name.replace('_', '-')}", f"Files: {text}", metavar=takes, multiple=True)
         for name, (takes, text) in READING.items()
     )
 )
 
-data_options = _together(
+data_options = together(
     reading_options,
-    _option("--private", "Send no cell value to a model.", is_flag=True),
+    private_option,
     memory_option,
     _option("--no-memory", "Neither use nor add to memory.", is_flag=True),
 )

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from meadow_data import MeadowError
 from meadow_tui.config import Config
 from meadow_tui.model_choice import ROLES, ModelOptions, choose_models
 from meadow_tui.options import READING
@@ -18,6 +19,20 @@ if TYPE_CHECKING:
 USUAL_SOURCE = "sample:sales"
 
 _FOR_A_MODEL = ("model", "api_provider", "api_base", "api_key", "temperature", "top_p")
+_FOR_THE_ENGINE = (
+    "effort",
+    "reward_threshold",
+    "max_iterations",
+    "candidates",
+    "start_with_sage",
+    "rules",
+    "examples",
+    "prompts",
+    "max_calls",
+    "max_cost",
+    "max_rows",
+    "python_timeout",
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +102,12 @@ class Settings:
     def has_model(self) -> bool:
         return self.is_tour or any(own.model for own in (self.every_role, *self.roles.values()))
 
+    def require_model(self) -> None:
+        if not self.has_model:
+            raise MeadowError(
+                "No model is set. Give one, as in --model anthropic/claude-haiku-4-5."
+            )
+
     def with_models_of(self, config: Config) -> "Settings":
         roles = {role: ModelOptions(config.options.get(f"{role}_model")) for role in ROLES}
         every_role = ModelOptions(config.options.get("model"))
@@ -112,24 +133,17 @@ class Settings:
 
         return Conversation(
             workspace,
-            swift_model=self.models.get("swift"),
-            planner_model=self.models.get("planner"),
-            feedback_model=self.models.get("feedback"),
-            sage_model=self.models.get("sage"),
-            effort=self.effort,
-            reward_threshold=self.reward_threshold,
-            max_iterations=self.max_iterations,
-            candidates=self.candidates,
-            start_with_sage=self.start_with_sage,
-            rules=self.rules,
             memory=not self.no_memory and (self.memory or True),
-            examples=self.examples,
-            prompts=self.prompts,
             user=UserAgent(self.auto_advance),
-            cache="refresh" if self.refresh and not self.no_cache else not self.no_cache,
-            max_calls=self.max_calls,
-            max_cost=self.max_cost,
-            max_rows=self.max_rows,
-            python_timeout=self.python_timeout,
             index_wait=index_wait,
+            **self.engine_options,
         )
+
+    @property
+    def engine_options(self) -> dict[str, Any]:
+        """`Conversation`'s, as far as they do not depend on who is asking."""
+        return {
+            **{f"{role}_model": self.models.get(role) for role in ROLES},
+            **{name: getattr(self, name) for name in _FOR_THE_ENGINE},
+            "cache": "refresh" if self.refresh and not self.no_cache else not self.no_cache,
+        }

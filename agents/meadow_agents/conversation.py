@@ -1,7 +1,7 @@
 """The way in: a conversation about one database."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Literal
@@ -28,8 +28,8 @@ from meadow_agents.llm.cache import ReplyCache
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import ROLES, Model, Role
 from meadow_agents.llm.roles import cast
-from meadow_agents.memory.examples import read_examples
-from meadow_agents.memory.store import open_memory
+from meadow_agents.memory.examples import WorkedExample, read_examples
+from meadow_agents.memory.store import Memory, open_memory
 from meadow_agents.outcome import answer_so_far
 from meadow_agents.progress import Called, Notice, Progress
 from meadow_agents.prompts import Prompts
@@ -49,7 +49,8 @@ class Conversation:
     writes, once it has run. `constraints` judge every plan. `max_calls` and `max_cost` (US
     dollars) are caps for each question. `cache="refresh"` saves replies but repeats none, from
     the cache or from memory. `memory` is a file, or True for this database's usual one. A
-    question waits `index_wait` seconds at most for the profile.
+    question waits `index_wait` seconds at most for the profile. `without` names `PARTS` to
+    switch off.
     """
 
     def __init__(
@@ -70,8 +71,8 @@ class Conversation:
         executors: Sequence[Executor] = (),
         constraints: Sequence[Constraint] = (),
         rules: Sequence[str] = (),
-        memory: bool | str | PathLike[str] = True,
-        examples: str | PathLike[str] | None = None,
+        memory: bool | str | PathLike[str] | Memory = True,
+        examples: str | PathLike[str] | list[WorkedExample] | None = None,
         prompts: str | PathLike[str] | None = None,
         user: UserAgent | None = None,
         cache: bool | Literal["refresh"] = True,
@@ -80,15 +81,18 @@ class Conversation:
         max_rows: int = 1_000,
         python_timeout: float = 30.0,
         index_wait: float | None = None,
+        without: Collection[str] = (),
     ) -> None:
         workspace = workspace or Workspace.empty()
+        if "profile" in without:
+            workspace = workspace.sibling(shows_profile=False)
         given: dict[Role, Model | str | None] = {
             "swift": swift_model,
             "planner": planner_model,
             "feedback": feedback_model,
             "sage": sage_model,
         }
-        self.memory = open_memory(workspace, memory)
+        self.memory = memory if isinstance(memory, Memory) else open_memory(workspace, memory)
         self.workspace = workspace
         self.user = user or UserAgent()
         self.events: list[Event] = []
@@ -101,7 +105,7 @@ class Conversation:
             Prompts(prompts),
             self.memory,
             cache != "refresh",
-            read_examples(examples),
+            examples if isinstance(examples, list) else read_examples(examples),
             tuple(rules),
             max_calls,
             max_cost,
@@ -109,7 +113,7 @@ class Conversation:
             python_timeout,
             index_wait,
         )
-        planner = assemble(agents, executors, constraints, cache)
+        planner = assemble(agents, executors, constraints, cache, without)
         self._controller = Controller(planner, Solver(), self._resources)
         self._cancel = threading.Event()
         self._log: Log | None = None

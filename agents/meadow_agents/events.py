@@ -119,6 +119,8 @@ class Stalled:
     needs_setup: bool = False
     gave_up: bool = False
     """The replies themselves were at fault, so the same ones cannot help."""
+    may_pass: bool = False
+    """The provider or the source failed, so later the same work may succeed."""
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,8 @@ class Move:
         except ModelError as error:
             return [self._without_model(error)]
         except MeadowError as error:
-            return [events.Stalled(redact(str(error)), isinstance(error, SourceError))]
+            is_of_source = isinstance(error, SourceError)
+            return [events.Stalled(redact(str(error)), is_of_source, may_pass=is_of_source)]
         except Exception as error:
             crash = f"{type(error).__name__}: {error}"
             return [
@@ -123,7 +124,7 @@ class Move:
                 return event
         before = [c.messages[0].headline for c in self._state.open_chats if c.purpose == "takeover"]
         said = "\nSage could not take over: ".join([*before, why.text])
-        return events.Stalled(said, isinstance(error, ModelSetupError))
+        return events.Stalled(said, isinstance(error, ModelSetupError), may_pass=error.may_pass)
 
     def _fail(self, reason: str) -> Event:
         # Otherwise asking again would replay the same failure from the cache.

@@ -1,6 +1,6 @@
 """The built-in agents, joined by the user's own and those of installed packages."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib.metadata import entry_points
 from typing import Literal, TypeVar
 
@@ -17,6 +17,7 @@ from meadow_agents.columns.agents import ColumnGenerator
 from meadow_agents.columns.judging import LabelStore
 from meadow_agents.executors.plan import Constraint
 from meadow_agents.messages import Step
+from meadow_agents.parts import PARTS
 from meadow_agents.roles import Agent, Executor
 from meadow_data import MeadowError
 
@@ -28,12 +29,17 @@ def assemble(
     executors: Sequence[Executor],
     constraints: Sequence[Constraint],
     cache: bool | Literal["refresh"],
+    without: Collection[str],
 ) -> Agent:
+    if unknown := sorted({*without} - PARTS.keys()):
+        raise MeadowError(f"There is no part {unknown[0]}. They are {', '.join(PARTS)}.")
     added = [*_installed("meadow.agents", Agent), *agents]  # type: ignore[type-abstract]
     reviewers = [*_installed("meadow.executors", Executor), *executors]  # type: ignore[type-abstract]
     _require_named(added, Agent)
     _require_named(reviewers, Executor)
-    writer = {agent.name: agent for agent in [SqlWriter(reviewers), *added]}[SqlWriter.name]
+    writer = {agent.name: agent for agent in [SqlWriter(reviewers, without), *added]}[
+        SqlWriter.name
+    ]
     built_in = [
         writer,
         PythonWriter(),
@@ -47,7 +53,7 @@ def assemble(
         TypedSql(),
         Recall(),
     ]
-    team = {agent.name: agent for agent in [*built_in, *added]}
+    team = {agent.name: agent for agent in [*built_in, *added] if agent.name not in without}
     return LeadPlanner(list(team.values()), [_ends_in_an_answer, *constraints])
 
 

@@ -1,7 +1,6 @@
 """Read-only access to a database, and shared views over it. Knows no model."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from meadow_data.errors import (
     Cancelled,
@@ -11,6 +10,7 @@ from meadow_data.errors import (
     QueryTimeout,
     SourceError,
 )
+from meadow_data.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from meadow_data.checks import Finding
@@ -34,9 +34,4 @@ __all__ = [
 _MODULES = {"Finding": "checks", "Result": "results", "View": "views", "Workspace": "workspace"}
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        """These bring sqlglot, which --help and the app's first frame must not wait for."""
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    __getattr__ = lazy_exports(__name__, _MODULES)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from meadow_data.background import in_background
@@ -94,12 +94,12 @@ class Index:
     def graph(self) -> JoinGraph:
         return self._await(self._job("joins", self._find_joins))
 
-    def builder(self) -> ContextBuilder:
-        """If time runs out, one that knows the schema and the declared keys."""
-        try:
-            return self._await(self._job("context", self._build_context))
-        except NotReady:
-            return self._bare_builder
+    def builder(self, with_profiles: bool = True) -> ContextBuilder:
+        """Without them, or if time runs out, one that knows the schema and the declared keys."""
+        if with_profiles:
+            with suppress(NotReady):
+                return self._await(self._job("context", self._build_context))
+        return self._bare_builder
 
     @cached_property
     def _bare_builder(self) -> ContextBuilder:
@@ -183,3 +183,33 @@ class Index:
                 raise NotReady
             wait([job], _POLL_SECONDS)
         return job.result()
+
+
+class Indexes:
+    """Gives the index of the source as it is now."""
+
+    def __init__(self, reader: Reader, source: str, private: bool) -> None:
+        self._reader = reader
+        self._new = partial(Index, reader, source, private)
+        self._latest: Index | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def progress(self) -> tuple[int, int] | None:
+        latest = self._latest
+        return latest.progress if latest else None
+
+    def current(self) -> Index:
+        version = self._reader.version
+        with self._lock:
+            index = self._latest
+            if index is None or index.version != version:
+                self.forget()
+                index = self._latest = self._new()
+            return index
+
+    def forget(self) -> None:
+        self._reader.local.drop_copies()
+        index, self._latest = self._latest, None
+        if index:
+            index.stop()

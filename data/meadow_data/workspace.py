@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -19,7 +20,7 @@ from meadow_data.display import unmarked
 from meadow_data.errors import MeadowError, QueryError
 from meadow_data.files.options import ReadOptions
 from meadow_data.hints import explained
-from meadow_data.index import Index, NotReady, waiting_until
+from meadow_data.index import Index, Indexes, NotReady, waiting_until
 from meadow_data.joins.model import Join
 from meadow_data.local.rows import LocalRows
 from meadow_data.names import distinct_names, quote
@@ -61,8 +62,8 @@ class Workspace:
         self._check_timeout = check_timeout
         self._reader = Reader(connector, query_timeout)
         self.views = Views(connector.dialect, self._reader.local.hold)
-        self._lock = threading.Lock()
-        self._latest_index: Index | None = None
+        self._indexes = Indexes(self._reader, source, private)
+        self._shows_profile = True
         self._last_run: tuple[str, str, Result] | None = None
 
     @classmethod
@@ -104,14 +105,17 @@ class Workspace:
 
     def close(self) -> None:
         """Stop any indexing, and disconnect. A file is held only while it is being read."""
-        self._forget()
+        self._indexes.forget()
         self._reader.connector.close()
 
-    def _forget(self) -> None:
-        self._reader.local.drop_copies()
-        index, self._latest_index = self._latest_index, None
-        if index:
-            index.stop()
+    def sibling(self, *, shows_profile: bool = True) -> Self:
+        """The same source and all that is known of it, with views of its own."""
+        other = copy(self)
+        other.views, other._shows_profile = (
+            Views(self.dialect, self._reader.local.hold),
+            shows_profile,
+        )
+        return other
 
     @contextmanager
     def session(
@@ -239,7 +243,7 @@ class Workspace:
     @property
     def indexing(self) -> tuple[int, int] | None:
         """While that goes on: the tables done, and their number."""
-        return self._latest_index.progress if self._latest_index else None
+        return self._indexes.progress
 
     def profile(self) -> list[TableProfile]:
         return self._index.profiles()
@@ -259,11 +263,11 @@ class Workspace:
         self, question: str, max_chars: int = 12_000, *, tables: Sequence[str] = ()
     ) -> Context:
         """What a model needs to know for this question. `tables` come before all others."""
-        return self._index.builder().build(question, max_chars, tables)
+        return self._index.builder(self._shows_profile).build(question, max_chars, tables)
 
     def describe_table(self, name: str, max_chars: int = 4_000) -> str:
         """One table as a context shows it in full."""
-        return self._index.builder().describe(self.schema[name].name, max_chars)
+        return self._index.builder(self._shows_profile).describe(self.schema[name].name, max_chars)
 
     def check(self, sql: str) -> list[Finding]:
         """Signs that the query's answer is wrong. A query that fails gives one warning."""
@@ -295,10 +299,4 @@ class Workspace:
 
     @property
     def _index(self) -> Index:
-        version = self._reader.version
-        with self._lock:
-            index = self._latest_index
-            if index is None or index.version != version:
-                self._forget()
-                index = self._latest_index = Index(self._reader, self.source, self.private)
-            return index
+        return self._indexes.current()

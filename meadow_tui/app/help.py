@@ -25,7 +25,7 @@ _IN_THE_PROMPT = {
     "/": "Any action below, by its name: /solve, /rule and so on",
     "PgUp, PgDn": "Scroll the chat",
 }
-_NOTES_SHOWN = 6
+_NOTES_SHOWN = 3
 _KEY_CELLS, _NAME_CELLS = 11, 15
 
 
@@ -81,11 +81,13 @@ def welcome(workspace: Workspace, schema: Schema, settings: Settings, keys: Keys
 
 
 def _notes(schema: Schema, keys: Keys) -> list[Content]:
-    """How the files were read: the doubts first."""
+    """How the files were read. Doubts come first, and the rest must not push them off screen."""
     remarks = sorted(schema.all_remarks(), key=lambda remark: not remark.is_doubt)
-    lines = [remark_line(remark) for remark in remarks[:_NOTES_SHOWN]]
-    if (more := len(remarks) - _NOTES_SHOWN) > 0:
-        lines.append(look.text(f"○ {more} more: {keys['schema']} shows each table's.", look.MUTED))
+    shown = [r for r in remarks if r.is_doubt or r in schema.remarks][:_NOTES_SHOWN]
+    lines = [remark_line(remark) for remark in shown]
+    if more := len(remarks) - len(shown):
+        notes = wording.plural(more, "more note" if shown else "note")
+        lines.append(look.text(f"○ {keys['schema']} has {notes} on how it was read.", look.MUTED))
     return lines
 
 

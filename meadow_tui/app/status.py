@@ -34,10 +34,12 @@ class StatusLine(Widget):
 
     def render(self) -> Content:
         left = self._talk()
-        talk = self._session.conversation if self._session else None
-        if talk and talk.user.auto_advance:
+        if self._session is None:
+            return left
+        talk = self._session.conversation
+        if talk.user.auto_advance:
             left += look.text(" · auto", look.WARN)
-        if talk and talk.effort != "auto":
+        if talk.effort != "auto":
             left += look.text(f" · {talk.effort}", look.MUTED)
         if self._indexing:
             left += look.text(f" · {wording.indexing(self._indexing)}", look.MUTED)

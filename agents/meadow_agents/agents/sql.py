@@ -1,7 +1,7 @@
 """Agents that give a query: one written by a model, or the one that the user typed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlglot import exp
 
@@ -25,9 +25,18 @@ class SqlWriter(Agent):
     name = "sql"
     description = "writes and runs one query, whose result becomes a view"
 
-    def __init__(self, extra_executors: Sequence[Executor] = ()) -> None:
-        built_in = (Explore(), ReadQuery(), RunQuery(), DebugEmptyResult(), CheckQuery())
-        self.executors = (*built_in, *extra_executors, Vote(), Critic())
+    def __init__(
+        self, extra_executors: Sequence[Executor] = (), without: Collection[str] = ()
+    ) -> None:
+        reader, runner = ReadQuery(), RunQuery()
+        if "reask" in without:
+            reader.max_retries = runner.max_retries = 0
+        optional = {
+            "empty_debugger": DebugEmptyResult(with_clues="checks" not in without),
+            "checks": CheckQuery(),
+        }
+        checkers = (executor for part, executor in optional.items() if part not in without)
+        self.executors = (Explore(), reader, runner, *checkers, *extra_executors, Vote(), Critic())
 
     def generate_reply(self, turn: Turn) -> Reply | str:
         if turn.messages[-1].kind == "feedback" and (sql := typed_sql(turn)):

@@ -72,13 +72,16 @@ class DebugEmptyResult(Executor):
     name = "empty check"
     helper = Debugger()
 
+    def __init__(self, with_clues: bool = True) -> None:
+        self._with_clues = with_clues
+
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         result = reply.result
         if reply.sql is None or result is None or result.rows or result.truncated:
             return Verdict.accept()
         if any(finding.rule == EMPTY_RESULT for finding in reply.findings):
             return Verdict.accept()
-        findings = turn.workspace.review(reply.sql, result).findings
+        findings = turn.workspace.review(reply.sql, result).findings if self._with_clues else ()
         clues = told(
             (f for f in findings if f.severity == "warning" and f.rule != EMPTY_RESULT),
             turn.private,

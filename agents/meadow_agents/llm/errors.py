@@ -46,9 +46,20 @@ _EXPLANATIONS: dict[Fault, tuple[str, str]] = {
 class ModelError(MeadowError):
     """No usable reply could be had."""
 
+    may_pass = False
+    """The fault lies with the provider or the settings, and says nothing of the model."""
+
 
 class ModelSetupError(ModelError):
     """Trying again cannot help until a setting changes."""
+
+    may_pass = True
+
+
+class ProviderDown(ModelError):
+    """Trying again later may help."""
+
+    may_pass = True
 
 
 class CapReached(ModelError):
@@ -57,6 +68,15 @@ class CapReached(ModelError):
 
 class PromptTooLong(ModelError):
     """A shorter prompt may work."""
+
+
+_KINDS: dict[Fault, type[ModelError]] = {
+    "key": ModelSetupError,
+    "name": ModelSetupError,
+    "quota": ModelSetupError,
+    "length": PromptTooLong,
+    "request": ModelError,
+}
 
 
 class ProviderError(Exception):
@@ -72,11 +92,7 @@ class ProviderError(Exception):
         return _EXPLANATIONS[self.fault][0].format(model=model.name)
 
     def final(self, role: Role, model: Model) -> ModelError:
-        kind: type[ModelError] = (
-            ModelSetupError if self.fault in ("key", "name", "quota") else ModelError
-        )
-        if self.fault == "length":
-            kind = PromptTooLong
+        kind = _KINDS.get(self.fault, ProviderDown)
         remedy = _EXPLANATIONS[self.fault][1]
         if role != "swift":
             remedy = re.sub(r"--(model|api-key|api-base)(?!-)", rf"--{role}-\1", remedy)

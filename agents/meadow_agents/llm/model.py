@@ -1,7 +1,7 @@
 """Which model to call, and what a call gave and cost."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from meadow_agents.llm.secrets import keep_secret
 
@@ -50,6 +50,10 @@ class Usage:
     def cost(self) -> float | None:
         """US dollars, or None if a model's price is not known."""
         return None if self.unpriced_calls else self.known_cost
+
+    def as_json(self) -> dict[str, Any]:
+        counts = ("calls", "cached", "prompt_tokens", "completion_tokens", "cost")
+        return {name: getattr(self, name) for name in counts}
 
     def __add__(self, other: "Usage") -> "Usage":
         theirs = vars(other)

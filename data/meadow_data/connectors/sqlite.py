@@ -46,7 +46,9 @@ class SqliteConnector(Connector):
     engine = f"SQLite {sqlite3.sqlite_version}"
     dialect = "sqlite"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, as_plain_client: bool = False) -> None:
+        """A plain client reads a misspelt "name" as a string, and drops invalid UTF-8."""
+        self.as_plain_client = as_plain_client
         self._path = path
         self._log = Path(f"{path}-wal")
         self._idle: list[sqlite3.Connection] = []
@@ -137,7 +139,8 @@ class SqliteConnector(Connector):
                 check_same_thread=False,
             )
         # Escapes keep two different invalid values apart, as a replacement mark would not.
-        connection.text_factory = partial(str, encoding="utf-8", errors="backslashreplace")
+        errors = "ignore" if self.as_plain_client else "backslashreplace"
+        connection.text_factory = partial(str, encoding="utf-8", errors=errors)
         connection.set_authorizer(_authorize)
         return connection
 
@@ -191,7 +194,8 @@ class SqliteCursor(Cursor):
     def execute(self, sql: str) -> tuple[str, ...]:
         try:
             with self._connector.explaining_errors():
-                reject_unknown_quoted_names(self._connection, sql)
+                if not self._connector.as_plain_client:
+                    reject_unknown_quoted_names(self._connection, sql)
                 self._cursor.execute(sql)
         except DataError:
             if complaint := _complaint(self._connection, sql):

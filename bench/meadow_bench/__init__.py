@@ -1,0 +1,1 @@
+"""Running question sets through the engine, and judging the answers. Use `meadow bench`."""

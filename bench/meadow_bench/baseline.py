@@ -1,0 +1,87 @@
+"""One plain prompt and no second chance: what the product is measured against."""
+
+import re
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from string import Template
+
+from meadow_agents import Answer, Model
+from meadow_agents.llm.client import Client
+from meadow_agents.llm.errors import ModelError, ModelSetupError
+from meadow_agents.llm.meter import Meter
+from meadow_agents.llm.model import PromptPart, Usage
+from meadow_agents.parsing.sql import read_query
+from meadow_agents.parsing.text import ReplyError, without_reasoning
+from meadow_bench.questions import Question, last_boxed
+from meadow_data import QueryError, Workspace
+from meadow_data.display import quoted
+from meadow_data.schema import Schema, Table
+
+_SAMPLE_ROWS = 5
+_CAP = Usage(calls=3, known_cost=float("inf"))  # A reply that is cut off is asked for again.
+
+
+def describe_database(workspace: Workspace) -> str:
+    parts = []
+    for table in workspace.schema.tables:
+        parts.append(_definition(table, workspace.schema))
+        try:
+            sample = f"SELECT * FROM {table.sql_name} LIMIT {_SAMPLE_ROWS}"
+            rows = [] if workspace.private else workspace.run(sample).rows
+        except QueryError:
+            rows = []
+        parts += [f"-- {', '.join(map(quoted, row))}" for row in rows]
+    return "\n".join(parts)
+
+
+def _definition(table: Table, schema: Schema) -> str:
+    def listed(names: Sequence[str]) -> str:
+        return ", ".join(map(table.quote, names))
+
+    lines = [
+        f"{table.quote(c.name)} {c.type}" + f" /* {c.comment} */" * bool(c.comment)
+        for c in table.columns
+    ]
+    lines += [f"PRIMARY KEY ({listed(table.primary_key)})"] * bool(table.primary_key)
+    for key in table.foreign_keys:
+        if target := schema.table(key.to_table):
+            reference = f"{target.sql_name} ({listed(key.to_columns)})"
+            lines.append(f"FOREIGN KEY ({listed(key.columns)}) REFERENCES {reference}")
+    return f"\nCREATE TABLE {table.sql_name} (\n  " + ",\n  ".join(lines) + "\n);"
+
+
+def ask_plainly(
+    question: Question,
+    values: dict[str, str],
+    model: Model,
+    client: Client,
+    cancel: threading.Event,
+) -> tuple[Answer, bool]:
+    """Also whether trying again could not help. `values` fill in the prompt."""
+    name = "baseline_sql.md" if question.kind == "sql" else "baseline_problem.md"
+    template = Template(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    prompt = (PromptPart("user", template.substitute(values, question=question.text)),)
+    meter, failure = Meter(Usage(), _CAP, cancel, lambda _: None), None
+    reply, sql = "", None
+    try:
+        reply = without_reasoning(client.ask("swift", model, prompt, meter))
+        sql = read_query(reply) if question.kind == "sql" else None
+    except (ModelError, ReplyError) as error:
+        failure = error
+    usage = sum((call.usage for call in meter.calls), Usage())
+    if failure or (question.kind == "sql" and sql is None):
+        said, needs_setup = (
+            str(failure or "The reply holds no query."),
+            isinstance(failure, ModelSetupError),
+        )
+        is_final = not (isinstance(failure, ModelError) and failure.may_pass)
+        return Answer("failed", error=said, usage=usage, needs_setup=needs_setup), is_final
+    return Answer("ok", _final_answer(reply), sql=sql, usage=usage), True
+
+
+def _final_answer(reply: str) -> str:
+    labelled = re.findall(r"(?im)^[\s*#]*(?:final )?answer\**:\**\s*(.+)$", reply)
+    return (
+        labelled[-1].strip(" *") if labelled else last_boxed(reply) or reply.strip().split("\n")[-1]
+    )

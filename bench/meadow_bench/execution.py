@@ -1,0 +1,95 @@
+"""Running a gold query and a predicted one on a database, and comparing what they give."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from typing import NamedTuple
+
+from meadow_bench.matching import Row, comparable, nearly_same_rows, same_rows
+from meadow_bench.sql_text import as_spider_runs_it, orders_its_result
+from meadow_data import QueryError, Workspace
+from meadow_data.connectors.sqlite import SqliteConnector
+from meadow_data.results import RowStream
+from meadow_data.sources import as_path
+
+_MOST_GOLD_ROWS = 2_000_000
+ROWS_SHOWN = 5
+
+
+class Comparison(NamedTuple):
+    execution_match: bool
+    set_match: bool
+    lenient_match: bool
+    rows: Sequence[Row] = ()
+    """The first that the prediction gave."""
+    error: str | None = None
+
+
+class Database:
+    def __init__(self, workspace: Workspace, seconds: float, ignore_distinct: bool) -> None:
+        self._workspace = workspace
+        self._seconds = seconds
+        self._ignore_distinct = ignore_distinct
+        self.dialect = self._workspace.dialect
+        # Meadow's guard is stricter than SQLite, and would fail queries that others count as right.
+        self._plain = None
+        if self.dialect == "sqlite" and (path := as_path(workspace.source)).is_file():
+            self._plain = SqliteConnector(path, as_plain_client=True)
+
+    def gold_rows(self, sql: str) -> list[Row]:
+        """Raises `QueryError`."""
+        with self._stream(sql) as rows:
+            found = [*map(comparable, islice(rows, _MOST_GOLD_ROWS + 1))]
+        if len(found) > _MOST_GOLD_ROWS:
+            raise QueryError(f"It gives more than {_MOST_GOLD_ROWS:,} rows.")
+        return found
+
+    def compare(self, gold_sql: str, gold: list[Row], sql: str) -> Comparison:
+        wanted = set(gold)
+        try:
+            with self._stream(sql) as stream:
+                rows = map(comparable, stream)
+                first = list(islice(rows, max(len(gold) + 1, ROWS_SHOWN)))
+                is_same_set = _is_same_set(wanted, set(first), rows)
+        except QueryError as error:
+            return Comparison(False, False, False, error=str(error))
+        # Spider's evaluator looks for the words anywhere, even in a subquery.
+        is_exact = same_rows(gold, first, in_order="order by" in gold_sql.lower())
+        is_near = is_exact or nearly_same_rows(
+            gold, first, orders_its_result(gold_sql, self.dialect)
+        )
+        return Comparison(is_exact, is_same_set, is_near, first[:ROWS_SHOWN])
+
+    @contextmanager
+    def _stream(self, sql: str) -> Iterator[RowStream]:
+        sql = as_spider_runs_it(sql, self._ignore_distinct)
+        if self._plain is None:
+            with self._workspace.stream(sql) as rows:
+                yield rows
+            return
+        cursor = self._plain.cursor(self._seconds)
+        with closing(RowStream(cursor, self._seconds, threading.Event())) as rows:
+            try:
+                rows.start(sql)
+            except ValueError as error:
+                raise QueryError(str(error)) from None
+            if not rows.columns:
+                raise QueryError("It is not a query.")
+            yield rows
+
+    def close(self) -> None:
+        self._workspace.close()
+        if self._plain:
+            self._plain.release()
+
+
+def _is_same_set(wanted: set[Row], seen: set[Row], rest: Iterable[Row]) -> bool:
+    """BIRD's test. Reading stops at the first row that does not belong."""
+    if not seen <= wanted:
+        return False
+    for row in rest:
+        if row not in wanted:
+            return False
+        seen.add(row)
+    return seen == wanted

@@ -1,0 +1,135 @@
+"""Question sets: Spider's and BIRD's layouts, and GSM8K's, MATH's and MMLU's."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any, Literal
+
+from meadow_data import MeadowError
+from meadow_data.sources import as_path
+
+Kind = Literal["sql", "number", "math", "choice"]
+
+_TAG_FIELDS = ("tags", "tag", "difficulty", "hardness", "category", "type", "subject")
+_LAYOUTS = (
+    'Give a JSON list such as [{"db_id": "shop", "question": "...", "query": "SELECT ..."}], or '
+    "JSON Lines as GSM8K, MATH or MMLU have them."
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    index: int
+    kind: Kind
+    text: str
+    """All that a model is to be told of it."""
+    gold: str
+    db_id: str = ""
+    tags: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> str:
+        """The same whatever its gold is, so that a corrected set can judge an earlier run."""
+        return hashlib.sha256(ascii((self.db_id, self.text)).encode()).hexdigest()[:12]
+
+
+def read_text(path: Path) -> str:
+    try:
+        content = path.read_bytes()
+        return content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+    except OSError as error:
+        raise MeadowError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except UnicodeError:
+        raise MeadowError(f"{path} is not UTF-8 text. Save it as that.") from None
+
+
+def lines_of(text: str) -> list[str]:
+    """Not `splitlines`, which also breaks at marks that a string may hold."""
+    return re.split(r"\r\n?|\n", text)
+
+
+def read_questions(source: str | None = None) -> list[Question]:
+    """By default, Meadow's own."""
+    path = Path(__file__).with_name("questions.json") if source is None else as_path(source)
+    text = read_text(path).strip()
+    try:
+        questions = [_question(place, item) for place, item in enumerate(_items(text))]
+    except (ValueError, RecursionError) as error:
+        raise MeadowError(f"{path} is not a question set: {error}. {_LAYOUTS}") from None
+    if not questions:
+        raise MeadowError(f"{path} holds no question. {_LAYOUTS}")
+    return questions
+
+
+def _items(text: str) -> list[Any]:
+    if text.startswith("["):
+        return list(json.loads(text))
+    items = []
+    for number, line in enumerate(lines_of(text), 1):
+        sql, tab, db_id = line.rpartition("\t")
+        if tab and not line.startswith("{"):  # Spider's gold.sql, which has no questions.
+            items.append({"query": sql, "db_id": db_id.strip(), "question": ""})
+        elif line.strip():
+            try:
+                items.append(json.loads(line))
+            except json.JSONDecodeError as error:
+                raise ValueError(f"line {number} is not JSON ({error.msg})") from None
+    return items
+
+
+def _question(index: int, item: Any) -> Question:
+    item = item if isinstance(item, dict) else {}
+    text, tags = item.get("question", item.get("problem")), _tags(item)
+    if not isinstance(text, str):
+        raise ValueError(f"item {index} has no question")
+    sql = next(
+        (item[key] for key in ("query", "SQL", "sql") if isinstance(item.get(key), str)), None
+    )
+    if sql is not None or "db_id" in item:
+        if hint := item.get("evidence"):
+            text += f"\n\nHint: {hint}"
+        return Question(index, "sql", text.strip(), sql or "", str(item.get("db_id") or ""), tags)
+    answer = item.get("answer")
+    if isinstance(choices := item.get("choices"), list):
+        lettered = dict(zip(ascii_uppercase, map(str, choices), strict=False))
+        gold = dict(enumerate(lettered)).get(answer) if isinstance(answer, int) else answer
+        if not isinstance(gold, str) or gold not in lettered:
+            raise ValueError(f"the answer of item {index} is not one of its choices")
+        listed = "\n".join(f"{letter}. {choice}" for letter, choice in lettered.items())
+        text = f"{text}\n\n{listed}\n\nAnswer with the letter of the right choice alone."
+        return Question(index, "choice", text, gold, "", tags, tuple(lettered.values()))
+    gold = last_boxed(str(item.get("solution", ""))) if answer is None else str(answer)
+    if not gold:
+        raise ValueError(f"item {index} has neither a query nor an answer")
+    is_number = "####" in gold or ("problem" not in item and re.fullmatch(r"-?[\d,.]+", gold))
+    return Question(
+        index, "number" if is_number else "math", text, gold.split("####")[-1].strip(), "", tags
+    )
+
+
+def _tags(item: dict[str, Any]) -> tuple[str, ...]:
+    given = [item[name] for name in _TAG_FIELDS if item.get(name)]
+    parts = [
+        part
+        for tags in given
+        for part in (tags if isinstance(tags, list) else str(tags).split(","))
+    ]
+    if level := item.get("level"):
+        parts.append(f"level {str(level).removeprefix('Level ')}")
+    return tuple(dict.fromkeys(filter(None, (str(part).strip() for part in parts))))
+
+
+def last_boxed(text: str) -> str:
+    _, found, rest = text.rpartition("\\boxed{")
+    depth = 1
+    for place, character in enumerate(rest if found else ""):
+        depth += (character == "{") - (character == "}")
+        if not depth:
+            return rest[:place]
+    return ""

@@ -1,0 +1,115 @@
+"""Judging the answer to a problem. One that offers several answers is wrong."""
+
+import logging
+import math
+import re
+from decimal import Decimal
+from fractions import Fraction
+from string import ascii_uppercase
+from typing import Any
+
+from meadow_bench.questions import Question, last_boxed
+from meadow_data import MeadowError
+from meadow_data.extras import install_command
+
+_MOST_CHARS = 500
+_NUMBER = re.compile(r"-?[$€£]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:/[1-9]\d*)?")
+_LEAD_IN = re.compile(r"(?i)^(the )?(final |correct |right )?(answer|choice|option)( is)?:? *")
+_SYMBOLS = {
+    "π": "pi",
+    "√": "sqrt",
+    "∞": "inf",
+    "−": "-",
+    "×": "*",
+    "·": "*",
+    "°": "",
+    "²": "^2",
+    "³": "^3",
+    "∪": r" \cup ",
+}
+
+
+def is_right(question: Question, answer: str) -> bool:
+    said = _LEAD_IN.sub("", (last_boxed(answer) or answer).strip()).strip()
+    if len(said) > _MOST_CHARS:
+        return False
+    if question.kind == "choice":
+        return _letter(said, question.choices) == question.gold
+    if question.kind == "number":
+        given, gold = _numbers(said), _numbers(question.gold)
+        return len(given) == len(gold) == 1 and abs(given.pop() - gold.pop()) < Fraction(1, 10**6)
+    return _is_equal_in_maths(question.gold, said)
+
+
+def _numbers(text: str) -> set[Fraction]:
+    found = (re.sub("[$€£,]", "", number).partition("/") for number in _NUMBER.findall(text))
+    return {Fraction(Decimal(top)) / int(bottom or 1) for top, _, bottom in found}
+
+
+def _letter(said: str, choices: tuple[str, ...]) -> str | None:
+    lettered = dict(zip(ascii_uppercase, choices, strict=False))
+    if found := re.fullmatch(r"(?s)[*(\[]*([A-Za-z])(?:[*)\].:]+\s*(.*))?", said):
+        letter, rest = found[1].upper(), found[2] or ""
+        names_another = re.search(r"(?m)(^|\bor |\band )\(?[A-Z]([.)]|$)", rest)
+        if letter in lettered and (not names_another or rest == lettered[letter]):
+            return letter
+    named = [letter for letter, text in lettered.items() if text.strip().lower() == said.lower()]
+    return named[0] if len(named) == 1 else None
+
+
+def require_maths() -> None:
+    try:
+        import math_verify  # noqa: F401
+    except ImportError:
+        raise MeadowError(
+            f"Judging these answers needs the math extra. Install it: {install_command('math')}"
+        ) from None
+    logging.getLogger("math_verify").setLevel(logging.CRITICAL)
+
+
+def _is_equal_in_maths(gold: str, said: str) -> bool:
+    from math_verify import LatexExtractionConfig, parse, verify
+
+    def parsed(latex: str) -> list[object]:
+        return list(parse(rf"$\boxed{{{latex}}}$", [LatexExtractionConfig()]))
+
+    if _bare(gold) == _bare(said):
+        return True
+    bases = {base for text in (gold, said) for base in re.findall(r"\d_\{?(\d+)", text)}
+    if "\n" in said or len(bases) > 1:
+        return False
+    wanted, given = parsed(gold), parsed(_as_latex(said))
+    return bool(verify(wanted, given)) and not _are_small_and_apart(wanted[0], given[0])
+
+
+def _are_small_and_apart(*values: Any) -> bool:
+    """The library rounds to six decimals, after which 0.0000672 equals 0.0000674."""
+    try:
+        first, second = map(float, values)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return abs(first - second) < 1e-5 and not math.isclose(first, second, rel_tol=1e-4)
+
+
+def _bare(latex: str) -> str:
+    return re.sub(r"\\text\{([^}]*)\}", r"\1", latex).replace(" ", "").strip("$").lower()
+
+
+def _as_latex(text: str) -> str:
+    """A program prints `3*sqrt(13)`. It is rewritten as text, and never evaluated as Python."""
+    if "\\" in text:
+        return text.strip("$")
+    for symbol, spelling in _SYMBOLS.items():
+        text = text.replace(symbol, spelling)
+    text = re.sub(r"Fraction\((-?\d+), (\d+)\)", r"(\1/\2)", text.replace("**", "^"))
+    text = re.sub(r"(?<=\d)j\b", "i", text)
+    text = re.sub(r"(?<=\d)e([-+]?\d+)", r"*10^(\1)", text)
+    text = re.sub(r"(sqrt|\^)(-?\d+(?:\.\d+)?)", r"\1(\2)", text)
+    while opening := re.search(r"(sqrt|\^)\(", text):
+        depth, end = 1, opening.end()
+        while depth and end < len(text):
+            depth, end = depth + (text[end] == "(") - (text[end] == ")"), end + 1
+        text = f"{text[: opening.end() - 1]}{{{text[opening.end() : end - 1]}}}{text[end:]}"
+    text = re.sub(r"\b(inf(inity)?|oo)\b", r"\\infty ", re.sub(r" U ", r" \\cup ", text))
+    text = re.sub(r"(?<![a-z\\])(sqrt|pi|sin|cos|tan|cot|sec|csc|log|ln)(?![a-z])", r"\\\1 ", text)
+    return text.replace("*", r" \cdot ")

@@ -1,0 +1,118 @@
+"""Adding verdicts up: shares with their intervals, cost, and the difference between two runs."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from statistics import median
+from typing import Any
+
+from meadow_bench.evaluate import SQL_MEASURES, Item
+from meadow_bench.predictions import Prediction
+
+_Z = 1.96
+_COUNTS = ("calls", "cached", "prompt_tokens", "completion_tokens")
+
+
+def share(count: int, total: int) -> dict[str, Any]:
+    """With Wilson's 95% interval, which stays sound for few questions and near 100%."""
+    if not total:
+        return {"count": 0, "of": 0, "share": None, "interval": None}
+    part, weight = count / total, _Z**2 / total
+    middle = (part + weight / 2) / (1 + weight)
+    spread = _Z * math.sqrt(part * (1 - part) / total + weight / total / 4) / (1 + weight)
+    interval = [round(max(0.0, middle - spread), 4), round(min(1.0, middle + spread), 4)]
+    return {"count": count, "of": total, "share": part, "interval": interval}
+
+
+def summary(items: Sequence[Item]) -> dict[str, Any]:
+    judged = [item for item in items if item.execution_match is not None]
+    predictions = [item.prediction for item in judged if item.prediction]
+    right = [item.prediction for item in judged if item.execution_match and item.prediction]
+    spent = spending(predictions)
+    return {
+        "questions": len(items),
+        "judged": len(judged),
+        "left_out": dict(Counter(item.reason for item in items if item.execution_match is None)),
+        "scores": _scores(judged),
+        "by_tag": _grouped(judged, lambda item: item.question.tags),
+        "by_database": _grouped(judged, lambda item: filter(None, [item.question.db_id])),
+        "by_tier": _grouped(judged, _tier),
+        "swift_alone": share(sum(map(_is_swift_alone, right)), len(judged))
+        if spent and any(p.tier != "baseline" for p in predictions)
+        else None,
+        "wrong_unwarned": _wrong_unwarned(judged),
+        "provider_failures": sum(not prediction.is_final for prediction in predictions),
+        "usage": spent,
+    }
+
+
+def _scores(items: Sequence[Item]) -> dict[str, dict[str, Any]]:
+    verdicts = {
+        name: [v for item in items if (v := getattr(item, name)) is not None]
+        for name in SQL_MEASURES
+    }
+    return {
+        name: share(sum(each), len(each))
+        for name, each in verdicts.items()
+        if each or name == SQL_MEASURES[0]
+    }
+
+
+def _grouped(items: Sequence[Item], keys: Callable[[Item], Iterable[str]]) -> dict[str, Any]:
+    groups = defaultdict(list)
+    for item in items:
+        for key in keys(item):
+            groups[key].append(item)
+    return {key: _scores(group) for key, group in sorted(groups.items())}
+
+
+def _tier(item: Item) -> list[str]:
+    return [item.prediction.tier] if item.prediction and item.prediction.tier else []
+
+
+def _is_swift_alone(prediction: Prediction) -> bool:
+    return prediction.tier == "swift" and "sage" not in (prediction.usage or {}).get("by_role", {})
+
+
+def _wrong_unwarned(items: Sequence[Item]) -> dict[str, Any] | None:
+    """Wrong even when judged leniently, yet shown as confirmed: the worst outcome."""
+    known = [
+        (item, item.prediction.confirmed)
+        for item in items
+        if item.prediction and item.prediction.confirmed is not None
+    ]
+    wrong = sum(sure and not (item.execution_match or item.lenient_match) for item, sure in known)
+    return share(wrong, len(known)) if known else None
+
+
+def spending(predictions: Sequence[Prediction]) -> dict[str, Any] | None:
+    usages = [prediction.usage for prediction in predictions if prediction.usage]
+    if not usages:
+        return None
+    costs = [usage["cost"] for usage in usages]
+    return {name: sum(usage[name] for usage in usages) for name in _COUNTS} | {
+        "cost": None if None in costs else math.fsum(costs),
+        "median_seconds": median(p.seconds or 0 for p in predictions if p.usage),
+    }
+
+
+def comparison(first: Sequence[Item], second: Sequence[Item]) -> dict[str, Any]:
+    """On the questions that both have. McNemar's exact test says how easily luck explains it."""
+    pairs = [
+        (a, b)
+        for a, b in zip(first, second, strict=True)
+        if None not in (a.execution_match, b.execution_match)
+    ]
+    only_first = [a.question.index for a, b in pairs if a.execution_match and not b.execution_match]
+    only_second = [
+        a.question.index for a, b in pairs if b.execution_match and not a.execution_match
+    ]
+    differing, fewer = len(only_first) + len(only_second), min(len(only_first), len(only_second))
+    tail = sum(math.comb(differing, count) for count in range(fewer + 1))
+    return {
+        "first": summary([a for a, _ in pairs]),
+        "second": summary([b for _, b in pairs]),
+        "only_first": only_first,
+        "only_second": only_second,
+        "p_value": min(1.0, 2 * tail / 2**differing),
+    }

@@ -1,0 +1,1 @@
+"""`meadow bench`: its options, its runs and its reports."""
