@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 def in_background(work: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # Or a waiter that gives up would cancel it.
 
     def run() -> None:
         try:
