@@ -197,7 +197,8 @@ memory_option = _option(
 READING = {
     "encoding": ("NAME", "a text file's encoding."),
     "delimiter": ("MARK", "what stands between cells: a character, tab, space or none."),
-    "header_row": ("N", "the line with the column names; 0 for none."),
+    "header_row": ("N", "the line with the column names, or lines as 3-4; 0 for none."),
+    "quotes": ("enclose|text", "whether quotes enclose cells, or are only text."),
     "footer_rows": ("N", "how many rows at the end are footnotes."),
     "decimal": ("point|comma", "the decimal mark."),
     "date_order": ("dmy|mdy|ymd", "how 01/02/03 is meant."),

@@ -3,6 +3,7 @@
 import asyncio
 import re
 
+from textual._context import visible_screen_stack
 from textual.widgets import Input
 
 from meadow_tui.app.main import MeadowApp
@@ -148,6 +149,8 @@ async def do_for_a_picture(pilot, *moves):
 
 
 def screen_text(app):
+    # Without this a dialog's screen would draw, and keep, a blank in place of what is behind it.
+    visible_screen_stack.set(app._background_screens)
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
 
 

@@ -8,6 +8,7 @@ from meadow_data.files.numbers import read_number
 # Statistics offices write .. : x or [c] for a figure that is missing or withheld.
 _MISSING = re.compile(
     r"(?i)[-–—]+|\.+|…|[:?*x]|\[[a-z]\]|n/?a|n\.[ad]\.?|#n/a|k\.a\.|null|\\n|none|nan|nat"
+    r"|(?-i:\((D|S|X|Z|NA)\)|ND)|tbd|suppressed|withheld|confidential"
     r"|unknown|missing|not available|no data|[$€£]\s*-|-\s*[$€£]"
 )
 _TOTAL = (
@@ -15,7 +16,7 @@ _TOTAL = (
     r"|totalt|(?:gesamt|zwischen|end)?summe|gesamt(?:ergebnis)?|insgesamt|sum|summa|razem|ogółem"
     r"|celkem|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
 )
-TOTAL_LABEL = re.compile(rf"(?i)\W*(?:{_TOTAL})\W*")
+TOTAL_LABEL = re.compile(rf"(?i)\W*(?:{_TOTAL})(?: ?[(\[].*[)\]]| \d/|[¹²³])?\W*")
 # These may be names too, so they count only where the figures add up.
 LOOSE_TOTAL_LABEL = re.compile(rf"(?i)\W*(?:{_TOTAL}|all)\b.*|.*\b(?:{_TOTAL})\W*")
 

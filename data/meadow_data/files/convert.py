@@ -39,8 +39,7 @@ def convert(
     plans = _plan(sheet, staged, connection)
     if not plans:
         return None
-    units = {place: f"in {unit}" for place, unit in sheet.units.items()}
-    comments = {plan.name: plan.comment or units.get(plan.place, "") for plan in plans}
+    comments = {plan.name: plan.comment or sheet.comments.get(plan.place, "") for plan in plans}
     kept_in = {}
     cells = [f"{plan.sql or plan.cell} AS {quote(plan.name)}" for plan in plans]
     for plan in plans:
@@ -168,7 +167,8 @@ def _report_misfits(plan: Plan, kept_in: str | None, sheet: Sheet) -> None:
             f"--column-type '{plan.name}:{plan.family}' converts the rest",
         )
     option = "" if plan.family == "boolean" else f" {option}."
-    sheet.note(f"{problem} {remedy}.{option}", [plan.name], bool(kept_in) and not plan.forced)
+    loses_figures = not plan.forced or any("9" in shape.key for shape in odd)
+    sheet.note(f"{problem} {remedy}.{option}", [plan.name], bool(kept_in) and loses_figures)
 
 
 def _report_missing(plans: list[Plan], sheet: Sheet) -> None:

@@ -42,7 +42,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Sheet]:
 def _guess_delimiter(sample: list[str], path: Path, sheet: Sheet) -> str:
     def merit(delimiter: str) -> float:
         faults: list[int] = []
-        rows = [cells for _, cells in _rows(sample, delimiter, 1, faults)]
+        rows = [cells for _, cells in _rows(sample, delimiter, 1, faults, [])]
         split = Counter(len(cells) for cells in rows if len(cells) > 1).values()
         # Another mark beside a quote shows that it is the one between the cells.
         strays = sum(any(_QUOTE_AT_A_MARK.search(cell) for cell in cells) for cells in rows)
@@ -78,8 +78,19 @@ def _is_one_column(lines: list[str], delimiter: str) -> bool:
 def _noting_quotes(
     lines: Iterable[str], delimiter: str, start: int, sheet: Sheet
 ) -> Iterator[Line]:
+    chosen = sheet.options.get("quotes")
+    if chosen == "text":
+        yield from enumerate(csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE), start)
+        return
     faults: list[int] = []
-    yield from _rows(lines, delimiter, start, faults)
+    merged: list[int] = []
+    yield from _rows(lines, delimiter, start, faults, merged)
+    if merged and not chosen:
+        sheet.note(
+            f"A quoted cell on {sheet.places(merged)} runs over lines that look like rows. Pass "
+            "--quotes text if they are, or --quotes enclose to confirm it.",
+            is_doubt=True,
+        )
     if faults:
         sheet.note(
             f"A quote is out of place on {sheet.places(faults)}, and was kept as text. Check that "
@@ -87,7 +98,9 @@ def _noting_quotes(
         )
 
 
-def _rows(lines: Iterable[str], delimiter: str, number: int, faults: list[int]) -> Iterator[Line]:
+def _rows(
+    lines: Iterable[str], delimiter: str, number: int, faults: list[int], merged: list[int]
+) -> Iterator[Line]:
     """A quote that is never closed would otherwise swallow the rest of the file."""
     source, taken = iter(lines), list[str]()
     given_back: deque[str] = deque()
@@ -105,6 +118,8 @@ def _rows(lines: Iterable[str], delimiter: str, number: int, faults: list[int]) 
             for cells in csv.reader(
                 feed(), delimiter=delimiter, strict=True, skipinitialspace=True
             ):
+                if len(taken) > 1 and all(0 < t.count(delimiter) == len(cells) - 1 for t in taken):
+                    merged.append(number)
                 yield number, cells
                 number += len(taken)
                 taken.clear()

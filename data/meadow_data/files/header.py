@@ -1,18 +1,23 @@
 """Finding the header among a file's first rows, under any titles."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from meadow_data.files.cells import is_missing, is_value
+from meadow_data.display import shorten
+from meadow_data.files.cells import LOOSE_TOTAL_LABEL, is_missing, is_value
 from meadow_data.files.dates import read_moment
 
 Cells = Sequence[str]
 
 _MOST_TITLE_ROWS = 40
-_MOST_HEADER_ROWS = 3
+MOST_HEADER_ROWS = 3
 _YEAR = re.compile(r"(19|20)\d\d")
+_PERIOD = re.compile(r"(19|20)\d\d([ -]?([QMHW]\d\d?|[A-Za-z]{3}|\d\d))?|Q\d[ -](19|20)\d\d")
+_TIME_LABEL = re.compile(r"(?i)(time )?(date|time|period|year|quarter|month|day|datum)")
+_TITLE_LABEL = re.compile(r"(?i)title|(series )?(name|description)")
 _UNIT = re.compile(r"[(\[].*[)\]]|[$€£¥%°‰].{0,8}(?<!\d)|-")
 
 
@@ -20,6 +25,12 @@ class Header(NamedTuple):
     start: int
     end: int
     """The rows before `start` are titles, and the data begins at `end`."""
+    about: tuple[int, ...] = ()
+    """The rows among them that describe the columns rather than name them."""
+
+    @property
+    def naming(self) -> list[int]:
+        return [place for place in range(self.start, self.end) if place not in self.about]
 
 
 def filled(cells: Cells) -> int:
@@ -46,6 +57,30 @@ class Head:
         """The columns of numbers and dates."""
 
     def header(self) -> Header:
+        usual = self._usual_header()
+        return self._over_a_series(usual) or usual
+
+    def _over_a_series(self, usual: Header) -> Header | None:
+        """Statistics offices list a series' code, unit and release dates above its first period."""
+        rows = self._rows
+        dated = [place for place in self._places if _is_period(rows[place][0])]
+        if len(dated) < 3 or sum(_is_period(cells[0]) for cells in self._body) < 0.9 * len(
+            self._body
+        ):
+            return None
+        end = dated[0]
+        between = [rows[place] for place in self._places if usual.end <= place < end]
+        if not between or any(LOOSE_TOTAL_LABEL.fullmatch(cells[0]) for cells in between):
+            return None
+        if _TIME_LABEL.fullmatch(rows[end - 1][0] if rows[end - 1] else "") and len(between) < 4:
+            return Header(end - 1, end)
+        if all(any(map(is_value, cells)) for cells in between):  # Such as an opening balance.
+            return None
+        titled = (p for p in self._places if p < end and _TITLE_LABEL.fullmatch(rows[p][0]))
+        start = next(titled, usual.start)
+        return Header(start, end, tuple(range(start + 1, end)))
+
+    def _usual_header(self) -> Header:
         wide = [place for place in self._places if self._is_wide(self._rows[place])]
         wide = self._after_preamble(wide)
         if not wide:
@@ -57,9 +92,11 @@ class Head:
             return Header(first - is_short_header, first)
         start = first - self._groups_columns(first)
         end = first + 1
-        while end - start < _MOST_HEADER_ROWS and self._continues_header(end):
+        while end - start < MOST_HEADER_ROWS and self._continues_header(end):
             end += 1
-        return Header(start, end)
+        last = self._rows[end - 1]
+        is_unit = end - start > 1 and (are_units(last) or (filled(last) == 1 and not last[0]))
+        return Header(start, end, (end - 1,) * is_unit)
 
     def is_like_data(self, cells: Cells) -> bool:
         values = [cell for cell in self._typed_cells(cells) if is_value(cell)]
@@ -113,7 +150,8 @@ class Head:
             return bool(self._typed_cells(cells)) and all(
                 any(cell in row for row in others) for cell in self._typed_cells(cells)
             )
-        return not (others and _names_periods(values, self._typed_cells(others[0])))
+        votes = [_names_periods(values, self._typed_cells(row)) for row in others[:5]]
+        return sum(votes) * 2 < max(1, len(votes))
 
     def _groups_columns(self, place: int) -> bool:
         """The row above spans several columns each, whose own names repeat."""
@@ -127,13 +165,26 @@ class Head:
             return False
         cells = self._rows[place]
         words = self._words(cells)
-        if words and are_units(cells):
+        if words and (are_units(cells) or (not cells[0] and len(words) == filled(cells))):
+            return True
+        if self._lists_years(place):
             return True
         if not words or len(words) < len(self._typed_cells(cells)):
             return False
         if len(words) == filled(cells) == 1 and cells[0]:
             return False
         return len(words) > 1 and len(self._body) > 1
+
+    def _lists_years(self, place: int) -> bool:
+        """With no label of its own, under names that span several columns each."""
+        cells, below = self._rows[place], self._rows[place + 1]
+        years = [cell for cell in cells if cell]
+        is_all_years = len(years) > 1 and all(map(_is_period, years))
+        return is_all_years and not cells[0] and not all(map(_is_period, self._typed_cells(below)))
+
+
+def _is_period(cell: str) -> bool:
+    return bool(_PERIOD.fullmatch(cell) or read_moment(cell))
 
 
 def _names_periods(values: list[str], below: list[str]) -> bool:
@@ -155,7 +206,19 @@ def are_units(cells: Cells) -> bool:
     return all(_UNIT.fullmatch(cell) and not is_value(cell) for cell in cells if cell)
 
 
-def column_names(rows: Sequence[Cells]) -> list[str]:
+def names_and_comments(header: Header, rows: Sequence[Cells]) -> tuple[list[str], dict[int, str]]:
+    said = defaultdict(list)
+    for cells in (rows[place] for place in header.about):
+        is_of_units = are_units(cells)
+        label = f"{cells[0].rstrip(': ')}: " if cells and cells[0] else ""
+        for place, cell in enumerate(cells):
+            if cell.strip("-") and (place or is_of_units):
+                said[place].append(f"in {cell.strip('()[]')}" if is_of_units else label + cell)
+    names = _column_names([rows[place] for place in header.naming])
+    return names, {place: shorten("; ".join(parts), 240) for place, parts in said.items()}
+
+
+def _column_names(rows: Sequence[Cells]) -> list[str]:
     """A name in an upper row goes on over the empty cells to its right."""
     spans = [""] * len(rows)
     names = []

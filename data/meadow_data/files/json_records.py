@@ -57,8 +57,10 @@ class _Values:
                 line = self._lines_before + error.lineno
                 if is_cut and self._read_more():
                     continue
+                begins = self._lines_before + self._buffer.count("\n", 0, self._place) + 1
+                record = f", in the record from line {begins:,}" * (begins != line)
                 raise Unreadable(
-                    f"is not valid JSON on line {line:,}: {error.msg}. Correct it"
+                    f"is not valid JSON on line {line:,}{record}: {error.msg}. Correct it"
                 ) from None
             except (RecursionError, ValueError):
                 raise Unreadable("has a value that is too long or too deeply nested") from None
@@ -152,12 +154,18 @@ def _filled(sheet: Sheet, records: Iterable[Any]) -> Sheet:
     numbered = enumerate(chain(first, records), 1)
     if first and isinstance(first[0], list):
         sheet.habits = Habits("row", is_typed=True)
-        rows = ((n, row if isinstance(row, list) else [row]) for n, row in numbered)
-        sheet.lines = ((number, [*map(_as_text, row)]) for number, row in rows)
+        sheet.lines = _listed_lines(numbered, sheet)
     else:
         sheet.header = []
         sheet.lines = _lines(numbered, sheet.header, sheet)
     return sheet
+
+
+def _listed_lines(rows: Iterable[tuple[int, Any]], sheet: Sheet) -> Iterator[Line]:
+    for number, row in rows:
+        cells = row if isinstance(row, list) else [row]
+        sheet.fractional.update(p for p, cell in enumerate(cells) if isinstance(cell, Decimal))
+        yield number, [*map(_as_text, cells)]
 
 
 def _lines(records: Iterable[tuple[int, Any]], header: list[str], sheet: Sheet) -> Iterator[Line]:
@@ -173,6 +181,8 @@ def _lines(records: Iterable[tuple[int, Any]], header: list[str], sheet: Sheet) 
                     raise Unreadable(f"has more than {MOST_COLUMNS:,} different keys")
             if isinstance(value, (dict, list)):
                 sheet.nested.add(places[key])
+            elif isinstance(value, Decimal):
+                sheet.fractional.add(places[key])
             elif number < 100 and isinstance(value, str) and is_value(value):
                 sheet.quoted.add(places[key])
             cells[places[key]] = _as_text(value)

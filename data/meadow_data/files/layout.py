@@ -6,7 +6,8 @@ from itertools import chain, islice
 
 from meadow_data.display import shorten, stored
 from meadow_data.files.cells import LOOSE_TOTAL_LABEL, is_value
-from meadow_data.files.header import Head, Header, are_units, column_names, filled
+from meadow_data.files.dates import read_moment
+from meadow_data.files.header import MOST_HEADER_ROWS, Head, Header, filled, names_and_comments
 from meadow_data.files.sheet import Line, Sheet, Unreadable, counted
 
 _HEAD_ROWS = 200
@@ -39,22 +40,22 @@ class Layout:
     def _below_header(self) -> Iterator[Line]:
         sheet = self._sheet
         chosen = sheet.options.get("header_row")
-        head = list(islice(sheet.lines, _HEAD_ROWS + int(chosen or 0)))
+        first, _, last = (chosen or "0").partition("-")
+        head = list(islice(sheet.lines, _HEAD_ROWS + int(last or first)))
         rows = [_trimmed(cells) for _, cells in head]
         if not any(map(any, rows)):
             sheet.header = []
             return iter(())
         looked_at = Head(rows)
-        start, end = looked_at.header() if chosen is None else _header_at(int(chosen), head)
-        self._typed = looked_at.typed
-        has_units = end - start > 1 and are_units(rows[end - 1])
-        sheet.header = column_names(rows[start : end - has_units])
-        if has_units:
-            sheet.units = {
-                n: unit.strip("()[]") for n, unit in enumerate(rows[end - 1]) if unit.strip("-")
-            }
-        self._header_cells = head[end - 1][1] if end > start else []
-        option = "--header-row names the header's line, or 0 for none."
+        header = (
+            looked_at.header()
+            if chosen is None
+            else _header_at(int(first), int(last or first), head)
+        )
+        start, end, self._typed = header.start, header.end, looked_at.typed
+        sheet.header, sheet.comments = names_and_comments(header, rows)
+        self._header_cells = head[(header.naming or [end - 1])[-1]][1] if end > start else []
+        option = "--header-row names the header's line or lines, as 3 or 3-4, or 0 for none."
         titles = [place for place in range(start) if any(rows[place])]
         if titles:
             words = stored(shorten(" ".join(filter(None, rows[titles[0]])), 50))
@@ -71,7 +72,10 @@ class Layout:
                 if numbers
                 else "It seems to have no header"
             )
-            sheet.note(f"{told}. {option}")
+            last_row = rows[end - 1] if len(header.naming) > 1 else []
+            # Such as `Adams,pending,pending`.
+            may_be_data = any(last_row[:1]) and len(set(last_row[1:])) == 1 and bool(rows[start][0])
+            sheet.note(f"{told}. {option}", is_doubt=may_be_data)
         return chain(head[end:], sheet.lines)
 
     def batches(self) -> Iterator[list[Line]]:
@@ -120,7 +124,8 @@ class Layout:
             words = stored(shorten(" ".join(filter(None, rows[notes[0]])), 50))
             self._sheet.note(
                 f"Left out as footnotes: {self._sheet.places([tail[p][0] for p in notes])}, "
-                f"beginning {words}. --footer-rows 0 keeps them."
+                f"beginning {words}. --footer-rows 0 keeps them, and {len(notes)} confirms it.",
+                is_doubt=chosen is None and any(self._has_amounts(rows[p]) for p in notes),
             )
         end = max((p + 1 for p in places if not notes or p < notes[0]), default=0)
         if not notes:  # A bare line break at the end is not worth a word.
@@ -131,7 +136,11 @@ class Layout:
         """The last rows, from the first that shows itself to be a note, if none is like data."""
         width = max(filled(self._header_cells), *map(filled, rows[:50]), 0, 0)
         start = len(places)
-        while start > 1 and self._could_be_note(rows[places[start - 1]], width):
+        # Where the data's own labels are like "#1001" or "1. Rent", that marks no note.
+        are_numbered = start > 0 and bool(_LIKE_A_NOTE.match(next(filter(None, rows[places[0]]))))
+        while start > 1 and self._could_be_note(last := rows[places[start - 1]], width):
+            if are_numbered and self._has_amounts(last):
+                break
             start -= 1
         data = [rows[place] for place in places[:start]]
         is_spaced = bool(data) and places[start - 1] - places[0] > 1.3 * len(data)
@@ -139,7 +148,7 @@ class Layout:
         for index, place in enumerate(places[start:], start):
             cells = rows[place]
             text = next(filter(None, cells))
-            is_prose = len(text.split()) > 3 and len(text) > max(30, 2 * longest)
+            is_prose = _is_sentence(text) and len(text) > max(30, 2 * longest)
             is_set_apart = not any(rows[place - 1]) and not is_spaced and not is_value(text)
             is_out_of_place = 0 in self._typed and len(text.split()) > 1 and not is_value(text)
             if width == 1 and not self._typed:
@@ -168,6 +177,12 @@ class Layout:
             is_labelled and not figures
         )
 
+    def _has_amounts(self, cells: list[str]) -> bool:
+        label = next(filter(None, cells))
+        figures = (cells[p] for p in self._typed if 0 < p < len(cells) and is_value(cells[p]))
+        is_note = label.endswith(":") or _NOTE.fullmatch(label)
+        return not is_note and not all(map(read_moment, figures))
+
     def _report(self) -> None:
         sheet = self._sheet
         if self._empty:
@@ -180,14 +195,23 @@ class Layout:
             )
 
 
+def _is_sentence(text: str) -> bool:
+    """As opposed to a long name, whose words have capitals."""
+    words = text.split()
+    return len(words) > 3 and (
+        text.endswith(".") or sum(map(str.istitle, words)) < 0.7 * len(words)
+    )
+
+
 def _trimmed(cells: list[str]) -> list[str]:
     return [cell.strip().strip("\x1a\0") for cell in cells]
 
 
-def _header_at(number: int, head: list[Line]) -> Header:
-    if number == 0:
+def _header_at(first: int, last: int, head: list[Line]) -> Header:
+    if first == 0:
         return Header(0, 0)
-    for place, (begins, _) in enumerate(head):
-        if begins == number:
-            return Header(place, place + 1)
-    raise Unreadable(f"has no row that begins on line {number}. Correct --header-row")
+    places = [place for place, (begins, _) in enumerate(head) if first <= begins <= last]
+    if not places or head[places[0]][0] != first:
+        raise Unreadable(f"has no row that begins on line {first}. Correct --header-row")
+    about = places[1:] if len(places) > MOST_HEADER_ROWS else []
+    return Header(places[0], places[-1] + 1, tuple(about))

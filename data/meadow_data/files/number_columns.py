@@ -1,10 +1,10 @@
 """Settling columns of numbers: the decimal mark, and what becomes of signs and separators."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from meadow_data.display import stored
 from meadow_data.files.columns import Plan, cells_in
-from meadow_data.files.numbers import number_sql, number_type, read_number
+from meadow_data.files.numbers import Number, number_sql, number_type, read_number
 from meadow_data.files.shapes import Shape, has_shape
 from meadow_data.files.sheet import Sheet
 
@@ -20,11 +20,8 @@ def settle_numbers(plans: Sequence[Plan], sheet: Sheet) -> None:
     for plan in plans:
         chosen = sheet.options.get("decimal", plan.name)
         mark = _SPELT.get(chosen or "", chosen) or shown[plan.place]
-        if (
-            sheet.habits.is_typed
-            and plan.place not in sheet.quoted
-            and shown[plan.place] != "comma"
-        ):
+        is_stored = sheet.habits.is_typed and plan.place not in sheet.quoted
+        if plan.place in sheet.fractional or (is_stored and shown[plan.place] != "comma"):
             mark = "point"  # They were stored as numbers.
         if mark is None and len(elsewhere) == 1:
             [mark] = elsewhere
@@ -68,11 +65,11 @@ def _note_doubt(plan: Plan, mark: str, sheet: Sheet) -> None:
     """A file that has commas between its cells is from where commas mark thousands."""
     doubtful = _open_to_doubt(plan)
     delimiter = sheet.habits.delimiter
-    if (
-        doubtful
-        and delimiter != ","
-        and (delimiter == ";" or "," in doubtful[0].key or "€" in doubtful[0].key)
-    ):
+    places = {number.places for s in plan.present if (number := read_number(s.text, mark))}
+    is_likely = (
+        delimiter == ";" or places == {0, 3} or any(m in d.key for m in ",€" for d in doubtful[:1])
+    )
+    if doubtful and delimiter != "," and is_likely:
         sheet.note(
             f"In {plan.name}, {stored(doubtful[0].example)} could have a decimal point or "
             f"comma. It was read with a decimal {mark}: pass --decimal {_OTHER[mark]} if that is "
@@ -95,11 +92,13 @@ def _settle(plan: Plan, mark: str, sheet: Sheet) -> bool:
     units = sorted({number.unit for number in numbers} - {""})
     if not plan.forced:
         is_whole = is_plain and kind == "BIGINT"
-        if (
-            kind is None
-            or any(n.is_code for n in numbers)
-            or (plan.is_never_a_quantity and not is_whole)
-        ):
+        would_merge = len({n.places for n in numbers} - {0}) > 1 and plan.name.lower().endswith(
+            "code"
+        )
+        if would_merge or (plan.is_never_a_quantity and not is_whole):
+            return False
+        if kind is None or any(n.is_code for n in numbers):
+            _note_rare_codes(plan, dict(zip(fitting, numbers, strict=True)), sheet)
             return False
         is_mixed = len(units) > 1 or (
             units == ["%"] and any(not n.unit and n.places for n in numbers)
@@ -120,3 +119,15 @@ def _settle(plan: Plan, mark: str, sheet: Sheet) -> bool:
     if units:
         plan.comment = "a percentage: 12.5 is 12.5%" if units == ["%"] else f"in {', '.join(units)}"
     return True
+
+
+def _note_rare_codes(plan: Plan, numbers: Mapping[Shape, Number], sheet: Sheet) -> None:
+    """That a column of codes is text surprises nobody. That one cell in many makes it so does."""
+    codes = [shape for shape, n in numbers.items() if n.is_code or number_type([n]) is None]
+    if codes and cells_in(codes) * 20 < cells_in(plan.present) and not plan.is_code:
+        sheet.note(
+            f"{plan.name} stays text, since {stored(codes[0].example)} on "
+            f"{sheet.places([codes[0].line])} looks like a code. "
+            f"--column-type '{plan.name}:number' converts it.",
+            [plan.name],
+        )

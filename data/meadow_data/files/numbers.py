@@ -46,13 +46,17 @@ def read_number(text: str, mark: str) -> Number | None:
     whole, fraction = re.sub(r"\D", "", body["whole"]), body["fraction"] or ""
     is_bare = re.fullmatch(r"[-+]?[0-9]*(\.[0-9]+)?([eE][-+]?[0-9]+)?", text) is not None
     is_telephone = found["sign"] == "+" and len(whole) > 8 and not fraction
+    is_padded_amount = fraction and (found["sign"] or mark == "comma")
+    has_a_letter_e = bool(found["power"]) and len(whole) > 2 and not fraction  # 92343E102
     return Number(
         len(whole),
         len(fraction),
         (found["before"] or "") + (found["after"] or ""),
         bool(found["power"]),
         is_bare and (mark == "point" or "." not in text),
-        is_telephone or (len(whole) > 1 and whole[0] == "0"),
+        is_telephone
+        or has_a_letter_e
+        or (len(whole) > 1 and whole[0] == "0" and not is_padded_amount),
     )
 
 

@@ -12,7 +12,8 @@ from meadow_data.errors import SourceError
 _CHOICES = {
     "encoding": (r".+", "a name such as utf-8, cp1252 or shift_jis"),
     "delimiter": (r"[^\"\r\n]|tab|space|none|\\t", "one character, tab, space or none"),
-    "header_row": (r"\d{1,6}", "a line's number, or 0 for none"),
+    "header_row": (r"\d{1,6}(-\d{1,6})?", "a line's number, two as in 3-4, or 0 for none"),
+    "quotes": (r"enclose|text", "enclose or text"),
     "footer_rows": (r"\d{1,3}", "the number of rows to leave out at the end"),
     "decimal": (r"point|comma|[.,]", "point or comma"),
     "date_order": (r"dmy|mdy|ymd", "dmy, mdy or ymd"),

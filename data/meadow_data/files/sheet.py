@@ -36,11 +36,14 @@ class Sheet:
     lines: Iterator[Line] = field(default_factory=lambda: iter(()))
     header: list[str] | None = None
     """If the format has names of its own. It may grow as the lines are read."""
-    units: dict[int, str] = field(default_factory=dict)
+    comments: dict[int, str] = field(default_factory=dict)
     nested: set[int] = field(default_factory=set)
     """The columns whose cells are JSON."""
     quoted: set[int] = field(default_factory=set)
     """The columns whose cells the format holds as text, though they look like values."""
+
+    fractional: set[int] = field(default_factory=set)
+    """The columns in which the format holds a fraction as a number, and so with a point."""
 
     def note(self, text: str, columns: Iterable[str] = (), is_doubt: bool = False) -> None:
         self.remarks.append(Remark(text, tuple(columns), is_doubt))

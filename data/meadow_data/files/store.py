@@ -18,6 +18,7 @@ from meadow_data.folders import cache_folder
 from meadow_data.schema import Column, Remark, Table, TotalRows
 
 FORMAT_VERSION = 1
+"""To be raised whenever files are read differently."""
 _UNUSED_SECONDS = 30 * 86_400
 _ABANDONED_SECONDS = 86_400
 _INDEX = "tables.json"

@@ -6,13 +6,14 @@ from typing import Any
 
 import duckdb
 
-from meadow_data.files.cells import TOTAL_LABEL
+from meadow_data.files.cells import TOTAL_LABEL, is_value
 from meadow_data.names import literal, quote
 from meadow_data.schema import TotalRows
 
 _MOST_ROWS_ADDED_UP = 20_000
 _MOST_FIGURES = 30
 _LEAST_SHARE = 0.2
+_ROUNDING = 0.02  # Published figures are rounded one by one, and so miss their total.
 
 Figures = Sequence[float | None]
 
@@ -35,11 +36,11 @@ def find_totals(
             for t in asked
             if connection.execute(f"FROM {table} WHERE {t.condition} LIMIT 1").fetchall()
         ]
-    if not numbers:
-        return []
     candidates = [
         _labelled(name, label) for name, found in labels.items() for label in sorted(found)
     ]
+    if not (numbers or (candidates and len(texts) > 1)):
+        return []
     [(count,)] = connection.execute(f"SELECT count(*) FROM {table}").fetchall()
     cells = ", ".join([*(f"{quote(name)}::DOUBLE" for name in numbers), *map(quote, texts[:8])])
     start = max(0, count - _MOST_ROWS_ADDED_UP)
@@ -51,15 +52,29 @@ def find_totals(
         return [n for n, said in enumerate(words) if said.get(total.column) == total.label]
 
     marked = {place for total in candidates[:200] for place in places_of(total)}
-    found = [
-        total
-        for total in candidates[:200]
-        if (TOTAL_LABEL.fullmatch(total.label) and places_of(total) == [len(rows) - 1])
-        or (
-            TOTAL_LABEL.fullmatch(total.label) and _weighs_enough(connection, table, total, numbers)
+
+    def is_total(total: TotalRows) -> bool:
+        places, is_plain = places_of(total), bool(TOTAL_LABEL.fullmatch(total.label))
+        is_last = places == [len(rows) - 1]
+        if not numbers:
+            return is_plain and is_last and any(is_value(w or "") for w in words[-1].values())
+        return (
+            (is_plain and is_last)
+            or (
+                (is_plain or (is_last and start > 0))
+                and _weighs_enough(connection, table, total, numbers)
+            )
+            or any(_closes_a_run(place, figures, marked) for place in places[:3])
         )
-        or any(_closes_a_run(place, figures, marked) for place in places_of(total)[:3])
-    ]
+
+    found = [*filter(is_total, candidates[:200])]
+    blank = {place for place, said in enumerate(words) if said and not any(said.values())}
+    if 1 < len(blank) < len(rows) / 2 and all(
+        _closes_a_run(place, figures, blank | marked, is_labelled=False)
+        for place in sorted(blank)[:5]
+    ):
+        nameless = " AND ".join(f"{quote(name)} IS NULL" for name in texts[:8])
+        found.append(TotalRows(texts[0], "", f"({nameless})"))
     if not found and not start:
         found += _unlabelled(figures, words, numbers)
     return found
@@ -80,21 +95,28 @@ def _weighs_enough(
     return bool(connection.execute(f"SELECT {tests} FROM {table}").fetchall()[0][0])
 
 
-def _closes_a_run(place: int, figures: Sequence[Figures], marked: set[int]) -> bool:
+def _closes_a_run(
+    place: int, figures: Sequence[Figures], marked: set[int], is_labelled: bool = True
+) -> bool:
     """It is the sum of the rows up to the next such row, above or below, or of all others."""
     above = max((other + 1 for other in marked if other < place), default=0)
     below = min((other for other in marked if other > place), default=len(figures))
     others = [row for number, row in enumerate(figures) if number not in marked]
     runs = (figures[above:place], figures[place + 1 : below], others)
-    return any(run and _columns_added_up(figures[place], run) for run in runs)
+    row = figures[place]
+    if not is_labelled:
+        return any(len(run) > 1 and _columns_added_up(row, run) for run in runs)
+    return any(run and _columns_added_up(row, run, _ROUNDING * (len(run) > 1)) for run in runs)
 
 
-def _columns_added_up(row: Figures, others: Sequence[Figures]) -> list[int]:
+def _columns_added_up(row: Figures, others: Sequence[Figures], slack: float = 0) -> list[int]:
     return [
         column
         for column, figure in enumerate(row)
         if figure
-        and math.isclose(figure, math.fsum(other[column] or 0 for other in others), rel_tol=1e-6)
+        and math.isclose(
+            figure, math.fsum(other[column] or 0 for other in others), rel_tol=slack or 1e-6
+        )
     ]
 
 

@@ -60,6 +60,9 @@ def _lines(page: Any, sheet: Sheet) -> Iterator[Line]:
                     p for p, c in enumerate(row) if isinstance(c.value, str) and is_value(c.value)
                 )
                 sheet.quoted.update(texts)
+            sheet.fractional.update(
+                p for p, c in enumerate(row) if type(c.value) is float and c.value % 1
+            )
             _fill_down(number, cells, merged)
             yield number, cells + [""] * (len(sheet.header or ()) - len(cells))
     except Unreadable:
