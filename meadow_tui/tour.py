@@ -37,7 +37,7 @@ GROUP BY desk ORDER BY sold DESC
 ```
 View: sold_by_desk
 Description: Totals each desk's sales, counting every sale once."""
-_GRADE = "It leaves out both statuses in every spelling that is stored.\nScore: 9"
+_GRADE = "It leaves out both statuses in every spelling that 2025 has.\nScore: 9"
 
 
 class Cue(NamedTuple):

@@ -94,6 +94,8 @@ SEGMENTS = ["Cafe", "Hotel", "Office", "Grocer"]
 DESKS = "Central North South East West Export Hotels Offices"
 STATUSES = {"delivered": 86, "shipped": 5, "cancelled": 6, "refunded": 2.7, "on hold": 0.3}
 RESPELLINGS = {"United States": ["USA", "usa", "U.S."], "United Kingdom": ["UK"]}
+TYPOS = {"United States": "Untied States", "Germany": "Gemany", "Japan": "Japn"}
+OLD_STATUSES = {"delivered": "dlvrd", "cancelled": "cncld", "refunded": "rfnded"}
 
 
 def invent_shop(rng):
@@ -195,6 +197,31 @@ def neglect(shop, rng):
     }
 
 
+def slip(untidy, rng):
+    """A few cells that nobody could guess without looking. None is among a table's first rows."""
+
+    def change(table, column, rewrite, share, applies=lambda row: True):
+        rows = untidy[table]
+        places = [
+            n for n, row in enumerate(rows) if n >= 5 and applies(row) and rewrite(row[column])
+        ]
+        for n in rng.sample(places, max(1, round(share * len(places)))):
+            rows[n] = (*rows[n][:column], rewrite(rows[n][column]), *rows[n][column + 1 :])
+
+    for country, typo in TYPOS.items():
+        change("clients", 5, {country: typo}.get, 0.15)
+    change("clients", 4, {"München": "MÃ¼nchen"}.get, 0.3)
+    change("clients", 3, {"N/A": "not given"}.get, 0.4)
+    change("clients", 6, lambda day: day.endswith("/03/2022") and f"{day[:2]} Mar 2022", 0.3)
+    for status, short in OLD_STATUSES.items():
+        change("sales", 5, {status: short}.get, 0.12, lambda row: row[4] < "2025")
+    change("catalog", 2, {"Coffee": "Cofee"}.get, 0.3)
+    dearest = max((row[4] for row in untidy["catalog"]), key=float)
+    change("catalog", 4, {dearest: f"USD {dearest}"}.get, 1)
+    change("vendors", 3, {"Japan": "Nippon"}.get, 0.5)
+    return untidy
+
+
 def write(path, schema, tables):
     path.unlink(missing_ok=True)
     with closing(sqlite3.connect(path)) as connection:
@@ -209,7 +236,7 @@ def main(folder):
     rng = random.Random(7)
     shop = invent_shop(rng)
     write(folder / "sales.sqlite", CLEAN_SCHEMA, shop)
-    write(folder / "untidy_sales.sqlite", UNTIDY_SCHEMA, neglect(shop, rng))
+    write(folder / "untidy_sales.sqlite", UNTIDY_SCHEMA, slip(neglect(shop, rng), rng))
 
 
 if __name__ == "__main__":

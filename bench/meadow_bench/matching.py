@@ -110,6 +110,8 @@ def _places(numbers: Cells) -> int:
 def _is_close(x: float, y: float, places: int) -> bool:
     if math.isclose(x, y, rel_tol=1e-12, abs_tol=1e-9):
         return True
+    if not math.isfinite(x - y):
+        return False
     coarse = [number for number in (x, y) if number != round(number)]
     # 29.0 for 29.04 is as likely to be cut off as rounded, so a whole number counts as 29.00.
     places = places if len(coarse) == 2 else max(places, 2)

@@ -88,7 +88,8 @@ def _answers_in(text: str, wanted: int) -> list[str]:
     with suppress(ValueError):
         listed = json.loads(text)
         if isinstance(listed, dict):  # BIRD's, by number.
-            listed = [listed.get(str(n)) for n in range(1 + max(map(int, listed), default=-1))]
+            said = (listed.get(str(n)) for n in range(1 + max(map(int, listed), default=-1)))
+            listed = [item if isinstance(item, str) else None for item in said]
         if isinstance(listed, list) and all(isinstance(item, str | None) for item in listed):
             return [item or "" for item in listed]
     lines = lines_of(text.removesuffix("\n").removesuffix("\r")) if text else []

@@ -13,7 +13,10 @@ from meadow_data import MeadowError
 from meadow_data.extras import install_command
 
 _MOST_CHARS = 500
-_NUMBER = re.compile(r"-?[$€£]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:/[1-9]\d*)?")
+_NUMBER = re.compile(
+    r"-?[$€£]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?" r"(?:e[-+]?\d\d?|/[1-9]\d*)?"
+)
+_OFFERS_TWO = re.compile(r"\}\W*\bor\b\W*boxed\{")
 _LEAD_IN = re.compile(r"(?i)^(the )?(final |correct |right )?(answer|choice|option)( is)?:? *")
 _SYMBOLS = {
     "π": "pi",
@@ -31,8 +34,10 @@ _SYMBOLS = {
 
 def is_right(question: Question, answer: str) -> bool:
     said = _LEAD_IN.sub("", (last_boxed(answer) or answer).strip()).strip()
-    if len(said) > _MOST_CHARS:
+    if len(said) > _MOST_CHARS or _OFFERS_TWO.search(answer):
         return False
+    if question.kind != "math":
+        said = _as_plain_text(said)
     if question.kind == "choice":
         return _letter(said, question.choices) == question.gold
     if question.kind == "number":
@@ -41,7 +46,15 @@ def is_right(question: Question, answer: str) -> bool:
     return _is_equal_in_maths(question.gold, said)
 
 
+def _as_plain_text(latex: str) -> str:
+    text = re.sub(r"\\(?:text|math)[a-z]*\{([^{}]*)\}", r"\1", latex.replace("{,}", ","))
+    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", text)
+    return re.sub(r"\\[!,]|\\(?=[$%])|^\$(?=.*\$$)|(?<=.)\$$", "", text).replace("−", "-").strip()
+
+
 def _numbers(text: str) -> set[Fraction]:
+    if re.search(r"(?i)\d ?(thousand|[mb]illion)", text):
+        return set()
     found = (re.sub("[$€£,]", "", number).partition("/") for number in _NUMBER.findall(text))
     return {Fraction(Decimal(top)) / int(bottom or 1) for top, _, bottom in found}
 
@@ -50,7 +63,7 @@ def _letter(said: str, choices: tuple[str, ...]) -> str | None:
     lettered = dict(zip(ascii_uppercase, choices, strict=False))
     if found := re.fullmatch(r"(?s)[*(\[]*([A-Za-z])(?:[*)\].:]+\s*(.*))?", said):
         letter, rest = found[1].upper(), found[2] or ""
-        names_another = re.search(r"(?m)(^|\bor |\band )\(?[A-Z]([.)]|$)", rest)
+        names_another = re.search(r"(?m)(^|\b([Oo]r|and)( \w+)? )\(?[A-Z]([.)]|$)", rest)
         if letter in lettered and (not names_another or rest == lettered[letter]):
             return letter
     named = [letter for letter, text in lettered.items() if text.strip().lower() == said.lower()]

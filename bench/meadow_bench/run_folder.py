@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +15,9 @@ from meadow_bench.questions import Question, lines_of, read_text
 from meadow_bench.sql_text import on_one_line
 from meadow_data import MeadowError
 from meadow_data.atomic import replacing
+
+_QUERIES = "predictions.sql"
+_WAY_OUT = "Choose another --output-dir, or replace that run with --refresh."
 
 
 class RunFolder:
@@ -35,6 +39,9 @@ class RunFolder:
             if self.file.exists() and not self._afresh:
                 self._require_same_settings()
                 self.records = records_in(lines_of(read_text(self.file)), self.file)
+            elif self.file.exists() and self.file.stat().st_size:
+                self.file.replace(self._path / "replaced.jsonl")
+            (self._path / _QUERIES).unlink(missing_ok=True)
             self._write(FILE_NAME, [record.as_line() for record in self.records.values()])
             about = {"format": FORMAT_VERSION, "settings": self._settings}
             self._write("run.json", [json.dumps(about, indent=2), "\n"])
@@ -55,11 +62,13 @@ class RunFolder:
         if changed or not before:
             raise MeadowError(
                 f"{self._path} holds a run with other settings "
-                f"({', '.join(changed) or 'unknown'}). "
-                "Choose another --output-dir, or replace that run with --refresh."
+                f"({', '.join(changed) or 'unknown'}). {_WAY_OUT}"
             )
 
     def left_of(self, questions: Sequence[Question]) -> list[Question]:
+        met = [self.records[q.index].id == q.id for q in questions if q.index in self.records]
+        if sum(met) * 2 < len(met):  # A few may have been reworded.
+            raise MeadowError(f"{self._path} holds a run on other questions. {_WAY_OUT}")
         done = {(record.index, record.id) for record in self.records.values() if record.is_final}
         return [question for question in questions if (question.index, question.id) not in done]
 
@@ -73,11 +82,9 @@ class RunFolder:
         with self._explaining_errors():
             self._write(FILE_NAME, [record.as_line() for _, record in sorted(self.records.items())])
             if any(question.kind == "sql" for question in questions):
-                queries = (self.records[question.index].sql for question in questions)
-                self._write(
-                    "predictions.sql",
-                    [f"{on_one_line(sql) if sql else 'NO QUERY'}\n" for sql in queries],
-                )
+                in_step = takewhile(self.records.__contains__, count())
+                queries = (on_one_line(self.records[n].sql or "NO QUERY") for n in in_step)
+                self._write(_QUERIES, [f"{sql}\n" for sql in queries])
 
     def _write(self, name: str, lines: Sequence[str]) -> None:
         with replacing(self._path / name) as draft:

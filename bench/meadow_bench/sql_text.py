@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
-from meadow_data.statement import try_parse
+from meadow_data.statement import is_double_quoted, try_parse
 
 _QUOTED = r"'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|`[^`]*`"
 _COMMENT = r"--[^\n]*|/\*.*?\*/"
@@ -43,6 +43,10 @@ def canonical(sql: str, dialect: str = "sqlite") -> str:
     tree = try_parse(sql, dialect)
     if tree is None:
         return on_one_line(sql).rstrip("; ")
+    for column in list(tree.find_all(exp.Column)) if dialect == "sqlite" else ():
+        is_compared = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
+        if is_compared and is_double_quoted(column, sql):
+            column.replace(exp.Literal.string(column.name))
     for name in tree.find_all(exp.Identifier):
         name.set("this", name.name.lower())
         name.set("quoted", False)

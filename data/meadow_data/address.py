@@ -81,6 +81,9 @@ class Address:
 def _with_variables(
     host: str, user: str, path: tuple[str, ...], options: dict[str, str]
 ) -> tuple[str, str, tuple[str, ...]]:
+    # With row-level security, a setting in it can decide whose rows are seen.
+    if settings := os.environ.get("PGOPTIONS"):
+        options.setdefault("options", settings)
     if service := options.get("service") or os.environ.get("PGSERVICE"):
         options["service"] = service
         return host, user, path

@@ -25,6 +25,7 @@ from meadow_tui.output import ANSWERED, NO_ANSWER, say, write
 from meadow_tui.settings import Settings
 
 _REASONS_SHOWN = 3
+_LOCAL_PORT = re.compile(r"//(127\.0\.0\.1|localhost):\d+")
 
 
 @dataclass
@@ -105,8 +106,13 @@ class Run:
         common |= {"baseline": False} | {
             role: [m.name, m.temperature, m.top_p] for role, m in models.items()
         }
+        # A server on this machine may come back on another port.
+        common["endpoints"] = _digest(
+            [_LOCAL_PORT.sub("", m.api_base or "") for m in models.values()]
+        )
         if setup.baseline:
             return common
+        common |= {"query_timeout": settings.query_timeout, "check_timeout": settings.check_timeout}
         options = {
             name: value
             for name, value in setup.options.items()

@@ -32,6 +32,13 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
         ("SELECT 0.004", "SELECT 0.0", ""),
         ("SELECT 1000000", "SELECT 1000001", ""),
         ("SELECT 1234567.89", "SELECT 1234567.88", ""),
+        ("SELECT 1.5", "SELECT 1e999", ""),
+        (
+            f'{NAMES} WHERE kind = "dog"',
+            f"{NAMES} WHERE kind = 'dog'",
+            "execution lenient set exact",
+        ),
+        (f'{NAMES} WHERE kind = "dog"', f'{NAMES} WHERE kind = "Dog"', ""),
         ("SELECT NULL", "SELECT 0", ""),
         (
             f'{NAMES} WHERE kind = "dog" AND id > = 1',

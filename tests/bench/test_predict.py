@@ -243,3 +243,15 @@ def test_approved_answers_become_a_question_set(meadow, predict, server, evaluat
     assert [item["execution_match"] for item in evaluate("run", db="pets.csv").json["items"]] == [
         True
     ]
+
+
+def test_no_run_is_lost_to_other_questions_or_a_refresh(gold, predict, server, here):
+    gold(COUNT, COUNT)
+    server.always_says(fenced(COUNT))
+    predict()
+    predict("--num-run", "1")
+    assert (here / "run/predictions.sql").read_text() == f"{COUNT}\n" * 2
+    gold(COUNT, question="Another?")
+    assert "other questions" in predict().err
+    predict("--refresh")
+    assert (here / "run/replaced.jsonl").read_text().count(COUNT) == 2

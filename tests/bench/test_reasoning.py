@@ -21,13 +21,22 @@ def maths(answer):
     [
         (
             sum_of("1,250"),
-            ["1250", "1250.0", "$1,250.00", "1250 eggs"],
-            ["125", "1250.01", "-1250", "1250 or 1300", ""],
+            ["1250", "1250.0", "$1,250.00", "1250 eggs", r"\boxed{1{,}250}", "1.25e+03"],
+            [
+                "125",
+                "1250.01",
+                "-1250",
+                "1250 or 1300",
+                "−1250",
+                "1250 million",
+                r"\boxed{4} or \boxed{1250}",
+                "",
+            ],
         ),
         (
             CHOICES,
-            ["B", "(b)", "B. two", "two", "The answer is B"],
-            ["A", "1", "A and B", "B or C", "B. or C."],
+            ["B", "(b)", "B. two", "two", "The answer is B", r"$\boxed{\text{B}}$"],
+            ["A", "1", "A and B", "B or C", "B. or C.", "B. Or maybe C"],
         ),
         (
             maths(r"\frac{14}{3}"),

@@ -55,6 +55,8 @@ def sample_rows(
     if total and total > wanted and (clause := clause_for(table, total, wanted)):
         with suppress(QueryError):  # Not every table can be sampled.
             rows = read(f"{everything} {clause}", wanted * 2)
+            if is_estimate and len(rows) < wanted / 2:  # Stale, or most rows are hidden.
+                total = total * len(rows) // wanted
             if len(rows) > wanted / 10:
                 return sample(total, rows, is_estimate)
     rows = read(everything, wanted + 1)

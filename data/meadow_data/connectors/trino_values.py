@@ -15,9 +15,12 @@ def _moment(text: str) -> datetime:
     day, clock, *zone = text.split(" ")
     if zone and zone[0][0] in "+-":
         return datetime.fromisoformat(f"{day} {clock}{zone[0]}")
-    return datetime.fromisoformat(f"{day} {clock}").replace(
+    moment = datetime.fromisoformat(f"{day} {clock}").replace(
         tzinfo=ZoneInfo(zone[0]) if zone else None
     )
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        raise ValueError("As the clocks go back, Trino does not say which of two hours it means.")
+    return moment
 
 
 def _or_text(parse: Callable[[str], Any]) -> Callable[[str], Any]:

@@ -8,8 +8,8 @@ from meadow_data.profile.model import ColumnProfile, TableProfile
 from meadow_data.schema import Column, Schema, Table
 from meadow_data.words import is_secret, name_words
 
-_ALL_VALUES_UP_TO = 25
-_VALUE_LIST_CHARS = 320
+_ALL_VALUES_UP_TO = 32
+_VALUE_LIST_CHARS = 420
 _VALUE_CHARS = 40
 
 
@@ -129,6 +129,9 @@ class Renderer:
         is_withheld = self._private or is_secret(column.name)
         if not (is_withheld or column.kind == "other" or (is_key and column.kind == "integer")):
             facts.append(_values(column, table.sampled, is_key))
+        if column.strays:
+            such = "" if is_withheld else f", such as {_quoted_list(column.strays)}"
+            facts.append(f"a few are written another way{such}")
         if column.placeholders:
             which = "some values" if self._private else _quoted_list(column.placeholders[:4])
             facts.append(f"{which} may mean unknown")
@@ -165,7 +168,8 @@ def _size(profile: TableProfile | None) -> str:
         return ""
     rows = "many rows" if profile.rows is None else f"{profile.rows:,} rows"
     rows = "about " * profile.estimated + rows
-    return f"{rows}; notes are from a sample of {profile.rows_read:,}" if profile.sampled else rows
+    part = "the first" if profile.rows is None else "a sample of"
+    return f"{rows}; notes are from {part} {profile.rows_read:,}" if profile.sampled else rows
 
 
 def _title(table: Table) -> str:

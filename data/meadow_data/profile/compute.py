@@ -14,10 +14,11 @@ from meadow_data.errors import QueryError, QueryTimeout
 from meadow_data.profile import formats
 from meadow_data.profile.model import ColumnProfile, Kind, TableProfile, Value
 from meadow_data.reader import Reader
-from meadow_data.schema import Table
+from meadow_data.schema import Column, Table
 
 _COUNTS_KEPT = 30
 _VALUES_JUDGED = 2_000
+_EXACT_BELOW = 2**53
 _TABLE_SECONDS = 20.0
 _VIEW_SECONDS = 1.0  # A stored view may hide any amount of work.
 
@@ -34,7 +35,9 @@ def profile_table(table: Table, reader: Reader, values_kept: int) -> TableProfil
         problem = "it took too long to read" if isinstance(error, QueryTimeout) else str(error)
         return TableProfile(table.name, None, problem=problem)
     columns = tuple(
-        _profile_column(column.name, tally, sample.rows_read, values_kept)
+        _profile_column(
+            column.name, _holds_text(table, column), tally, sample.rows_read, values_kept
+        )
         for column, tally in zip(table.columns, sample.columns, strict=True)
     )
     return TableProfile(
@@ -42,7 +45,14 @@ def profile_table(table: Table, reader: Reader, values_kept: int) -> TableProfil
     )
 
 
-def _profile_column(name: str, tally: Tally, rows: int, values_kept: int) -> ColumnProfile:
+def _holds_text(table: Table, column: Column) -> bool:
+    """PostgreSQL's money, points and the like come as text, but it does not treat them as that."""
+    return table.dialect != "postgres" or "char" in column.type or "text" in column.type
+
+
+def _profile_column(
+    name: str, holds_text: bool, tally: Tally, rows: int, values_kept: int
+) -> ColumnProfile:
     types = set(map(type, tally.values)) - {type(None)}
     kind = _kind(types)
     present = [cell for cell in tally.values if cell is not None]
@@ -56,6 +66,7 @@ def _profile_column(name: str, tally: Tally, rows: int, values_kept: int) -> Col
         counts = Counter(dict(zip(present, tally.counts, strict=True)))
         nulls, distinct = tally.nulls, tally.distinct
     long_text = any(isinstance(value, str) and len(value) >= CELL_CHARS for value in counts)
+    long_text |= Decimal in types and any(map(_is_too_fine, tally.values))
     profile = ColumnProfile(
         name,
         kind,
@@ -76,7 +87,7 @@ def _profile_column(name: str, tally: Tally, rows: int, values_kept: int) -> Col
     real = [value for value in counts if value not in profile.placeholders]
     texts = [value for value in real if isinstance(value, str)]
     numbers = [value for value in real if not isinstance(value, str)]
-    if kind == "text":
+    if kind == "text" and holds_text:
         profile = _with_text_traits(profile, texts, mixed_types=bool(numbers and str in types))
     return _with_range(profile, texts, numbers)
 
@@ -93,7 +104,19 @@ def _kind(types: set[type]) -> Kind:
     return "other" if types <= {bytes, list, tuple, dict} else "text"
 
 
+def _is_too_fine(cell: Any) -> bool:
+    is_fraction = isinstance(cell, Decimal) and cell.is_finite() and cell != int(cell)
+    return is_fraction and Decimal(repr(float(cell))) != cell and abs(cell) > _EXACT_BELOW / 10**6
+
+
 def _plain(cell: Any) -> Value:
+    if (
+        isinstance(cell, Decimal)
+        and cell.is_finite()
+        and abs(cell) > _EXACT_BELOW
+        and cell == int(cell)
+    ):
+        return int(cell)
     if isinstance(cell, (float, Decimal)):
         return float(cell) if math.isfinite(cell) else str(float(cell))
     return cell if type(cell) is int else as_text(cell)[:CELL_CHARS]
@@ -103,11 +126,13 @@ def _with_text_traits(profile: ColumnProfile, texts: list[str], mixed_types: boo
     trimmed = [text.strip() for text in texts]
     judged = trimmed[:_VALUES_JUDGED]
     date_format = formats.date_format(judged)
+    number_style = "" if date_format else formats.number_style(judged)
     spellings = set(trimmed)
     return replace(
         profile,
-        number_as_text="" if date_format else formats.number_style(judged),
+        number_as_text=number_style,
         date_format=date_format,
+        strays=formats.strays(trimmed, number_style, date_format),
         padded=trimmed != texts,
         mixed_case=len({text.casefold() for text in spellings}) < len(spellings),
         mixed_types=mixed_types,

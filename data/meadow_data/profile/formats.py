@@ -20,7 +20,7 @@ _WORDED_DATE = re.compile(rf"(?i)(\d\d?[ -]{_MONTH}|{_MONTH} ?\d\d?)[, -]+\d\d(\
 
 _NO_VALUE_TEXT = re.compile(
     r"(?i)|-+|\?+|n/?a|#n/a|n\.a\.|null|\\n|none|nil|nan|unknown|missing|tbd|-1|-9{2,}"
-    r"|(0000-00-00|0001-01-01|1900-01-01|9999-12-31)([ T].*)?"
+    r"|not (given|set|specified)|(0000-00-00|0001-01-01|1900-01-01|9999-12-31)([ T].*)?"
 )
 _NO_VALUE_NUMBER = re.compile(r"-1|-9+|9{3,}")
 
@@ -48,6 +48,20 @@ def date_format(texts: Sequence[str]) -> str:
         ]
         return " or ".join(orders) or f"{day_first} and {month_first} mixed"
     return "with the month's name" if _nearly_all(_WORDED_DATE, texts) else ""
+
+
+def strays(texts: Sequence[str], style: str, written: str) -> tuple[str, ...]:
+    """The rarest and the commonest that a cast would get wrong. `written` is a date's format."""
+    patterns = {
+        "plain": PLAIN_NUMBER,
+        "decorated": _DECORATED_NUMBER,
+        "Y": _ISO_DATE,
+        "w": _WORDED_DATE,
+    }
+    pattern = patterns.get(style or written[:1], _LOCAL_DATE)
+    mark = written[2] if written[:1] in ("D", "M") else ""
+    odd = [t for t in texts if not (pattern.fullmatch(t) and mark in t)] if style or written else []
+    return tuple(dict.fromkeys(odd[:1] + odd[-1:]))
 
 
 def date_order(text: str, written: str) -> tuple[int, ...] | None:

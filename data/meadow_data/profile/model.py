@@ -30,6 +30,8 @@ class ColumnProfile:
     """Values that probably stand for "unknown". They are left out of the range."""
     number_as_text: Literal["", "plain", "decorated"] = ""
     date_format: str = ""
+    strays: tuple[str, ...] = ()
+    """A few values that are not written like those numbers or dates."""
     padded: bool = False
     mixed_case: bool = False
     mixed_types: bool = False
