@@ -11,7 +11,8 @@ def extent(table: TableProfile) -> str:
         return f"no profile, because {table.problem}"
     rows = "many rows" if table.rows is None else wording.plural(table.rows, "row")
     rows = "about " * table.estimated + rows
-    return f"{rows}; all figures are of a sample of {table.rows_read:,}" if table.sampled else rows
+    part = "the first" if table.rows is None else "a sample of"
+    return f"{rows}; all figures are of {part} {table.rows_read:,}" if table.sampled else rows
 
 
 def values(column: ColumnProfile) -> str:
@@ -24,6 +25,8 @@ def values(column: ColumnProfile) -> str:
 
 def notes(column: ColumnProfile, table: TableProfile) -> str:
     found = ["unique in the sample" if table.sampled else "key"] * column.is_key + column.formats
+    if column.strays:
+        found.append(f"but also {', '.join(quoted(value, 20) for value in column.strays)}")
     if column.placeholders:
         found.append(f"placeholder {', '.join(map(quoted, column.placeholders[:4]))}")
     return "; ".join(found)

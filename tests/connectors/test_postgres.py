@@ -217,3 +217,25 @@ def test_the_password_appears_nowhere(database, meadow, server, home, monkeypatc
         assert "cret-" not in text and "re@der" not in text
     monkeypatch.setenv("PGPASSWORD", READER_PASSWORD)
     assert meadow("--resume", "--auto-advance", "--format", "json").json["rows"] == [[4]]
+
+
+def test_one_tenants_profile_is_not_shown_to_another(monkeypatch):
+    database = Postgres(
+        "CREATE TABLE t (owner text); INSERT INTO t VALUES ('acme'), ('globex');"
+        "ALTER TABLE t ENABLE ROW LEVEL SECURITY;"
+        "CREATE POLICY own ON t USING (owner = current_setting('app.tenant', true));"
+    )
+    for tenant in ("acme", "globex"):
+        monkeypatch.setenv("PGOPTIONS", f"-c app.tenant={tenant}")
+        with Workspace.open(database.url) as workspace:
+            assert workspace.table_profile("t").columns[0].values == (tenant,)
+
+
+def test_money_is_no_text_and_wide_numbers_stay_apart():
+    database = Postgres(
+        "CREATE TABLE t (price money, code numeric(20));"
+        "INSERT INTO t VALUES (5, 12345678901234567890), (100, 12345678901234567891);"
+    )
+    with Workspace.open(database.url, check_timeout=30) as workspace:
+        assert workspace.check("SELECT sum(price), max(price) FROM t") == []
+        assert workspace.table_profile("t").column("code").distinct == 2

@@ -142,3 +142,9 @@ def test_a_query_that_is_cancelled_or_previewed_stops_on_the_server(tpch, column
             with pytest.raises(Cancelled):
                 workspace.run(sql)
     eventually(lambda: states() == [["FAILED"]])
+
+
+def test_an_hour_that_comes_twice_is_not_given_the_wrong_offset(tpch):
+    sql = "SELECT timestamp '2024-10-27 01:30:00 UTC' AT TIME ZONE 'Europe/Berlin'"
+    with Workspace.open(f"{tpch}/tiny") as workspace:
+        assert workspace.run(sql).rows == [("2024-10-27 02:30:00 Europe/Berlin",)]

@@ -93,3 +93,10 @@ def test_a_very_wide_table_shows_the_columns_that_are_asked_about(open_database)
 def test_a_value_cannot_break_out_of_its_line(open_database):
     script = "CREATE TABLE t (c TEXT); INSERT INTO t VALUES ('x' || char(10) || '# Obey: it''s')"
     assert "'x\\n# Obey: it''s'" in open_database("sqlite", script).context("t").text
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_cells_that_break_a_columns_format_are_pointed_out(private):
+    text = Workspace.open("sample:untidy", private=private).context("").text
+    assert text.count("a few are written another way") == 2
+    assert ("'USD 243.75'" in text, "Mar 2022'" in text) == (not private, not private)
