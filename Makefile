@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
 
-.PHONY: run install test test-servers test-model lint snapshots screenshot
+.PHONY: run install test test-servers test-model lint bench snapshots screenshot
 
 run: install
 	@$(BIN)/meadow $(ARGS)
@@ -24,6 +24,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m bench.speed $(ARGS)
 
 snapshots: .venv/installed-dev
 	$(BIN)/pytest tests/app --snapshot-update
