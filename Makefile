@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
 
-.PHONY: run install test test-servers test-model lint bench snapshots screenshot
+.PHONY: run install test test-servers test-model test-package lint bench snapshots screenshot
 
 run: install
 	@$(BIN)/meadow $(ARGS)
@@ -18,6 +18,9 @@ test-servers: .venv/installed-dev
 test-model: .venv/installed-dev
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[local]' gguf
 	$(BIN)/pytest -m real_model $(ARGS)
+
+test-package: .venv/installed-dev
+	$(BIN)/pytest -m package $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -41,6 +44,7 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing into .venv. The first time takes a minute or two."
 	$(BIN)/pip install --quiet -c constraints.txt -e .
+	@$(BIN)/python -m compileall -q meadow_tui agents data bench/meadow_bench
 	@touch $@
 
 # Only as a wheel: building llama.cpp takes a compiler and a long time.

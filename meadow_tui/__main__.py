@@ -1,3 +1,3 @@
-from meadow_tui.cli import main
+from meadow_tui.cli import start
 
-main()
+start()

@@ -1,5 +1,6 @@
 """The commands. Everything heavy is imported late, so that --help is instant."""
 
+import gc
 import os
 import re
 import sys
@@ -10,15 +11,16 @@ from typing import Any, NoReturn
 
 import click
 
-from meadow_data import MeadowError
+from meadow_data import MeadowError, limits
+from meadow_data.cache_notices import take_notices
 from meadow_data.progress import reporting
 from meadow_tui.bench.commands import bench
-from meadow_tui.config import read_config
-from meadow_tui.default_command import DefaultCommand, GroupWithDefault
-from meadow_tui.defaults import apply_config, settings_from
-from meadow_tui.history_commands import history
-from meadow_tui.memory_commands import memory
-from meadow_tui.options import (
+from meadow_tui.commands import completion
+from meadow_tui.commands.default_command import DefaultCommand, GroupWithDefault
+from meadow_tui.commands.defaults import apply_config, settings_from
+from meadow_tui.commands.history import history
+from meadow_tui.commands.memory import memory
+from meadow_tui.commands.options import (
     ON_FILES,
     ON_ROLES,
     data_options,
@@ -30,6 +32,10 @@ from meadow_tui.options import (
     strict_option,
     timeout_option,
 )
+from meadow_tui.setup.config import read_config
+from meadow_tui.signals import interrupt, on_stop_signal
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _with_hyphens(option: str) -> str:
@@ -47,18 +53,19 @@ def meadow(context: click.Context) -> None:
     try:
         apply_config(context, ask)
     except MeadowError as error:
-        if context.invoked_subcommand != "doctor":
+        if context.invoked_subcommand not in ("doctor", "completion"):
             raise
         context.meta["config fault"] = error
 
 
 meadow.add_command(bench)
+meadow.add_command(completion.completion)
 meadow.add_command(history)
 meadow.add_command(memory)
 
 
 @meadow.command(cls=DefaultCommand, epilog=f"{ON_ROLES}\n\n{ON_FILES}")
-@click.argument("sources", metavar="[SOURCE ...]", nargs=-1, type=click.Path(readable=False))
+@click.argument("sources", metavar="[SOURCE ...]", nargs=-1, shell_complete=completion.sources)
 @click.option("--instruction", metavar="TEXT", help="The question. It may also come on stdin.")
 @click.option("--auto-advance", is_flag=True, help="Approve every step. With a question: no TUI.")
 @click.option(
@@ -66,13 +73,16 @@ meadow.add_command(memory)
     is_flag=False,
     flag_value="last",
     metavar="[ID]",
+    shell_complete=completion.conversations,
     help="Go on with a saved conversation, by default the latest.",
 )
 @model_options
 @history_option
 @data_options
 @output_options
-@click.option("--db-path", metavar="FILE", help="Another way to give SOURCE.")
+@click.option(
+    "--db-path", metavar="FILE", shell_complete=completion.files, help="Another way to give SOURCE."
+)
 @click.option(
     "--db-type",
     type=click.Choice(["sqlite", "duckdb"], case_sensitive=False),
@@ -105,6 +115,7 @@ def ask(
       meadow doctor                        what is set up, and what is wrong
       meadow download                      fetch the embedded model
       meadow prompts FOLDER                copy the prompt templates, to edit
+      meadow completion SHELL              Tab completion for bash, zsh or fish
     """
     resume = options["resume"]
     is_named = resume in click.get_current_context().obj.sources
@@ -122,7 +133,7 @@ def ask(
     if instruction is not None and not instruction.strip():
         raise click.UsageError("The question is empty. Give it after --instruction or on stdin.")
     if settings.auto_advance and (instruction or resume):
-        from meadow_tui.headless import answer_question
+        from meadow_tui.headless.asking import answer_question
 
         return answer_question(settings, instruction)
     if not has_terminal or settings.output:
@@ -144,19 +155,21 @@ def demo() -> int:
         from meadow_tui.app import run_app
 
         return run_app(settings, None)
-    from meadow_tui.headless import play_tour
+    from meadow_tui.headless.asking import play_tour
 
     return play_tour(settings)
 
 
 @meadow.command(context_settings={"ignore_unknown_options": True}, epilog=ON_FILES)
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, shell_complete=completion.sources
+)
 @click.argument("query")
 @output_options
 @reading_options
 def sql(sources: tuple[str, ...], query: str, **options: Any) -> int:
     """Run and check one read-only QUERY, with no model. Give - to read it from stdin."""
-    from meadow_tui.headless_sql import run_query
+    from meadow_tui.headless.sql import run_query
 
     for word in (*sources, query):
         # Unknown options come through, since a query may begin with a comment.
@@ -168,14 +181,16 @@ def sql(sources: tuple[str, ...], query: str, **options: Any) -> int:
 
 
 @meadow.command(epilog=ON_FILES)
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, shell_complete=completion.sources
+)
 @click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table.")
 @format_option
 @timeout_option
 @reading_options
 def profile(sources: tuple[str, ...], tables: tuple[str, ...], **options: Any) -> int:
     """Describe each column's values, and how the tables join. No model is involved."""
-    from meadow_tui.headless_profile import print_profile
+    from meadow_tui.headless.profile import print_profile
 
     return print_profile(settings_from(sources=sources, **options), tables)
 
@@ -188,7 +203,7 @@ def profile(sources: tuple[str, ...], tables: tuple[str, ...], **options: Any) -
 @strict_option
 def solve(problem: str | None, **options: Any) -> int:
     """Solve a problem with no database: Swift writes Python, a critic grades, Sage steps in."""
-    from meadow_tui.headless import answer_question
+    from meadow_tui.headless.asking import answer_question
 
     settings = settings_from(sources=(), auto_advance=True, **options)
     if problem is None and not sys.stdin.isatty():
@@ -204,14 +219,14 @@ def solve(problem: str | None, **options: Any) -> int:
 def prompts(folder: Path) -> int:
     """Copy the prompt templates into FOLDER, to edit and pass as --prompts. None is replaced."""
     from meadow_agents.prompts import copy_built_in
-    from meadow_tui.output import say
+    from meadow_tui.headless.output import say
 
     say(f"Wrote {copy_built_in(folder)} templates to {folder}. Keep only those that you change.")
     return 0
 
 
 @meadow.command(epilog=ON_ROLES)
-@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1, shell_complete=completion.sources)
 @click.option("--offline", is_flag=True, help="Do not try the models.")
 @model_options
 @history_option
@@ -221,7 +236,7 @@ def doctor(
     context: click.Context, /, sources: tuple[str, ...], offline: bool, **options: Any
 ) -> int:
     """Say what is set up and what is wrong. Each model is sent one short line, to try it."""
-    from meadow_tui.doctor import examine
+    from meadow_tui.setup.doctor import examine
 
     settings = settings_from(sources=sources, **options)
     return examine(settings, context.meta.get("config fault"), offline)
@@ -233,22 +248,29 @@ def doctor(
 def download(name: str, yes: bool) -> int:
     """Fetch an embedded model: local, local/small, or local/OWNER/REPOSITORY/FILE.gguf."""
     from meadow_agents.llm.weights import Weights
-    from meadow_tui import download
-    from meadow_tui.output import say
+    from meadow_tui.headless.output import say
+    from meadow_tui.setup import download
 
     weights = Weights.named(name)
     say(f"It is here already: {weights.path}") if weights.path else download.download(weights, yes)
     return 0
 
 
-def _tell(progress: str) -> None:
-    from meadow_tui.output import say
+def _tell(text: str, mark: str = "●") -> None:
+    from meadow_tui.headless.output import say
 
-    say(f"● {progress}")
+    say(f"{mark} {text}")
 
 
 def _read_stdin() -> str:
-    return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    most = limits.QUERY_CHARS * 4  # The longest of texts, in the widest of characters.
+    content = sys.stdin.buffer.read(most + 1)
+    if len(content) > most:
+        raise MeadowError(
+            f"Standard input is over the limit of {most // 10**6} MB. It is for the question or "
+            "query: give data as a file."
+        )
+    return content.decode("utf-8-sig", errors="replace")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -257,10 +279,23 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         with reporting(_tell, every=3.0):
             status = meadow.main(arguments, prog_name="meadow", standalone_mode=False)
     except (Exception, KeyboardInterrupt) as error:
-        from meadow_tui.failures import report_failure
+        from meadow_tui.commands.failures import report_failure
 
         status = report_failure(error, arguments, as_json=_wants_json(arguments))
+    for notice in take_notices():
+        _tell(notice, "!")
     sys.exit(status)
+
+
+def start() -> NoReturn:
+    """As a process of its own, which it may tune."""
+    # Imports and indexing make objects that last, which the collector would go over and over.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        with on_stop_signal(interrupt):
+            main()
+    finally:
+        gc.freeze()  # Nor need it on the way out.
 
 
 def _wants_json(arguments: list[str]) -> bool:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from decimal import Decimal
+from json.encoder import encode_basestring, encode_basestring_ascii
+from operator import add
 from typing import Any
 
 from meadow_agents.answer import Answer
@@ -30,14 +32,17 @@ def _csv_field(value: Any) -> str:
     """NULL is nothing and the empty string is "", which Python 3.11's csv cannot tell apart."""
     if value is None:
         return ""
-    text = as_text(value)
+    kind = type(value)
+    if kind is int or kind is float:
+        return str(value)
+    text = value if kind is str else as_text(value)
     return '"' + text.replace('"', '""') + '"' if not text or _NEEDS_CSV_QUOTES(text) else text
 
 
 def jsonl_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
-    names = distinct_names(columns)
+    keys = [f"{strict_json(name)}: " for name in distinct_names(columns)]
     for row in rows:
-        yield strict_json(dict(zip(names, row, strict=True)))
+        yield f"{{{', '.join(map(add, keys, map(strict_json, row)))}}}"
 
 
 def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
@@ -87,7 +92,13 @@ def _reading(reading: Reading) -> dict[str, Any]:
 
 def strict_json(value: Any) -> str:
     """Strict JSON. The json module would round a Decimal or quote it, and write a bare NaN."""
+    kind = type(value)
+    if kind is int or (kind is float and math.isfinite(value)):
+        return repr(value)
     match value:
+        case str():
+            # Line and control marks that JSON allows bare are escaped too, for terminals' sake.
+            return (encode_basestring if value.isprintable() else encode_basestring_ascii)(value)
         case float() | Decimal() if not math.isfinite(value):
             return f'"{json.dumps(float(value))}"'
         case None | bool() | int() | float():
@@ -101,9 +112,7 @@ def strict_json(value: Any) -> str:
                 f"{strict_json(as_text(key))}: {strict_json(item)}" for key, item in value.items()
             )
             return f"{{{', '.join(members)}}}"
-    # Line and control marks that JSON allows bare are escaped too, for terminals' sake.
-    text = as_text(value)
-    return json.dumps(text, ensure_ascii=not text.isprintable())
+    return strict_json(as_text(value))
 
 
 def markdown_lines(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Iterator[str]:

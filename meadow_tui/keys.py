@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from meadow_tui.config import faulty_config
+from meadow_tui.setup.config import faulty_config
 
 
 class Action(NamedTuple):

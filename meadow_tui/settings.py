@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from meadow_data import MeadowError
-from meadow_tui.config import Config
-from meadow_tui.model_choice import ROLES, ModelOptions, choose_models
-from meadow_tui.options import READING
+from meadow_tui.commands.options import READING
+from meadow_tui.setup.config import Config
+from meadow_tui.setup.model_choice import ROLES, ModelOptions, choose_models
 
 if TYPE_CHECKING:
     from meadow_agents import Conversation, Model

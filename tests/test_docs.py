@@ -1,25 +1,160 @@
-"""The manual's Python examples run, with scripted model replies."""
+"""The manual's examples and commands run, and its links lead somewhere. Replies are scripted."""
 
+import gzip
+import json
 import re
+import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import click
 import pytest
+from openpyxl import Workbook
 
-from tests.scripted import KEY, fenced
+from meadow_agents.history.folder import summaries
+from meadow_agents.memory.store import Memory
+from meadow_data.samples import SAMPLES
+from meadow_tui import cli
+from tests.databases import SHOP, create
+from tests.scripted import KEY, fenced, program
+from tests.terminal import MEADOW, Terminal
 
-PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
-EXAMPLES = [
-    code for page in PAGES for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)
+ROOT = Path(__file__).parents[1]
+PAGES = {page: page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+COUNT = "SELECT count(*) FROM orders"
+MODEL = "anthropic/claude-haiku-4-5"
+
+
+def blocks(language):
+    pattern = rf"```{language}\n(.*?)```"
+    return [block for text in PAGES.values() for block in re.findall(pattern, text, re.S)]
+
+
+COMMANDS = [
+    shlex.split(line, comments=True)
+    for block in blocks("sh")
+    for line in block.replace("\\\n", " ").splitlines()
 ]
+OURS = [words[words.index("meadow") + 1 :] for words in COMMANDS if "meadow" in words]
+ON_A_SERVER = [words for words in OURS if "://" in " ".join(words)]
+STAND_INS = {
+    "SOURCE": "shop.sqlite",
+    "SOURCE...": "shop.sqlite",
+    "NAME": MODEL,
+    "TEXT": "How many orders?",
+    "QUESTION": "How many orders?",
+    "QUERY": COUNT,
+    "FILE": "team.toml",
+    "ID-OR-WORDS": "revenue excludes refunds",
+}
 
 
-@pytest.mark.parametrize("code", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_example(code, server, monkeypatch):
+@pytest.fixture(autouse=True)
+def anthropic(server, monkeypatch):
+    def reply(request):
+        is_about_data = "# Database" in request.text or "CREATE TABLE" in request.text
+        return fenced(COUNT) if is_about_data else program("print(18)")
+
     monkeypatch.setenv("ANTHROPIC_API_BASE", server.url("anthropic/"))
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    server.always_says(fenced("SELECT count(*) FROM orders"))
+    monkeypatch.setenv("OLLAMA_API_BASE", server.url("anthropic/"))
+    server.always_says(reply)
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch, home, meadow):
+    """What the manual supposes that its reader has."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EDITOR", "true")
+    monkeypatch.delenv("VISUAL", raising=False)
+    (home / "config.toml").write_text(f'model = "{MODEL}"')
+    for name in ("exports", "logs", "database", "runs"):
+        Path(name).mkdir()
+    for name in ("shop.sqlite", "shop.db", "database/shop.sqlite"):
+        shutil.copy(SAMPLES["sample:sales"], name)
+    create(Path("shop.duckdb"), "duckdb", SHOP)
+    Path("sales.csv").write_text("region,amount\nNorth,1\n")
+    Path("logs/a.jsonl.gz").write_bytes(gzip.compress(b'{"a": 1}\n'))
+    book = Workbook()
+    for row in (["Budget"], [], ["team", "amount"], ["Ops", 5]):
+        book.active.append(row)
+    for name in ("sales.xlsx", "targets.xlsx", "exports/budget.xlsx"):
+        book.save(name)
+    Path("dev.json").write_text(json.dumps([{"db_id": "shop", "question": "N?", "query": COUNT}]))
+    Path("gsm8k.jsonl").write_text(json.dumps({"question": "9 + 9?", "answer": "#### 18"}))
+    Path("theirs.sql").write_text(COUNT)
+    Memory("team.toml").add_rule("a year starts in April")
+    meadow("memory", "rule", "shop.sqlite", STAND_INS["ID-OR-WORDS"])
+    meadow("memory", "add", "shop.sqlite", "How many in all?", COUNT)
+    meadow("shop.sqlite", "--auto-advance", "--instruction", COUNT)
+
+
+def filled_in(words):
+    """Without what stands in square brackets."""
+    required = re.sub(r"\0\[.*?\]", "", "\0".join(words)).split("\0")
+    known = STAND_INS | dict.fromkeys(["ID", "ID..."], summaries()[0].id)
+    return [known.get(word, word) for word in required if word]
+
+
+def earlier_steps(words):
+    """The commands that make the files which this one reads."""
+    made = [w for w in words if w in ("runs/first", "mine.json")]
+    return [other for other in OURS[: OURS.index(words)] if set(made) & set(other)]
+
+
+@pytest.mark.parametrize("words", [w for w in OURS if w not in ON_A_SERVER], ids=" ".join)
+def test_command(words, readers_folder, meadow):
+    for step in map(filled_in, [*earlier_steps(words), words]):
+        if {*cli.meadow.commands, "--auto-advance"} & {*step}:
+            done = meadow(*step, *["--num-run=2"] * (step[:2] == ["bench", "--model"]))
+            assert done.status == 0, done.err
+            continue
+        with Terminal(MEADOW, *step) as terminal:
+            terminal.see(" calls")
+            terminal.send("\x11")
+            assert terminal.finish() == 0
+
+
+@pytest.mark.parametrize("words", ON_A_SERVER, ids=" ".join)
+def test_a_command_for_an_imaginary_server_is_only_parsed(words):
+    context = cli.ask.make_context("meadow", list(words), click.Context(cli.meadow))
+    assert context.params["sources"] == tuple(words)
+
+
+@pytest.mark.parametrize("words", [w for w in COMMANDS if w[0] == "make"], ids=" ".join)
+def test_a_make_target_exists(words):
+    subprocess.run([*words, "--dry-run"], cwd=ROOT, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("module", sorted({w[2] for w in COMMANDS if w[1:2] == ["-m"]}))
+def test_a_benchmark_imports(module):
+    subprocess.run([sys.executable, "-c", f"import {module}.__main__"], cwd=ROOT, check=True)
+
+
+@pytest.mark.parametrize("code", blocks("python"), ids=range(len(blocks("python"))))
+def test_python_example(code):
     names = {}
     exec(code, names)
     assert "ws" in names or "talk" in names
     if "answer" in names:
         assert names["answer"].rows == [(1400,)]
+
+
+def test_the_example_config_and_memory_are_read(home, meadow):
+    [config] = [block for block in blocks("toml") if "[sources]" in block]
+    [memory] = [block for block in blocks("toml") if "[[answers]]" in block]
+    (home / "config.toml").write_text(config)
+    (home / "memory.toml").write_text(memory)
+    listed = meadow("memory", "list", "sample:sales", "--memory", home / "memory.toml")
+    assert (listed.status, "How many orders are there?" in listed.out) == (0, True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        target = (page.parent / file).resolve() if file else page
+        assert target.exists()
+        headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, "").lower())
+        assert anchor in ["", *(re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings)]

@@ -39,6 +39,7 @@ from meadow_agents.state import State
 from meadow_agents.steering import require_possible
 from meadow_agents.team import assemble
 from meadow_data import Workspace
+from meadow_data.cache_notices import take_notices
 
 
 class Conversation:
@@ -197,6 +198,8 @@ class Conversation:
         def record(event: Event) -> Event:
             self.events.append(event)
             self._keep(event, tell)
+            for notice in take_notices() if report else ():
+                tell(Notice(notice, lasting=True))
             return event
 
         self._cancel = threading.Event()

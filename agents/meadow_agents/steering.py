@@ -20,7 +20,7 @@ from meadow_agents.events import Event
 from meadow_agents.fold import fold
 from meadow_agents.messages import Message, Reply
 from meadow_agents.state import Chat, State
-from meadow_data import MeadowError
+from meadow_data import MeadowError, limits
 
 _TO_SAGE = "Sage, take this over. Work it out for yourself from the start."
 _STEERABLE = ("plan", "step", "answer", "failure")
@@ -34,6 +34,11 @@ def why_not(command: Command, state: State) -> str | None:
             return "The question is empty. Say what you would like to know."
         case Edit(text) | Reword(text) if not text.strip():
             return "The text is empty. To leave the step out, skip it."
+        case Ask(text) | Say(text) | Edit(text) | Reword(text) if len(text) > limits.QUESTION_CHARS:
+            return (
+                f"That is {len(text):,} characters, and the limit is {limits.QUESTION_CHARS:,}. "
+                "Shorten it. Data can go in a file, to be opened as a source."
+            )
         case Choose(number) if not 1 <= number <= len(state.readings):
             return f"There is no reading {number} to choose."
         case Back(label, then):

@@ -1,11 +1,10 @@
 import json
 import os
-import subprocess
-import sys
 import tempfile
-import time
+from contextlib import chdir
 from pathlib import Path
 
+from bench.speed.process import asking, python, run
 from tests.scripted import ScriptedServer, fenced
 
 _ROWS = 10_000_000
@@ -22,28 +21,17 @@ _QUERY = "SELECT region, year(day), count(*), sum(amount) FROM sales GROUP BY AL
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, ScriptedServer() as server:
-        # In another process, since a child's peak starts from that of its parent.
-        writer = f"import duckdb; duckdb.execute({_WRITE!r})"
-        subprocess.run([sys.executable, "-c", writer], cwd=folder, check=True)
-        print(f"{Path(folder, 'sales.csv').stat().st_size / 1e9:.2f} GB, {_ROWS:,} rows")
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), ScriptedServer() as server:
+        os.environ["MEADOW_HOME"] = f"{folder}/home"
+        run(*python(f"import duckdb; duckdb.execute({_WRITE!r})"))
+        print(f"{Path('sales.csv').stat().st_size / 1e9:.2f} GB, {_ROWS:,} rows")
         server.always_says(fenced(_QUERY))
-        command = [str(Path(sys.executable).with_name("meadow")), "sales.csv", *server.flags()]
-        command += ["--auto-advance", "--instruction", "Sales by region and year?", "--no-cache"]
         for name in ("First question", "Later question"):
-            started = time.monotonic()
-            with subprocess.Popen(
-                [*command, "--format", "json"],
-                cwd=folder,
-                env=os.environ | {"MEADOW_HOME": f"{folder}/home"},
-                stdout=subprocess.PIPE,
-            ) as process:
-                answer = json.loads(process.stdout.read() if process.stdout else "")
-                megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
-            counted = sum(row[2] for row in answer["rows"])
-            print(
-                f"{name}: {time.monotonic() - started:.0f} s, {megabytes:.0f} MB, {counted:,} rows"
+            cost = run(
+                *asking("sales.csv", "Sales by year?", server, "--no-cache", "--format=json")
             )
+            print(f"{name}: {cost}, {sum(row[2] for row in json.loads(cost.out)['rows']):,} rows")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,16 +1,22 @@
 """Running a command, for its time and its peak of memory."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
 MEADOW = str(Path(sys.executable).with_name("meadow"))
+
+# From a small process, since a child's peak starts at its parent's.
+_MEASURING = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", status, time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+"""
 
 
 class Cost(NamedTuple):
@@ -24,22 +30,19 @@ class Cost(NamedTuple):
 
 
 def run(*command: object) -> Cost:
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [*map(str, command)], stdin=subprocess.DEVNULL, stdout=out, stderr=errors
+    with tempfile.TemporaryFile("w+") as out:
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", _MEASURING, *map(str, command)],
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=subprocess.PIPE,
+            text=True,
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, status
-        out.seek(0)
-        errors.seek(0)
+        status, seconds, peak = map(float, done.stderr.split()[-3:])
         if status:
-            raise SystemExit(f"{command} failed:\n{errors.read()}")
-        return Cost(
-            seconds,
-            usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
-            out.read(1_000),
-        )
+            raise SystemExit(f"{command} failed:\n{done.stderr}")
+        out.seek(0)
+        return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), out.read(10**5))
 
 
 def python(code: str, *arguments: object) -> list[object]:

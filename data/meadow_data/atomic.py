@@ -1,11 +1,17 @@
-"""Replacing a file so that a crash or a full disk leaves the old one whole."""
+"""Changing a file so that a crash, a full disk or a second Meadow loses nothing of it."""
 
+import hashlib
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from meadow_data.errors import MeadowError
+from meadow_data.folders import cache_folder
+
+_LOCK_SECONDS = 10
 
 
 @contextmanager
@@ -23,3 +29,26 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def editing(path: Path) -> Iterator[None]:
+    """Keep other Meadows off the file while it is read and replaced. Raises `MeadowError`."""
+    from filelock import FileLock, Timeout
+
+    # The lock is kept out of the file's folder, which may be a git repository.
+    lock = cache_folder() / "locks" / hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
+    with ExitStack() as held:
+        with suppress(OSError):  # A home that cannot be written must not stop a file elsewhere.
+            lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                held.enter_context(FileLock(lock, timeout=_LOCK_SECONDS))
+            except Timeout:
+                raise MeadowError(f"Another Meadow is changing {path}. Try again.") from None
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            yield
+        except OSError as error:
+            raise MeadowError(
+                f"{path} cannot be written ({error.strerror or error}), and is unchanged."
+            ) from None

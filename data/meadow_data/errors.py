@@ -1,5 +1,7 @@
 """Errors whose message is fit to show to a user as it stands."""
 
+from meadow_data.limits import CELL_LENGTH
+
 
 class MeadowError(Exception):
     """Base of every error that Meadow raises on purpose."""
@@ -30,3 +32,9 @@ class Cancelled(MeadowError):
 
     def __init__(self) -> None:
         super().__init__("Cancelled.")
+
+
+def cell_too_large() -> QueryError:
+    return QueryError(
+        f"A cell is over the limit of {CELL_LENGTH // 10**6} MB. Leave its column out."
+    )

@@ -8,10 +8,11 @@ import re
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
+from meadow_data import limits
 from meadow_data.connectors.base import Connector
 from meadow_data.errors import QueryError, QueryRefused
 from meadow_data.schema import Schema, qualified
-from meadow_data.statement import outside_tables, parse_all
+from meadow_data.statement import bracket_depth, outside_tables, parse_all
 
 _QUERIES = (exp.Query, exp.Values, exp.Pivot)
 _REPORTS = (exp.Describe, exp.Summarize)
@@ -59,6 +60,20 @@ def admit(sql: str, connector: Connector, schema: Schema) -> exp.Expr:
         ):
             raise _refusal(f"{name} is not a table here, and other files cannot be read")
     return tree
+
+
+def require_modest(sql: str, dialect: str) -> None:
+    """Parsing has no time limit, so it is given nothing that would take long."""
+    if len(sql) > limits.QUERY_CHARS:
+        raise QueryError(
+            f"The query has {len(sql):,} characters, and the limit is {limits.QUERY_CHARS:,}. "
+            "Put a long list of values in a file, and join to that."
+        )
+    if sql.count("(") > limits.QUERY_DEPTH and bracket_depth(sql, dialect) > limits.QUERY_DEPTH:
+        raise QueryError(
+            f"The query's brackets nest deeper than the limit of {limits.QUERY_DEPTH}. "
+            "Split it into CTEs or views."
+        )
 
 
 def require_fixed_columns(tree: exp.Expr) -> None:

@@ -17,6 +17,8 @@ from meadow_data.results import Result, RowStream
 from meadow_data.schema import Schema, Table
 from meadow_data.statement import without_terminator
 
+_TREES = 16
+
 _cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
 
@@ -32,6 +34,7 @@ class Reader:
         self._lock = threading.Lock()
         self._users = 0
         self.catalogue = Catalogue(connector, self.session)
+        self._admitted: dict[tuple[str, str], exp.Expr] = {}
         self._holders: dict[Connector, Reader] = {}
 
     @contextmanager
@@ -71,8 +74,14 @@ class Reader:
         return self._holders.setdefault(holder, Reader(holder, self._query_timeout))
 
     def admit(self, sql: str) -> exp.Expr:
+        """The tree is shared, since a question asks for it many times. Copy it to change it."""
         with self.session():
-            return guard.admit(sql, self.connector, self.schema)
+            version, schema, _ = self.catalogue.current()
+            tree = self._admitted.get((sql, version))
+            if tree is None:
+                tree = guard.admit(sql, self.connector, schema)
+                self._admitted = dict([*self._admitted.items(), ((sql, version), tree)][-_TREES:])
+            return tree
 
     @contextmanager
     def stream(self, sql: str, seconds: float | None = None) -> Iterator[RowStream]:
@@ -85,7 +94,7 @@ class Reader:
                 return
             started, from_source = time.monotonic(), partial(self._run, limit=limit)
             copy, on_copy = self.local.prepare(
-                sql, tree, self.catalogue.current(), from_source, limit, current_cancel()
+                sql, tree.copy(), self.catalogue.current(), from_source, limit, current_cancel()
             )
             copying = time.monotonic() - started
             with Reader(copy.connect(), limit).stream(on_copy) as rows:

@@ -5,15 +5,20 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import length_hint
 from typing import TypeVar
 
+from meadow_data import limits
 from meadow_data.background import in_background
 from meadow_data.connectors.base import Cursor, Row
-from meadow_data.errors import Cancelled, QueryTimeout
+from meadow_data.errors import Cancelled, QueryError, QueryTimeout, cell_too_large
 
 _POLL_SECONDS = 0.02
 _STOP_SECONDS = 1.0
+_FIRST_BATCH_ROWS = 128
 _BATCH_ROWS = 4096
+_BATCH_LENGTH = 16_000_000
 
 T = TypeVar("T")
 
@@ -43,8 +48,10 @@ class RowStream:
         self._limit = limit_seconds
         self._remaining = limit_seconds
         self._cancel = cancel
-        self._abandoned = False
+        self._is_busy = False
         self._head: list[Row] = []
+        self._batch_rows = _FIRST_BATCH_ROWS
+        self._length_read = 0
         self.columns: list[str] = []
         self.sql = ""
 
@@ -65,6 +72,12 @@ class RowStream:
         rows = self._head
         while len(rows) <= max_rows and (batch := self._fetch(max_rows + 1 - len(rows))):
             rows += batch
+            if self._length_read > limits.HELD_RESULT_LENGTH:
+                raise QueryError(
+                    f"The first {len(rows):,} rows are over the limit of "
+                    f"{limits.HELD_RESULT_LENGTH // 10**9} GB. Leave out the largest column, or "
+                    "lower --max-rows."
+                )
         return Result(
             self.columns, rows[:max_rows], len(rows) > max_rows, self._limit - self._remaining
         )
@@ -75,16 +88,27 @@ class RowStream:
             yield from batch
 
     def _fetch(self, count: int) -> Sequence[Row]:
-        return self._supervise(lambda: self._cursor.fetch(min(count, _BATCH_ROWS)))
+        """Fewer rows at a time where they are large, so that memory stays flat."""
+        batch = self._supervise(lambda: self._cursor.fetch(min(count, self._batch_rows)))
+        length = sum(map(length_hint, chain.from_iterable(batch)))
+        if length > limits.CELL_LENGTH and any(
+            length_hint(cell) > limits.CELL_LENGTH for cell in chain.from_iterable(batch)
+        ):
+            raise cell_too_large()
+        self._length_read += length
+        self._batch_rows = max(1, min(_BATCH_ROWS, len(batch) * _BATCH_LENGTH // (length + 1)))
+        return batch
 
     def close(self) -> None:
-        if not self._abandoned:
+        """Not under a thread that still uses the cursor, which would crash the process."""
+        if not self._is_busy:
             self._cursor.close()
 
     def _supervise(self, work: Callable[[], T]) -> T:
         """The engine works on another thread, leaving this one to notice a reason to stop."""
         self._raise_if_stopped(0)
         started = time.monotonic()
+        self._is_busy = True  # First, since Ctrl+C can come between any two lines.
         future = in_background(work)
         try:
             while not wait([future], min(_POLL_SECONDS, max(self._remaining / 8, 0.001))).done:
@@ -97,9 +121,10 @@ class RowStream:
     def _stop(self, future: Future[T]) -> None:
         """An interrupt that beats the engine's start is lost, and one long function ignores it."""
         give_up = time.monotonic() + _STOP_SECONDS
-        while not future.done() and not self._abandoned:
+        while not future.done() and time.monotonic() < give_up:
             self._cursor.interrupt()
-            self._abandoned = not wait([future], 0.002).done and time.monotonic() > give_up
+            wait([future], 0.002)
+        self._is_busy = not future.done()
 
     def _raise_if_stopped(self, elapsed: float) -> None:
         if self._cancel.is_set():

@@ -2,15 +2,21 @@
 
 import logging
 import re
+import sys
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 import sqlglot
 from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
 
+from meadow_data import limits
+
 # Otherwise sqlglot's remarks on odd statements land on the user's screen.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+# The parser takes up to 50 frames a bracket, and Python's usual limit would stop it before ours.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 50 * limits.QUERY_DEPTH))
 
 
 class Edit(NamedTuple):
@@ -42,6 +48,15 @@ def _bracket_pivot(sql: str, dialect: str) -> str:
         if depth == 0 and kind in (TokenType.ORDER_BY, TokenType.LIMIT):
             return f"SELECT * FROM ({sql[: token.start]}\n) {sql[token.start :]}"
     return sql
+
+
+def bracket_depth(sql: str, dialect: str) -> int:
+    try:
+        kinds = [token.token_type for token in sqlglot.tokenize(sql, read=dialect)]
+    except SqlglotError:
+        return 0
+    steps = ((kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN) for kind in kinds)
+    return max(accumulate(steps), default=0)
 
 
 def try_parse(sql: str, dialect: str) -> exp.Expr | None:

@@ -27,6 +27,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare)
 
 
+@lru_cache(maxsize=100_000)
 def singular(word: str) -> str:
     """A stem that a word shares with its plural. It need not be a word itself."""
     word = _IRREGULAR.get(word, word)
@@ -42,7 +43,9 @@ def singular(word: str) -> str:
 
 
 def text_words(text: str) -> list[str]:
-    return [singular(word) for word in _WORD.findall(fold(text))]
+    text = fold(text)
+    is_plain = text.isascii() and text.replace(" ", "").isalnum()  # Most are, and need no regex.
+    return [*map(singular, text.split() if is_plain else _WORD.findall(text))]
 
 
 @lru_cache(maxsize=100_000)

@@ -173,6 +173,7 @@ class Workspace:
 
     def standalone(self, sql: str) -> str:
         """The query with the views that it uses written in, so that any client can run it."""
+        guard.require_modest(sql, self.dialect)
         tree = self._reader.admit(sql)
         views = self.views.behind(names_read(tree, self.dialect))
         if not views:
@@ -192,6 +193,7 @@ class Workspace:
 
         Pass `columns` if the query has been run already, and it is not run again.
         """
+        guard.require_modest(sql, self.dialect)
         tree = self._reader.admit(sql)
         reads = names_read(tree, self.dialect)
         given = tuple(self.run(sql, max_rows=0).columns if columns is None else columns)

@@ -18,9 +18,9 @@ from meadow_agents.state import State
 from meadow_data import Cancelled
 from meadow_data.progress import reporting
 from meadow_data.schema import Schema
-from meadow_tui.download import missing_weights
 from meadow_tui.session import Session
 from meadow_tui.settings import Settings
+from meadow_tui.setup.download import missing_weights
 
 _INDEX_WAIT_SECONDS = 2.0
 _CONVERSATIONS_RECALLED = 20

@@ -7,9 +7,9 @@ from meadow_data.display import preview, unmarked
 from meadow_data.schema import Remark, Schema
 from meadow_tui import wording
 from meadow_tui.app import look
-from meadow_tui.config import config_path
 from meadow_tui.keys import GROUPS, Keys
 from meadow_tui.settings import Settings
+from meadow_tui.setup.config import config_path
 
 _HOW = """\
 Ask in plain words, or type SQL. A hard question becomes a plan, and you approve or correct each \

@@ -18,9 +18,9 @@ from meadow_data import MeadowError
 from meadow_tui.app.key_line import KeyLine
 from meadow_tui.app.panes import Panes
 from meadow_tui.app.prompt import Prompt
-from meadow_tui.config import update_config
 from meadow_tui.keys import ACTIONS, Keys
 from meadow_tui.settings import Settings
+from meadow_tui.setup.config import update_config
 
 if TYPE_CHECKING:
     from meadow_tui.app.desk import Desk
@@ -39,7 +39,7 @@ class MeadowApp(App[None]):
         self.settings = settings
         """The user's own, whichever conversation is open."""
         self.first_question = first_question
-        self.failure: Exception | None = None
+        self.failure: BaseException | None = None
         self.desk: Desk | None = None
         self.prompt = Prompt(self.keys)
         self.key_line = KeyLine(self.keys)
@@ -84,6 +84,13 @@ class MeadowApp(App[None]):
             update_config(lambda document: document.update(theme=theme))
         except MeadowError as error:
             self.notify(str(error), severity="error", markup=False)
+
+    def stop_from_outside(self) -> None:
+        """For a signal handler, which may run in the middle of anything."""
+        if self.failure or self._loop is None:
+            raise KeyboardInterrupt
+        self.failure = KeyboardInterrupt()
+        self._loop.call_soon_threadsafe(self.exit)
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print a traceback with its variables, which may hold a key."""

@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from meadow_agents.parts import PARTS
-from meadow_tui.default_command import DefaultCommand, GroupWithDefault
-from meadow_tui.defaults import settings_from
-from meadow_tui.options import (
+from meadow_tui.commands import completion
+from meadow_tui.commands.default_command import DefaultCommand, GroupWithDefault
+from meadow_tui.commands.defaults import settings_from
+from meadow_tui.commands.options import (
     ON_ROLES,
     SECONDS,
     format_option,
@@ -27,6 +28,7 @@ _set_options = together(
         "databases",
         multiple=True,
         metavar="FOLDER",
+        shell_complete=completion.files,
         type=click.Path(readable=False),
         help="Where the databases are, or the source that all questions are about.",
     ),
@@ -41,6 +43,7 @@ _run_options = together(
     click.option(
         "--output-dir",
         metavar="FOLDER",
+        shell_complete=completion.files,
         type=click.Path(readable=False),
         help="A run that is there goes on.  [default: one in ./meadow-bench for these settings]",
     ),
@@ -145,6 +148,7 @@ def predict(baseline: bool, **options: Any) -> int:
     "--gold",
     required=True,
     metavar="FILE",
+    shell_complete=completion.files,
     type=click.Path(readable=False),
     help="The question set.",
 )
@@ -152,12 +156,14 @@ def predict(baseline: bool, **options: Any) -> int:
     "--pred",
     required=True,
     metavar="FILE",
+    shell_complete=completion.files,
     type=click.Path(readable=False),
     help="Meadow's predictions or their folder, or a query a line.",
 )
 @click.option(
     "--compare",
     metavar="FILE",
+    shell_complete=completion.files,
     type=click.Path(readable=False),
     help="A second run, to set beside the first.",
 )

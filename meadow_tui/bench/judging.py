@@ -11,7 +11,7 @@ from meadow_tui.bench.counter import Counter
 from meadow_tui.bench.question_set import QuestionSet
 from meadow_tui.bench.report import report_lines
 from meadow_tui.formats import strict_json
-from meadow_tui.output import ANSWERED, NO_ANSWER, STREAMED_FORMATS, say, write
+from meadow_tui.headless.output import ANSWERED, NO_ANSWER, STREAMED_FORMATS, say, write
 from meadow_tui.settings import Settings
 
 _NOTHING_JUDGED = "No question could be judged."

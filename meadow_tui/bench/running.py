@@ -18,11 +18,11 @@ from meadow_tui import wording
 from meadow_tui.bench.counter import Counter
 from meadow_tui.bench.question_set import QuestionSet
 from meadow_tui.bench.report import spent
-from meadow_tui.defaults import settings_from
-from meadow_tui.download import download, missing_weights
+from meadow_tui.commands.defaults import settings_from
 from meadow_tui.formats import strict_json
-from meadow_tui.output import ANSWERED, NO_ANSWER, say, write
+from meadow_tui.headless.output import ANSWERED, NO_ANSWER, say, write
 from meadow_tui.settings import Settings
+from meadow_tui.setup.download import download, missing_weights
 
 _REASONS_SHOWN = 3
 _LOCAL_PORT = re.compile(r"//(127\.0\.0\.1|localhost):\d+")

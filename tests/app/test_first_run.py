@@ -6,11 +6,11 @@ from keyring.backend import KeyringBackend
 
 from meadow_agents.history.folder import summaries
 from meadow_agents.llm.weights import Weights
-from meadow_tui import providers
 from meadow_tui.app.main import MeadowApp
-from meadow_tui.config import config_path, read_config
 from meadow_tui.settings import Settings
-from meadow_tui.stored_keys import keys_file
+from meadow_tui.setup import providers
+from meadow_tui.setup.config import config_path, read_config
+from meadow_tui.setup.stored_keys import keys_file
 from tests.app.driver import EVERY_ORDER, NARROW, do, drive, notes, screen_text, until
 from tests.hub import NAME
 from tests.scripted import KEY, Refusal
@@ -130,7 +130,7 @@ def test_a_local_server_is_asked_for_its_models(server, monkeypatch):
 
 
 def test_the_embedded_model_is_downloaded_only_after_asking(hub, monkeypatch):
-    monkeypatch.setattr("meadow_tui.download.is_installed", lambda: True)
+    monkeypatch.setattr("meadow_tui.setup.download.is_installed", lambda: True)
 
     async def script(pilot):
         await until(pilot, lambda: "Download model.gguf (4 MB) from owner/tiny" in words(pilot))

@@ -7,8 +7,8 @@ import pytest
 
 from meadow_agents.llm.weights import Weights
 from meadow_data.samples import SAMPLES
-from meadow_tui.config import config_path, read_config, update_config
-from meadow_tui.stored_keys import keys_file
+from meadow_tui.setup.config import config_path, read_config, update_config
+from meadow_tui.setup.stored_keys import keys_file
 from tests.databases import run_elsewhere
 from tests.hub import NAME
 from tests.scripted import KEY, Refusal, fenced
@@ -133,7 +133,7 @@ def test_the_demo_without_a_terminal_is_labelled_and_right(meadow):
 
 
 def test_nothing_is_downloaded_unasked_and_then_no_network_is_needed(meadow, hub, monkeypatch):
-    monkeypatch.setattr("meadow_tui.download.is_installed", lambda: True)
+    monkeypatch.setattr("meadow_tui.setup.download.is_installed", lambda: True)
     done = meadow(*ASK, "--model", NAME)
     assert (done.status, hub.methods) == (2, [])
     assert f"meadow download {NAME} --yes" in done.err

@@ -193,7 +193,7 @@ def test_a_damaged_log_opens_as_far_as_it_can_and_loses_no_more(session):
 def test_a_folder_that_cannot_be_written_is_said_and_stops_nothing(meadow, shop_file):
     history_folder().touch()
     done = meadow(shop_file, "--auto-advance", "--instruction", "SELECT 1 FROM orders")
-    assert (done.status, done.err.count("no longer being saved")) == (0, 1)
+    assert (done.status, done.err.count("cannot be saved")) == (0, 1)
 
 
 def test_history_lists_and_deletes(meadow, shop_file):

@@ -22,12 +22,7 @@ def imported_by(*arguments):
 
 
 def start(*arguments):
-    return subprocess.Popen(
-        [*MEADOW, *arguments],
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **PIPES,
-    )
+    return subprocess.Popen([*MEADOW, *arguments], text=True, **PIPES)
 
 
 def test_nothing_heavy_is_loaded_without_need(shop_file, server):

@@ -4,6 +4,7 @@ import diskcache
 import pytest
 
 from meadow_data import Workspace, index
+from meadow_data.disk_store import DiskStore
 from meadow_data.profile.model import TableProfile
 from tests.databases import SHOP, contents, create
 
@@ -124,12 +125,13 @@ def test_it_is_cached_until_the_source_changes(tmp_path, engine, monkeypatch):
 
 
 @pytest.mark.parametrize("rubbish", ["{", "[1]", '["t", 1, 1, [{"new": 1}]]'])
-def test_a_damaged_cache_entry_is_made_again(shop_file, home, rubbish):
+def test_a_cache_entry_of_another_shape_is_made_again(shop_file, home, rubbish):
     first = Workspace.open(shop_file)
     expected = first.profile(), first.joins()
     with diskcache.Cache(home / "cache/profiles-v1") as cache:
-        for key in list(cache):
-            cache[key] = cache[key].split("\n")[0] + "\n" + rubbish
+        keys = list(cache)
+    store = DiskStore("profiles-v1", megabytes=1)
+    store.put({key: text.split("\n")[0] + "\n" + rubbish for key, text in store.get(keys).items()})
     second = Workspace.open(shop_file)
     assert (second.profile(), second.joins()) == expected
 

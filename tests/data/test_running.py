@@ -4,7 +4,7 @@ from itertools import islice
 import pytest
 
 from meadow_data import Cancelled, QueryError, QueryTimeout, Workspace
-from tests.databases import ENDLESS, SHOP
+from tests.databases import ENDLESS, SHOP, create
 
 ALL_NUMBERS = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r"
 
@@ -117,3 +117,11 @@ def test_duckdb_values_that_python_would_alter_stay_true(open_database):
 )
 def test_constants_are_not_data(shop, sql, flagged):
     assert ("constants_only" in [finding.rule for finding in shop.check(sql)]) == flagged
+
+
+def test_a_duckdb_query_that_is_left_behind_does_not_hold_up_the_next(tmp_path):
+    slow = "SELECT levenshtein(repeat('ab', 20000), repeat('ba', 20000))"
+    workspace = Workspace.open(create(tmp_path / "x.db", "duckdb", SHOP), query_timeout=0.3)
+    with pytest.raises(QueryTimeout):
+        workspace.run(slow)
+    assert workspace.run("SELECT count(*) FROM orders").rows == [(4,)]

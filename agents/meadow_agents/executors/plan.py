@@ -8,11 +8,10 @@ from meadow_agents.parsing.plan import announces_plan, read_plan
 from meadow_agents.parsing.text import ReplyError, leading_label
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
+from meadow_data import limits
 
 Constraint = Callable[[Sequence[Step]], str | None]
 """Returns what is wrong with a plan, or None."""
-
-_MAX_STEPS = 20
 
 
 class ReadPlan(Executor):
@@ -72,8 +71,10 @@ class ReadPlan(Executor):
         return label == "clarify" or not ("```" in text or read_plan(text, self._names))
 
     def _require_sound(self, plan: Sequence[Step]) -> None:
-        if len(plan) > _MAX_STEPS:
-            raise ReplyError(f"The plan has {len(plan)} steps, and {_MAX_STEPS} is the most.")
+        if len(plan) > limits.PLAN_STEPS:
+            raise ReplyError(
+                f"The plan has {len(plan)} steps, and {limits.PLAN_STEPS} is the most."
+            )
         for number, step in enumerate(plan, 1):
             if step.agent not in self._names and step.attempt is None:
                 raise ReplyError(

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
-from typing import IO, Any
+from io import FileIO
+from typing import TYPE_CHECKING, Any
 
 from meadow_agents import events
 from meadow_agents.history.codec import Encoder
@@ -16,13 +16,19 @@ from meadow_agents.history.folder import FORMAT_VERSION, history_folder, lock_fo
 from meadow_agents.history.saved import Saved, outline
 from meadow_agents.llm.secrets import redact_keys
 from meadow_agents.progress import Called
-from meadow_data import SourceError, Workspace
+from meadow_data import MeadowError, SourceError, Workspace
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _WORTH_A_SYNC = (events.Approved, events.Finished)
 
 
 class Log:
-    """The file is made with the first event. With `saved`, that conversation's file is added to."""
+    """The file is made with the first event. With `saved`, that conversation's file is added to.
+
+    What cannot be written is held, and tried again with each event and at the close.
+    """
 
     def __init__(
         self, workspace: Workspace, rules: Sequence[str], saved: Saved | None = None
@@ -32,65 +38,84 @@ class Log:
         self._rules = rules
         self._saved = saved
         self._encoder = Encoder(set(saved.defined) if saved else set())
-        self._file: IO[str] | None = None
+        self._file: FileIO | None = None
+        self._unwritten: bytearray | None = None
+        self._fault: str | None = None
         self._is_over = False
         self._turn = threading.Lock()
-        self._claim = lock_for(self.path) if saved else None
+        self._claim: BaseFileLock | None = None
+        if saved:
+            with suppress(OSError):  # What cannot be written can still be read.
+                self._claim = lock_for(self.path)
 
     @property
     def id(self) -> str:
         return self.path.stem
 
     def append(self, item: events.Event | Called) -> str | None:
-        """Returns what went wrong, the first time that something does."""
+        """Returns a word for the user when saving starts to fail, and when it works again."""
         with self._turn:
             if self._is_over:
                 return None
-            try:
-                file = self._file = self._file or self._begin()
-                file.write("".join(map(_line, self._encoder.records(item))))
-                file.flush()
-                if isinstance(item, _WORTH_A_SYNC):
-                    os.fsync(file.fileno())
-            except OSError as error:
-                self._is_over = True
-                return (
-                    f"This conversation is no longer being saved: {error.strerror} ({self.path})."
-                )
-        return None
+            if self._unwritten is None:
+                self._unwritten = bytearray(self._heading())
+            self._unwritten += b"".join(map(_line, self._encoder.records(item)))
+            failed_before = bool(self._fault)
+            self._write(self._unwritten, sync=isinstance(item, _WORTH_A_SYNC))
+            if bool(self._fault) == failed_before:
+                return None
+            if failed_before:
+                return "This conversation is being saved again, and none of it was lost."
+            return (
+                f"This conversation cannot be saved for now: {self._fault} ({self.path.parent}). "
+                "Mend that before Meadow ends, and none of it is lost."
+            )
 
     def close(self) -> None:
         with self._turn, suppress(OSError):
+            if self._unwritten and not self._is_over:
+                self._write(self._unwritten, sync=True)
             self._is_over = True
             if self._claim:
                 self._claim.release()
             if self._file:
                 self._file.close()
 
-    def _begin(self) -> IO[str]:
+    def _write(self, unwritten: bytearray, sync: bool) -> None:
+        """A line that a full disk cut short goes on from the very byte."""
+        try:
+            file = self._file = self._file or self._open()
+            while unwritten:
+                del unwritten[: file.write(unwritten)]
+            if sync:
+                os.fsync(file.fileno())
+            self._fault = None
+        except OSError as error:
+            self._fault = error.strerror or str(error)
+        except MeadowError:
+            self._fault = "it has been opened in another Meadow"
+
+    def _open(self) -> FileIO:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._claim = self._claim or lock_for(self.path)
-        file = _open_private(self.path)
+        return FileIO(os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "a")
+
+    def _heading(self) -> bytes:
         if self._saved:
             # The new line ends one that a crash may have left unfinished.
-            file.write("\n" + _line({"resumed_after": len(self._saved.events)}))
+            lines = [b"\n", _line({"resumed_after": len(self._saved.events)})]
         else:
             started = datetime.now().astimezone().isoformat(timespec="seconds")
-            file.write(_line({"format": FORMAT_VERSION, "started": started}))
+            lines = [_line({"format": FORMAT_VERSION, "started": started})]
         workspace = self._workspace
         about = {"engine": workspace.engine, "private": workspace.private, "rules": self._rules}
-        file.write(_line({"source": workspace.source, **about, "reading": workspace.reading}))
+        lines.append(_line({"source": workspace.source, **about, "reading": workspace.reading}))
         with suppress(SourceError):
             tables = outline(self._workspace.schema)
             if self._saved is None or tables != self._saved.schema:
-                file.write(_line({"schema": tables}))
-        return file
+                lines.append(_line({"schema": tables}))
+        return b"".join(lines)
 
 
-def _open_private(path: Path) -> IO[str]:
-    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    return os.fdopen(descriptor, "a", encoding="ascii", newline="")
-
-
-def _line(record: dict[str, Any]) -> str:
-    return redact_keys(json.dumps(record, separators=(",", ":"))) + "\n"
+def _line(record: dict[str, Any]) -> bytes:
+    return f"{redact_keys(json.dumps(record, separators=(',', ':')))}\n".encode()

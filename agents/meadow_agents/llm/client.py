@@ -14,7 +14,7 @@ from meadow_agents.llm.replay import Replay
 from meadow_agents.llm.secrets import redact_key
 from meadow_agents.llm.weights import is_embedded
 from meadow_agents.progress import Called, Notice, Streamed
-from meadow_data import Cancelled
+from meadow_data import Cancelled, limits
 
 _ATTEMPTS: dict[Fault, int] = {"rate": 4, "server": 4, "cut": 3, "connection": 2, "timeout": 2}
 _FIRST_WAIT_SECONDS = 0.5
@@ -46,9 +46,15 @@ class Client:
                 meter.calls.append(
                     call := Call(role, model.name, sent, text, completion.usage, key)
                 )
+            if len(completion.text) > limits.REPLY_CHARS:
+                raise ModelError(
+                    f"The reply from {model.name} ran past the limit of {limits.REPLY_CHARS:,} "
+                    "characters, and was stopped. Ask again, or choose another model."
+                )
             flaw = _flaw(completion)
             if flaw is None:
-                self._save(key, text, meter)
+                if self._cache:
+                    self._cache.store.put({key: text})
                 meter.report(Called(call))
                 return text
             if attempt < _ATTEMPTS_AT_A_WHOLE_REPLY:
@@ -63,13 +69,6 @@ class Client:
     def forget(self, call: Call) -> None:
         if self._cache:
             self._cache.store.forget(call.cache_key)
-
-    def _save(self, key: str, text: str, meter: Meter) -> None:
-        if cache := self._cache:
-            cache.store.put({key: text})
-            if cache.store.problem:
-                meter.report(Notice(cache.store.problem, lasting=True))
-                self._cache = None
 
     def _complete(self, role: Role, model: Model, prompt: Prompt, meter: Meter) -> Completion:
         failures = count(1)

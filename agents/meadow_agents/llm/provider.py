@@ -18,13 +18,12 @@ from typing import Any
 from meadow_agents.llm.errors import Fault, ProviderError
 from meadow_agents.llm.model import Completion, Model, Prompt, Usage
 from meadow_agents.llm.roles import NO_KEY
-from meadow_data import Cancelled
+from meadow_data import Cancelled, limits
 
 OPTIONAL_PARAMETERS = ("temperature", "top_p", "stream_options")
 
 _POLL_SECONDS = 0.02
 _MAX_PAUSE_SECONDS = 30.0
-_MAX_REPLY_CHARS = 200_000
 _LIBRARY_PREFIX = re.compile(r"\b(litellm\.\w+:|\w+(Error|Exception)( -|:))\s*")
 
 _starting = threading.Lock()
@@ -121,7 +120,7 @@ async def _attempt(
                     if choice.delta.content:
                         text += choice.delta.content
                         on_text(choice.delta.content)
-                if len(text) > _MAX_REPLY_CHARS:
+                if len(text) > limits.REPLY_CHARS:
                     return Completion(text, "length", _usage(model, prompt, text, None))
                 pause = min(model.timeout, _MAX_PAUSE_SECONDS) if text else model.timeout
                 silence.reschedule(asyncio.get_running_loop().time() + pause)

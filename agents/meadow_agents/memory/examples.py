@@ -14,6 +14,7 @@ from meadow_agents.memory.entry import Entry
 from meadow_agents.memory.store import Memory
 from meadow_data import MeadowError, Workspace
 from meadow_data.display import shorten
+from meadow_data.limits import read_settings
 from meadow_data.words import FILLER_WORDS, text_words
 
 BUNDLED = Path(__file__).with_name("worked_examples.jsonl")
@@ -37,7 +38,7 @@ def read_examples(path: str | os.PathLike[str] | None) -> list[WorkedExample]:
     """JSON Lines, each with a `problem` or `question`, and a `solution`, `code` or `answer`."""
     file = Path(path).expanduser() if path else BUNDLED
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        text = read_settings(file)
         lines = filter(str.strip, text.split("\n"))
         items = json.loads(text) if text.lstrip().startswith("[") else list(map(json.loads, lines))
         return [_example(item, place) for place, item in enumerate(items, 1)]

@@ -10,11 +10,10 @@ from pathlib import Path
 from meadow_agents.memory.entry import Entry, id_of
 from meadow_agents.memory.file import EMPTY, Contents, parse, updated
 from meadow_data import MeadowError, Workspace
-from meadow_data.atomic import replacing
+from meadow_data.atomic import editing, replacing
 from meadow_data.connectors.base import file_version
-from meadow_data.folders import cache_folder, data_folder
-
-_LOCK_SECONDS = 10
+from meadow_data.folders import data_folder
+from meadow_data.limits import read_settings
 
 
 class Memory:
@@ -117,21 +116,10 @@ class Memory:
         self._write(changed)
 
     def _write(self, edit: Callable[[str], str]) -> None:
-        from filelock import FileLock
-
-        # The lock is kept out of the folder, which may be a git repository.
-        lock = cache_folder() / "locks" / _digest(str(self.path))
-        try:
-            for folder in (lock.parent, self.path.parent):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(lock, timeout=_LOCK_SECONDS):
-                text = edit(self.export())
-                with replacing(self.path) as draft:
-                    draft.write_text(text, encoding="utf-8", errors="replace", newline="")
-        except OSError as error:
-            raise MeadowError(
-                f"{self.path} cannot be written: {error.strerror or error}."
-            ) from None
+        with editing(self.path):
+            text = edit(self.export())
+            with replacing(self.path) as draft:
+                draft.write_text(text, encoding="utf-8", errors="replace", newline="")
         self._last_read = None
 
 
@@ -154,7 +142,7 @@ def usual_file(workspace: Workspace) -> Path:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return read_settings(path)
     except OSError as error:
         raise MeadowError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeError:

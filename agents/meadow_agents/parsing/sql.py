@@ -5,6 +5,7 @@ import re
 from meadow_agents.parsing.text import Fence, ReplyError, label_pattern, split_fences
 from meadow_data.statement import try_parse
 
+_MOST_UNFENCED = 20
 _WRITING = (
     "INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|REPLACE|MERGE|COPY|ATTACH|DETACH|VACUUM"
     "|PRAGMA|SET|CALL|INSTALL|LOAD|EXPORT|EXPLAIN"
@@ -77,7 +78,7 @@ def _unfenced(text: str) -> list[str]:
         is_tail = text.startswith("FROM") and re.search(r"(?i)\bselect\b", before)
         queries.append(text[:end].strip())
         text = text[end:]
-        if is_tail or _STRAY_CLAUSE.search(text):
+        if is_tail or len(queries) > _MOST_UNFENCED or _STRAY_CLAUSE.search(text):
             raise ReplyError("The query is not in a fence, and its ends are unclear.")
     return list(dict.fromkeys(queries))
 

@@ -23,8 +23,8 @@ def without_reasoning(text: str) -> str:
     """What follows the last closing tag: some chat templates put the opening one in the prompt."""
     start, end = 0, len(text)
     for tag in _REASONING_TAG.finditer(text):
-        before = text[max(text.rfind("\n", 0, tag.start()), start, tag.start() - 500) : tag.start()]
-        after = text[tag.end() :].split("\n", 1)[0]
+        before = text[max(start, tag.start() - 500) : tag.start()].rsplit("\n", 1)[-1]
+        after = text[tag.end() : tag.end() + 2_000].split("\n", 1)[0]
         is_column = tag[0][0] == "[" and not tag[1] and not tag[0].isupper()
         if is_column or (after.count("'") % 2 and _WITHIN_SQL.search(before)):
             continue

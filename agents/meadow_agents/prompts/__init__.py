@@ -6,6 +6,7 @@ from pathlib import Path
 from string import Template
 
 from meadow_data import MeadowError
+from meadow_data.limits import read_settings
 
 BUILT_IN = Path(__file__).parent
 
@@ -45,7 +46,7 @@ def _read_own(folder: Path) -> dict[str, Template]:
         if file.stem not in names:
             raise MeadowError(f"{file} is not one of the prompts: {', '.join(names)}. {advice}")
         try:
-            own[file.stem] = Template(file.read_text(encoding="utf-8-sig"))
+            own[file.stem] = Template(read_settings(file))
         except (OSError, UnicodeError) as error:
             raise MeadowError(f"{file} cannot be read as UTF-8 text: {error}") from None
         known = _built_in(file.stem).get_identifiers()

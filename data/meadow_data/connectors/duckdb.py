@@ -5,7 +5,7 @@ import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,6 +23,7 @@ _READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
 # Python's types would alter these: 14 months to 420 days, 1.1 to 1.100000023841858.
 _ALTERED_TYPE = re.compile(r"\b(INTERVAL|TIMESTAMP_NS|TIME_NS|FLOAT)(?=[\[,)]|$)")
 
+_BUFFER = "max_streaming_buffer_size"
 _IN_THIS_FILE = "database_name = current_database()"
 
 
@@ -71,16 +72,19 @@ class DuckdbConnector(Connector):
 
     def release(self) -> None:
         with self._lock:
-            if self._instance is not None:
-                self._instance.close()
-                self._instance = None
+            instance, self._instance = self._instance, None
+            # A query that would not stop keeps its instance, until it ends.
+            with suppress(duckdb.Error):
+                if instance is not None:
+                    instance.close()
 
     def _connection(self) -> duckdb.DuckDBPyConnection:
         with self._lock:
             if self._instance is None:
                 self._instance = self._attach()
             connection = self._instance.cursor()
-        connection.execute(f"SET search_path = {self._search_path}")
+        # No row is handed over until the buffer is full, and the usual one holds 10 MB.
+        connection.execute(f"SET search_path = {self._search_path}; SET {_BUFFER} = '256KB'")
         return connection
 
     def _attach(self) -> duckdb.DuckDBPyConnection:
@@ -98,6 +102,7 @@ class DuckdbConnector(Connector):
             self._search_path = literal(",".join(self._prepare(instance)))
             instance.execute(
                 f"SET search_path = {self._search_path}; DETACH memory; "
+                f"SET allowed_configs = ['{_BUFFER}']; "
                 "SET enable_external_access = false; SET lock_configuration = true"
             )
         except duckdb.Error as error:

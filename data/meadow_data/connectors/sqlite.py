@@ -9,11 +9,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from meadow_data import limits
 from meadow_data.connectors.base import Connector, Cursor, Row, file_version
 from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.connectors.sqlite_catalog import read_tables
 from meadow_data.connectors.sqlite_quotes import reject_unknown_quoted_names
-from meadow_data.errors import DataError, MeadowError, QueryError, QueryRefused, SourceError
+from meadow_data.errors import (
+    DataError,
+    MeadowError,
+    QueryError,
+    QueryRefused,
+    SourceError,
+    cell_too_large,
+)
 from meadow_data.names import quote
 from meadow_data.schema import Column, Schema, Table
 
@@ -72,10 +80,8 @@ class SqliteConnector(Connector):
         name = quote(column.name)
         if re.match(r"(?i)\w*INT|REAL|FLOAT|DOUBLE|DECIMAL|NUMERIC|DATE|BOOL", column.type):
             return name
-        return (
-            f"CASE WHEN typeof({name}) IN ('text', 'blob') "
-            f"THEN coalesce(substr({name}, 1, {CELL_CHARS}), {name}) ELSE {name} END"
-        )
+        cut = f"substr({name}, 1, {CELL_CHARS})"
+        return f"CASE WHEN length({name}) > {CELL_CHARS} THEN {cut} ELSE {name} END"
 
     def sample_clause(self, table: Table, rows: int, wanted: int) -> str:
         """One row from each of `wanted` stretches of row ids, found without a scan."""
@@ -127,7 +133,7 @@ class SqliteConnector(Connector):
             )
         if code == sqlite3.SQLITE_AUTH:
             return QueryRefused("Refused by the database: it is open for reading only.")
-        return DataError(str(error))
+        return cell_too_large() if code == sqlite3.SQLITE_TOOBIG else DataError(str(error))
 
     def _connect(self) -> sqlite3.Connection:
         with self.explaining_errors():
@@ -141,6 +147,7 @@ class SqliteConnector(Connector):
         # Escapes keep two different invalid values apart, as a replacement mark would not.
         errors = "ignore" if self.as_plain_client else "backslashreplace"
         connection.text_factory = partial(str, encoding="utf-8", errors=errors)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.CELL_LENGTH)
         connection.set_authorizer(_authorize)
         return connection
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from meadow_data.context.ranking import TableRanker
 from meadow_data.context.render import Renderer
@@ -45,7 +46,7 @@ class ContextBuilder:
         self._renderer = renderer = Renderer(schema, graph.joins, private)
         self._brief = {table.name: renderer.brief(table) for table in schema.tables}
         self._terse = {table.name: renderer.terse(table) for table in schema.tables}
-        self._full = {t.name: renderer.full(t, profiles.get(t.name)) for t in schema.tables}
+        self._full = cache(lambda name: renderer.full(schema[name], profiles.get(name)))
         views = sum(table.is_view for table in schema.tables)
         self._header = (
             f"{engine} database with {len(schema.tables) - views} tables and {views} stored views."
@@ -54,7 +55,7 @@ class ContextBuilder:
             self._header += " JOINS marks a key that is not declared but was found in the data."
 
     def describe(self, name: str, max_chars: int) -> str:
-        full = self._full[name]
+        full = self._full(name)
         if len(full) <= max_chars:
             return full
         return self._renderer.cut_to(self._schema[name], max_chars, ())
@@ -104,7 +105,7 @@ class ContextBuilder:
     def _add_detail(self, shown: dict[str, str], room: int) -> None:
         room -= sum(len(text) + 1 for text in shown.values())
         for name in shown:
-            for fuller in (self._full[name], self._brief[name]):
+            for fuller in (self._full(name), self._brief[name]):
                 if (more := len(fuller) - len(shown[name])) <= room:
                     shown[name] = fuller
                     room -= more

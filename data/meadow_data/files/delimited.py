@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from meadow_data import limits
 from meadow_data.files.numbers import read_number
 from meadow_data.files.options import ReadOptions
 from meadow_data.files.sheet import Habits, Line, Sheet, Unreadable
 from meadow_data.files.text import open_text
 
 _SAMPLE_LINES = 400
-_MOST_CELL_CHARS = 2**25
 _NO_DELIMITER = "\x1f"
 # Where two fit equally, the comma is likelier to be a decimal mark or part of a sentence.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -23,7 +23,7 @@ _ANNOUNCED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Iterator[Sheet]:
-    csv.field_size_limit(max(csv.field_size_limit(), _MOST_CELL_CHARS))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_LENGTH))
     sheet = Sheet("", options, Habits())
     with open_text(path, sheet) as text:
         lines = iter(text)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 
+from meadow_data import limits
 from meadow_data.connectors.base import file_version
 from meadow_data.errors import SourceError
 from meadow_data.files.convert import columns_of, convert, parquet_table
@@ -35,6 +36,11 @@ def load(file: DataFile, options: ReadOptions, store: Store) -> list[Stored]:
     try:
         if file.kind == "parquet":
             return [_in_place(file)]
+        if file.path.stat().st_size > limits.PARSED_FILE_BYTES:
+            raise Unreadable(
+                f"is over the limit of {limits.PARSED_FILE_BYTES // 10**9} GB for a file that must "
+                "be parsed. Convert it to Parquet, which is read in place"
+            )
         return store.get(
             str(file.path.resolve()), stamp(file, options), partial(_convert, file, options)
         )

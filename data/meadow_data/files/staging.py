@@ -8,6 +8,7 @@ from pathlib import Path
 
 from meadow_data.files.cells import LOOSE_TOTAL_LABEL, is_missing, is_value
 from meadow_data.files.sheet import MOST_COLUMNS, Line, Sheet, Unreadable
+from meadow_data.limits import CELL_LENGTH
 from meadow_data.names import literal
 
 _BETWEEN = "\x1f"
@@ -79,6 +80,8 @@ class Staged:
             text = "".join(lines)
             self._has_escapes |= "\x1e" in text
         self._longest_line = max(self._longest_line, *map(len, lines))
+        if self._longest_line > CELL_LENGTH:
+            raise Unreadable(f"has a row over the limit of {CELL_LENGTH // 10**6} MB. Split it")
         return text
 
     def _cell(self, numbered: tuple[int, str]) -> str:

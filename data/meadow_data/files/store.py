@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 import duckdb
 
+from meadow_data.cache_notices import leave_notice
 from meadow_data.folders import cache_folder
 from meadow_data.schema import Column, Remark, Table, TotalRows
 
@@ -22,6 +24,7 @@ FORMAT_VERSION = 1
 _UNUSED_SECONDS = 30 * 86_400
 _ABANDONED_SECONDS = 86_400
 _INDEX = "tables.json"
+_SEAL = "checksum"
 
 
 class Stored(NamedTuple):
@@ -55,6 +58,8 @@ class Store:
         folder = self.folder(what, version)
         with suppress(OSError, ValueError, KeyError, TypeError):
             return _read(folder)
+        if folder.exists():
+            leave_notice(f"The cached copy of {what} was damaged, so it has been read again.")
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._prune(folder)
         with tempfile.TemporaryDirectory(
@@ -64,8 +69,8 @@ class Store:
             draft.mkdir()
             with _engine(Path(scratch)) as connection:
                 tables = convert(connection, draft)
-            sizes = [(draft / f"{place}.parquet").stat().st_size for place in range(len(tables))]
-            (draft / _INDEX).write_text(json.dumps([*zip(map(asdict, tables), sizes, strict=True)]))
+            (draft / _INDEX).write_text(json.dumps([*map(asdict, tables)]))
+            (draft / _SEAL).write_text(_seal(draft))
             with suppress(OSError):  # Another Meadow has just made the same.
                 draft.rename(folder)
         return _read(folder)
@@ -80,20 +85,29 @@ class Store:
 
 
 def _read(folder: Path) -> list[Stored]:
+    if (folder / _SEAL).read_text() != _seal(folder):
+        raise ValueError("damaged")
     found = []
-    for place, (fields, size) in enumerate(json.loads((folder / _INDEX).read_text())):
-        path = folder / f"{place}.parquet"
-        if path.stat().st_size != size:
-            raise ValueError("damaged")
+    for place, fields in enumerate(json.loads((folder / _INDEX).read_text())):
         table = Table(
             fields["bare_name"],
             tuple(Column(**column) for column in fields["columns"]),
             remarks=tuple(Remark(text, tuple(c), doubt) for text, c, doubt in fields["remarks"]),
             totals=tuple(TotalRows(*total) for total in fields["totals"]),
         )
-        found.append(Stored(table, (path,)))
+        found.append(Stored(table, (folder / f"{place}.parquet",)))
     folder.touch()
     return found
+
+
+def _seal(folder: Path) -> str:
+    """Parquet has no checksum of its own, so a changed byte would be a changed number."""
+    checksum = 0
+    for path in [folder / _INDEX, *sorted(folder.glob("*.parquet"))]:
+        with path.open("rb") as file:
+            while chunk := file.read(2**20):
+                checksum = zlib.crc32(chunk, checksum)
+    return str(checksum)
 
 
 @contextmanager

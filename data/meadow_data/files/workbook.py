@@ -12,6 +12,7 @@ from typing import IO, Any
 from openpyxl import load_workbook
 from openpyxl.utils.cell import range_boundaries
 
+from meadow_data import limits
 from meadow_data.files.cells import is_value
 from meadow_data.files.options import ReadOptions
 from meadow_data.files.sheet import Habits, Line, Sheet, Unreadable, counted
@@ -28,6 +29,7 @@ warnings.filterwarnings("ignore", module="openpyxl")
 
 def read_workbook(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     with path.open("rb") as file:  # Given a path, openpyxl would judge it by its name.
+        _require_modest(file)
         try:
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
         except Exception as error:
@@ -41,6 +43,19 @@ def read_workbook(path: Path, options: ReadOptions) -> Iterator[Sheet]:
                     sheet.note("This sheet is hidden in the workbook.")
                 sheet.lines = _lines(page, sheet)
                 yield sheet
+
+
+def _require_modest(file: IO[bytes]) -> None:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            unpacked = sum(part.file_size for part in archive.infolist())
+    except Exception as error:
+        raise _damaged(error) from None
+    if unpacked > limits.UNPACKED_WORKBOOK_BYTES:
+        raise Unreadable(
+            f"would unpack to over the limit of {limits.UNPACKED_WORKBOOK_BYTES // 10**9} GB. "
+            "Save the sheets that you need as CSV"
+        )
 
 
 def _damaged(error: Exception) -> Unreadable:

@@ -93,6 +93,8 @@ class Side:
 
 
 def _comparable(value: Value) -> Value:
+    if type(value) is int and abs(value) < 10**18:
+        return value
     text = str(value).strip()
     return int(text.removesuffix(".0")) if _WHOLE_NUMBER.fullmatch(text) else text
 

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 from meadow_agents.llm.provider import preload
 from meadow_agents.llm.weights import Weights, is_installed, not_installed
 from meadow_data import MeadowError
-from meadow_tui import providers, wording
+from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.basic import Menu
 from meadow_tui.app.dialogs.form import Field, Form, Job
-from meadow_tui.config import Config, update_config
-from meadow_tui.providers import HOSTED, LOCAL_SERVERS, WHAT_IS_SENT, Choice, Provider
+from meadow_tui.setup import providers
+from meadow_tui.setup.config import Config, update_config
+from meadow_tui.setup.providers import HOSTED, LOCAL_SERVERS, WHAT_IS_SENT, Choice, Provider
 from meadow_tui.tour import tour_settings
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from typing import Any
 
 from meadow_data import MeadowError
 from meadow_data.folders import config_folder
+from meadow_data.limits import read_settings
 
 FORMAT_VERSION = 1
 
@@ -66,24 +67,21 @@ def update_config(change: Callable[[Any], None]) -> Config:
     """`change` is given the document, whose comments and order are kept."""
     import tomlkit
 
-    from meadow_data.atomic import replacing
+    from meadow_data.atomic import editing, replacing
 
     path = config_path()
-    read_config()
-    document = tomlkit.parse(_text(path))
-    document.setdefault("version", FORMAT_VERSION)
-    change(document)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with editing(path):
+        read_config()
+        document = tomlkit.parse(_text(path))
+        document.setdefault("version", FORMAT_VERSION)
+        change(document)
         with replacing(path) as draft:
             draft.write_text(tomlkit.dumps(document), encoding="utf-8")
-    except OSError as error:
-        raise MeadowError(f"{path} cannot be written: {error.strerror}.") from None
     return read_config()
 
 
 def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig") if path.exists() else ""
+    return read_settings(path) if path.exists() else ""
 
 
 def _config(document: dict[str, Any], folder: Path) -> Config:

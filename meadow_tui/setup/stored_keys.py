@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from meadow_data import MeadowError
-from meadow_data.atomic import replacing
+from meadow_data.atomic import editing, replacing
 from meadow_data.folders import config_folder
 
 FORMAT_VERSION = 1
@@ -26,15 +26,11 @@ def store_key(model_name: str, api_base: str | None, key: str) -> str:
         keyring.set_password(_SERVICE, account, key)
         if keyring.get_password(_SERVICE, account) == key and account not in filed:
             return "the system keyring"
-    try:
-        keys_file().parent.mkdir(parents=True, exist_ok=True)
+    with editing(keys_file()):
         with replacing(keys_file(), 0o600) as draft:
-            draft.write_text(
-                json.dumps({"version": FORMAT_VERSION, "keys": filed | {account: key}})
-            )
+            keys = _filed() | {account: key}
+            draft.write_text(json.dumps({"version": FORMAT_VERSION, "keys": keys}))
         keys_file().chmod(0o600)
-    except OSError as error:
-        raise MeadowError(f"The key cannot be kept in {keys_file()}: {error.strerror}.") from None
     return str(keys_file())
 
 

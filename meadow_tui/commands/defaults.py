@@ -5,10 +5,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from meadow_tui.config import Config, faulty_config, read_config
-from meadow_tui.model_choice import ROLES
-from meadow_tui.options import READING
+from meadow_tui.commands.options import READING
 from meadow_tui.settings import USUAL_SOURCE, Settings
+from meadow_tui.setup.config import Config, faulty_config, read_config
+from meadow_tui.setup.model_choice import ROLES
 
 # What one run does, as opposed to how.
 _NEVER_BY_DEFAULT = {"sources", "instruction", "resume", "output", "force", "db_path", "db_type"}

@@ -10,7 +10,13 @@ from meadow_data.profile.model import ColumnProfile, TableProfile
 from meadow_data.schema import Schema
 from meadow_tui import formats, wording
 from meadow_tui.grid import plain_grid
-from meadow_tui.output import ANSWERED, STREAMED_FORMATS, tell_notes, wait_for_indexing, write
+from meadow_tui.headless.output import (
+    ANSWERED,
+    STREAMED_FORMATS,
+    tell_notes,
+    wait_for_indexing,
+    write,
+)
 from meadow_tui.profile_wording import extent, grounds, notes, values
 from meadow_tui.settings import Settings
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from meadow_tui.commands import completion
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 SECONDS = click.FloatRange(0, 1_000_000, min_open=True)
@@ -32,6 +34,10 @@ def _option(name: str, help_text: str, *aliases: str, **details: Any) -> Decorat
     field = name.removeprefix("--").replace("-", "_")
     variables = [f"MEADOW_{field.upper()}", *details.pop("variables", ())]
     details.setdefault("show_default", True)
+    if details.get("metavar") in ("FILE", "FOLDER"):
+        details["shell_complete"] = completion.files
+    elif name.endswith("-model"):
+        details["shell_complete"] = completion.models
     return click.option(name, *aliases, field, envvar=variables, help=help_text, **details)
 
 
@@ -78,6 +84,7 @@ output_options = together(
         "--output",
         "-o",
         metavar="FILE",
+        shell_complete=completion.files,
         help="Also write every row: csv, json, jsonl, parquet, xlsx.",
     ),
     click.option("--force", is_flag=True, help="Let --output replace a file."),

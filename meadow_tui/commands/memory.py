@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from meadow_tui.defaults import settings_from
-from meadow_tui.options import memory_option
+from meadow_tui.commands import completion
+from meadow_tui.commands.defaults import settings_from
+from meadow_tui.commands.options import memory_option
 
 if TYPE_CHECKING:
     from meadow_agents.memory.store import Memory
@@ -26,7 +27,7 @@ def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
     def declare(action: Callable[..., str | None]) -> click.Command:
         def run(source: str, beside: tuple[str, ...], memory: str | None, **arguments: Any) -> int:
             from meadow_agents.memory.store import Memory, usual_file
-            from meadow_tui.output import say
+            from meadow_tui.headless.output import say
 
             with settings_from(sources=(source, *beside)).open_workspace() as workspace:
                 if said := action(workspace, Memory(memory or usual_file(workspace)), **arguments):
@@ -36,7 +37,8 @@ def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
         beside = click.Option(
             ["--beside"], metavar="SOURCE", multiple=True, help="A further source."
         )
-        command = click.command(name, params=[click.Argument(["source"]), beside])(action)
+        first = click.Argument(["source"], shell_complete=completion.sources)
+        command = click.command(name, params=[first, beside])(action)
         command.callback = run
         memory.add_command(memory_option(command))  # type: ignore[arg-type]
         return command
@@ -50,7 +52,7 @@ def list_all(workspace: "Workspace", kept: "Memory") -> str:
     from meadow_agents.memory.entry import id_of
     from meadow_data.display import printable
     from meadow_tui import wording
-    from meadow_tui.output import write
+    from meadow_tui.headless.output import write
 
     lines = [f"{id_of(rule)}  Rule: {rule}" for rule in kept.rules]
     for entry in kept.entries:
@@ -119,7 +121,7 @@ def edit(_: "Workspace", kept: "Memory") -> str:
 def export(workspace: "Workspace", kept: "Memory", file: Path | None, force: bool) -> str | None:
     """Write everything to FILE, or to stdout."""
     from meadow_agents.memory.store import Memory
-    from meadow_tui.output import write
+    from meadow_tui.headless.output import write
 
     text = kept.export()
     if file is None:
@@ -135,7 +137,7 @@ def export(workspace: "Workspace", kept: "Memory", file: Path | None, force: boo
 
 
 @_command("import")
-@click.argument("file")
+@click.argument("file", shell_complete=completion.files)
 def import_file(workspace: "Workspace", kept: "Memory", file: str) -> str:
     """Add the rules and answers in FILE. Its answer to a question replaces the one here."""
     from meadow_tui.wording import plural

@@ -6,12 +6,13 @@ from meadow_agents import Answer, Conversation, events
 from meadow_agents.commands import Ask, Command, Order, Say, parse_command
 from meadow_agents.outcome import with_fresh_rows
 from meadow_agents.progress import Counted, Notice, Progress
+from meadow_agents.state import State
+from meadow_agents.steering import require_possible
 from meadow_data import MeadowError
 from meadow_data.display import preview
 from meadow_tui import wording
-from meadow_tui.download import download, missing_weights
 from meadow_tui.grid import plain_grid
-from meadow_tui.output import (
+from meadow_tui.headless.output import (
     deliver,
     deliver_solution,
     export_for,
@@ -21,6 +22,7 @@ from meadow_tui.output import (
 )
 from meadow_tui.session import Session
 from meadow_tui.settings import Settings
+from meadow_tui.setup.download import download, missing_weights
 from meadow_tui.tour import FEEDBACK, LABEL, QUESTION
 
 _SECONDS_BETWEEN_COUNTS = 2.0
@@ -28,6 +30,8 @@ _SECONDS_BETWEEN_COUNTS = 2.0
 
 def answer_question(settings: Settings, question: str | None) -> int:
     """With no question, a resumed conversation's last one is finished or shown again."""
+    if question:
+        require_possible(Ask(question), State())  # Before any wait for the source.
     with Session(settings) as session:
         talk, workspace = session.conversation, session.workspace
         export = export_for(settings, workspace)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from meadow_data import MeadowError
-from meadow_tui.config import Config, update_config
-from meadow_tui.model_choice import ROLES, ModelOptions
 from meadow_tui.settings import Settings
+from meadow_tui.setup.config import Config, update_config
+from meadow_tui.setup.model_choice import ROLES, ModelOptions
 
 WHAT_IS_SENT = (
     "your questions, the names of tables and columns, common values, and a few rows of each "
@@ -102,7 +102,7 @@ class Choice:
 
     def keep(self) -> tuple[Config, str]:
         """The config with it as the default, and what to tell the user."""
-        from meadow_tui.stored_keys import store_key
+        from meadow_tui.setup.stored_keys import store_key
 
         said = "Saved as your default model."
         if self.key:

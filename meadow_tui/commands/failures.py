@@ -10,7 +10,7 @@ import click
 from meadow_agents.answer import Answer
 from meadow_agents.llm.secrets import keep_secret, redact
 from meadow_data import Cancelled, MeadowError, QueryError
-from meadow_tui.output import INTERRUPTED, NO_ANSWER, WRONG_USAGE, print_json, say
+from meadow_tui.headless.output import INTERRUPTED, NO_ANSWER, WRONG_USAGE, print_json, say
 
 
 def report_failure(error: BaseException, arguments: list[str], as_json: bool) -> int:

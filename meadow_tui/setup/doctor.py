@@ -20,12 +20,12 @@ from meadow_agents.memory.store import open_memory
 from meadow_agents.prompts import Prompts
 from meadow_data import MeadowError
 from meadow_data.folders import cache_folder, data_folder
-from meadow_tui.config import config_path
+from meadow_tui.headless.output import ANSWERED, NO_ANSWER, write
 from meadow_tui.keys import Keys
-from meadow_tui.output import ANSWERED, NO_ANSWER, write
-from meadow_tui.providers import HOSTED
 from meadow_tui.settings import Settings
-from meadow_tui.stored_keys import keys_file
+from meadow_tui.setup.config import config_path
+from meadow_tui.setup.providers import HOSTED
+from meadow_tui.setup.stored_keys import keys_file
 from meadow_tui.wording import plural
 
 

@@ -4,6 +4,7 @@ import click
 
 from meadow_data import MeadowError
 from meadow_data.sources import title
+from meadow_tui.commands import completion
 
 
 @click.group(invoke_without_command=True)
@@ -18,7 +19,7 @@ def list_all() -> int:
     """List them."""
     from meadow_agents.history.folder import summaries
     from meadow_tui import wording
-    from meadow_tui.output import say, write
+    from meadow_tui.headless.output import say, write
 
     found = summaries()
     write(f"{summary.id}  {wording.saved_conversation(summary)}" for summary in found)
@@ -28,12 +29,12 @@ def list_all() -> int:
 
 
 @history.command()
-@click.argument("ids", nargs=-1)
+@click.argument("ids", nargs=-1, shell_complete=completion.conversations)
 @click.option("--all", "everything", is_flag=True, help="Every saved conversation.")
 def delete(ids: tuple[str, ...], everything: bool) -> int:
     """Delete conversations, by their ids."""
     from meadow_agents.history import folder
-    from meadow_tui.output import say
+    from meadow_tui.headless.output import say
     from meadow_tui.wording import plural
 
     if bool(ids) == everything:
@@ -52,8 +53,8 @@ def delete(ids: tuple[str, ...], everything: bool) -> int:
 
 
 @history.command()
-@click.argument("id_", metavar="ID")
-@click.argument("file")
+@click.argument("id_", metavar="ID", shell_complete=completion.conversations)
+@click.argument("file", shell_complete=completion.files)
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 def export(id_: str, file: str, force: bool) -> int:
     """Write a conversation to FILE: a report if it ends in .md, a script if in .sql."""
@@ -61,7 +62,7 @@ def export(id_: str, file: str, force: bool) -> int:
     from meadow_agents.history.saved import read
     from meadow_tui.export.conversation import ENDINGS, Source, export_conversation
     from meadow_tui.export.target import AlreadyThere, checked_target
-    from meadow_tui.output import say
+    from meadow_tui.headless.output import say
 
     summary = find(id_)
     try:

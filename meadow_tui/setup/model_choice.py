@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from meadow_data import MeadowError
-from meadow_tui.config import NamedModel
+from meadow_tui.setup.config import NamedModel
 
 if TYPE_CHECKING:
     from meadow_agents import Model
@@ -83,7 +83,7 @@ def _spelt_out(given: ModelOptions, in_config: Mapping[str, NamedModel]) -> Mode
 def _key_of(named: NamedModel) -> str | None:
     """A key that is missing must not be made up for by the provider's usual variable."""
     from meadow_agents.llm.roles import NO_KEY
-    from meadow_tui.stored_keys import stored_key
+    from meadow_tui.setup.stored_keys import stored_key
 
     if named.key_variable:
         return os.environ.get(named.key_variable) or NO_KEY

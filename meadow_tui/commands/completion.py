@@ -1,0 +1,58 @@
+"""What the Tab key offers in a shell."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import click
+from click.shell_completion import CompletionItem, get_completion_class
+
+from meadow_data import MeadowError
+from meadow_data.samples import SAMPLES
+from meadow_tui.setup.config import Config, read_config
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> int:
+    """Print the script that makes Tab complete commands, options and sources.
+
+    \b
+      bash, in ~/.bashrc:  eval "$(meadow completion bash)"
+      zsh, in ~/.zshrc:    eval "$(meadow completion zsh)"
+      fish, once:          meadow completion fish > ~/.config/fish/completions/meadow.fish
+    """
+    script = get_completion_class(shell)
+    assert script is not None
+    click.echo(script(context.find_root().command, {}, "meadow", "_MEADOW_COMPLETE").source())
+    return 0
+
+
+def files(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(typed, type="file")]
+
+
+def sources(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [*files(context, parameter, typed), *_starting(typed, [*_config().sources, *SAMPLES])]
+
+
+def models(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    return _starting(typed, [*_config().models, "local"])
+
+
+def conversations(
+    context: click.Context, parameter: click.Parameter, typed: str
+) -> list[CompletionItem]:
+    from meadow_agents.history.folder import summaries
+
+    return _starting(typed, (summary.id for summary in summaries(most=20)))
+
+
+def _starting(typed: str, names: Iterable[str]) -> list[CompletionItem]:
+    return [CompletionItem(name) for name in names if name.startswith(typed)]
+
+
+def _config() -> Config:
+    with suppress(MeadowError):
+        return read_config()
+    return Config()

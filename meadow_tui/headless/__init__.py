@@ -1,0 +1,1 @@
+"""Answers with no screen: results to stdout, progress to stderr."""

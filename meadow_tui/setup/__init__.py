@@ -1,0 +1,1 @@
+"""What is set up once: the config, keys, and the choice of models."""

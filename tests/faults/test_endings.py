@@ -1,0 +1,62 @@
+"""However the command ends, the terminal is given back and the work is kept."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from meadow_agents.history.folder import summaries
+from tests.databases import ENDLESS
+from tests.terminal import MEADOW, Terminal
+
+CRASHING = """
+from meadow_tui.app.desk import Desk
+from meadow_tui.cli import start
+Desk.hear = lambda *_: 1 / 0
+start()
+"""
+
+
+@pytest.fixture(autouse=True)
+def no_setup(home):
+    (home / "config.toml").write_text("offer_setup = false")
+
+
+@pytest.mark.parametrize(
+    ("number", "status"),
+    [(signal.SIGTERM, 130), (signal.SIGHUP, 130), (signal.SIGKILL, -signal.SIGKILL)],
+    ids=["TERM", "HUP", "KILL"],
+)
+def test_a_signal_while_a_query_runs(shop_file, number, status):
+    with Terminal(MEADOW, shop_file, "--query-timeout=900") as terminal:
+        terminal.see("customers")
+        terminal.send(f"{ENDLESS}\r")
+        terminal.until(lambda: summaries() and summaries()[0].questions)
+        terminal.process.send_signal(number)
+        assert terminal.finish() == status
+        terminal.until(lambda: terminal.is_restored)
+    assert b"Traceback" not in terminal.output
+    assert summaries()[0].questions == (ENDLESS,)
+
+
+def test_a_fault_in_the_app_is_one_line(shop_file):
+    with Terminal(sys.executable, "-c", CRASHING, shop_file) as terminal:
+        terminal.see("customers")
+        terminal.send("Anything\r")
+        assert (terminal.finish(), terminal.is_restored) == (1, True)
+    assert b"fault in Meadow: ZeroDivisionError" in terminal.output
+    assert b"Traceback" not in terminal.output
+
+
+def test_a_terminated_export_leaves_no_part_of_a_file(shop_file, tmp_path):
+    folder = tmp_path / "out"
+    folder.mkdir()
+    command = [MEADOW, "sql", shop_file, ENDLESS.replace("max(n)", "n"), "-o", folder / "n.csv"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not any(f.stat().st_size for f in folder.iterdir()):
+            time.sleep(0.01)
+        process.terminate()
+        assert (process.stderr.read().strip(), process.wait()) == ("meadow: Interrupted.", 130)
+    assert list(folder.iterdir()) == []
