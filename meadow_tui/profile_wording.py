@@ -1,15 +1,14 @@
 """A profile in words, for the command line and the schema browser alike."""
 
-from meadow_data.display import quoted
+from meadow_data.display import plural, quoted
 from meadow_data.joins.model import Join
 from meadow_data.profile.model import ColumnProfile, TableProfile
-from meadow_tui import wording
 
 
 def extent(table: TableProfile) -> str:
     if table.problem:
         return f"no profile, because {table.problem}"
-    rows = "many rows" if table.rows is None else wording.plural(table.rows, "row")
+    rows = "many rows" if table.rows is None else plural(table.rows, "row")
     rows = "about " * table.estimated + rows
     part = "the first" if table.rows is None else "a sample of"
     return f"{rows}; all figures are of {part} {table.rows_read:,}" if table.sampled else rows

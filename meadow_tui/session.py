@@ -7,7 +7,7 @@ from meadow_agents.history import folder
 from meadow_agents.history.log import Log
 from meadow_agents.history.saved import read, remarks
 from meadow_data import MeadowError
-from meadow_data.sources import as_path, identity, is_server
+from meadow_data.sources import as_path, identity, is_server, matching
 from meadow_tui.settings import Settings
 
 
@@ -62,6 +62,12 @@ def _sources_to_resume(summary: folder.Summary, settings: Settings) -> tuple[str
             f"The conversation {summary.id} was not private, and its history quotes stored "
             "values. Resume it without --private, or start a new one."
         )
+    paths = [as_path(source) for source in summary.sources if not is_server(source)]
+    gone = [path for path in paths if not (path.exists() or matching(path))]
+    if gone and not settings.sources:
+        raise MeadowError(
+            f"{gone[0]} is no longer there. Give its new place: meadow PATH --resume {summary.id}"
+        )
     if not settings.sources:
         # A URL is saved without its password, which the config may have.
         same = (
@@ -70,8 +76,7 @@ def _sources_to_resume(summary: folder.Summary, settings: Settings) -> tuple[str
             if is_server(s) and identity([s]) == summary.source
         )
         return tuple(same)[:1] or summary.sources
-    has_moved = not all(is_server(s) or as_path(s).exists() for s in summary.sources)
-    if summary.source != _source_of(settings) and not has_moved:
+    if summary.source != _source_of(settings) and not gone:
         about = " ".join(summary.sources) or "no database"
         raise MeadowError(f"The conversation {summary.id} is about {about}. Leave SOURCE out.")
     return settings.sources

@@ -10,16 +10,12 @@ from meadow_agents.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_agents.progress import Counted
 from meadow_data import Finding, Result, Workspace
 from meadow_data.checks import Check
-from meadow_data.display import preview
+from meadow_data.display import plural, preview
 from meadow_data.sources import title
 
 EMPTY_MEMORY = "Nothing is remembered yet. An answer is, when you approve it in the app."
 
 _TIERS = {"swift": "Swift", "sage": "Sage", "planner": "the planner", "user": "your own SQL"}
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def row_count(result: Result, shown: int | None = None) -> str:
@@ -41,7 +37,7 @@ def finding(found: Finding) -> str:
 def checks(outcomes: Sequence[Check]) -> list[str]:
     """A line that names those that passed. The others speak through their findings."""
     passed = [check.rule.replace("_", " ") for check in outcomes if check.status == "passed"]
-    return [f"✓ Checks passed: {', '.join(passed)}"] if passed else []
+    return [f"✓ Checked for, and not found: {', '.join(passed)}"] if passed else []
 
 
 def instruction(words: str) -> str:
@@ -113,3 +109,11 @@ def saved_conversation(summary: Summary) -> str:
     more = f" (+{len(later)})" if later else ""
     words = preview(" ".join(first.split()), 70)
     return f"{summary.changed:%Y-%m-%d %H:%M}  {preview(source, 30)}  {words}{more}"
+
+
+def rule_kept(replayed_before: int) -> str:
+    said = "The rule is kept, for every question from now on."
+    if not replayed_before:
+        return said
+    answers = plural(replayed_before, "approved answer")
+    return f"{said} {answers} may break it, so each is asked afresh until you approve it again."

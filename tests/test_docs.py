@@ -17,8 +17,9 @@ from meadow_agents.history.folder import summaries
 from meadow_agents.memory.store import Memory
 from meadow_data.samples import SAMPLES
 from meadow_tui import cli
+from meadow_tui.commands.asking import ask
 from tests.databases import SHOP, create
-from tests.scripted import KEY, fenced, program
+from tests.scripted import KEY, fenced, plan, program
 from tests.terminal import MEADOW, Terminal
 
 ROOT = Path(__file__).parents[1]
@@ -119,7 +120,7 @@ def test_command(words, readers_folder, meadow):
 
 @pytest.mark.parametrize("words", ON_A_SERVER, ids=" ".join)
 def test_a_command_for_an_imaginary_server_is_only_parsed(words):
-    context = cli.ask.make_context("meadow", list(words), click.Context(cli.meadow))
+    context = ask.make_context("meadow", list(words), click.Context(cli.meadow))
     assert context.params["sources"] == tuple(words)
 
 
@@ -133,13 +134,23 @@ def test_a_benchmark_imports(module):
     subprocess.run([sys.executable, "-c", f"import {module}.__main__"], cwd=ROOT, check=True)
 
 
-@pytest.mark.parametrize("code", blocks("python"), ids=range(len(blocks("python"))))
-def test_python_example(code):
+def run_examples(page):
+    """In order, since one may build on another."""
     names = {}
-    exec(code, names)
-    assert "ws" in names or "talk" in names
-    if "answer" in names:
-        assert names["answer"].rows == [(1400,)]
+    for code in re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / page], re.S):
+        exec(code, names)
+    return names
+
+
+def test_python_examples(server):
+    names = run_examples("python.md")
+    assert (len(names["result"].rows), names["answer"].rows) == (10, [(1400,)])
+    server.will_say(
+        plan("[sql] List them.", "[blank_counter] Count."), fenced("SELECT rep_id FROM orders")
+    )
+    assert run_examples("agents.md")["counted"].text == "408 cells are NULL."
+    with_python = {page.name for page, text in PAGES.items() if "```python" in text}
+    assert with_python == {"python.md", "agents.md"}
 
 
 def test_the_example_config_and_memory_are_read(home, meadow):

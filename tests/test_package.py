@@ -78,7 +78,7 @@ def test_it_answers_a_question_with_sql_and_python(installed, server, tmp_path):
 
 
 def test_the_tour_and_the_question_set_come_with_it(installed, server, tmp_path):
-    assert "revenue" in run(installed / "meadow", "demo", cwd=tmp_path)
+    assert "SELECT" in run(installed / "meadow", "demo", cwd=tmp_path)
     server.always_says(fenced("SELECT count(*) FROM sqlite_master"))
     run(installed / "meadow", "bench", "--num-run", 1, *server.flags(), cwd=tmp_path)
     assert server.requests

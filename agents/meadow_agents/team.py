@@ -33,10 +33,10 @@ def assemble(
 ) -> Agent:
     if unknown := sorted({*without} - PARTS.keys()):
         raise MeadowError(f"There is no part {unknown[0]}. They are {', '.join(PARTS)}.")
-    added = [*_installed("meadow.agents", Agent), *agents]  # type: ignore[type-abstract]
-    reviewers = [*_installed("meadow.executors", Executor), *executors]  # type: ignore[type-abstract]
-    _require_named(added, Agent)
-    _require_named(reviewers, Executor)
+    added_agents, added_executors = plugins()
+    added, reviewers = [*added_agents, *agents], [*added_executors, *executors]
+    _require_named(agents, Agent)
+    _require_named(executors, Executor)
     writer = {agent.name: agent for agent in [SqlWriter(reviewers, without), *added]}[
         SqlWriter.name
     ]
@@ -63,6 +63,13 @@ def _ends_in_an_answer(plan: Sequence[Step]) -> str | None:
     return None
 
 
+def plugins() -> tuple[list[Agent], list[Executor]]:
+    """Those that installed packages add. Raises `MeadowError`."""
+    agents = _installed("meadow.agents", Agent)  # type: ignore[type-abstract]
+    executors = _installed("meadow.executors", Executor)  # type: ignore[type-abstract]
+    return agents, executors
+
+
 def _installed(group: str, kind: type[T]) -> list[T]:
     found = []
     for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
@@ -74,6 +81,7 @@ def _installed(group: str, kind: type[T]) -> list[T]:
                 f"The plugin {entry.name} ({entry.value}) could not be loaded: {error}. "
                 "Repair or uninstall its package."
             ) from None
+    _require_named(found, kind)
     return found
 
 

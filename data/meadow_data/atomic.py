@@ -1,6 +1,5 @@
 """Changing a file so that a crash, a full disk or a second Meadow loses nothing of it."""
 
-import hashlib
 import os
 import secrets
 import shutil
@@ -8,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from meadow_data.digest import digest
 from meadow_data.errors import MeadowError
 from meadow_data.folders import cache_folder
 
@@ -37,7 +37,7 @@ def editing(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     # The lock is kept out of the file's folder, which may be a git repository.
-    lock = cache_folder() / "locks" / hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
+    lock = cache_folder() / "locks" / digest(str(path.resolve()))
     with ExitStack() as held:
         with suppress(OSError):  # A home that cannot be written must not stop a file elsewhere.
             lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,6 +1,5 @@
 """A source's schema as it is now, and a version that changes when the source does."""
 
-import hashlib
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from meadow_data.background import in_background
 from meadow_data.connectors.base import Connector
+from meadow_data.digest import digest
 from meadow_data.schema import Schema
 
 POLL_SECONDS = 5.0
@@ -73,8 +73,8 @@ class Catalogue:
             self._polled = time.monotonic()
         if last and last.schema == schema and started - last.taken < _STAMPS_HELD_SECONDS:
             return
-        digest = hashlib.sha256(ascii(schema).encode()).hexdigest()[:16]
-        self._latest = Snapshot(f"{digest} {time.time() // _VERSION_SECONDS:.0f}", schema, started)
+        version = f"{digest(ascii(schema))} {time.time() // _VERSION_SECONDS:.0f}"
+        self._latest = Snapshot(version, schema, started)
 
     def _read(self) -> Schema:
         with self._session():

@@ -46,6 +46,10 @@ def printable(text: str, *, keep: str = "\n\t") -> str:
     return _UNPRINTABLE.sub(escape, text)
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def shorten(text: str, max_chars: int) -> str:
     return text if len(text) <= max_chars else text[: max_chars - 1] + "…"
 

@@ -23,7 +23,9 @@ _MISSING_COLUMN = re.compile(
 )
 _MISSING_TABLE = re.compile(
     r"no such table: (.+)|^relation \"(.+?)\" does not exist|Table '(?:[^.']+\.)*(.+?)' does not"
+    r'|Table with name "?(.+?)"? does not exist'
 )
+_ENGINES_GUESS = re.compile(r'\s*Did you mean ".*"\?')
 _NEAR_ENOUGH = 60
 _CANDIDATES = 8
 
@@ -41,9 +43,13 @@ def explained(error: QueryError, sql: str, dialect: str, index: Index, private: 
         hint = _column_hint(next(filter(None, found.groups())), sql, dialect, index)
     elif (found := _MISSING_TABLE.search(message)) and index.schema.tables:
         missing = next(filter(None, found.groups()))
-        nearest = max(index.schema.tables, key=lambda table: _likeness(missing, table.bare_name))
+        # DuckDB's own guess may be a system table, or a second name for a sheet.
+        message, tables = _ENGINES_GUESS.sub("", message), index.schema.tables
+        nearest = max(tables, key=lambda table: _likeness(missing, table.bare_name))
         if _likeness(missing, nearest.bare_name) >= _NEAR_ENOUGH:
             hint = f"The nearest table is {nearest.sql_name}."
+        elif len(tables) <= _CANDIDATES:
+            hint = f"The tables are: {', '.join(table.sql_name for table in tables)}."
     first, *rest = message.split("\n", 1)
     return type(error)("\n".join([f"{first.rstrip('.!')}. {hint}", *rest]) if hint else message)
 

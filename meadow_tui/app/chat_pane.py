@@ -17,6 +17,7 @@ from meadow_agents.messages import Reply
 from meadow_agents.progress import Progress
 from meadow_data import MeadowError, Result
 from meadow_data.checks import Check
+from meadow_data.display import plural
 from meadow_tui import wording
 from meadow_tui.app import look, transcript
 from meadow_tui.app.branches_pane import branch_headline
@@ -214,5 +215,5 @@ def _checks(checks: Sequence[Check]) -> Collapsible:
         for rule, status in checks
     )
     passed = sum(check.status == "passed" for check in checks)
-    title = f"{passed} of {wording.plural(len(checks), 'check')} passed"
+    title = f"{passed} of {plural(len(checks), 'check')} passed"
     return Collapsible(Static(look.lines(*lines)), title=title)

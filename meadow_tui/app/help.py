@@ -3,9 +3,8 @@
 from textual.content import Content
 
 from meadow_data import Workspace
-from meadow_data.display import preview, unmarked
+from meadow_data.display import plural, preview, unmarked
 from meadow_data.schema import Remark, Schema
-from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.keys import GROUPS, Keys
 from meadow_tui.settings import Settings
@@ -60,7 +59,7 @@ def welcome(workspace: Workspace, schema: Schema, settings: Settings, keys: Keys
     tables = [table.sql_name for table in schema.tables]
     listed = ", ".join(tables[:12]) + (", …" if len(tables) > 12 else "")
     title = look.text(preview(workspace.name, 80), "bold") + look.text(
-        f" · {wording.plural(len(tables), 'table')} · {workspace.engine.split()[0]} SQL · read-only"
+        f" · {plural(len(tables), 'table')} · {workspace.engine.split()[0]} SQL · read-only"
         + " · private" * workspace.private,
         look.MUTED,
     )
@@ -86,7 +85,7 @@ def _notes(schema: Schema, keys: Keys) -> list[Content]:
     shown = [r for r in remarks if r.is_doubt or r in schema.remarks][:_NOTES_SHOWN]
     lines = [remark_line(remark) for remark in shown]
     if more := len(remarks) - len(shown):
-        notes = wording.plural(more, "more note" if shown else "note")
+        notes = plural(more, "more note" if shown else "note")
         lines.append(look.text(f"○ {keys['schema']} has {notes} on how it was read.", look.MUTED))
     return lines
 

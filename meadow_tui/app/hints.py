@@ -20,7 +20,10 @@ _KEYS = {
 }
 _IN_PANES = {
     "plan": ["edit", "back", "reword", "skip", "attempts", "sent", "sage"],
-    "views": ["sort", "filter", "inspect", "copy", "lineage", "rename", "drop", "chart", "export"],
+    "views": [
+        *("zoom", "sort", "filter", "inspect", "copy"),
+        *("lineage", "rename", "drop", "chart", "export"),
+    ],
 }
 
 

@@ -16,9 +16,8 @@ from meadow_agents.state import SharedView
 from meadow_data import MeadowError, Result, Workspace
 from meadow_data.browsing import Browsing
 from meadow_data.connectors.base import Row
-from meadow_data.display import preview
+from meadow_data.display import plural, preview
 from meadow_data.paging import Pages
-from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.row_grid import RowGrid
 from meadow_tui.app.scene import Scene
@@ -49,6 +48,7 @@ class ViewsPane(Vertical):
         self._open: SharedView | None = None
         self._first_rows: list[Row] = []
         self._cancel = threading.Event()
+        self._on_its_way: tuple[Browsing, threading.Event] | None = None
         self._is_reading = self._has_more = self._may_read_on = False
         self._problem = self._subtitle = ""
 
@@ -110,6 +110,13 @@ class ViewsPane(Vertical):
             return lambda: self._take(browsing, result)
 
         self._read(work)
+        self._on_its_way = browsing, self._cancel
+
+    @property
+    def asked_for(self) -> Browsing | None:
+        """What a further sort builds on, though its rows may not have come yet."""
+        browsing, cancel = self._on_its_way or (None, None)
+        return browsing if self._is_reading and cancel is self._cancel else self.browsing
 
     def _take(self, browsing: Browsing, result: Result) -> None:
         self.browsing = replace(browsing, view=self._open.view) if self._open else None
@@ -203,7 +210,7 @@ class ViewsPane(Vertical):
             name = status + look.text(view.name, "bold") + look.text(filtered, look.ACCENT)
             problem = look.text(self._problem and f"✗ {preview(self._problem, 200)}", look.BAD)
             look.update(self._caption, look.lines(name, problem))
-            rows = f"{count:,}+ rows" if self._has_more else wording.plural(count, "row")
+            rows = f"{count:,}+ rows" if self._has_more else plural(count, "row")
             rows = f"{self.grid.row + 1:,} of {rows}" if self.grid.row else rows
             place = next(n for n, shared in enumerate(self._views, 1) if shared is self._open)
             subtitle = f"{'reading… ' * self._is_reading}{rows} · [ {place}/{len(self._views)} ]"

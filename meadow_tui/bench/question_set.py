@@ -11,6 +11,7 @@ from meadow_bench.export import as_question_set
 from meadow_bench.questions import read_questions
 from meadow_bench.reasoning import require_maths
 from meadow_data import MeadowError, Workspace
+from meadow_data.display import plural
 from meadow_tui import wording
 from meadow_tui.bench.commands import OWN_SET
 from meadow_tui.export.target import AlreadyThere, checked_target, writing
@@ -52,7 +53,7 @@ def export_approved(settings: Settings, file: str) -> int:
     with writing(path, settings.force) as draft:
         draft.write_text(json.dumps(items, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     say(
-        f"Wrote {wording.plural(len(items), 'question')}. "
+        f"Wrote {plural(len(items), 'question')}. "
         f"Run them: meadow bench {file} --db SOURCE --model NAME"
     )
     return ANSWERED

@@ -14,7 +14,7 @@ from meadow_bench.matching import Row
 from meadow_bench.scores import comparison, summary
 from meadow_bench.sql_text import on_one_line
 from meadow_data import Result
-from meadow_data.display import preview, printable, quoted
+from meadow_data.display import plural, preview, printable, quoted
 from meadow_tui import wording
 from meadow_tui.formats import markdown_lines, markdown_text
 from meadow_tui.grid import plain_grid
@@ -51,10 +51,7 @@ def report_lines(
         else {"score": summary(items)}
     )
     judged = next(iter(totals.values()))["judged"]
-    page.say(
-        f"Judged {judged:,} of {wording.plural(len(items), 'question')}. "
-        "In brackets: 95% intervals."
-    )
+    page.say(f"Judged {judged:,} of {plural(len(items), 'question')}. In brackets: 95% intervals.")
     page.say(*(f"{run}: {file}" for run, file in files.items() if compared))
     page.say(*_caveats(runs))
     if not judged:

@@ -12,9 +12,8 @@ from meadow_bench.predict import Predictor, Setup
 from meadow_bench.predictions import Prediction
 from meadow_bench.run_folder import RunFolder
 from meadow_bench.scores import spending
-from meadow_data.display import preview
+from meadow_data.display import plural, preview
 from meadow_data.sources import as_path, identity
-from meadow_tui import wording
 from meadow_tui.bench.counter import Counter
 from meadow_tui.bench.question_set import QuestionSet
 from meadow_tui.bench.report import spent
@@ -77,7 +76,7 @@ class Run:
         title = "Baseline" if is_baseline else "Meadow"
         with RunFolder(path, described, afresh=settings.refresh) as folder:
             left = folder.left_of(questions)
-            say(f"● {title}: {wording.plural(len(questions), 'question')}, into {path}")
+            say(f"● {title}: {plural(len(questions), 'question')}, into {path}")
             if before := len(questions) - len(left):
                 say(f"○ {before:,} of them are there already. --refresh starts again.")
             with Counter(f"{title}:", len(questions)) as counter:

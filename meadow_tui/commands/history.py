@@ -34,8 +34,8 @@ def list_all() -> int:
 def delete(ids: tuple[str, ...], everything: bool) -> int:
     """Delete conversations, by their ids."""
     from meadow_agents.history import folder
+    from meadow_data.display import plural
     from meadow_tui.headless.output import say
-    from meadow_tui.wording import plural
 
     if bool(ids) == everything:
         raise click.UsageError("Give the ids to delete, or --all.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from meadow_data import MeadowError
 from meadow_tui.commands import completion
 from meadow_tui.commands.defaults import settings_from
 from meadow_tui.commands.options import memory_option
@@ -66,8 +67,9 @@ def list_all(workspace: "Workspace", kept: "Memory") -> str:
 @click.argument("text")
 def add_rule(_: "Workspace", kept: "Memory", text: str) -> str:
     """State a rule that every agent obeys, such as "revenue excludes refunds"."""
-    kept.add_rule(text)
-    return "The rule is kept."
+    from meadow_tui import wording
+
+    return wording.rule_kept(kept.add_rule(text))
 
 
 @_command("add")
@@ -83,7 +85,7 @@ def add_answer(workspace: "Workspace", kept: "Memory", question: str, query: str
     rules = rules_digest(kept.rules)
     entry = Entry(question.strip(), query, approved=date.today(), under_rules=rules, private=True)
     if misfit := entry.misfit(workspace):
-        raise click.UsageError(f"The query does not run, so it is not kept: {misfit}")
+        raise MeadowError(f"The query does not run, so it is not kept: {misfit}")
     kept.remember(entry)
     return f"Remembered. {wording.standing(entry, workspace, kept.rules)}".strip()
 
@@ -140,7 +142,7 @@ def export(workspace: "Workspace", kept: "Memory", file: Path | None, force: boo
 @click.argument("file", shell_complete=completion.files)
 def import_file(workspace: "Workspace", kept: "Memory", file: str) -> str:
     """Add the rules and answers in FILE. Its answer to a question replaces the one here."""
-    from meadow_tui.wording import plural
+    from meadow_data.display import plural
 
     theirs = kept.import_from(file)
     said = (

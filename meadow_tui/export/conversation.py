@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from meadow_agents.messages import Reply
 from meadow_agents.state import Chat, Exchange, State
-from meadow_data.display import printable
+from meadow_data.display import plural, printable
 from meadow_data.statement import without_terminator
 from meadow_data.workspace import LOCAL_ROWS
 from meadow_tui import formats, wording
@@ -29,7 +29,7 @@ def export_conversation(state: State, source: Source, path: Path, overwrite: boo
     with writing(path, overwrite) as draft:
         text = "\n\n".join(filter(None, make(exchanges, source)))
         draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="")
-    return f"Wrote {wording.plural(len(exchanges), 'question')} to {path}."
+    return f"Wrote {plural(len(exchanges), 'question')} to {path}."
 
 
 def _steps(exchange: Exchange) -> list[tuple[Chat, Reply]]:

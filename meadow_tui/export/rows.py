@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from meadow_data.display import as_text, is_number
+from meadow_data.display import as_text, is_number, plural
 from meadow_tui import formats
 from meadow_tui.export.target import writing
-from meadow_tui.wording import plural
 
 ENDINGS = (".csv", ".json", ".jsonl", ".parquet", ".xlsx")
 

@@ -11,9 +11,8 @@ from typing import Any
 import xlsxwriter
 
 from meadow_data import MeadowError
-from meadow_data.display import as_text, is_number
+from meadow_data.display import as_text, is_number, plural
 from meadow_tui.formats import Rows
-from meadow_tui.wording import plural
 
 ROWS_A_SHEET = 1_048_575
 _MOST_COLUMNS = 16_384

@@ -83,7 +83,9 @@ def deliver(
             write([_chart(answer, workspace), ""])
         if settings.format != "json":
             _print_report(answer, remarks, settings.format, with_grounds)
-        if answer.truncated:
+        if answer.truncated and export:
+            say(f"Only the first {len(answer.rows)} rows are shown here. The file has them all.")
+        elif answer.truncated:
             say(
                 f"Only the first {len(answer.rows)} rows are shown. "
                 "Raise --max-rows, or get them all with --format csv."

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from meadow_data import MeadowError, Result
-from meadow_data.display import printable
+from meadow_data.display import plural, printable
 from meadow_data.joins.model import Join
 from meadow_data.profile.model import ColumnProfile, TableProfile
 from meadow_data.schema import Schema
-from meadow_tui import formats, wording
+from meadow_tui import formats
 from meadow_tui.grid import plain_grid
 from meadow_tui.headless.output import (
     ANSWERED,
@@ -108,7 +108,7 @@ def _report(
         ]
         yield from section(f"{table.name}: {extent(table)}", _HEADINGS, rows)
     found = [(join.condition(schema), join.kind, grounds(join)) for join in joins]
-    yield from section(wording.plural(len(joins), "join"), ["on", "kind", "evidence"], found)
+    yield from section(plural(len(joins), "join"), ["on", "kind", "evidence"], found)
 
 
 def _declared_type(table: TableProfile, column: ColumnProfile, schema: Schema) -> str:

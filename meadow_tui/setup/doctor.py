@@ -18,7 +18,9 @@ from meadow_agents.llm.trial import try_model
 from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
 from meadow_agents.memory.store import open_memory
 from meadow_agents.prompts import Prompts
+from meadow_agents.team import plugins
 from meadow_data import MeadowError
+from meadow_data.display import plural
 from meadow_data.folders import cache_folder, data_folder
 from meadow_tui.headless.output import ANSWERED, NO_ANSWER, write
 from meadow_tui.keys import Keys
@@ -26,7 +28,6 @@ from meadow_tui.settings import Settings
 from meadow_tui.setup.config import config_path
 from meadow_tui.setup.providers import HOSTED
 from meadow_tui.setup.stored_keys import keys_file
-from meadow_tui.wording import plural
 
 
 class Absent(MeadowError):
@@ -76,6 +77,7 @@ def _checks(
         yield f"Model for {', '.join(roles)}", partial(_model, model, roles[0], offline)
     yield "Embedded model", partial(_embedded, "local")
     yield "Python sandbox", _sandbox
+    yield "Plugins", _plugins
 
 
 def _fail(error: MeadowError) -> str:
@@ -152,3 +154,12 @@ def _sandbox() -> str:
 
     run_python("1 + 1", 30, threading.Event())
     return f"pydantic-monty {version('pydantic-monty')} runs"
+
+
+def _plugins() -> str:
+    agents, executors = plugins()
+    if not agents and not executors:
+        raise Absent("no agent or executor is added.")
+    unoffered = " (it has no description, so no plan can use it)"
+    names = [agent.name + unoffered * (not agent.description) for agent in agents]
+    return ", ".join([*names, *(executor.name for executor in executors)])

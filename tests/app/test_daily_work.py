@@ -265,7 +265,7 @@ def test_a_conversation_that_cannot_be_opened_leaves_the_present_one(shop_file):
 
     async def later(pilot):
         await do(pilot, "SELECT count(*) FROM orders", "ctrl+o", "enter")
-        assert ("does not exist" in notes(pilot.app), rows(pilot)) == (True, [(1400,)])
+        assert ("no longer there" in notes(pilot.app), rows(pilot)) == (True, [(1400,)])
 
     drive(app_for(sources=[str(shop_file)]), first)
     shop_file.unlink()

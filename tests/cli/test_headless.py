@@ -10,7 +10,7 @@ SQL = "SELECT name, id AS n FROM customers WHERE id < 3 ORDER BY id"
 NAMES = fenced(SQL, "Description: Lists the first customers.", "Assumption: first is by id")
 CHECKS = ["constants_only", "empty_result", "duplicate_rows"]
 ONE_CALL = {"calls": 1, "cached": 0, "prompt_tokens": 1000, "completion_tokens": 50, "cost": None}
-PASSED = "✓ Checks passed: constants only, empty result, duplicate rows\n"
+PASSED = "✓ Checked for, and not found: constants only, empty result, duplicate rows\n"
 
 
 @pytest.fixture

@@ -188,6 +188,13 @@ def test_a_fraction_is_kept_or_warned_of(ws):
         assert is_right != ("integer_division" in [finding.rule for finding in ws.check(sql)])
 
 
+@pytest.mark.parametrize("grouping", ["", "GROUP BY total > 0"])
+def test_a_mean_of_decimals_is_exact_or_warned_of(ws, grouping):
+    sql = f"SELECT avg(CAST(total AS DECIMAL(4, 0))) FROM orders {grouping}"
+    is_right = float(ws.run(sql).rows[0][0]) == 21.4
+    assert is_right != ("integer_division" in [finding.rule for finding in ws.check(sql)])
+
+
 def test_an_agent_is_told_of_a_fan_out_and_a_follow_up_builds_on_its_view(ws, server):
     talk = Conversation(ws, server.model(), memory=False)
     server.will_say(fenced(f"SELECT sum(total) AS sales FROM {O_L}"))

@@ -1,17 +1,17 @@
 """One database's memory. Every change is made to the file as it is at that moment."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from meadow_agents.memory.entry import Entry, id_of
+from meadow_agents.memory.entry import Entry, id_of, rules_digest
 from meadow_agents.memory.file import EMPTY, Contents, parse, updated
 from meadow_data import MeadowError, Workspace
 from meadow_data.atomic import editing, replacing
 from meadow_data.connectors.base import file_version
+from meadow_data.digest import digest
 from meadow_data.folders import data_folder
 from meadow_data.limits import read_settings
 
@@ -35,10 +35,14 @@ class Memory:
         wanted = id_of(question)
         return next((entry for entry in self.entries if entry.id == wanted), None)
 
-    def add_rule(self, rule: str) -> None:
+    def add_rule(self, rule: str) -> int:
+        """Returns how many answers were approved under the rules as they were."""
         if not rule.strip():
             raise MeadowError("The rule is empty. Say it in words: revenue excludes refunds.")
+        before = rules_digest(self.rules)
         self._merge(Contents(rules=(rule.strip(),)))
+        outdated = [entry for entry in self.entries if entry.replay and entry.under_rules == before]
+        return len(outdated) if rules_digest(self.rules) != before else 0
 
     def remember(self, entry: Entry) -> None:
         """It takes the place of any answer to the same question."""
@@ -137,7 +141,7 @@ def open_memory(workspace: Workspace, choice: bool | str | os.PathLike[str]) -> 
 
 def usual_file(workspace: Workspace) -> Path:
     stem = re.sub(r"[^\w-]+", "_", workspace.name)[:40]
-    return data_folder() / "memory" / f"{stem}-{_digest(workspace.source)}.toml"
+    return data_folder() / "memory" / f"{stem}-{digest(workspace.source, 12)}.toml"
 
 
 def _read(path: Path) -> str:
@@ -147,7 +151,3 @@ def _read(path: Path) -> str:
         raise MeadowError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeError:
         raise MeadowError(f"{path} is not UTF-8 text, so it is not a memory file.") from None
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

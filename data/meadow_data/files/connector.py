@@ -7,11 +7,12 @@ from pathlib import Path
 from meadow_data.connectors import connect_database
 from meadow_data.connectors.base import Connector, Cursor
 from meadow_data.connectors.duckdb import DuckdbConnector
+from meadow_data.digest import digest
 from meadow_data.files.engine import Engine
 from meadow_data.files.finding import find
 from meadow_data.files.loading import stamp
 from meadow_data.files.options import ReadOptions
-from meadow_data.files.store import Store, digest
+from meadow_data.files.store import Store
 from meadow_data.schema import Schema, Table
 
 

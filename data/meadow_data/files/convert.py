@@ -5,14 +5,14 @@ from pathlib import Path
 
 import duckdb
 
-from meadow_data.display import marked, stored
+from meadow_data.display import marked, plural, stored
 from meadow_data.files.cells import LOOSE_TOTAL_LABEL, is_boolean
 from meadow_data.files.columns import Plan, cells_in
 from meadow_data.files.date_columns import settle_dates, settle_day_numbers
 from meadow_data.files.layout import Layout
 from meadow_data.files.number_columns import settle_numbers
 from meadow_data.files.shapes import has_shape, read_shapes
-from meadow_data.files.sheet import Sheet, counted
+from meadow_data.files.sheet import Sheet
 from meadow_data.files.staging import Staged, exact_path
 from meadow_data.files.totals import find_totals
 from meadow_data.names import distinct_names, literal, quote, unused_name
@@ -140,7 +140,7 @@ def _layout_remarks(
     plans: list[Plan], given: list[str], staged: Staged, sheet: Sheet
 ) -> Iterator[str]:
     if dropped := staged.width - len(plans):
-        yield f"Left out: {counted(dropped, 'column')} with no name and no values."
+        yield f"Left out: {plural(dropped, 'column')} with no name and no values."
     if sheet.header and (named := [p.name for p in plans if p.name != given[p.place]]):
         yield f"Columns with no name, or the name of another, are called {', '.join(named)}."
     if staged.was_trimmed:
@@ -155,7 +155,7 @@ def _report_misfits(plan: Plan, kept_in: str | None, sheet: Sheet) -> None:
         return
     count = cells_in(odd)
     problem = (
-        f"{plan.name} has {counted(count, 'cell')} that {'is' if count == 1 else 'are'} no "
+        f"{plan.name} has {plural(count, 'cell')} that {'is' if count == 1 else 'are'} no "
         f"{plan.family}, such as {stored(odd[0].example)} on {sheet.places([odd[0].line])}."
     )
     if kept_in:
@@ -176,7 +176,7 @@ def _report_missing(plans: list[Plan], sheet: Sheet) -> None:
         marks = dict.fromkeys(shape.example for plan in plans for shape in plan.missing)
         count = sum(cells_in(plan.missing) for plan in plans)
         sheet.note(
-            f"Read as NULL: {counted(count, 'cell')} of {stored(*[*marks][:5])} in "
+            f"Read as NULL: {plural(count, 'cell')} of {stored(*[*marks][:5])} in "
             f"{', '.join(plan.name for plan in plans)}. --column-type COLUMN:text keeps them.",
             [plan.name for plan in plans],
         )

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from meadow_data.digest import digest
 from meadow_data.errors import SourceError
 from meadow_data.files.finding import DataFile, Found
 from meadow_data.files.loading import load, stamp, table_name
 from meadow_data.files.naming import named
 from meadow_data.files.options import ReadOptions, flag
-from meadow_data.files.store import Store, Stored, digest
+from meadow_data.files.store import Store, Stored
 from meadow_data.schema import Table
 
 _SKIPPED_SHOWN = 5

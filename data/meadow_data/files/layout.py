@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from meadow_data.display import shorten, stored
+from meadow_data.display import plural, shorten, stored
 from meadow_data.files.cells import LOOSE_TOTAL_LABEL, is_value
 from meadow_data.files.dates import read_moment
 from meadow_data.files.header import MOST_HEADER_ROWS, Head, Header, filled, names_and_comments
-from meadow_data.files.sheet import Line, Sheet, Unreadable, counted
+from meadow_data.files.sheet import Line, Sheet, Unreadable
 
 _HEAD_ROWS = 200
 _TAIL_ROWS = 1_000
@@ -186,7 +186,7 @@ class Layout:
     def _report(self) -> None:
         sheet = self._sheet
         if self._empty:
-            sheet.note(f"Left out: {counted(self._empty, 'empty row')}.")
+            sheet.note(f"Left out: {plural(self._empty, 'empty row')}.")
         if self._repeats:
             sheet.note(f"Left out: the header again on {sheet.places(self._repeats)}.")
         if self._short and not sheet.habits.is_typed:
@@ -212,6 +212,9 @@ def _header_at(first: int, last: int, head: list[Line]) -> Header:
         return Header(0, 0)
     places = [place for place, (begins, _) in enumerate(head) if first <= begins <= last]
     if not places or head[places[0]][0] != first:
-        raise Unreadable(f"has no row that begins on line {first}. Correct --header-row")
+        raise Unreadable(
+            f"has no row that begins on line {first}. Correct --header-row; NAME:{first} applies "
+            "it to one file or sheet"
+        )
     about = places[1:] if len(places) > MOST_HEADER_ROWS else []
     return Header(places[0], places[-1] + 1, tuple(about))

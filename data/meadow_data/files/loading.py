@@ -74,8 +74,13 @@ def _convert(
     tables: list[Table] = []
     for sheet in _sheets(file, options):
         sheet.options = sheet.options.within([table_name(sheet.name)] if sheet.name else [])
-        if table := convert(sheet, connection, folder / f"{len(tables)}.parquet", on_progress):
-            tables.append(table)
+        try:
+            table = convert(sheet, connection, folder / f"{len(tables)}.parquet", on_progress)
+        except Unreadable as problem:
+            if file.kind != "workbook":
+                raise
+            raise Unreadable(f"(the sheet {sheet.name}) {problem}") from None
+        tables += [table] if table else []
     if not tables:
         raise Unreadable("holds no rows and no names")
     return tables

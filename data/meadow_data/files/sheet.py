@@ -54,7 +54,3 @@ class Sheet:
         listed = ", ".join(f"{number:,}" for number in numbers[:3])
         word = self.habits.place + "s" * (len(numbers) > 1 or more > 0)
         return f"{word} {listed}" + f" and {more:,} more" * (more > 0)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

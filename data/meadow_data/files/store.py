@@ -1,6 +1,5 @@
 """Converted files, kept in the cache so that each is parsed once."""
 
-import hashlib
 import json
 import shutil
 import tempfile
@@ -16,6 +15,7 @@ from typing import NamedTuple
 import duckdb
 
 from meadow_data.cache_notices import leave_notice
+from meadow_data.digest import digest
 from meadow_data.folders import cache_folder
 from meadow_data.schema import Column, Remark, Table, TotalRows
 
@@ -122,7 +122,3 @@ def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     with closing(duckdb.connect(config=settings)) as connection:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         yield connection
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:20]

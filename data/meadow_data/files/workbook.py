@@ -13,9 +13,10 @@ from openpyxl import load_workbook
 from openpyxl.utils.cell import range_boundaries
 
 from meadow_data import limits
+from meadow_data.display import plural
 from meadow_data.files.cells import is_value
 from meadow_data.files.options import ReadOptions
-from meadow_data.files.sheet import Habits, Line, Sheet, Unreadable, counted
+from meadow_data.files.sheet import Habits, Line, Sheet, Unreadable
 
 _CHUNK_BYTES = 2**22
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -104,12 +105,12 @@ def _survey(source: IO[bytes], sheet: Sheet) -> dict[int, list[tuple[int, int, s
                 merged.setdefault(top, []).append((column - 1, bottom, None))
     if formulas:
         sheet.note(
-            f"It has {counted(formulas, 'formula')} with no saved result, read as NULL. Open the "
+            f"It has {plural(formulas, 'formula')} with no saved result, read as NULL. Open the "
             "workbook in a spreadsheet program and save it.",
             is_doubt=True,
         )
     if hidden:
-        sheet.note(f"It has {counted(hidden, 'hidden row')}, read like any other.")
+        sheet.note(f"It has {plural(hidden, 'hidden row')}, read like any other.")
     if merged:
         sheet.note("A label in cells that are merged down several rows is repeated in each.")
     return merged

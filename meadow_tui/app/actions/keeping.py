@@ -16,6 +16,7 @@ from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.app.dialogs.memory import MemoryScreen
 from meadow_tui.export.conversation import ENDINGS, Source, export_conversation
 from meadow_tui.export.target import checked_target
+from meadow_tui.wording import rule_kept
 
 if TYPE_CHECKING:
     from meadow_tui.app.desk import Desk
@@ -67,8 +68,7 @@ def _memory(desk: Desk) -> Memory:
 def do_rule(desk: Desk, words: str) -> None:
     memory = _memory(desk)
     if words:
-        memory.add_rule(words)
-        look.note(desk, "The rule is kept, for every question from now on. /memory lists it.")
+        look.note(desk, f"{rule_kept(memory.add_rule(words))} /memory lists the rules.")
     else:
         desk.prompt.give_back("/rule ")
         desk.prompt.focus()

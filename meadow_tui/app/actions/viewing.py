@@ -12,8 +12,7 @@ from meadow_agents.steering import require_possible
 from meadow_data import MeadowError
 from meadow_data.browsing import Browsing
 from meadow_data.connectors.base import Row
-from meadow_data.display import as_text
-from meadow_tui import wording
+from meadow_data.display import as_text, plural
 from meadow_tui.app import look
 from meadow_tui.app.chart import ChartScreen
 from meadow_tui.app.dialogs.basic import Menu, Reader
@@ -55,7 +54,7 @@ def do_next_view(desk: Desk, _: str) -> None:
 
 
 def do_sort(desk: Desk, _: str) -> None:
-    desk.views.browse(_shown(desk).sorted_by(desk.views.grid.column))
+    desk.views.browse((desk.views.asked_for or _shown(desk)).sorted_by(desk.views.grid.column))
 
 
 def do_reload(desk: Desk, _: str) -> None:
@@ -86,7 +85,7 @@ def do_inspect(desk: Desk, _: str) -> None:
             shown = laid_out if "".join(laid_out.split()) == "".join(text.split()) else text
     kind = {str: "text", bytes: "blob", type(None): "NULL"}.get(type(value), type(value).__name__)
     if isinstance(value, (str, bytes)):
-        kind += f", {wording.plural(len(value), 'character' if kind == 'text' else 'byte')}"
+        kind += f", {plural(len(value), 'character' if kind == 'text' else 'byte')}"
     rest = look.text("\n… c copies all of it." * (len(shown) > _CHARS_INSPECTED), look.MUTED)
     grid = desk.views.grid
     title = f"{_shown(desk).view.columns[grid.column]}, row {grid.row + 1:,}: {kind}"

@@ -16,12 +16,12 @@ from textual.widgets.option_list import Option
 
 from meadow_data import MeadowError, Workspace
 from meadow_data.background import in_background
-from meadow_data.display import preview, quoted
+from meadow_data.display import plural, preview, quoted
 from meadow_data.joins.model import Join
 from meadow_data.profile.model import TableProfile
 from meadow_data.schema import Column, Schema, Table
 from meadow_data.words import fold
-from meadow_tui import profile_wording, wording
+from meadow_tui import profile_wording
 from meadow_tui.app import look
 from meadow_tui.app.help import remark_line
 
@@ -168,7 +168,7 @@ def _described(
         ]
         if name == table.name and (column is None or column.name in keys)
     ]
-    title = "Finding joins…" if joins is None else wording.plural(len(found), "join")
+    title = "Finding joins…" if joins is None else plural(len(found), "join")
     return Content("\n\n").join([*parts, look.lines(look.text(title, look.ACCENT), *found)])
 
 

@@ -22,6 +22,11 @@ def check(query: Query) -> Iterator[Problem | None]:
                 yield None
             elif query.can_probe(select):
                 yield _examine(query, select, division)
+        for mean in own(select, exp.Avg) if query.dialect == "trino" else ():
+            if _is_plainly_fractional(mean.this, query.dialect):
+                yield None
+            elif query.can_probe(select):
+                yield _examine_mean(query, select, mean)
 
 
 def _is_plainly_fractional(node: exp.Expr, dialect: str) -> bool:
@@ -67,3 +72,28 @@ def _examine(query: Query, select: exp.Select, division: exp.Div) -> Problem | N
         harm = "keeps only as many decimals as its operands have"
     fix = "Cast one side to DOUBLE" if query.dialect == "trino" else "Multiply by 1.0"
     return warning(f"{query.shown(division)} {harm}: {example}. {fix} first.")
+
+
+def _examine_mean(query: Query, select: exp.Select, mean: exp.Avg) -> Problem | None:
+    """Trino's mean of decimals has no more places than they have."""
+    is_distinct = isinstance(mean.this, exp.Distinct)
+    values = query.sql(mean.this.expressions[0] if is_distinct else mean.this)
+    if aggregates(mean.this):
+        return None
+    keys = [query.sql(key) for key in group_keys(select)]
+    grouping = f" GROUP BY {', '.join(f'c{n + 1}' for n in range(len(keys)))}" if keys else ""
+    means = (
+        "SELECT avg(c0) AS given, avg(CAST(c0 AS DOUBLE)) AS exact "
+        f"FROM ({query.rows_of(select, [values, *keys])}) AS averaged{grouping}"
+    )
+    found = query.first(
+        f"SELECT given, exact FROM ({means}) AS means "
+        f"WHERE abs(exact - given) > {_SLACK} * abs(exact)",
+        select,
+    )
+    if found is None:
+        return None
+    return warning(
+        f"{query.shown(mean)} keeps only as many decimals as its values have: it gives "
+        f"{stored(found[0])} for {stored(found[1])}. Cast them to DOUBLE first."
+    )
