@@ -1,6 +1,5 @@
 """The way in. Everything heavy is imported late, so that --help is instant."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -21,9 +20,6 @@ from meadow_tui.commands.history import history
 from meadow_tui.commands.memory import memory
 from meadow_tui.commands.setting_up import doctor, download, prompts
 from meadow_tui.setup.config import read_config
-from meadow_tui.signals import interrupt, on_stop_signal
-
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _with_hyphens(option: str) -> str:
@@ -70,17 +66,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for notice in take_notices():
         _tell(notice, "!")
     sys.exit(status)
-
-
-def start() -> NoReturn:
-    """As a process of its own, which it may tune."""
-    # Imports and indexing make objects that last, which the collector would go over and over.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        with on_stop_signal(interrupt):
-            main()
-    finally:
-        gc.freeze()  # Nor need it on the way out.
 
 
 def _wants_json(arguments: list[str]) -> bool:

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+INTERRUPTED = 130
+"""The exit status."""
+
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP")
 
 

@@ -1,7 +1,6 @@
 """Changing a file so that a crash, a full disk or a second Meadow loses nothing of it."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from meadow_data.digest import digest
 from meadow_data.errors import MeadowError
 from meadow_data.folders import cache_folder
+from meadow_data.scratch import scratch_name
 
 _LOCK_SECONDS = 10
 
@@ -18,7 +18,7 @@ _LOCK_SECONDS = 10
 def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """Write to the path that this gives. `mode` is for a file that does not exist yet."""
     path = path.resolve()
-    draft = path.with_name(f".{secrets.token_hex(4)}.{path.name[-100:]}")
+    draft = path.with_name(f".{scratch_name(path.parent)}-{path.name[-50:]}")
     try:
         draft.touch(mode, exist_ok=False)
         yield draft

@@ -109,6 +109,11 @@ def _parse_one(sql: str, connector: Connector) -> exp.Expr:
 
 
 def _unreadable(sql: str, connector: Connector, error: SqlglotError) -> QueryError:
+    if "Maximum number of AST nodes" in str(error):
+        return QueryError(
+            "The query is too tangled to be checked. Give each JOIN its ON, nest fewer calls, or "
+            "split it into CTEs."
+        )
     complaint = connector.syntax_error(sql)
     if complaint:
         return QueryError(complaint)

@@ -18,6 +18,9 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 # The parser takes up to 50 frames a bracket, and Python's usual limit would stop it before ours.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 50 * limits.QUERY_DEPTH))
 
+_SPARE_NODES = 30_000
+_NODES_A_CHARACTER = 3
+
 
 class Edit(NamedTuple):
     start: int
@@ -28,7 +31,9 @@ class Edit(NamedTuple):
 def parse_all(sql: str, dialect: str) -> list[exp.Expr]:
     """The statements in the text. Raises `SqlglotError`."""
     try:
-        parsed = sqlglot.parse(_bracket_pivot(sql, dialect), read=dialect)
+        # The parser backtracks, and on some short queries would do so for hours.
+        budget = _SPARE_NODES + _NODES_A_CHARACTER * len(sql)
+        parsed = sqlglot.parse(_bracket_pivot(sql, dialect), read=dialect, max_nodes=budget)
     except RecursionError:
         raise SqlglotError("the query is nested too deeply") from None
     except (AttributeError, IndexError, TypeError, ValueError) as error:

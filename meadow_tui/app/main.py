@@ -1,6 +1,8 @@
 """The app's frame: keys, palette and prompt. It paints before the engine is even imported."""
 
 import asyncio
+import os
+import threading
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -21,11 +23,13 @@ from meadow_tui.app.prompt import Prompt
 from meadow_tui.keys import ACTIONS, Keys
 from meadow_tui.settings import Settings
 from meadow_tui.setup.config import update_config
+from meadow_tui.signals import INTERRUPTED
 
 if TYPE_CHECKING:
     from meadow_tui.app.desk import Desk
 
 _SECONDS_FOR_A_DIALOG = 1.0
+_SECONDS_TO_STOP = 5.0
 
 
 class MeadowApp(App[None]):
@@ -91,6 +95,10 @@ class MeadowApp(App[None]):
             raise KeyboardInterrupt
         self.failure = KeyboardInterrupt()
         self._loop.call_soon_threadsafe(self.exit)
+        # Textual can wait for ever to write to a terminal that has gone. All is saved by now.
+        deadline = threading.Timer(_SECONDS_TO_STOP, os._exit, [INTERRUPTED])
+        deadline.daemon = True
+        deadline.start()
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print a traceback with its variables, which may hold a key."""

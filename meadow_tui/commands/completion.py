@@ -1,5 +1,6 @@
 """What the Tab key offers in a shell."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -19,7 +20,7 @@ def completion(context: click.Context, shell: str) -> int:
 
     \b
       bash, in ~/.bashrc:  eval "$(meadow completion bash)"
-      zsh, in ~/.zshrc:    eval "$(meadow completion zsh)"
+      zsh, in ~/.zshrc:    eval "$(meadow completion zsh)", after compinit
       fish, once:          meadow completion fish > ~/.config/fish/completions/meadow.fish
     """
     script = get_completion_class(shell)
@@ -33,6 +34,10 @@ def files(context: click.Context, parameter: click.Parameter, typed: str) -> lis
 
 
 def sources(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    # bash parts words at a colon, and completes only what follows it.
+    words = os.environ.get("COMP_WORDS", "").split()[: int(os.environ.get("COMP_CWORD") or 0) + 1]
+    if ["sample", ":"] in (words[-2:], words[-3:-1]) and typed:
+        return _starting(typed.strip(":"), (name.split(":")[1] for name in SAMPLES))
     return [*files(context, parameter, typed), *_starting(typed, [*_config().sources, *SAMPLES])]
 
 

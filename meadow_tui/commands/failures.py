@@ -10,7 +10,8 @@ import click
 from meadow_agents.answer import Answer
 from meadow_agents.llm.secrets import keep_secret, redact
 from meadow_data import Cancelled, MeadowError, QueryError
-from meadow_tui.headless.output import INTERRUPTED, NO_ANSWER, WRONG_USAGE, print_json, say
+from meadow_tui.headless.output import NO_ANSWER, WRONG_USAGE, print_json, say
+from meadow_tui.signals import INTERRUPTED
 
 
 def report_failure(error: BaseException, arguments: list[str], as_json: bool) -> int:
@@ -31,6 +32,8 @@ def report_failure(error: BaseException, arguments: list[str], as_json: bool) ->
 
 
 def _explain(error: BaseException) -> tuple[str, int]:
+    if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        error = KeyboardInterrupt()  # DuckDB makes an error of its own out of it.
     match error:
         case KeyboardInterrupt() | click.Abort() | Cancelled():
             return "Interrupted.", INTERRUPTED

@@ -1,7 +1,6 @@
 """Parquet files, written by DuckDB. A column's type is settled once all its values are seen."""
 
 import json
-import tempfile
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,6 +9,7 @@ import duckdb
 
 from meadow_data.local.duckdb_types import TypeTally, as_duckdb_text
 from meadow_data.names import distinct_names, literal, quote
+from meadow_data.scratch import scratch_folder
 from meadow_tui.formats import Rows
 
 _BATCH_ROWS = 5_000
@@ -18,7 +18,7 @@ _BATCH_ROWS = 5_000
 def write_parquet(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
     """Returns what the user should know."""
     names, tallies = distinct_names(columns), [TypeTally() for _ in columns]
-    with tempfile.TemporaryDirectory(prefix="meadow-") as scratch:
+    with scratch_folder() as scratch:
         config = {"autoinstall_known_extensions": False, "memory_limit": "400MB", "threads": 1}
         try:
             with duckdb.connect(Path(scratch, "rows.db"), config=config) as staging:  # type: ignore[arg-type]

@@ -1,7 +1,6 @@
 """Excel workbooks. What a cell there would alter is written as text."""
 
 import math
-import tempfile
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -12,6 +11,7 @@ import xlsxwriter
 
 from meadow_data import MeadowError
 from meadow_data.display import as_text, is_number, plural
+from meadow_data.scratch import scratch_folder
 from meadow_tui.formats import Rows
 
 ROWS_A_SHEET = 1_048_575
@@ -25,7 +25,7 @@ def write_xlsx(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
     """Returns what the user should know."""
     if len(columns) > _MOST_COLUMNS:
         raise MeadowError(f"A sheet holds {_MOST_COLUMNS:,} columns. Export to CSV or Parquet.")
-    with tempfile.TemporaryDirectory(prefix="meadow-") as scratch:
+    with scratch_folder() as scratch:
         book = _Book(path, scratch, columns)
         for place, row in enumerate(rows):
             book.add(

@@ -19,7 +19,7 @@ from meadow_tui.settings import Settings
 
 STREAMED_FORMATS = {"csv": formats.csv_lines, "jsonl": formats.jsonl_lines}
 
-ANSWERED, NO_ANSWER, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
+ANSWERED, NO_ANSWER, WRONG_USAGE = 0, 1, 2
 
 
 def say(text: str) -> None:

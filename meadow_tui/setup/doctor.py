@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,6 +21,7 @@ from meadow_agents.team import plugins
 from meadow_data import MeadowError
 from meadow_data.display import plural
 from meadow_data.folders import cache_folder, data_folder
+from meadow_data.scratch import require_room
 from meadow_tui.headless.output import ANSWERED, NO_ANSWER, write
 from meadow_tui.keys import Keys
 from meadow_tui.settings import Settings
@@ -97,11 +97,11 @@ def _config(settings: Settings, fault: MeadowError | None) -> str:
 def _writable(folder: Path) -> str:
     nearest = next(place for place in (folder, *folder.parents) if place.exists())
     try:
-        with tempfile.TemporaryFile(dir=nearest):
-            return str(folder)
+        require_room(nearest)
+        return str(folder)
     except OSError as error:
         raise MeadowError(
-            f"{folder} cannot be written ({error.strerror}). Set MEADOW_HOME."
+            f"{folder} cannot be written ({error.strerror}). Free some space, or set MEADOW_HOME."
         ) from None
 
 

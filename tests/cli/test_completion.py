@@ -9,6 +9,8 @@ COMPLETED = {
     "meadow prof": "meadow profile",
     "meadow quar": "meadow quarterly.csv",
     "meadow ware": "meadow warehouse",
+    "meadow sample:s": "meadow sample:sales",
+    "meadow sql sample:u": "meadow sql sample:untidy",
     "meadow --auto": "meadow --auto-advance",
     "meadow x.db --format mark": "meadow x.db --format markdown",
     "meadow x.db --sage-model big": "meadow x.db --sage-model biggest",

@@ -13,7 +13,7 @@ from tests.terminal import MEADOW, Terminal
 
 CRASHING = """
 from meadow_tui.app.desk import Desk
-from meadow_tui.cli import start
+from meadow_tui.__main__ import start
 Desk.hear = lambda *_: 1 / 0
 start()
 """
@@ -60,3 +60,39 @@ def test_a_terminated_export_leaves_no_part_of_a_file(shop_file, tmp_path):
         process.terminate()
         assert (process.stderr.read().strip(), process.wait()) == ("meadow: Interrupted.", 130)
     assert list(folder.iterdir()) == []
+
+
+STUCK = """
+import threading
+from meadow_tui.__main__ import start
+from meadow_tui.app.main import MeadowApp
+MeadowApp.exit = lambda *_: threading.Event().wait()
+start()
+"""
+
+
+def test_an_app_that_is_stuck_on_its_way_out_still_ends(shop_file):
+    with Terminal(sys.executable, "-c", STUCK, shop_file) as terminal:
+        terminal.see("customers")
+        terminal.process.send_signal(signal.SIGHUP)
+        assert terminal.finish() == 130
+        terminal.until(lambda: terminal.is_restored)
+
+
+INTERRUPTED_IN_DUCKDB = """
+import os, signal, threading
+from meadow_data.files import loading
+from meadow_tui.__main__ import start
+def convert(sheet, connection, *_):
+    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGTERM]).start()
+    connection.execute("SELECT max(hash(range)) FROM range(1000000000000)")
+loading.convert = convert
+start()
+"""
+
+
+def test_a_signal_while_a_file_is_parsed(tmp_path):
+    (tmp_path / "a.csv").write_text("a\n1\n")
+    command = [sys.executable, "-c", INTERRUPTED_IN_DUCKDB, "sql", tmp_path / "a.csv", "SELECT 1"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr.strip()) == (130, "meadow: Interrupted.")

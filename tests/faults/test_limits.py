@@ -110,3 +110,15 @@ def test_a_file_of_settings(meadow, tmp_path, monkeypatch, variable):
     monkeypatch.setenv(variable, str(sparse(tmp_path / "big", limits.SETTINGS_FILE_BYTES + 1)))
     done = meadow("--auto-advance", "--instruction", "SELECT 1")
     assert (done.status, "limit of 100 MB" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT {'date(' * 40}day{')' * 40} FROM orders",
+        f"SELECT 1 FROM orders {' '.join(f'JOIN orders o{n}' for n in range(40))}",
+    ],
+)
+def test_a_short_query_on_which_the_parser_would_backtrack_for_ever(shop, sql):
+    with pytest.raises(QueryError, match="too tangled"):
+        shop.run(sql)

@@ -3,6 +3,7 @@
 Every model reply here is scripted.
 """
 
+import os
 import random
 import resource
 import subprocess
@@ -15,7 +16,7 @@ from meadow_agents.history.folder import summaries
 from meadow_agents.history.saved import read
 from meadow_agents.memory.store import Memory
 from meadow_agents.progress import Notice
-from meadow_data import MeadowError
+from meadow_data import MeadowError, Workspace
 from meadow_tui.setup.config import read_config
 from tests.databases import contents
 from tests.faults.analyst import QUESTIONS, finish, open_session
@@ -172,3 +173,32 @@ def test_several_at_once_lose_nothing_of_each_others(shop_file, pytestconfig):
     assert [summary.questions for summary in summaries()] == [tuple(QUESTIONS)] * 3
     with open_session(shop_file) as session:
         assert len(session.conversation.memory.rules) == len(read_config().sources) == 30
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_cache_that_is_damaged_while_it_is_open(orders_csv, home, damage):
+    with Workspace.open(orders_csv) as workspace:
+        assert workspace.run("SELECT sum(total) FROM orders").rows == [(75,)]
+        [copy] = home.glob("cache/tables-v1/*/0.parquet")
+        copy.write_bytes(DAMAGE[damage](copy.read_bytes()))
+        assert workspace.run("SELECT sum(total) FROM orders").rows == [(75,)]
+
+
+def test_a_full_disk_leaves_no_empty_template_and_the_doctor_sees_it(meadow, tmp_path):
+    with disk_full_at(10):
+        assert meadow("prompts", tmp_path).status == 1
+        assert "✗ Cache folder" in meadow("doctor", "--offline").out
+    assert contents(tmp_path) == {}
+
+
+def test_what_a_killed_export_left_is_removed_later_and_nothing_else(meadow, tmp_path):
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        pass
+    old = [f".meadow-{process}-0123abcd-n.csv" for process in (ended.pid, os.getpid())]
+    old.append(f"meadow-{ended.pid}-report.csv")
+    for name in old:
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (0, 0))
+    (recent := tmp_path / f".meadow-{ended.pid}-4567abcd-n.csv").touch()
+    meadow("sql", "sample:sales", "SELECT 1", "-o", tmp_path / "n.csv")
+    assert set(contents(tmp_path)) == {*old[1:], recent.name, "n.csv"}

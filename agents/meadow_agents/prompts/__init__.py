@@ -6,6 +6,7 @@ from pathlib import Path
 from string import Template
 
 from meadow_data import MeadowError
+from meadow_data.atomic import replacing
 from meadow_data.limits import read_settings
 
 BUILT_IN = Path(__file__).parent
@@ -27,7 +28,8 @@ def copy_built_in(folder: Path) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     missing = [file for file in BUILT_IN.glob("*.md") if not (folder / file.name).exists()]
     for file in missing:
-        shutil.copyfile(file, folder / file.name)
+        with replacing(folder / file.name) as draft:
+            shutil.copyfile(file, draft)
     return len(missing)
 
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from uuid import uuid4
 
 import duckdb
 
@@ -16,6 +15,7 @@ from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.errors import DataError, QueryError, QueryRefused, SourceError
 from meadow_data.names import literal, quote
 from meadow_data.schema import Column, ForeignKey, Schema, Table, qualified
+from meadow_data.scratch import scratch_name
 
 # A PIVOT counts as several statements.
 _READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
@@ -89,7 +89,8 @@ class DuckdbConnector(Connector):
 
     def _attach(self) -> duckdb.DuckDBPyConnection:
         """A private instance, so that locking it down spares the host program's own."""
-        spill = Path(tempfile.gettempdir(), f"meadow-{uuid4().hex}")
+        temporary = Path(tempfile.gettempdir())
+        spill = temporary / scratch_name(temporary)
         instance = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,

@@ -55,7 +55,7 @@ class FilesConnector(DuckdbConnector):
     def _current(self) -> Engine:
         with self._loading:
             version = self.version()
-            if self._engine is None or self._engine.made_for != version or self._engine.is_gone:
+            if self._engine is None or self._engine.made_for != version or self._engine.is_stale:
                 self.release()
                 self._engine = Engine(find(self._paths), self._options, self._store, version)
             return self._engine

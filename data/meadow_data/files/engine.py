@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from meadow_data.connectors import connect_database
-from meadow_data.connectors.base import Cursor
+from meadow_data.connectors.base import Cursor, file_version
 from meadow_data.connectors.duckdb import DuckdbConnector, DuckdbCursor
 from meadow_data.errors import SourceError
 from meadow_data.files.convert import parquet_table
@@ -42,14 +42,15 @@ class Engine(DuckdbConnector):
         self._copying = threading.Lock()
 
         self._files, remarks = gather(found, options, store, own)
+        self._versions = {file.paths[0]: file_version(file.paths[0]) for file in self._files}
         tables = [as_expected(table) if self.sqlite else table for table in own]
         tables += [file.table for file in self._files]
         self.schema = Schema(tuple(tables), remarks=tuple(map(Remark, remarks)))
 
     @property
-    def is_gone(self) -> bool:
-        """The cache has been cleared."""
-        return not all(file.paths[0].exists() for file in self._files)
+    def is_stale(self) -> bool:
+        """A copy in the cache has been deleted or changed since its checksum was checked."""
+        return any(file_version(path) != seen for path, seen in list(self._versions.items()))
 
     def cursor(self, seconds: float) -> Cursor:
         return _CopyingCursor(self, self._connection(), self._path)
@@ -117,6 +118,7 @@ class Engine(DuckdbConnector):
                     f"CREATE OR REPLACE VIEW {_FILES}.main.{table.sql_name} AS "
                     f"SELECT {cells} FROM {parquet_table(paths)}"
                 )
+            self._versions[paths[0]] = file_version(paths[0])
             self._copied.add(table.name.lower())
 
 

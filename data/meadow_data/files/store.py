@@ -18,11 +18,11 @@ from meadow_data.cache_notices import leave_notice
 from meadow_data.digest import digest
 from meadow_data.folders import cache_folder
 from meadow_data.schema import Column, Remark, Table, TotalRows
+from meadow_data.scratch import require_room, scratch_folder
 
 FORMAT_VERSION = 1
 """To be raised whenever files are read differently."""
 _UNUSED_SECONDS = 30 * 86_400
-_ABANDONED_SECONDS = 86_400
 _INDEX = "tables.json"
 _SEAL = "checksum"
 
@@ -39,15 +39,16 @@ Convert = Callable[[duckdb.DuckDBPyConnection, Path], list[Table]]
 class Store:
     def __init__(self) -> None:
         self._fallback: tempfile.TemporaryDirectory[str] | None = None
+        self._has_pruned = False
 
     @cached_property
     def _root(self) -> Path:
         root = cache_folder().absolute() / f"tables-v{FORMAT_VERSION}"
         with suppress(OSError):
             root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=root).close()
+            require_room(root)
             return root
-        self._fallback = tempfile.TemporaryDirectory(prefix="meadow-", ignore_cleanup_errors=True)
+        self._fallback = scratch_folder()
         return Path(self._fallback.name)
 
     def folder(self, what: str, version: str) -> Path:
@@ -62,9 +63,7 @@ class Store:
             leave_notice(f"The cached copy of {what} was damaged, so it has been read again.")
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._prune(folder)
-        with tempfile.TemporaryDirectory(
-            prefix="draft", dir=self._root, ignore_cleanup_errors=True
-        ) as scratch:
+        with scratch_folder(self._root) as scratch:
             draft = Path(scratch, "tables")
             draft.mkdir()
             with _engine(Path(scratch)) as connection:
@@ -76,12 +75,14 @@ class Store:
         return _read(folder)
 
     def _prune(self, replaced: Path) -> None:
-        for folder in self._root.iterdir():
+        """Earlier versions of it go, and once in a run, so does whatever has been long unused."""
+        stale = [*self._root.glob(f"{replaced.name.split('-')[0]}-*")]
+        for folder in () if self._has_pruned else self._root.iterdir():
             with suppress(OSError):
-                most = _ABANDONED_SECONDS if folder.name.startswith("draft") else _UNUSED_SECONDS
-                is_same = folder.name.split("-")[0] == replaced.name.split("-")[0]
-                if is_same or time.time() - folder.stat().st_mtime > most:
-                    shutil.rmtree(folder)
+                stale += [folder] * (time.time() - folder.stat().st_mtime > _UNUSED_SECONDS)
+        self._has_pruned = True
+        for folder in stale:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _read(folder: Path) -> list[Stored]:
@@ -121,4 +122,7 @@ def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     }
     with closing(duckdb.connect(config=settings)) as connection:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        yield connection
+        try:
+            yield connection
+        finally:
+            connection.interrupt()  # After Ctrl+C its threads work on, and closing waits for them.

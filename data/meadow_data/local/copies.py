@@ -1,6 +1,5 @@
 """A query that joins local rows to the source runs on a bounded copy of what it needs."""
 
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,6 +21,7 @@ from meadow_data.local.rows import LocalRows
 from meadow_data.local.sqlite_writer import SqliteWriter
 from meadow_data.local.writer import Writer
 from meadow_data.results import RowStream
+from meadow_data.scratch import scratch_folder
 from meadow_data.statement import draws_at_random, outside_tables
 
 MAX_COPIED_ROWS = 1_000_000
@@ -37,7 +37,7 @@ class Copy:
 
     def __init__(self, kind: str) -> None:
         self._kind = kind
-        self._folder = tempfile.TemporaryDirectory(prefix="meadow-", ignore_cleanup_errors=True)
+        self._folder = scratch_folder()
         self.path = Path(self._folder.name, "copy.db")
 
     def connect(self) -> Connector:
