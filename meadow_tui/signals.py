@@ -1,12 +1,16 @@
 """Being told to stop: by Ctrl+C, by `kill`, or by a terminal that has closed."""
 
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
 INTERRUPTED = 130
 """The exit status."""
+
+told_to_stop = threading.Event()
+"""Whatever fails after that is no fault: DuckDB makes an error of its own out of Ctrl+C."""
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP")
 
@@ -29,4 +33,5 @@ def on_stop_signal(stop: Callable[[], None]) -> Iterator[None]:
 
 def interrupt() -> NoReturn:
     """Unwinding stops a server's query, and removes temporary and half-written files."""
+    told_to_stop.set()
     raise KeyboardInterrupt

@@ -1,10 +1,18 @@
-"""Word of slow work on a source, for whoever is waiting on this thread."""
+"""Word of slow work on a source, for whoever is waiting on this thread and may stop it."""
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
 
+from meadow_data.background import in_background
+from meadow_data.errors import Cancelled
+
+T = TypeVar("T")
+
+_STOP_SECONDS = 5.0
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
@@ -29,3 +37,27 @@ def reporting(tell: Callable[[str], None], every: float) -> Iterator[None]:
 def report(text: str) -> None:
     if listener := _listener.get():
         listener(text)
+
+
+def interruptibly(work: Callable[[], T], interrupt: Callable[[], None]) -> T:
+    """Do it on another thread, since one that waits inside DuckDB does not hear Ctrl+C."""
+    listener, is_stopped = _listener.get(), False
+
+    def unless_stopped(text: str) -> None:
+        if is_stopped:
+            raise Cancelled
+        if listener:
+            listener(text)
+
+    context = copy_context()
+    context.run(_listener.set, unless_stopped)
+    future = in_background(lambda: context.run(work))
+    try:
+        while not wait([future], 0.05).done:  # A signal that another thread got wakes no waiter.
+            pass
+        return future.result()
+    finally:
+        is_stopped, give_up = True, time.monotonic() + _STOP_SECONDS
+        while not future.done() and time.monotonic() < give_up:
+            interrupt()
+            wait([future], 0.01)

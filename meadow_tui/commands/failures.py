@@ -11,7 +11,7 @@ from meadow_agents.answer import Answer
 from meadow_agents.llm.secrets import keep_secret, redact
 from meadow_data import Cancelled, MeadowError, QueryError
 from meadow_tui.headless.output import NO_ANSWER, WRONG_USAGE, print_json, say
-from meadow_tui.signals import INTERRUPTED
+from meadow_tui.signals import INTERRUPTED, told_to_stop
 
 
 def report_failure(error: BaseException, arguments: list[str], as_json: bool) -> int:
@@ -19,7 +19,7 @@ def report_failure(error: BaseException, arguments: list[str], as_json: bool) ->
     words = [word for argument in arguments for word in argument.split("=", 1)]
     for option, value in pairwise(words):
         keep_secret(value if re.fullmatch("--.*api.key", option) else None)
-    message, status = _explain(error)
+    message, status = _explain(KeyboardInterrupt() if told_to_stop.is_set() else error)
     say(f"meadow: {redact(message)}")
     try:
         if as_json:
@@ -32,8 +32,6 @@ def report_failure(error: BaseException, arguments: list[str], as_json: bool) ->
 
 
 def _explain(error: BaseException) -> tuple[str, int]:
-    if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-        error = KeyboardInterrupt()  # DuckDB makes an error of its own out of it.
     match error:
         case KeyboardInterrupt() | click.Abort() | Cancelled():
             return "Interrupted.", INTERRUPTED

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ import duckdb
 from meadow_data.cache_notices import leave_notice
 from meadow_data.digest import digest
 from meadow_data.folders import cache_folder
+from meadow_data.progress import interruptibly
 from meadow_data.schema import Column, Remark, Table, TotalRows
 from meadow_data.scratch import require_room, scratch_folder
 
@@ -67,7 +68,7 @@ class Store:
             draft = Path(scratch, "tables")
             draft.mkdir()
             with _engine(Path(scratch)) as connection:
-                tables = convert(connection, draft)
+                tables = interruptibly(partial(convert, connection, draft), connection.interrupt)
             (draft / _INDEX).write_text(json.dumps([*map(asdict, tables)]))
             (draft / _SEAL).write_text(_seal(draft))
             with suppress(OSError):  # Another Meadow has just made the same.
@@ -122,7 +123,4 @@ def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     }
     with closing(duckdb.connect(config=settings)) as connection:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        try:
-            yield connection
-        finally:
-            connection.interrupt()  # After Ctrl+C its threads work on, and closing waits for them.
+        yield connection
