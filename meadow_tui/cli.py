@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from meadow_data import MeadowError
-from meadow_data.cache_notices import take_notices
+from meadow_data.notices import take_notices
 from meadow_data.progress import reporting
 from meadow_tui.bench.commands import bench
 from meadow_tui.commands.asking import ask, demo, profile, solve, sql
@@ -19,6 +19,7 @@ from meadow_tui.commands.defaults import apply_config
 from meadow_tui.commands.history import history
 from meadow_tui.commands.memory import memory
 from meadow_tui.commands.setting_up import doctor, download, prompts
+from meadow_tui.console import say
 from meadow_tui.setup.config import read_config
 
 
@@ -49,7 +50,6 @@ for command in (doctor, download, prompts, completion):
 
 
 def _tell(text: str, mark: str = "●") -> None:
-    from meadow_tui.headless.output import say
 
     say(f"{mark} {text}")
 

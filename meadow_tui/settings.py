@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from meadow_data import MeadowError
-from meadow_tui.commands.options import READING
 from meadow_tui.setup.config import Config
 from meadow_tui.setup.model_choice import ROLES, ModelOptions, choose_models
 
@@ -17,6 +16,19 @@ if TYPE_CHECKING:
     from meadow_data import Workspace
 
 USUAL_SOURCE = "sample:sales"
+
+READING = {
+    "encoding": ("NAME", "a text file's encoding."),
+    "delimiter": ("MARK", "what stands between cells: a character, tab, space or none."),
+    "header_row": ("N", "the line with the column names, or lines as 3-4; 0 for none."),
+    "quotes": ("enclose|text", "whether quotes enclose cells, or are only text."),
+    "footer_rows": ("N", "how many rows at the end are footnotes."),
+    "decimal": ("point|comma", "the decimal mark."),
+    "date_order": ("dmy|mdy|ymd", "how 01/02/03 is meant."),
+    "column_type": ("COLUMN:TYPE", "a column's type, as text, number or date."),
+    "total_row": ("LABEL|none", "what a row of totals is called."),
+}
+"""The options on files: what each takes, and what it says."""
 
 _FOR_A_MODEL = ("model", "api_provider", "api_base", "api_key", "temperature", "top_p")
 _FOR_THE_ENGINE = (

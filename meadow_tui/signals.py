@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-INTERRUPTED = 130
-"""The exit status."""
-
 told_to_stop = threading.Event()
 """Whatever fails after that is no fault: DuckDB makes an error of its own out of Ctrl+C."""
 

@@ -39,7 +39,7 @@ from meadow_agents.state import State
 from meadow_agents.steering import require_possible
 from meadow_agents.team import assemble
 from meadow_data import Workspace
-from meadow_data.cache_notices import take_notices
+from meadow_data.notices import take_notices
 
 
 class Conversation:

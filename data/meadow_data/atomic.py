@@ -9,7 +9,7 @@ from pathlib import Path
 from meadow_data.digest import digest
 from meadow_data.errors import MeadowError
 from meadow_data.folders import cache_folder
-from meadow_data.scratch import scratch_name
+from meadow_data.scratch import draft_beside
 
 _LOCK_SECONDS = 10
 
@@ -18,7 +18,7 @@ _LOCK_SECONDS = 10
 def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """Write to the path that this gives. `mode` is for a file that does not exist yet."""
     path = path.resolve()
-    draft = path.with_name(f".{scratch_name(path.parent)}-{path.name[-50:]}")
+    draft = draft_beside(path)
     try:
         draft.touch(mode, exist_ok=False)
         yield draft

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import diskcache
 
-from meadow_data.cache_notices import leave_notice
 from meadow_data.folders import cache_folder
+from meadow_data.notices import leave_notice
 
 T = TypeVar("T")
 

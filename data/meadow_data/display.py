@@ -3,9 +3,10 @@
 import json
 import re
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from meadow_data.results import Result
+if TYPE_CHECKING:
+    from meadow_data.results import Result
 
 # Control characters, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -93,7 +94,7 @@ def without_enum_values(text: str) -> str:
     return re.sub(r"ENUM\((?:'[^']*'|[\s,])*(?:\)|.*)", "ENUM", text, flags=re.DOTALL)
 
 
-def quoted_rows(result: Result, private: bool, max_rows: int = 5, max_chars: int = 2_000) -> str:
+def quoted_rows(result: "Result", private: bool, max_rows: int = 5, max_chars: int = 2_000) -> str:
     """A few rows for a prompt, saying how many there are."""
     if not result.rows:
         return "(no rows)"

@@ -9,21 +9,33 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-_NAME = re.compile(r"\.?meadow-([0-9]{1,9})-[0-9a-f]{8}(-.*)?", re.DOTALL)
+# Nobody would choose such a name, and only what has one is ever removed.
+_MARK = r"meadow-scratch-pid([0-9]{1,9})-[0-9a-f]{16}(-.*)?"
 # Where machines share a folder, another's process can look dead from here.
 _UNTOUCHED_SECONDS = 3_600
 _PROBE_BYTES = 2**16
 
 
-def scratch_name(within: Path) -> str:
-    _sweep(within)
-    return f"meadow-{os.getpid()}-{secrets.token_hex(4)}"
+def draft_beside(path: Path) -> Path:
+    """For a file in the user's own folder, where only hidden drafts are swept, and no folder."""
+    for left in _abandoned(path.parent, rf"\.{_MARK}"):
+        with suppress(OSError):
+            left.unlink()
+    return path.with_name(f".{_new_name()}-{path.name[-45:]}")
+
+
+def scratch_path(within: Path | None = None) -> Path:
+    """For a folder that is yet to be made. Raises `OSError` if there is no temporary folder."""
+    within = within or Path(tempfile.gettempdir())
+    for left in _abandoned(within, _MARK):
+        shutil.rmtree(left, ignore_errors=True)
+    return within / _new_name()
 
 
 def scratch_folder(within: Path | None = None) -> "tempfile.TemporaryDirectory[str]":
-    within = within or Path(tempfile.gettempdir())
+    path = scratch_path(within)
     return tempfile.TemporaryDirectory(
-        prefix=f"{scratch_name(within)}-", dir=within, ignore_cleanup_errors=True
+        prefix=f"{path.name}-", dir=path.parent, ignore_cleanup_errors=True
     )
 
 
@@ -33,11 +45,20 @@ def require_room(folder: Path) -> None:
         probe.write(bytes(_PROBE_BYTES))
 
 
-def _sweep(folder: Path) -> None:
+def _new_name() -> str:
+    return f"meadow-scratch-pid{os.getpid()}-{secrets.token_hex(8)}"
+
+
+def _abandoned(folder: Path, pattern: str) -> list[Path]:
+    found = []
     with suppress(OSError):
         for name in os.listdir(folder) if os.name == "posix" else ():  # noqa: PTH208 - quicker
-            if (found := _NAME.fullmatch(name)) and not _is_running(int(found[1])):
-                _remove_if_old(folder / name)
+            if "meadow-" in name and (marked := re.fullmatch(pattern, name, re.DOTALL)):
+                facts = (folder / name).lstat()
+                is_old = time.time() - facts.st_mtime > _UNTOUCHED_SECONDS
+                if is_old and facts.st_uid == os.getuid() and not _is_running(int(marked[1])):
+                    found.append(folder / name)
+    return found
 
 
 def _is_running(process: int) -> bool:
@@ -46,10 +67,3 @@ def _is_running(process: int) -> bool:
     except OSError as error:
         return not isinstance(error, ProcessLookupError)
     return True
-
-
-def _remove_if_old(path: Path) -> None:
-    with suppress(OSError):
-        facts = path.lstat()
-        if facts.st_uid == os.getuid() and time.time() - facts.st_mtime > _UNTOUCHED_SECONDS:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()

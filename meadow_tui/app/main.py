@@ -20,10 +20,10 @@ from meadow_data import MeadowError
 from meadow_tui.app.key_line import KeyLine
 from meadow_tui.app.panes import Panes
 from meadow_tui.app.prompt import Prompt
+from meadow_tui.console import INTERRUPTED
 from meadow_tui.keys import ACTIONS, Keys
 from meadow_tui.settings import Settings
 from meadow_tui.setup.config import update_config
-from meadow_tui.signals import INTERRUPTED
 
 if TYPE_CHECKING:
     from meadow_tui.app.desk import Desk

@@ -5,7 +5,7 @@ import threading
 import time
 from typing import Self
 
-from meadow_tui.headless.output import say
+from meadow_tui.console import say
 
 _SECONDS_BETWEEN_LINES = 5.0
 

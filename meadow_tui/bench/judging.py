@@ -10,8 +10,9 @@ from meadow_data.sources import as_path
 from meadow_tui.bench.counter import Counter
 from meadow_tui.bench.question_set import QuestionSet
 from meadow_tui.bench.report import report_lines
+from meadow_tui.console import ANSWERED, NO_ANSWER, say, write
 from meadow_tui.formats import strict_json
-from meadow_tui.headless.output import ANSWERED, NO_ANSWER, STREAMED_FORMATS, say, write
+from meadow_tui.headless.output import STREAMED_FORMATS
 from meadow_tui.settings import Settings
 
 _NOTHING_JUDGED = "No question could be judged."

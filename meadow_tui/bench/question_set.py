@@ -14,8 +14,8 @@ from meadow_data import MeadowError, Workspace
 from meadow_data.display import plural
 from meadow_tui import wording
 from meadow_tui.bench.commands import OWN_SET
+from meadow_tui.console import ANSWERED, say
 from meadow_tui.export.target import AlreadyThere, checked_target, writing
-from meadow_tui.headless.output import ANSWERED, say
 from meadow_tui.settings import Settings
 
 

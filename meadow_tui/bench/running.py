@@ -1,6 +1,5 @@
 """`meadow bench predict`: from the options to a folder of predictions."""
 
-import hashlib
 import re
 from collections import Counter as Tally
 from dataclasses import dataclass, field
@@ -12,14 +11,15 @@ from meadow_bench.predict import Predictor, Setup
 from meadow_bench.predictions import Prediction
 from meadow_bench.run_folder import RunFolder
 from meadow_bench.scores import spending
+from meadow_data.digest import digest
 from meadow_data.display import plural, preview
 from meadow_data.sources import as_path, identity
 from meadow_tui.bench.counter import Counter
 from meadow_tui.bench.question_set import QuestionSet
 from meadow_tui.bench.report import spent
 from meadow_tui.commands.defaults import settings_from
+from meadow_tui.console import ANSWERED, NO_ANSWER, say, write
 from meadow_tui.formats import strict_json
-from meadow_tui.headless.output import ANSWERED, NO_ANSWER, say, write
 from meadow_tui.settings import Settings
 from meadow_tui.setup.download import download, missing_weights
 
@@ -168,4 +168,4 @@ def _by_content(given: str) -> str:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:8]
+    return digest(ascii(parts), 8)

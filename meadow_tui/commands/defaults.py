@@ -5,8 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from meadow_tui.commands.options import READING
-from meadow_tui.settings import USUAL_SOURCE, Settings
+from meadow_tui.settings import READING, USUAL_SOURCE, Settings
 from meadow_tui.setup.config import Config, faulty_config, read_config
 from meadow_tui.setup.model_choice import ROLES
 

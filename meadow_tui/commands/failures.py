@@ -10,8 +10,9 @@ import click
 from meadow_agents.answer import Answer
 from meadow_agents.llm.secrets import keep_secret, redact
 from meadow_data import Cancelled, MeadowError, QueryError
-from meadow_tui.headless.output import NO_ANSWER, WRONG_USAGE, print_json, say
-from meadow_tui.signals import INTERRUPTED, told_to_stop
+from meadow_tui.console import INTERRUPTED, NO_ANSWER, WRONG_USAGE, say
+from meadow_tui.headless.output import print_json
+from meadow_tui.signals import told_to_stop
 
 
 def report_failure(error: BaseException, arguments: list[str], as_json: bool) -> int:

@@ -3,8 +3,10 @@
 import click
 
 from meadow_data import MeadowError
+from meadow_data.display import plural
 from meadow_data.sources import title
 from meadow_tui.commands import completion
+from meadow_tui.console import say, write
 
 
 @click.group(invoke_without_command=True)
@@ -19,7 +21,6 @@ def list_all() -> int:
     """List them."""
     from meadow_agents.history.folder import summaries
     from meadow_tui import wording
-    from meadow_tui.headless.output import say, write
 
     found = summaries()
     write(f"{summary.id}  {wording.saved_conversation(summary)}" for summary in found)
@@ -34,8 +35,6 @@ def list_all() -> int:
 def delete(ids: tuple[str, ...], everything: bool) -> int:
     """Delete conversations, by their ids."""
     from meadow_agents.history import folder
-    from meadow_data.display import plural
-    from meadow_tui.headless.output import say
 
     if bool(ids) == everything:
         raise click.UsageError("Give the ids to delete, or --all.")
@@ -62,7 +61,6 @@ def export(id_: str, file: str, force: bool) -> int:
     from meadow_agents.history.saved import read
     from meadow_tui.export.conversation import ENDINGS, Source, export_conversation
     from meadow_tui.export.target import AlreadyThere, checked_target
-    from meadow_tui.headless.output import say
 
     summary = find(id_)
     try:

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from meadow_data import MeadowError
+from meadow_data.display import plural, printable
 from meadow_tui.commands import completion
 from meadow_tui.commands.defaults import settings_from
 from meadow_tui.commands.options import memory_option
+from meadow_tui.console import say, write
 
 if TYPE_CHECKING:
     from meadow_agents.memory.store import Memory
@@ -28,7 +30,6 @@ def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
     def declare(action: Callable[..., str | None]) -> click.Command:
         def run(source: str, beside: tuple[str, ...], memory: str | None, **arguments: Any) -> int:
             from meadow_agents.memory.store import Memory, usual_file
-            from meadow_tui.headless.output import say
 
             with settings_from(sources=(source, *beside)).open_workspace() as workspace:
                 if said := action(workspace, Memory(memory or usual_file(workspace)), **arguments):
@@ -51,9 +52,7 @@ def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
 def list_all(workspace: "Workspace", kept: "Memory") -> str:
     """List the rules and answers, each with its id."""
     from meadow_agents.memory.entry import id_of
-    from meadow_data.display import printable
     from meadow_tui import wording
-    from meadow_tui.headless.output import write
 
     lines = [f"{id_of(rule)}  Rule: {rule}" for rule in kept.rules]
     for entry in kept.entries:
@@ -123,7 +122,6 @@ def edit(_: "Workspace", kept: "Memory") -> str:
 def export(workspace: "Workspace", kept: "Memory", file: Path | None, force: bool) -> str | None:
     """Write everything to FILE, or to stdout."""
     from meadow_agents.memory.store import Memory
-    from meadow_tui.headless.output import write
 
     text = kept.export()
     if file is None:
@@ -142,7 +140,6 @@ def export(workspace: "Workspace", kept: "Memory", file: Path | None, force: boo
 @click.argument("file", shell_complete=completion.files)
 def import_file(workspace: "Workspace", kept: "Memory", file: str) -> str:
     """Add the rules and answers in FILE. Its answer to a question replaces the one here."""
-    from meadow_data.display import plural
 
     theirs = kept.import_from(file)
     said = (

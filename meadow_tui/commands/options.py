@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from meadow_tui.commands import completion
+from meadow_tui.settings import READING
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -201,17 +202,6 @@ memory_option = _option(
     metavar="FILE",
 )
 
-READING = {
-    "encoding": ("NAME", "a text file's encoding."),
-    "delimiter": ("MARK", "what stands between cells: a character, tab, space or none."),
-    "header_row": ("N", "the line with the column names, or lines as 3-4; 0 for none."),
-    "quotes": ("enclose|text", "whether quotes enclose cells, or are only text."),
-    "footer_rows": ("N", "how many rows at the end are footnotes."),
-    "decimal": ("point|comma", "the decimal mark."),
-    "date_order": ("dmy|mdy|ymd", "how 01/02/03 is meant."),
-    "column_type": ("COLUMN:TYPE", "a column's type, as text, number or date."),
-    "total_row": ("LABEL|none", "what a row of totals is called."),
-}
 ON_FILES = "The options on files take NAME:VALUE to apply to one file, sheet or column."
 
 reading_options = together(

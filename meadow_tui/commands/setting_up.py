@@ -13,6 +13,7 @@ from meadow_tui.commands.options import (
     history_option,
     model_options,
 )
+from meadow_tui.console import say
 
 
 @click.command()
@@ -20,7 +21,6 @@ from meadow_tui.commands.options import (
 def prompts(folder: Path) -> int:
     """Copy the prompt templates into FOLDER, to edit and pass as --prompts. None is replaced."""
     from meadow_agents.prompts import copy_built_in
-    from meadow_tui.headless.output import say
 
     say(f"Wrote {copy_built_in(folder)} templates to {folder}. Keep only those that you change.")
     return 0
@@ -49,7 +49,6 @@ def doctor(
 def download(name: str, yes: bool) -> int:
     """Fetch an embedded model: local, local/small, or local/OWNER/REPOSITORY/FILE.gguf."""
     from meadow_agents.llm.weights import Weights
-    from meadow_tui.headless.output import say
     from meadow_tui.setup import download
 
     weights = Weights.named(name)

@@ -11,12 +11,12 @@ from meadow_agents.steering import require_possible
 from meadow_data import MeadowError
 from meadow_data.display import preview
 from meadow_tui import wording
+from meadow_tui.console import say
 from meadow_tui.grid import plain_grid
 from meadow_tui.headless.output import (
     deliver,
     deliver_solution,
     export_for,
-    say,
     tell_notes,
     wait_for_indexing,
 )
@@ -52,7 +52,7 @@ def answer_question(settings: Settings, question: str | None) -> int:
             answer = _follow(talk, Order.RESUME)
             if was_answered or answer.sql:
                 answer = with_fresh_rows(answer, workspace, settings.max_rows)
-        if answer.status == "needs_input" and not settings.no_history:
+        if answer.status == "needs_input" and session.log.is_saved:
             say(f"Go on with: meadow --resume {session.log.id}")
         finish = deliver_solution if talk.state.current.is_problem else deliver
         return finish(answer, workspace, settings, export=export)

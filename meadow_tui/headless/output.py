@@ -1,10 +1,8 @@
 """Printing an answer: results to stdout, everything else to stderr."""
 
-import io
 import shutil
-import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,18 +10,13 @@ from meadow_agents.answer import Answer
 from meadow_data import MeadowError, Result, Workspace
 from meadow_data.display import printable
 from meadow_tui import formats, wording
+from meadow_tui.console import ANSWERED, NO_ANSWER, WRONG_USAGE, say, write
 from meadow_tui.export.rows import ENDINGS, Export
 from meadow_tui.export.target import AlreadyThere, checked_target
 from meadow_tui.grid import plain_grid
 from meadow_tui.settings import Settings
 
 STREAMED_FORMATS = {"csv": formats.csv_lines, "jsonl": formats.jsonl_lines}
-
-ANSWERED, NO_ANSWER, WRONG_USAGE = 0, 1, 2
-
-
-def say(text: str) -> None:
-    sys.stderr.write(printable(text) + "\n")
 
 
 def wait_for_indexing(workspace: Workspace) -> None:
@@ -190,15 +183,3 @@ def _listings(answer: Answer) -> list[tuple[str, str]]:
         return [("sql", answer.sql)] if answer.sql else []
     hidden = [sql for sql in answer.queries if sql.startswith("WITH") and sql not in answer.code]
     return [("python", answer.code), *(("sql", sql) for sql in hidden)]
-
-
-def write(lines: Iterable[str]) -> None:
-    """Piped values stay as they are, in UTF-8. A terminal is shielded from their escapes."""
-    if sys.stdout.isatty():
-        lines = map(printable, lines)
-    elif isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding="utf-8", errors="backslashreplace", newline="", write_through=False
-        )
-    sys.stdout.writelines(f"{line}\n" for line in lines)
-    sys.stdout.flush()

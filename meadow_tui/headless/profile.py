@@ -9,14 +9,9 @@ from meadow_data.joins.model import Join
 from meadow_data.profile.model import ColumnProfile, TableProfile
 from meadow_data.schema import Schema
 from meadow_tui import formats
+from meadow_tui.console import ANSWERED, write
 from meadow_tui.grid import plain_grid
-from meadow_tui.headless.output import (
-    ANSWERED,
-    STREAMED_FORMATS,
-    tell_notes,
-    wait_for_indexing,
-    write,
-)
+from meadow_tui.headless.output import STREAMED_FORMATS, tell_notes, wait_for_indexing
 from meadow_tui.profile_wording import extent, grounds, notes, values
 from meadow_tui.settings import Settings
 

@@ -3,7 +3,8 @@
 from meadow_agents.answer import Answer
 from meadow_data import QueryError, Result, Workspace
 from meadow_data.describe import describe
-from meadow_tui.headless.output import STREAMED_FORMATS, deliver, export_for, tell_notes, write
+from meadow_tui.console import write
+from meadow_tui.headless.output import STREAMED_FORMATS, deliver, export_for, tell_notes
 from meadow_tui.settings import Settings
 
 

@@ -22,7 +22,7 @@ from meadow_data import MeadowError
 from meadow_data.display import plural
 from meadow_data.folders import cache_folder, data_folder
 from meadow_data.scratch import require_room
-from meadow_tui.headless.output import ANSWERED, NO_ANSWER, write
+from meadow_tui.console import ANSWERED, NO_ANSWER, write
 from meadow_tui.keys import Keys
 from meadow_tui.settings import Settings
 from meadow_tui.setup.config import config_path

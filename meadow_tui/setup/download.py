@@ -8,7 +8,7 @@ import click
 from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
 from meadow_data import MeadowError
 from meadow_tui import wording
-from meadow_tui.headless.output import say
+from meadow_tui.console import say
 from meadow_tui.settings import Settings
 
 

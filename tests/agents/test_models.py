@@ -272,7 +272,7 @@ class TestCache:
         self.ask(shop, server.model())
         next(home.rglob("replies-v1/cache.db")).write_bytes(b"rubbish" * 1000)
         talk = Conversation(shop, server.model())
-        assert "cache cannot be used" in notices(progress_of(talk))
+        assert "was damaged" in notices(progress_of(talk))
         assert talk.answer.rows == [(4,)]
 
     def test_a_pickled_entry_is_never_loaded(self, shop, server, home, monkeypatch):
@@ -287,5 +287,5 @@ class TestCache:
         key = cache_key(Model("openai/m", "http://127.0.0.1/v1"), (("user", "hello"),))
         assert key == "8772bd357bbe48b9ef4030f0c875bc45b5c45ae14cbb19353e9324ea3ac1557b"
         with diskcache.Cache(home / "cache/replies-v1") as cache:
-            cache.set(key, "saved")
+            cache.set(key, bytes.fromhex("47491ef1") + b"saved")  # Its checksum comes first.
         assert ReplyCache(write_only=False).get(key) == "saved"

@@ -122,3 +122,9 @@ def test_a_file_of_settings(meadow, tmp_path, monkeypatch, variable):
 def test_a_short_query_on_which_the_parser_would_backtrack_for_ever(shop, sql):
     with pytest.raises(QueryError, match="too tangled"):
         shop.run(sql)
+
+
+def test_a_cell_that_is_too_large_costs_its_table_nothing_else(open_database):
+    workspace = open_database("sqlite", "CREATE TABLE t AS SELECT 1 a, zeroblob(100000001) b")
+    assert workspace.run("SELECT count(b) FROM t").rows == [(1,)]
+    assert len(workspace.profile()[0].columns) == 2

@@ -8,6 +8,7 @@ import random
 import resource
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 
 import pytest
@@ -115,6 +116,7 @@ def test_with_no_home_to_write_in_it_answers_and_says_so(unwritable_home, ask, s
     done = ask(request.getfixturevalue(source))
     assert (done.status, done.json["rows"]) == (0, [[65]])
     assert done.err.count("cannot be saved") == done.err.count("cannot be used") == 1
+    assert "ended before it could be saved" in done.err
 
 
 def test_with_no_home_a_memory_file_elsewhere_still_works(unwritable_home, tmp_path):
@@ -194,11 +196,19 @@ def test_a_full_disk_leaves_no_empty_template_and_the_doctor_sees_it(meadow, tmp
 def test_what_a_killed_export_left_is_removed_later_and_nothing_else(meadow, tmp_path):
     with subprocess.Popen([sys.executable, "-c", ""]) as ended:
         pass
-    old = [f".meadow-{process}-0123abcd-n.csv" for process in (ended.pid, os.getpid())]
-    old.append(f"meadow-{ended.pid}-report.csv")
-    for name in old:
-        (tmp_path / name).touch()
+    dead, live = (f"meadow-scratch-pid{pid}-{'0a' * 8}" for pid in (ended.pid, os.getpid()))
+    files = [f".{live}-n.csv", f"{dead}-n.csv", "meadow-20261201-20261224-sales.csv"]
+    folders = [dead, f".{dead}-reports", "meadow-2025-20251231-reports"]
+    for name in [*files, *folders, f".{dead}-n.csv"]:
+        (tmp_path / name).mkdir() if name in folders else (tmp_path / name).touch()
         os.utime(tmp_path / name, (0, 0))
-    (recent := tmp_path / f".meadow-{ended.pid}-4567abcd-n.csv").touch()
+    (recent := tmp_path / f".{dead}-m.csv").touch()
     meadow("sql", "sample:sales", "SELECT 1", "-o", tmp_path / "n.csv")
-    assert set(contents(tmp_path)) == {*old[1:], recent.name, "n.csv"}
+    assert {path.name for path in tmp_path.iterdir()} == {*files, *folders, recent.name, "n.csv"}
+
+
+def test_a_file_that_is_cached_needs_no_room(meadow, orders_csv, monkeypatch):
+    meadow("sql", orders_csv, "SELECT 1")
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    with disk_full_at(0):
+        assert "75" in meadow("sql", orders_csv, "SELECT sum(total) FROM orders").out

@@ -17,6 +17,7 @@ from meadow_agents.history.saved import Saved, outline
 from meadow_agents.llm.secrets import redact_keys
 from meadow_agents.progress import Called
 from meadow_data import MeadowError, SourceError, Workspace
+from meadow_data.notices import leave_notice
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -52,6 +53,10 @@ class Log:
     def id(self) -> str:
         return self.path.stem
 
+    @property
+    def is_saved(self) -> bool:
+        return not (self._is_over or self._fault)
+
     def append(self, item: events.Event | Called) -> str | None:
         """Returns a word for the user when saving starts to fail, and when it works again."""
         with self._turn:
@@ -75,6 +80,8 @@ class Log:
         with self._turn, suppress(OSError):
             if self._unwritten and not self._is_over:
                 self._write(self._unwritten, sync=True)
+                if self._unwritten:
+                    leave_notice(f"A conversation ended before it could be saved: {self._fault}.")
             self._is_over = True
             if self._claim:
                 self._claim.release()

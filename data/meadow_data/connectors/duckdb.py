@@ -1,7 +1,6 @@
 """DuckDB files."""
 
 import re
-import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.errors import DataError, QueryError, QueryRefused, SourceError
 from meadow_data.names import literal, quote
 from meadow_data.schema import Column, ForeignKey, Schema, Table, qualified
-from meadow_data.scratch import scratch_name
+from meadow_data.scratch import scratch_path
 
 # A PIVOT counts as several statements.
 _READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
@@ -89,14 +88,15 @@ class DuckdbConnector(Connector):
 
     def _attach(self) -> duckdb.DuckDBPyConnection:
         """A private instance, so that locking it down spares the host program's own."""
-        temporary = Path(tempfile.gettempdir())
-        spill = temporary / scratch_name(temporary)
+        spill = ""  # With nowhere to spill to, what fits in memory still runs.
+        with suppress(OSError):
+            spill = str(scratch_path())
         instance = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
-                "temp_directory": str(spill),
+                "temp_directory": spill,
             }
         )
         try:

@@ -1,12 +1,12 @@
 """What a PostgreSQL user may read, from catalogues that are open to everyone."""
 
-import hashlib
 from collections import defaultdict
 from datetime import date
 from typing import Any
 
 import psycopg
 
+from meadow_data.digest import digest
 from meadow_data.schema import Column, ForeignKey, Schema, Table, qualified
 
 _EXACTLY_STAMPED_ROWS = 50_000
@@ -90,5 +90,4 @@ def read_schema(connection: psycopg.Connection[Any]) -> Schema:
 def _stamp(columns: dict[int, Column], file: int, changes: int, rows: float) -> str:
     """A big table's moves with a twentieth of its rows. Replicas count none: hence the day."""
     step = 2 ** int(rows // 20).bit_length() if rows > _EXACTLY_STAMPED_ROWS else 1
-    digest = hashlib.sha256(ascii(columns).encode()).hexdigest()[:16]
-    return f"{digest} {file} {changes // step} {date.today()}"
+    return f"{digest(ascii(columns))} {file} {changes // step} {date.today()}"

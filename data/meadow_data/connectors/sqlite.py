@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from meadow_data import limits
 from meadow_data.connectors.base import Connector, Cursor, Row, file_version
 from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.connectors.sqlite_catalog import read_tables
@@ -147,7 +146,6 @@ class SqliteConnector(Connector):
         # Escapes keep two different invalid values apart, as a replacement mark would not.
         errors = "ignore" if self.as_plain_client else "backslashreplace"
         connection.text_factory = partial(str, encoding="utf-8", errors=errors)
-        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.CELL_LENGTH)
         connection.set_authorizer(_authorize)
         return connection
 

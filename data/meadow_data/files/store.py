@@ -1,6 +1,7 @@
 """Converted files, kept in the cache so that each is parsed once."""
 
 import json
+import os
 import shutil
 import tempfile
 import time
@@ -14,9 +15,9 @@ from typing import NamedTuple
 
 import duckdb
 
-from meadow_data.cache_notices import leave_notice
 from meadow_data.digest import digest
 from meadow_data.folders import cache_folder
+from meadow_data.notices import leave_notice
 from meadow_data.progress import interruptibly
 from meadow_data.schema import Column, Remark, Table, TotalRows
 from meadow_data.scratch import require_room, scratch_folder
@@ -41,19 +42,21 @@ class Store:
     def __init__(self) -> None:
         self._fallback: tempfile.TemporaryDirectory[str] | None = None
         self._has_pruned = False
+        self._cache = cache_folder().absolute() / f"tables-v{FORMAT_VERSION}"
 
     @cached_property
     def _root(self) -> Path:
-        root = cache_folder().absolute() / f"tables-v{FORMAT_VERSION}"
+        """Where new copies go."""
         with suppress(OSError):
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            require_room(root)
-            return root
+            self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            require_room(self._cache)
+            return self._cache
         self._fallback = scratch_folder()
         return Path(self._fallback.name)
 
     def folder(self, what: str, version: str) -> Path:
-        return self._root / f"{digest(what)}-{digest(version)}"
+        name = f"{digest(what)}-{digest(version)}"
+        return (self._cache if os.access(self._cache / name, os.R_OK) else self._root) / name
 
     def get(self, what: str, version: str, convert: Convert) -> list[Stored]:
         """A new version of a thing replaces the old."""
@@ -62,6 +65,7 @@ class Store:
             return _read(folder)
         if folder.exists():
             leave_notice(f"The cached copy of {what} was damaged, so it has been read again.")
+        folder = self._root / folder.name
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._prune(folder)
         with scratch_folder(self._root) as scratch:
@@ -98,7 +102,8 @@ def _read(folder: Path) -> list[Stored]:
             totals=tuple(TotalRows(*total) for total in fields["totals"]),
         )
         found.append(Stored(table, (folder / f"{place}.parquet",)))
-    folder.touch()
+    with suppress(OSError):
+        folder.touch()
     return found
 
 

@@ -1,11 +1,11 @@
 """Rows that are held here, never in the user's database."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from meadow_data.connectors.base import Row
+from meadow_data.digest import digest
 from meadow_data.names import distinct_names, quote
 
 
@@ -19,8 +19,7 @@ class LocalRows:
     @classmethod
     def of(cls, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Self:
         names, held = distinct_names(columns), tuple(map(tuple, rows))
-        digest = hashlib.sha256(ascii((names, held)).encode()).hexdigest()
-        return cls(f"local_{digest[:12]}", names, held)
+        return cls(f"local_{digest(ascii((names, held)), 12)}", names, held)
 
     @property
     def select_all(self) -> str:

@@ -25,6 +25,8 @@ def check(query: Query) -> Iterator[Problem | None]:
         for mean in own(select, exp.Avg) if query.dialect == "trino" else ():
             if _is_plainly_fractional(mean.this, query.dialect):
                 yield None
+            elif aggregates(mean.this) or isinstance(mean.this, exp.Distinct):
+                query.passed_over = True
             elif query.can_probe(select):
                 yield _examine_mean(query, select, mean)
 
@@ -76,10 +78,7 @@ def _examine(query: Query, select: exp.Select, division: exp.Div) -> Problem | N
 
 def _examine_mean(query: Query, select: exp.Select, mean: exp.Avg) -> Problem | None:
     """Trino's mean of decimals has no more places than they have."""
-    is_distinct = isinstance(mean.this, exp.Distinct)
-    values = query.sql(mean.this.expressions[0] if is_distinct else mean.this)
-    if aggregates(mean.this):
-        return None
+    values = query.sql(mean.this)
     keys = [query.sql(key) for key in group_keys(select)]
     grouping = f" GROUP BY {', '.join(f'c{n + 1}' for n in range(len(keys)))}" if keys else ""
     means = (

@@ -1,4 +1,4 @@
-"""What went wrong with the cache folder. It is met on any thread, and told by whoever can."""
+"""What went wrong with Meadow's own folders. It is met on any thread, and told by whoever can."""
 
 from collections import defaultdict
 from pathlib import Path
