@@ -2,12 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
-from meadow_data.background import in_background
 from meadow_data.errors import Cancelled
 
 T = TypeVar("T")
@@ -41,6 +39,10 @@ def report(text: str) -> None:
 
 def interruptibly(work: Callable[[], T], interrupt: Callable[[], None]) -> T:
     """Do it on another thread, since one that waits inside DuckDB does not hear Ctrl+C."""
+    from concurrent.futures import wait  # Late, since --help imports this module.
+
+    from meadow_data.background import in_background
+
     listener, is_stopped = _listener.get(), False
 
     def unless_stopped(text: str) -> None:
