@@ -49,22 +49,17 @@ for command in (doctor, download, prompts, completion):
     meadow.add_command(command)
 
 
-def _tell(text: str, mark: str = "●") -> None:
-
-    say(f"{mark} {text}")
-
-
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        with reporting(_tell, every=3.0):
+        with reporting(lambda progress: say(f"● {progress}"), every=3.0):
             status = meadow.main(arguments, prog_name="meadow", standalone_mode=False)
     except (Exception, KeyboardInterrupt) as error:
         from meadow_tui.commands.failures import report_failure
 
         status = report_failure(error, arguments, as_json=_wants_json(arguments))
     for notice in take_notices():
-        _tell(notice, "!")
+        say(f"! {notice}")
     sys.exit(status)
 
 

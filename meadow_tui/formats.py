@@ -11,6 +11,7 @@ from operator import add
 from typing import Any
 
 from meadow_agents.answer import Answer
+from meadow_agents.llm.model import usage_json
 from meadow_agents.messages import Reading
 from meadow_data.display import as_text, is_number, printable
 from meadow_data.names import distinct_names
@@ -46,7 +47,6 @@ def jsonl_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
 
 
 def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
-    by_role = {role: spent.as_json() for role, spent in answer.usage_by_role.items()}
     return strict_json(
         {
             "status": answer.status,
@@ -72,7 +72,7 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "tier": answer.tier,
             "grade": answer.grade and asdict(answer.grade),
             "readings": [_reading(reading) for reading in answer.readings],
-            "usage": {**answer.usage.as_json(), "by_role": by_role},
+            "usage": usage_json(answer.usage, answer.usage_by_role),
         }
     )
 

@@ -114,6 +114,11 @@ class Settings:
     def has_model(self) -> bool:
         return self.is_tour or any(own.model for own in (self.every_role, *self.roles.values()))
 
+    @property
+    def memory_choice(self) -> bool | str:
+        """A file, True for the source's usual one, or False for none."""
+        return not self.no_memory and (self.memory or True)
+
     def require_model(self) -> None:
         if not self.has_model:
             raise MeadowError(
@@ -145,7 +150,7 @@ class Settings:
 
         return Conversation(
             workspace,
-            memory=not self.no_memory and (self.memory or True),
+            memory=self.memory_choice,
             user=UserAgent(self.auto_advance),
             index_wait=index_wait,
             **self.engine_options,

@@ -24,7 +24,7 @@ from meadow_agents.events import Event
 from meadow_agents.executors.plan import Constraint
 from meadow_agents.history.log import Log
 from meadow_agents.history.saved import Saved
-from meadow_agents.llm.cache import ReplyCache
+from meadow_agents.llm.cache import open_cache
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import ROLES, Model, Role
 from meadow_agents.llm.roles import cast
@@ -100,7 +100,7 @@ class Conversation:
         """Everything that has happened. `replay` rebuilds a conversation from it."""
         self._resources = Resources(
             workspace,
-            Client(ReplyCache(write_only=cache == "refresh") if cache else None),
+            Client(open_cache(cache)),
             cast(model, given),
             Thinking(effort, reward_threshold, max_iterations, candidates, start_with_sage),
             Prompts(prompts),

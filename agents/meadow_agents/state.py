@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from meadow_agents.answer import Answer
-from meadow_agents.llm.model import ROLES, Call, Role, Usage
+from meadow_agents.llm.model import Call, Role, Usage, usage_by_role
 from meadow_agents.messages import Message, Reading, Reply, Step
 from meadow_data import View
 
@@ -122,8 +122,7 @@ class Exchange:
 
     @property
     def usage_by_role(self) -> dict[Role, Usage]:
-        spent = {role: [call.usage for call in self.calls if call.role == role] for role in ROLES}
-        return {role: sum(each, Usage()) for role, each in spent.items() if each}
+        return usage_by_role(self.calls)
 
     @property
     def feedback(self) -> list[tuple[Chat, Message]]:

@@ -7,12 +7,12 @@ from itertools import groupby
 
 from meadow_bench.databases import Databases
 from meadow_bench.execution import ROWS_SHOWN, Database
-from meadow_bench.matching import Row
 from meadow_bench.predictions import Prediction
 from meadow_bench.questions import Question
 from meadow_bench.reasoning import is_right, require_maths
 from meadow_bench.sql_text import canonical
 from meadow_data import QueryError, SourceError
+from meadow_data.connectors.base import Row
 from meadow_data.sources import title
 
 SQL_MEASURES = ("execution_match", "lenient_match", "set_match", "exact_match", "runs", "not_empty")
@@ -98,12 +98,12 @@ def _judge_query(item: Item, prediction: Prediction, suite: Mapping[str, Databas
             judged = Item(
                 item.question,
                 prediction,
-                True,
-                True,
-                True,
-                is_exact,
-                not found.error,
-                bool(found.rows),
+                execution_match=True,
+                lenient_match=True,
+                set_match=True,
+                exact_match=is_exact,
+                runs=not found.error,
+                not_empty=bool(found.rows),
             )
         if judged.execution_match:
             differs = f"The rows differ{where}." if where and not found.execution_match else None

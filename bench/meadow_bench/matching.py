@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
+from meadow_data.connectors.base import Row
 from meadow_data.display import as_text, is_number
 
-Row = tuple[Any, ...]
 Cells = Sequence[Any]
 
 _MOST_PLACES = 9

@@ -11,9 +11,9 @@ from typing import Any
 
 from meadow_agents import Answer, Conversation, Model, UserAgent, events
 from meadow_agents.commands import Ask, Command, Say, Solve
-from meadow_agents.llm.cache import ReplyCache
+from meadow_agents.llm.cache import open_cache
 from meadow_agents.llm.client import Client
-from meadow_agents.llm.model import Role, Usage
+from meadow_agents.llm.model import usage_by_role, usage_json
 from meadow_agents.llm.secrets import redact
 from meadow_agents.memory.examples import read_examples
 from meadow_agents.memory.store import usual_file
@@ -43,8 +43,7 @@ class Predictor:
         self._setup = setup
         self._databases = databases
         self._examples = read_examples(setup.options.get("examples"))
-        caches = setup.options["cache"]
-        self._client = Client(ReplyCache(write_only=caches == "refresh") if caches else None)
+        self._client = Client(open_cache(setup.options["cache"]))
         self._describe = cache(describe_database)
         self._workspaces: dict[str, Workspace] = {}
         self._opening = threading.Lock()
@@ -102,7 +101,6 @@ class Predictor:
             if (sql if is_sql else is_ok)
             else f"No answer was given as {'SQL' if is_sql else 'asked'}."
         )
-        by_role: Mapping[Role, Usage] = answer.usage_by_role
         if is_ok or not self._cancel.is_set():
             keep(
                 replace(
@@ -111,8 +109,7 @@ class Predictor:
                     answer=answer.text if is_ok and not is_sql else None,
                     error=redact(answer.error) if answer.error else lacks,
                     seconds=round(time.monotonic() - started, 3),
-                    usage=answer.usage.as_json()
-                    | {"by_role": {r: u.as_json() for r, u in by_role.items()}},
+                    usage=usage_json(answer.usage, answer.usage_by_role),
                 )
             )
         return answer
@@ -163,9 +160,7 @@ class Predictor:
         stalls = [event for event in talk.events if isinstance(event, events.Stalled)]
         # A model that used up its calls or failed at the task has had its turn.
         is_final = answer.status != "failed" or not stalls or not stalls[-1].may_pass
-        by_role: dict[Role, Usage] = {}
-        for call in (call for exchange in talk.state.exchanges for call in exchange.calls):
-            by_role[call.role] = by_role.get(call.role, Usage()) + call.usage
+        by_role = usage_by_role([call for past in talk.state.exchanges for call in past.calls])
         warnings = [finding.rule for finding in answer.findings if finding.severity == "warning"]
         outcome = replace(
             blank,

@@ -1,6 +1,5 @@
 """Question sets: Spider's and BIRD's layouts, and GSM8K's, MATH's and MMLU's."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from string import ascii_uppercase
 from typing import Any, Literal
 
 from meadow_data import MeadowError
+from meadow_data.digest import digest
 from meadow_data.sources import as_path
 
 Kind = Literal["sql", "number", "math", "choice"]
@@ -34,7 +34,7 @@ class Question:
     @property
     def id(self) -> str:
         """The same whatever its gold is, so that a corrected set can judge an earlier run."""
-        return hashlib.sha256(ascii((self.db_id, self.text)).encode()).hexdigest()[:12]
+        return digest(ascii((self.db_id, self.text)), 12)
 
 
 def read_text(path: Path) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 from typing import Any
 
+from meadow_agents.llm.model import COUNTS
 from meadow_bench.evaluate import SQL_MEASURES, Item
 from meadow_bench.predictions import Prediction
 
 _Z = 1.96
-_COUNTS = ("calls", "cached", "prompt_tokens", "completion_tokens")
 
 
 def share(count: int, total: int) -> dict[str, Any]:
@@ -90,7 +90,7 @@ def spending(predictions: Sequence[Prediction]) -> dict[str, Any] | None:
     if not usages:
         return None
     costs = [usage["cost"] for usage in usages]
-    return {name: sum(usage[name] for usage in usages) for name in _COUNTS} | {
+    return {name: sum(usage[name] for usage in usages) for name in COUNTS} | {
         "cost": None if None in costs else math.fsum(costs),
         "median_seconds": median(p.seconds or 0 for p in predictions if p.usage),
     }

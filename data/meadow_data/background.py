@@ -1,8 +1,9 @@
 """Work on a thread that the program does not wait for when it exits."""
 
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -20,3 +21,11 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, name="meadow", daemon=True).start()
     return future
+
+
+def stop(future: Future[T], interrupt: Callable[[], None], seconds: float) -> None:
+    """An interrupt that beats the engine's start is lost, and one long function ignores it."""
+    give_up = time.monotonic() + seconds
+    while not future.done() and time.monotonic() < give_up:
+        interrupt()
+        wait([future], 0.002)

@@ -41,7 +41,7 @@ def interruptibly(work: Callable[[], T], interrupt: Callable[[], None]) -> T:
     """Do it on another thread, since one that waits inside DuckDB does not hear Ctrl+C."""
     from concurrent.futures import wait  # Late, since --help imports this module.
 
-    from meadow_data.background import in_background
+    from meadow_data.background import in_background, stop
 
     listener, is_stopped = _listener.get(), False
 
@@ -59,7 +59,5 @@ def interruptibly(work: Callable[[], T], interrupt: Callable[[], None]) -> T:
             pass
         return future.result()
     finally:
-        is_stopped, give_up = True, time.monotonic() + _STOP_SECONDS
-        while not future.done() and time.monotonic() < give_up:
-            interrupt()
-            wait([future], 0.01)
+        is_stopped = True
+        stop(future, interrupt, _STOP_SECONDS)

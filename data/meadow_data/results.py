@@ -3,14 +3,14 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import length_hint
 from typing import TypeVar
 
 from meadow_data import limits
-from meadow_data.background import in_background
+from meadow_data.background import in_background, stop
 from meadow_data.connectors.base import Cursor, Row
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout, cell_too_large
 
@@ -114,17 +114,10 @@ class RowStream:
             while not wait([future], min(_POLL_SECONDS, max(self._remaining / 8, 0.001))).done:
                 self._raise_if_stopped(time.monotonic() - started)
         finally:
-            self._stop(future)
+            stop(future, self._cursor.interrupt, _STOP_SECONDS)
+            self._is_busy = not future.done()
             self._remaining -= time.monotonic() - started
         return future.result()
-
-    def _stop(self, future: Future[T]) -> None:
-        """An interrupt that beats the engine's start is lost, and one long function ignores it."""
-        give_up = time.monotonic() + _STOP_SECONDS
-        while not future.done() and time.monotonic() < give_up:
-            self._cursor.interrupt()
-            wait([future], 0.002)
-        self._is_busy = not future.done()
 
     def _raise_if_stopped(self, elapsed: float) -> None:
         if self._cancel.is_set():

@@ -48,7 +48,7 @@ class ViewsPane(Vertical):
         self._open: SharedView | None = None
         self._first_rows: list[Row] = []
         self._cancel = threading.Event()
-        self._on_its_way: tuple[Browsing, threading.Event] | None = None
+        self._on_its_way: Browsing | None = None
         self._is_reading = self._has_more = self._may_read_on = False
         self._problem = self._subtitle = ""
 
@@ -110,13 +110,12 @@ class ViewsPane(Vertical):
             return lambda: self._take(browsing, result)
 
         self._read(work)
-        self._on_its_way = browsing, self._cancel
+        self._on_its_way = browsing
 
     @property
     def asked_for(self) -> Browsing | None:
         """What a further sort builds on, though its rows may not have come yet."""
-        browsing, cancel = self._on_its_way or (None, None)
-        return browsing if self._is_reading and cancel is self._cancel else self.browsing
+        return self._on_its_way if self._is_reading and self._on_its_way else self.browsing
 
     def _take(self, browsing: Browsing, result: Result) -> None:
         self.browsing = replace(browsing, view=self._open.view) if self._open else None
@@ -173,6 +172,7 @@ class ViewsPane(Vertical):
         self._cancel.set()
         workspace, cancel = self.workspace, threading.Event()
         self._cancel, self._is_reading, self._problem = cancel, True, ""
+        self._on_its_way = None
         assert workspace is not None
 
         def finish(take: Callable[[], None] | None, problem: str = "") -> None:

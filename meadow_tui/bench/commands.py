@@ -1,11 +1,11 @@
 """The commands under `meadow bench`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
 from meadow_agents.parts import PARTS
-from meadow_tui.commands import completion
 from meadow_tui.commands.default_command import DefaultCommand, GroupWithDefault
 from meadow_tui.commands.defaults import settings_from
 from meadow_tui.commands.options import (
@@ -22,14 +22,14 @@ from meadow_tui.commands.options import (
 
 OWN_SET = "sample:questions"
 
+_path_option = partial(click.option, type=click.Path(readable=False))
+
 _set_options = together(
-    click.option(
+    _path_option(
         "--db",
         "databases",
         multiple=True,
         metavar="FOLDER",
-        shell_complete=completion.files,
-        type=click.Path(readable=False),
         help="Where the databases are, or the source that all questions are about.",
     ),
     click.option(
@@ -40,11 +40,9 @@ _set_options = together(
     reading_options,
 )
 _run_options = together(
-    click.option(
+    _path_option(
         "--output-dir",
         metavar="FOLDER",
-        shell_complete=completion.files,
-        type=click.Path(readable=False),
         help="A run that is there goes on.  [default: one in ./meadow-bench for these settings]",
     ),
     click.option(
@@ -144,29 +142,14 @@ def predict(baseline: bool, **options: Any) -> int:
 
 
 @bench.command()
-@click.option(
-    "--gold",
-    required=True,
-    metavar="FILE",
-    shell_complete=completion.files,
-    type=click.Path(readable=False),
-    help="The question set.",
-)
-@click.option(
+@_path_option("--gold", required=True, metavar="FILE", help="The question set.")
+@_path_option(
     "--pred",
     required=True,
     metavar="FILE",
-    shell_complete=completion.files,
-    type=click.Path(readable=False),
     help="Meadow's predictions or their folder, or a query a line.",
 )
-@click.option(
-    "--compare",
-    metavar="FILE",
-    shell_complete=completion.files,
-    type=click.Path(readable=False),
-    help="A second run, to set beside the first.",
-)
+@_path_option("--compare", metavar="FILE", help="A second run, to set beside the first.")
 @_set_options
 @_report_options
 def evaluate(

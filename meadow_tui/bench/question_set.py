@@ -15,7 +15,7 @@ from meadow_data.display import plural
 from meadow_tui import wording
 from meadow_tui.bench.commands import OWN_SET
 from meadow_tui.console import ANSWERED, say
-from meadow_tui.export.target import AlreadyThere, checked_target, writing
+from meadow_tui.export.target import command_target, writing
 from meadow_tui.settings import Settings
 
 
@@ -40,10 +40,7 @@ class QuestionSet:
 
 def export_approved(settings: Settings, file: str) -> int:
     with settings.open_workspace() as workspace:
-        try:
-            path = checked_target(file, [".json"], workspace.source, settings.force)
-        except AlreadyThere as error:
-            raise MeadowError(f"{error} Pass --force to replace it.") from None
+        path = command_target(file, [".json"], workspace.source, settings.force)
         entries = Memory(settings.memory or usual_file(workspace)).entries
         items, left_out = as_question_set(entries, workspace)
     for line in left_out:

@@ -8,12 +8,12 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from meadow_agents.llm.model import Usage
+from meadow_agents.llm.model import COUNTS, Usage
 from meadow_bench.evaluate import Item
-from meadow_bench.matching import Row
 from meadow_bench.scores import comparison, summary
 from meadow_bench.sql_text import on_one_line
 from meadow_data import Result
+from meadow_data.connectors.base import Row
 from meadow_data.display import plural, preview, printable, quoted
 from meadow_tui import wording
 from meadow_tui.formats import markdown_lines, markdown_text
@@ -31,9 +31,7 @@ _MOST_LISTED = 20
 def spent(usage: Mapping[str, Any] | None) -> str:
     if not usage:
         return ""
-    counts = {
-        name: usage[name] for name in ("calls", "cached", "prompt_tokens", "completion_tokens")
-    }
+    counts = {name: usage[name] for name in COUNTS}
     return wording.usage(
         Usage(**counts, known_cost=usage["cost"] or 0, unpriced_calls=usage["cost"] is None)
     )

@@ -61,7 +61,7 @@ class Run:
         setup = Setup(
             {**settings.engine_options, "without": self.without},
             plain if is_baseline else None,
-            not settings.no_memory and (settings.memory or True),
+            settings.memory_choice,
         )
         predictor = Predictor(setup, self.questions.databases)
         for weights in missing_weights(settings):

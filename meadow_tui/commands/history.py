@@ -60,13 +60,10 @@ def export(id_: str, file: str, force: bool) -> int:
     from meadow_agents.history.folder import find
     from meadow_agents.history.saved import read
     from meadow_tui.export.conversation import ENDINGS, Source, export_conversation
-    from meadow_tui.export.target import AlreadyThere, checked_target
+    from meadow_tui.export.target import command_target
 
     summary = find(id_)
-    try:
-        path = checked_target(file, ENDINGS, summary.source, force)
-    except AlreadyThere as error:
-        raise MeadowError(f"{error} Pass --force to replace it.") from None
+    path = command_target(file, ENDINGS, summary.source, force)
     about = Source(title(summary.sources), summary.engine)
     say(export_conversation(read(summary.path).state, about, path, force))
     return 0

@@ -140,7 +140,6 @@ def export(workspace: "Workspace", kept: "Memory", file: Path | None, force: boo
 @click.argument("file", shell_complete=completion.files)
 def import_file(workspace: "Workspace", kept: "Memory", file: str) -> str:
     """Add the rules and answers in FILE. Its answer to a question replaces the one here."""
-
     theirs = kept.import_from(file)
     said = (
         f"Imported {plural(len(theirs.rules), 'rule')} and {plural(len(theirs.entries), 'answer')}."

@@ -31,6 +31,14 @@ def checked_target(given: str, endings: Collection[str], source: str, overwrite:
     return path
 
 
+def command_target(given: str, endings: Collection[str], source: str, force: bool) -> Path:
+    """For a command that has --force."""
+    try:
+        return checked_target(given, endings, source, force)
+    except AlreadyThere as error:
+        raise MeadowError(f"{error} Pass --force to replace it.") from None
+
+
 @contextmanager
 def writing(path: Path, overwrite: bool) -> Iterator[Path]:
     try:

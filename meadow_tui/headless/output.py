@@ -12,7 +12,7 @@ from meadow_data.display import printable
 from meadow_tui import formats, wording
 from meadow_tui.console import ANSWERED, NO_ANSWER, WRONG_USAGE, say, write
 from meadow_tui.export.rows import ENDINGS, Export
-from meadow_tui.export.target import AlreadyThere, checked_target
+from meadow_tui.export.target import command_target
 from meadow_tui.grid import plain_grid
 from meadow_tui.settings import Settings
 
@@ -90,10 +90,7 @@ def export_for(settings: Settings, workspace: Workspace) -> Export | None:
     """Checked before any work is done."""
     if settings.output is None:
         return None
-    try:
-        path = checked_target(settings.output, ENDINGS, workspace.source, settings.force)
-    except AlreadyThere as error:
-        raise MeadowError(f"{error} Pass --force to replace it.") from None
+    path = command_target(settings.output, ENDINGS, workspace.source, settings.force)
     return Export(path, settings.force, settings.for_spreadsheet)
 
 

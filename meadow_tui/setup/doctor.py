@@ -108,7 +108,7 @@ def _writable(folder: Path) -> str:
 def _source(settings: Settings) -> str:
     with settings.open_workspace() as workspace:
         facts = [workspace.engine, plural(len(workspace.schema.tables), "table")]
-        if memory := open_memory(workspace, not settings.no_memory and (settings.memory or True)):
+        if memory := open_memory(workspace, settings.memory_choice):
             facts += [
                 plural(len(memory.rules), "rule"),
                 plural(len(memory.entries), "approved answer"),

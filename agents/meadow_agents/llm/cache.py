@@ -5,6 +5,7 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import Literal
 
 from meadow_agents.llm.model import Model, Prompt
 from meadow_data.connectors.base import file_version
@@ -32,3 +33,7 @@ class ReplyCache:
 
     def get(self, key: str) -> str | None:
         return None if self._write_only else self.store.get([key]).get(key)
+
+
+def open_cache(choice: bool | Literal["refresh"]) -> ReplyCache | None:
+    return ReplyCache(write_only=choice == "refresh") if choice else None

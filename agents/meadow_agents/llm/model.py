@@ -1,5 +1,6 @@
 """Which model to call, and what a call gave and cost."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -7,6 +8,7 @@ from meadow_agents.llm.secrets import keep_secret
 
 Role = Literal["swift", "planner", "feedback", "sage"]
 ROLES: tuple[Role, ...] = get_args(Role)
+COUNTS = ("calls", "cached", "prompt_tokens", "completion_tokens")
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,7 @@ class Usage:
         return None if self.unpriced_calls else self.known_cost
 
     def as_json(self) -> dict[str, Any]:
-        counts = ("calls", "cached", "prompt_tokens", "completion_tokens", "cost")
-        return {name: getattr(self, name) for name in counts}
+        return {name: getattr(self, name) for name in (*COUNTS, "cost")}
 
     def __add__(self, other: "Usage") -> "Usage":
         theirs = vars(other)
@@ -75,3 +76,12 @@ class Call:
     reply: str
     usage: Usage
     cache_key: str
+
+
+def usage_by_role(calls: Sequence[Call]) -> dict[Role, Usage]:
+    spent = {role: [call.usage for call in calls if call.role == role] for role in ROLES}
+    return {role: sum(each, Usage()) for role, each in spent.items() if each}
+
+
+def usage_json(total: Usage, by_role: Mapping[Role, Usage]) -> dict[str, Any]:
+    return {**total.as_json(), "by_role": {role: own.as_json() for role, own in by_role.items()}}

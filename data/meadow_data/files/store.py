@@ -76,7 +76,7 @@ class Store:
             (draft / _INDEX).write_text(json.dumps([*map(asdict, tables)]))
             (draft / _SEAL).write_text(_seal(draft))
             with suppress(OSError):  # Another Meadow has just made the same.
-                draft.rename(folder)
+                return _tables_in(draft.rename(folder))
         return _read(folder)
 
     def _prune(self, replaced: Path) -> None:
@@ -93,6 +93,10 @@ class Store:
 def _read(folder: Path) -> list[Stored]:
     if (folder / _SEAL).read_text() != _seal(folder):
         raise ValueError("damaged")
+    return _tables_in(folder)
+
+
+def _tables_in(folder: Path) -> list[Stored]:
     found = []
     for place, fields in enumerate(json.loads((folder / _INDEX).read_text())):
         table = Table(
