@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from meadow_agents.llm.model import Model, Prompt
+from meadow_agents.llm.model import FREE, Model, Prompt, ReplyShape
 from meadow_data.connectors.base import file_version
 from meadow_data.disk_store import DiskStore
 
@@ -15,12 +15,14 @@ FORMAT_VERSION = 1
 _ENDPOINT_VARIABLE = re.compile(r"_(API_BASE|BASE_URL|API_VERSION|ENDPOINT)$")
 
 
-def cache_key(model: Model, prompt: Prompt, sample: int = 0) -> str:
+def cache_key(model: Model, prompt: Prompt, sample: int = 0, shape: ReplyShape = FREE) -> str:
     """A digest of all that shapes a reply. The API key does not."""
     endpoints = sorted(item for item in os.environ.items() if _ENDPOINT_VARIABLE.search(item[0]))
     parts: list[object] = [model.name, model.api_base or endpoints, model.temperature, prompt]
     if model.top_p is not None or sample:
         parts += [model.top_p, sample]
+    if shape != FREE:
+        parts.append(vars(shape))
     if model.name.endswith(".gguf"):
         parts.append(file_version(Path(model.name.removeprefix("local/"))))
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -9,7 +9,17 @@ from meadow_agents.llm.cache import ReplyCache, cache_key
 from meadow_agents.llm.embedded import server_for
 from meadow_agents.llm.errors import Fault, ModelError, ProviderError
 from meadow_agents.llm.meter import Meter
-from meadow_agents.llm.model import Call, Completion, Model, Prompt, PromptPart, Role, Usage
+from meadow_agents.llm.model import (
+    FREE,
+    Call,
+    Completion,
+    Model,
+    Prompt,
+    PromptPart,
+    ReplyShape,
+    Role,
+    Usage,
+)
 from meadow_agents.llm.replay import Replay
 from meadow_agents.llm.secrets import redact_key
 from meadow_agents.llm.weights import is_embedded
@@ -29,9 +39,11 @@ class Client:
         """By cache key, replies that work which is being resumed has had already."""
         self._rejected_parameters: defaultdict[Model, set[str]] = defaultdict(set)
 
-    def ask(self, role: Role, model: Model, prompt: Prompt, meter: Meter) -> str:
+    def ask(
+        self, role: Role, model: Model, prompt: Prompt, meter: Meter, shape: ReplyShape = FREE
+    ) -> str:
         """A reply that is neither empty nor cut off. Raises `ModelError` or `Cancelled`."""
-        key = cache_key(model, prompt, meter.sample)
+        key = cache_key(model, prompt, meter.sample, shape)
         saved = self.finished.pop(key, None)
         if not saved and self._cache and not meter.skip_cache:
             saved = self._cache.get(key)

@@ -36,6 +36,20 @@ class PromptPart(NamedTuple):
 
 
 Prompt = tuple[PromptPart, ...]
+"""It may open with several system parts. The first is then the one that all roles share."""
+
+
+@dataclass(frozen=True)
+class ReplyShape:
+    """What keeps a small model to one form. A server may ignore or refuse any part of it."""
+
+    start: str = ""
+    """The reply's first words, for the model to go on from."""
+    stop: str = ""
+    max_tokens: int | None = None
+
+
+FREE = ReplyShape()
 
 
 @dataclass(frozen=True)
