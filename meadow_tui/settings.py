@@ -30,7 +30,15 @@ READING = {
 }
 """The options on files: what each takes, and what it says."""
 
-_FOR_A_MODEL = ("model", "api_provider", "api_base", "api_key", "temperature", "top_p")
+_FOR_A_MODEL = (
+    "model",
+    "api_provider",
+    "api_base",
+    "api_key",
+    "temperature",
+    "top_p",
+    "prompt_style",
+)
 _FOR_THE_ENGINE = (
     "effort",
     "reward_threshold",

@@ -14,10 +14,12 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 SECONDS = click.FloatRange(0, 1_000_000, min_open=True)
 _TEMPERATURE = click.FloatRange(0, 2)
 _TOP_P = click.FloatRange(0, 1, min_open=True)
+_STYLE = click.Choice(["auto", "compact", "full"])
 
 ON_ROLES = (
     "Each role (swift, planner, feedback, sage) takes --model's settings unless given its own: "
-    "--ROLE-api-provider, --ROLE-api-base, --ROLE-api-key, --ROLE-temperature, --ROLE-top-p."
+    "--ROLE-api-provider, --ROLE-api-base, --ROLE-api-key, --ROLE-temperature, --ROLE-top-p, "
+    "--ROLE-prompt-style."
 )
 
 
@@ -51,6 +53,7 @@ def _role_options(role: str, help_text: str, *old_names: str) -> Decorator:
         *(_option(f"--{role}-api-{part}", "", hidden=True) for part in ("provider", "base", "key")),
         _option(f"--{role}-temperature", "", type=_TEMPERATURE, hidden=True),
         _option(f"--{role}-top-p", "", type=_TOP_P, hidden=True),
+        _option(f"--{role}-prompt-style", "", type=_STYLE, hidden=True),
     )
 
 
@@ -126,6 +129,11 @@ model_options = together(
     _option("--api-key", "Used in place of the provider's usual variable.", metavar="KEY"),
     _option("--temperature", "For sampling.  [default: 0]", type=_TEMPERATURE, metavar="X"),
     _option("--top-p", "For sampling.  [default: the model's]", type=_TOP_P, metavar="X"),
+    _option(
+        "--prompt-style",
+        "compact suits a small model, full a strong one.  [default: auto, by its size]",
+        type=_STYLE,
+    ),
     _option(
         "--effort",
         "fast: no critic or Sage. auto: both, on doubt. careful: also a vote among candidates.",

@@ -5,11 +5,14 @@ import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from meadow_data import MeadowError
 from meadow_data.folders import config_folder
 from meadow_data.limits import read_settings
+
+if TYPE_CHECKING:
+    from meadow_agents.llm.model import PromptStyle
 
 FORMAT_VERSION = 1
 
@@ -20,6 +23,7 @@ _MODEL_KEYS: dict[str, Any] = {
     "stored_key": bool,
     "temperature": (int, float),
     "top_p": (int, float),
+    "prompt_style": str,
 }
 
 
@@ -31,6 +35,7 @@ class NamedModel:
     stored_key: bool = False
     temperature: float | None = None
     top_p: float | None = None
+    prompt_style: "PromptStyle | None" = None
 
 
 @dataclass(frozen=True)

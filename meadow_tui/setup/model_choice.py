@@ -10,6 +10,7 @@ from meadow_tui.setup.config import NamedModel
 
 if TYPE_CHECKING:
     from meadow_agents import Model
+    from meadow_agents.llm.model import PromptStyle
 
 ROLES = ("swift", "planner", "feedback", "sage")
 
@@ -27,6 +28,7 @@ class ModelOptions:
     api_key: str | None = field(default=None, repr=False)
     temperature: float | None = None
     top_p: float | None = None
+    prompt_style: "PromptStyle | None" = None
     is_whole: bool = False
     """It is named in the config, and takes no endpoint or key from the other options."""
 
@@ -56,9 +58,16 @@ def choose_models(
             _first(own.temperature, common.temperature, 0.0),
             timeout,
             _first(own.top_p, common.top_p),
+            own.prompt_style or _common_style(common, own),
         )
         for role, own in reached.items()
     }
+
+
+def _common_style(common: ModelOptions, own: ModelOptions) -> "PromptStyle":
+    """The style that suits --model says nothing about another role's model."""
+    is_same = not common.model or own.name == common.name
+    return (common.prompt_style if is_same else None) or "auto"
 
 
 def _spelt_out(given: ModelOptions, in_config: Mapping[str, NamedModel]) -> ModelOptions:
@@ -76,6 +85,7 @@ def _spelt_out(given: ModelOptions, in_config: Mapping[str, NamedModel]) -> Mode
         key,
         _first(given.temperature, named.temperature),
         _first(given.top_p, named.top_p),
+        given.prompt_style or named.prompt_style,
         is_whole=True,
     )
 
@@ -102,7 +112,14 @@ def _with_names(common: ModelOptions, roles: Mapping[str, ModelOptions]) -> dict
     for role, own in given.items():
         if not (own.model or common.model or own.api_provider or own.api_base) and lender:
             key = own.api_key or lender.api_key
-            own = replace(lender, api_key=key, temperature=own.temperature, top_p=own.top_p)
+            style = own.prompt_style or lender.prompt_style
+            own = replace(
+                lender,
+                api_key=key,
+                temperature=own.temperature,
+                top_p=own.top_p,
+                prompt_style=style,
+            )
         model = own.model or common.model or (lender.model if lender else None)
         is_elsewhere = own.is_whole or ("/" in (own.model or "") and (own.api_key or own.api_base))
         provider = own.api_provider or (None if is_elsewhere else common.api_provider)

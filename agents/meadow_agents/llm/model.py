@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
 from meadow_agents.llm.secrets import keep_secret
+from meadow_data import MeadowError
 
 Role = Literal["swift", "planner", "feedback", "sage"]
 ROLES: tuple[Role, ...] = get_args(Role)
+PromptStyle = Literal["auto", "compact", "full"]
 COUNTS = ("calls", "cached", "prompt_tokens", "completion_tokens")
 
 
@@ -23,11 +25,17 @@ class Model:
     timeout: float = 120.0
     """Seconds to wait for the reply to begin."""
     top_p: float | None = None
+    prompt_style: PromptStyle = "auto"
+    """A small model does best with "compact". With "auto", the model's size decides."""
 
     def __post_init__(self) -> None:
         # A key copied from a file often brings its line ending along.
         object.__setattr__(self, "api_key", self.api_key and self.api_key.strip())
         keep_secret(self.api_key)
+        if self.prompt_style not in get_args(PromptStyle):
+            raise MeadowError(
+                f"The prompt style is auto, compact or full, not {self.prompt_style}."
+            )
 
 
 class PromptPart(NamedTuple):
