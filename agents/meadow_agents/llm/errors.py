@@ -70,6 +70,10 @@ class PromptTooLong(ModelError):
     """A shorter prompt may work."""
 
 
+class ReplyTooLong(ModelError):
+    """The reply reached the cap of its shape, as it does when a small model repeats itself."""
+
+
 _KINDS: dict[Fault, type[ModelError]] = {
     "key": ModelSetupError,
     "name": ModelSetupError,

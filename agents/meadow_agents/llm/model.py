@@ -88,6 +88,7 @@ class Completion:
     text: str
     finish_reason: str
     usage: Usage
+    has_reasoned: bool = False
 
 
 @dataclass(frozen=True)

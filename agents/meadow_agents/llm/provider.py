@@ -9,7 +9,7 @@ import re
 import threading
 import time
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -17,10 +17,9 @@ from typing import Any
 
 from meadow_agents.llm.errors import Fault, ProviderError
 from meadow_agents.llm.model import Completion, Model, Prompt, Usage
+from meadow_agents.llm.request import Request
 from meadow_agents.llm.roles import NO_KEY
 from meadow_data import Cancelled, limits
-
-OPTIONAL_PARAMETERS = ("temperature", "top_p", "stream_options")
 
 _POLL_SECONDS = 0.02
 _MAX_PAUSE_SECONDS = 30.0
@@ -36,16 +35,13 @@ def preload() -> None:
 
 def complete(
     model: Model,
-    prompt: Prompt,
-    leave_out: Collection[str],
+    request: Request,
     on_text: Callable[[str], None],
     cancel: threading.Event,
 ) -> Completion:
     """Raises `ProviderError` or `Cancelled`. `on_text` is called on the caller's thread."""
     pieces: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-    attempt = asyncio.run_coroutine_threadsafe(
-        _attempt(model, prompt, leave_out, pieces.put), _loop()
-    )
+    attempt = asyncio.run_coroutine_threadsafe(_attempt(model, request, pieces.put), _loop())
     attempt.add_done_callback(lambda _: pieces.put(None))
     try:
         while not cancel.is_set():
@@ -93,30 +89,27 @@ def _litellm() -> Any:
     return litellm
 
 
-async def _attempt(
-    model: Model, prompt: Prompt, leave_out: Collection[str], on_text: Callable[[str], None]
-) -> Completion:
+async def _attempt(model: Model, request: Request, on_text: Callable[[str], None]) -> Completion:
     litellm = _litellm()
-    optional = {"temperature": model.temperature, "stream_options": {"include_usage": True}}
-    if model.top_p is not None:
-        optional["top_p"] = model.top_p
+    prompt, has_reasoned = request.prompt, False
     stream, text, finish_reason, usage = None, "", "", None
     try:
         async with asyncio.timeout(model.timeout) as silence:
             stream = await litellm.acompletion(
                 model=model.name,
-                messages=[part._asdict() for part in prompt],
+                messages=request.messages(model),
                 api_base=model.api_base,
                 api_key=_api_key(model),
                 stream=True,
                 max_retries=0,
                 timeout=model.timeout + 1,
-                **{name: value for name, value in optional.items() if name not in leave_out},
+                **request.parameters(model),
             )
             async for chunk in stream:
                 usage = getattr(chunk, "usage", None) or usage
                 for choice in chunk.choices[:1]:
                     finish_reason = choice.finish_reason or finish_reason
+                    has_reasoned |= bool(getattr(choice.delta, "reasoning_content", None))
                     if choice.delta.content:
                         text += choice.delta.content
                         on_text(choice.delta.content)
@@ -133,7 +126,8 @@ async def _attempt(
     # For some providers litellm makes up a "stop" when the connection just closes.
     if not (stream.received_finish_reason or stream.intermittent_finish_reason):
         raise ProviderError("cut", "the stream ended early")
-    return Completion(text, finish_reason, _usage(model, prompt, text, usage))
+    has_reasoned |= "<think>" in text
+    return Completion(text, finish_reason, _usage(model, prompt, text, usage), has_reasoned)
 
 
 def _api_key(model: Model) -> str | None:

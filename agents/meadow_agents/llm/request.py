@@ -1,0 +1,62 @@
+"""What one attempt sends, in the form that its provider takes."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from meadow_agents.llm.model import FREE, Model, Prompt, ReplyShape
+from meadow_agents.llm.roles import provider_of
+
+OPTIONAL_PARAMETERS = ("temperature", "top_p", "stream_options")
+
+_HOSTS_OF_CLAUDE = ("bedrock", "vertex_ai", "openrouter")
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Prompt
+    shape: ReplyShape = FREE
+    leave_out: frozenset[str] = frozenset()
+    """Optional parameters that the model has refused."""
+
+    def messages(self, model: Model) -> list[dict[str, Any]]:
+        """Many chat templates allow only one system message, so the opening ones are joined."""
+        opening = [part.content for part in takewhile(lambda p: p.role == "system", self.prompt)]
+        messages = [part._asdict() for part in self.prompt[len(opening) :]]
+        is_claude = _is_claude(model.name)
+        if system := [text for text in opening if text]:
+            content = _with_cache_marks(system) if is_claude else "\n\n".join(system)
+            messages.insert(0, {"role": "system", "content": content})
+        if start := self.shape.start:
+            # Anthropic refuses a last assistant message that ends in white space.
+            messages.append(
+                {"role": "assistant", "content": start.rstrip() if is_claude else start}
+            )
+        return messages
+
+    def parameters(self, model: Model) -> dict[str, Any]:
+        given = {
+            "temperature": model.temperature,
+            "top_p": model.top_p,
+            "stream_options": {"include_usage": True},
+            "stop": [self.shape.stop] if self.shape.stop else None,
+            "max_tokens": self.shape.max_tokens,
+        }
+        return {
+            name: value
+            for name, value in given.items()
+            if value is not None and name not in self.leave_out
+        }
+
+
+def _is_claude(name: str) -> bool:
+    provider = provider_of(name)
+    return provider == "anthropic" or (provider in _HOSTS_OF_CLAUDE and "claude" in name.lower())
+
+
+def _with_cache_marks(texts: list[str]) -> list[dict[str, Any]]:
+    """Claude caches only up to a mark: one ends what all roles share, one the role's own part."""
+    blocks: list[dict[str, Any]] = [{"type": "text", "text": text} for text in texts]
+    for block in (blocks[0], blocks[-1]):
+        block["cache_control"] = {"type": "ephemeral"}
+    return blocks
