@@ -31,6 +31,11 @@ class Counted:
 
 
 @dataclass(frozen=True)
+class Reasoned(Counted):
+    """How much a model has reasoned before its reply, and how much it may."""
+
+
+@dataclass(frozen=True)
 class Called:
     """A call has ended. Its event follows when the move that made it is done."""
 

@@ -19,7 +19,7 @@ _REDRAW_SECONDS = 0.1
 class LiveReply(Widget):
     """It stops growing after a few lines, since each new one moves and repaints the whole chat."""
 
-    _doing = _notice = _streamed = ""
+    _doing = _notice = _counted = _streamed = ""
     _drawn = Content()
     _timer: Timer | None = None
 
@@ -32,9 +32,10 @@ class LiveReply(Widget):
 
     def hear(self, progress: Progress) -> None:
         if isinstance(progress, Notice):
-            self._streamed, self._notice = "", f"! {progress.text}"
+            self.clear()
+            self._notice = f"! {progress.text}"
         elif isinstance(progress, Counted):
-            self._streamed = wording.counted(progress)
+            self._counted, self._streamed = wording.counted(progress), ""
         elif isinstance(progress, Streamed):
             self._streamed += progress.text
             # Now and then rather than every time, or the wrapping would never hold still.
@@ -43,11 +44,11 @@ class LiveReply(Widget):
         self._timer = self._timer or self.set_timer(_REDRAW_SECONDS, self._draw)
 
     def clear(self) -> None:
-        self._streamed = self._notice = ""
+        self._streamed = self._counted = self._notice = ""
 
     def _draw(self) -> None:
         self._timer, width = None, max(self.size.width, 20)
-        recent = look.text(self._streamed).plain
+        recent = look.text(self._streamed or self._counted).plain
         wrapped = [part for line in recent.splitlines() for part in textwrap.wrap(line, width)]
         self._drawn = look.lines(
             look.text(self._doing, look.ACCENT),

@@ -46,6 +46,7 @@ def choose_models(
     timeout: float,
 ) -> dict[str, "Model"]:
     from meadow_agents import Model
+    from meadow_agents.llm.model import USUAL_TEMPERATURE
 
     common = _spelt_out(common, in_config)
     named = _with_names(common, {role: _spelt_out(own, in_config) for role, own in roles.items()})
@@ -55,7 +56,7 @@ def choose_models(
             own.name,
             own.api_base,
             own.api_key,
-            _first(own.temperature, common.temperature, 0.0),
+            _first(own.temperature, common.temperature, USUAL_TEMPERATURE),
             timeout,
             _first(own.top_p, common.top_p),
             own.prompt_style or _common_style(common, own),

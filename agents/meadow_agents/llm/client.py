@@ -1,9 +1,8 @@
 """Getting one whole reply: from the cache, or from a model with bounded retries."""
 
 import re
-from collections import defaultdict
-from dataclasses import replace
-from itertools import count
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 
 from meadow_agents.llm import provider
 from meadow_agents.llm.cache import ReplyCache, cache_key
@@ -21,17 +20,16 @@ from meadow_agents.llm.model import (
     Role,
     Usage,
 )
+from meadow_agents.llm.ollama import OllamaFinder
 from meadow_agents.llm.replay import Replay
 from meadow_agents.llm.request import OPTIONAL_PARAMETERS, Request
+from meadow_agents.llm.retries import wait_to_retry
 from meadow_agents.llm.secrets import redact_key
 from meadow_agents.llm.shaping import whole_reply
 from meadow_agents.llm.weights import is_embedded
 from meadow_agents.progress import Called, Notice, Streamed
-from meadow_data import Cancelled, limits
+from meadow_data import limits
 
-_ATTEMPTS: dict[Fault, int] = {"rate": 4, "server": 4, "cut": 3, "connection": 2, "timeout": 2}
-_FIRST_WAIT_SECONDS = 0.5
-_LONGEST_WAIT_SECONDS = 60.0
 # Each differs from the last, since the same request would get the same reply.
 _NUDGES = (
     "Your last reply was {flaw}. Reply again, briefly and in full.",
@@ -41,14 +39,22 @@ _NUDGES = (
 _TEMPLATE_REFUSAL = re.compile(r"(?i)prefill|assistant|template|alternate")
 
 
+@dataclass
+class _Quirks:
+    """What a model's earlier calls have shown of it."""
+
+    rejected_parameters: frozenset[str] = frozenset()
+    takes_shape: bool = True
+    """False if it refuses a reply's shape, or reasons, which the shape would cut."""
+
+
 class Client:
     def __init__(self, cache: ReplyCache | None) -> None:
         self._cache = cache
         self.finished: dict[str, str] = {}
         """By cache key, replies that work which is being resumed has had already."""
-        self._rejected_parameters: defaultdict[Model, set[str]] = defaultdict(set)
-        self._unshaped: set[Model] = set()
-        """Models that refuse a reply's shape, or whose reasoning it would cut."""
+        self._quirks: defaultdict[tuple[str, str | None], _Quirks] = defaultdict(_Quirks)
+        self._ollama = OllamaFinder()
 
     def ask(
         self, role: Role, model: Model, prompt: Prompt, meter: Meter, shape: ReplyShape = FREE
@@ -89,7 +95,7 @@ class Client:
                 call = Call(role, model.name, sent.prompt, text, completion.usage, key)
                 meter.calls.append(call)
             if sent.shape != FREE and _has_reasoned(completion):
-                self._unshaped.add(model)
+                self._quirks[_identity(model)].takes_shape = False
                 meter.report(Notice(f"{model.name} reasons first. Asking again, with room for it."))
                 continue
             _require_within_limits(model, sent.shape, completion)
@@ -111,44 +117,53 @@ class Client:
         self, role: Role, model: Model, request: Request, meter: Meter
     ) -> tuple[Request, Completion]:
         """Returns the request as the server took it, and the reply."""
-        failures, shape_was_refused = count(1), False
+        quirks, shape_was_refused = self._quirks[_identity(model)], False
+        failures: Counter[Fault] = Counter()
         while True:
-            rejected = frozenset(self._rejected_parameters[model])
-            shape = FREE if shape_was_refused or model in self._unshaped else request.shape
+            rejected = quirks.rejected_parameters
+            shape = request.shape if quirks.takes_shape and not shape_was_refused else FREE
             sent = Request(request.prompt, shape, rejected)
             try:
-                completion = _attempt(model, sent, meter)
+                completion = self._attempt(model, sent, meter)
             except ProviderError as error:
                 named = {name for name in OPTIONAL_PARAMETERS if name in error.detail}
                 if error.fault == "request" and named - rejected:
-                    self._rejected_parameters[model] |= named
+                    quirks.rejected_parameters |= named
                 elif shape != FREE and _may_refuse_a_shape(error):
                     shape_was_refused = True
                 else:
-                    _wait_to_retry(error, next(failures), role, model, meter)
+                    failures[error.fault] += 1
+                    wait_to_retry(error, failures[error.fault], role, model, meter)
                 continue
             # Only a reply without the shape shows that the shape was at fault.
             if shape_was_refused:
-                self._unshaped.add(model)
+                quirks.takes_shape = False
             return sent, completion
 
+    def _attempt(self, model: Model, request: Request, meter: Meter) -> Completion:
+        report, cancel = meter.report, meter.cancel
+        if isinstance(model, Replay):
+            return model.complete(request.prompt, lambda text: report(Streamed(text)), cancel)
+        provider.preload()
+        if is_embedded(model.name):
+            served = _embedded_model(model, request, meter)
+            completion = provider.complete(served, request, report, cancel)
+            return replace(completion, usage=replace(completion.usage, unpriced_calls=0))
+        if ollama := self._ollama.find(model, cancel):
+            fitted = ollama.fitted(request)
+            completion = provider.complete(ollama.as_model(model), fitted, report, cancel)
+            ollama.require_uncut(completion.usage)
+            return completion
+        return provider.complete(model, request, report, cancel)
 
-def _attempt(model: Model, request: Request, meter: Meter) -> Completion:
-    def on_text(text: str) -> None:
-        meter.report(Streamed(text))
 
-    if isinstance(model, Replay):
-        return model.complete(request.prompt, on_text, meter.cancel)
-    if not is_embedded(model.name):
-        return provider.complete(model, request, on_text, meter.cancel)
-    served = _embedded_model(model, request, meter)
-    completion = provider.complete(served, request, on_text, meter.cancel)
-    return replace(completion, usage=replace(completion.usage, unpriced_calls=0))
+def _identity(model: Model) -> tuple[str, str | None]:
+    """What is learnt of a model holds at any temperature."""
+    return model.name, model.api_base
 
 
 def _embedded_model(model: Model, request: Request, meter: Meter) -> Model:
     """Returns the model as the embedded server offers it, once the prompt is known to fit."""
-    provider.preload()
     server = server_for(model.name, meter.cancel)
     server.require_room(request.prompt)
     return server.as_model(model)
@@ -173,22 +188,12 @@ def _require_within_limits(model: Model, shape: ReplyShape, completion: Completi
             f"The reply from {model.name} ran past its limit of {shape.max_tokens:,} tokens. "
             "Ask a smaller question, or choose another model."
         )
-    if len(completion.text) > limits.REPLY_CHARS:
+    if completion.finish_reason == "overrun":
+        what = "reply" if len(completion.text) > limits.REPLY_CHARS else "reasoning"
         raise ModelError(
-            f"The reply from {model.name} ran past the limit of {limits.REPLY_CHARS:,} "
+            f"The {what} from {model.name} ran past the limit of {limits.REPLY_CHARS:,} "
             "characters, and was stopped. Ask again, or choose another model."
         )
-
-
-def _wait_to_retry(
-    error: ProviderError, failures: int, role: Role, model: Model, meter: Meter
-) -> None:
-    wait = error.retry_after or _FIRST_WAIT_SECONDS * 2 ** (failures - 1)
-    if failures >= _ATTEMPTS.get(error.fault, 1) or wait > _LONGEST_WAIT_SECONDS:
-        raise error.final(role, model) from None
-    meter.report(Notice(f"{error.cause(model)}. Trying again in {wait:.2g} s."))
-    if meter.cancel.wait(wait):
-        raise Cancelled from None
 
 
 def _flaw(finish_reason: str, text: str) -> str | None:
@@ -196,4 +201,6 @@ def _flaw(finish_reason: str, text: str) -> str | None:
         return "cut off at the token limit"
     if finish_reason == "content_filter":
         return "cut off by the provider's filter"
+    if finish_reason != "stop":
+        return "broken off to call a tool"
     return None if text.strip() else "empty"

@@ -4,12 +4,23 @@ import re
 from typing import Literal
 
 from meadow_agents.llm.model import Model, Role
+from meadow_agents.llm.roles import provider_of
 from meadow_agents.llm.secrets import redact
 from meadow_data import MeadowError
 from meadow_data.display import shorten
 
 Fault = Literal[
-    "key", "name", "quota", "rate", "server", "connection", "timeout", "cut", "length", "request"
+    "key",
+    "name",
+    "quota",
+    "daily",
+    "rate",
+    "server",
+    "connection",
+    "timeout",
+    "cut",
+    "length",
+    "request",
 ]
 
 NO_MODEL = (
@@ -27,6 +38,10 @@ _EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "Give --model as provider/name (openai/NAME for a compatible server); check --api-base.",
     ),
     "quota": ("The account for {model} has no credit left", "Add credit or choose another model."),
+    "daily": (
+        "{model} has used up its allowance for the day",
+        "Try again tomorrow, raise the limit with the provider, or choose another model.",
+    ),
     "rate": ("{model} is rate limited", "Wait a little, then try again."),
     "server": ("The server for {model} failed", "Try again later, or choose another model."),
     "connection": (
@@ -40,6 +55,21 @@ _EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "Choose a model with a larger context.",
     ),
     "request": ("{model} rejected the request", "Check the model's settings."),
+}
+_NO_CREDENTIALS = "The credentials for {model} are missing or were rejected"
+_OWN_EXPLANATIONS: dict[tuple[str, Fault], tuple[str, str]] = {
+    ("bedrock", "key"): (
+        _NO_CREDENTIALS,
+        "Sign in with the AWS CLI, or set AWS_PROFILE or AWS_BEARER_TOKEN_BEDROCK, and check that "
+        "the account may use the model.",
+    ),
+    ("bedrock", "name"): (_EXPLANATIONS["name"][0], "Check its name, and AWS_REGION."),
+    ("vertex_ai", "key"): (
+        _NO_CREDENTIALS,
+        "Install the package google-auth, run `gcloud auth application-default login`, and set "
+        "VERTEXAI_PROJECT.",
+    ),
+    ("vertex_ai", "name"): (_EXPLANATIONS["name"][0], "Check its name, and VERTEXAI_LOCATION."),
 }
 
 
@@ -93,11 +123,15 @@ class ProviderError(Exception):
         self.retry_after = retry_after
 
     def cause(self, model: Model) -> str:
-        return _EXPLANATIONS[self.fault][0].format(model=model.name)
+        return self._explanation(model)[0].format(model=model.name)
 
     def final(self, role: Role, model: Model) -> ModelError:
         kind = _KINDS.get(self.fault, ProviderDown)
-        remedy = _EXPLANATIONS[self.fault][1]
+        remedy = self._explanation(model)[1]
         if role != "swift":
             remedy = re.sub(r"--(model|api-key|api-base)(?!-)", rf"--{role}-\1", remedy)
         return kind(f"{self.cause(model)} ({shorten(self.detail, 200)}). {remedy}")
+
+    def _explanation(self, model: Model) -> tuple[str, str]:
+        own = _OWN_EXPLANATIONS.get((provider_of(model.name), self.fault))
+        return own or _EXPLANATIONS[self.fault]

@@ -8,7 +8,7 @@ from typing import Self
 
 from meadow_agents.llm.errors import CapReached
 from meadow_agents.llm.model import Call, Usage
-from meadow_agents.progress import Progress, Streamed
+from meadow_agents.progress import Progress, Reasoned, Streamed
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Meter:
         """For work on another thread. It shares the account, and its text is not streamed."""
 
         def report(progress: Progress) -> None:
-            if not isinstance(progress, Streamed):
+            if not isinstance(progress, Streamed | Reasoned):
                 self.report(progress)
 
         return replace(self, report=report, sample=sample)

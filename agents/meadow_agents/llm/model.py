@@ -1,5 +1,6 @@
 """Which model to call, and what a call gave and cost."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
@@ -12,6 +13,15 @@ ROLES: tuple[Role, ...] = get_args(Role)
 PromptStyle = Literal["auto", "compact", "full"]
 COUNTS = ("calls", "cached", "prompt_tokens", "completion_tokens")
 
+_GEMINI_3_OR_LATER = re.compile(r"(?i)\bgemini-([3-9]|\d\d|(pro|flash|flash-lite)-latest)\b")
+
+
+class _Unset(float):
+    """A number that can be told from the same one given by the user."""
+
+
+USUAL_TEMPERATURE: float = _Unset(0.0)
+
 
 @dataclass(frozen=True)
 class Model:
@@ -21,9 +31,10 @@ class Model:
     api_base: str | None = field(default=None, repr=False)
     api_key: str | None = field(default=None, repr=False)
     """Left out, the provider's usual environment variable is used."""
-    temperature: float | None = 0.0
+    temperature: float | None = USUAL_TEMPERATURE
+    """None leaves it to the model. Left out, it is 0, or None for Gemini 3, which loops at 0."""
     timeout: float = 120.0
-    """Seconds to wait for the reply to begin."""
+    """Seconds for which the server may send nothing at all."""
     top_p: float | None = None
     prompt_style: PromptStyle = "auto"
     """A small model does best with "compact". With "auto", the model's size decides."""
@@ -32,10 +43,17 @@ class Model:
         # A key copied from a file often brings its line ending along.
         object.__setattr__(self, "api_key", self.api_key and self.api_key.strip())
         keep_secret(self.api_key)
+        if isinstance(self.temperature, _Unset):
+            object.__setattr__(self, "temperature", None if is_gemini_3(self.name) else 0.0)
         if self.prompt_style not in get_args(PromptStyle):
             raise MeadowError(
                 f"The prompt style is auto, compact or full, not {self.prompt_style}."
             )
+
+
+def is_gemini_3(name: str) -> bool:
+    """Whether it is Gemini 3 or a later one, by whichever provider."""
+    return _GEMINI_3_OR_LATER.search(name) is not None
 
 
 class PromptPart(NamedTuple):

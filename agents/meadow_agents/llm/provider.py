@@ -7,23 +7,29 @@ import os
 import queue
 import re
 import threading
-import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from meadow_agents.llm.errors import Fault, ProviderError
+from meadow_agents.llm import endings, ollama
+from meadow_agents.llm.errors import ProviderError
+from meadow_agents.llm.faults import classify
 from meadow_agents.llm.model import Completion, Model, Prompt, Usage
 from meadow_agents.llm.request import Request
-from meadow_agents.llm.roles import NO_KEY
+from meadow_agents.llm.roles import NO_KEY, provider_of
+from meadow_agents.progress import Progress, Reasoned, Streamed
 from meadow_data import Cancelled, limits
 
 _POLL_SECONDS = 0.02
-_MAX_PAUSE_SECONDS = 30.0
-_LIBRARY_PREFIX = re.compile(r"\b(litellm\.\w+:|\w+(Error|Exception)( -|:))\s*")
+_CHARS_A_TOKEN = 4
+# Some models send nothing while they reason, and Ollama nothing while it loads and reads.
+_TIMEOUTS_FOR_SILENT_WORK = 5
+# A server may keep a connection alive for ever without adding to the reply.
+_LONGEST_PAUSE_SECONDS = 1_800.0
+_THINKING_TAG = re.compile(r"</?(think|thinking)>|\[/?THINK\]")
 
 _starting = threading.Lock()
 
@@ -36,11 +42,11 @@ def preload() -> None:
 def complete(
     model: Model,
     request: Request,
-    on_text: Callable[[str], None],
+    report: Callable[[Progress], None],
     cancel: threading.Event,
 ) -> Completion:
-    """Raises `ProviderError` or `Cancelled`. `on_text` is called on the caller's thread."""
-    pieces: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+    """Raises `ProviderError` or `Cancelled`. `report` is called on the caller's thread."""
+    pieces: queue.SimpleQueue[Progress | None] = queue.SimpleQueue()
     attempt = asyncio.run_coroutine_threadsafe(_attempt(model, request, pieces.put), _loop())
     attempt.add_done_callback(lambda _: pieces.put(None))
     try:
@@ -49,7 +55,7 @@ def complete(
                 piece = pieces.get(timeout=_POLL_SECONDS)
                 if piece is None:
                     return attempt.result()
-                on_text(piece)
+                report(piece)
         raise Cancelled
     finally:
         attempt.cancel()
@@ -79,55 +85,138 @@ def _litellm() -> Any:
     gc.disable()
     try:
         import litellm
+        from litellm.litellm_core_utils import core_helpers
     finally:
         gc.freeze()
         if collecting:
             gc.enable()
+    if reasons := getattr(core_helpers, "_FINISH_REASON_MAP", None):
+        core_helpers._FINISH_REASON_MAP = endings.WatchedReasons(reasons)
     litellm.suppress_debug_info = True
     logging.getLogger("LiteLLM").disabled = True
     warnings.filterwarnings("ignore", module=r"(litellm|pydantic)\b")
     return litellm
 
 
-async def _attempt(model: Model, request: Request, on_text: Callable[[str], None]) -> Completion:
-    litellm = _litellm()
-    prompt, has_reasoned = request.prompt, False
-    stream, text, finish_reason, usage = None, "", "", None
+@dataclass
+class _Received:
+    """What a stream has brought so far."""
+
+    report: Callable[[Progress], None]
+    text: str = ""
+    reasoning_chars: int = 0
+    finish_reason: str = ""
+    usage: Any = None
+    billed_elsewhere: float = 0.0
+
+    @property
+    def chars(self) -> int:
+        return len(self.text) + self.reasoning_chars
+
+    @property
+    def is_too_long(self) -> bool:
+        return max(len(self.text), self.reasoning_chars) > limits.REPLY_CHARS
+
+    @property
+    def has_reasoned(self) -> bool:
+        details = getattr(self.usage, "completion_tokens_details", None)
+        unseen_tokens = getattr(details, "reasoning_tokens", 0)
+        return bool(self.reasoning_chars or unseen_tokens or _THINKING_TAG.search(self.text))
+
+    def add(self, chunk: Any) -> None:
+        self.usage = getattr(chunk, "usage", None) or self.usage
+        for choice in chunk.choices[:1]:
+            self.finish_reason = choice.finish_reason or self.finish_reason
+            if reasoning := getattr(choice.delta, "reasoning_content", None):
+                self.reasoning_chars += len(reasoning)
+                what = "characters of reasoning allowed"
+                self.report(Reasoned(what, self.reasoning_chars, limits.REPLY_CHARS))
+            if choice.delta.content:
+                self.text += choice.delta.content
+                self.report(Streamed(choice.delta.content))
+
+
+async def _attempt(
+    model: Model, request: Request, report: Callable[[Progress], None]
+) -> Completion:
+    _litellm()
+    received, reasons = _Received(report), endings.watch_reasons()
     try:
-        async with asyncio.timeout(model.timeout) as silence:
-            stream = await litellm.acompletion(
-                model=model.name,
-                messages=request.messages(model),
-                api_base=model.api_base,
-                api_key=_api_key(model),
-                stream=True,
-                max_retries=0,
-                timeout=model.timeout + 1,
-                **request.parameters(model),
-            )
-            async for chunk in stream:
-                usage = getattr(chunk, "usage", None) or usage
-                for choice in chunk.choices[:1]:
-                    finish_reason = choice.finish_reason or finish_reason
-                    has_reasoned |= bool(getattr(choice.delta, "reasoning_content", None))
-                    if choice.delta.content:
-                        text += choice.delta.content
-                        on_text(choice.delta.content)
-                if len(text) > limits.REPLY_CHARS:
-                    return Completion(text, "length", _usage(model, prompt, text, None))
-                pause = min(model.timeout, _MAX_PAUSE_SECONDS) if text else model.timeout
-                silence.reschedule(asyncio.get_running_loop().time() + pause)
+        await _receive(model, request, received)
+    except ProviderError:
+        raise
     except Exception as error:
-        raise _classify(error) from None
-    finally:
-        if stream is not None:
+        raise classify(error) from None
+    if received.is_too_long:
+        received.finish_reason = "overrun"
+    if received.finish_reason == "stop":
+        endings.require_whole(reasons)
+    usage = _usage(model, request.prompt, received)
+    return Completion(received.text, received.finish_reason, usage, received.has_reasoned)
+
+
+async def _receive(model: Model, request: Request, received: _Received) -> None:
+    _list_if_ollama(model)
+    silence = _silence_allowed(model)
+    pause = max(silence, _LONGEST_PAUSE_SECONDS)
+    async with asyncio.timeout(pause) as deadline:
+        stream = await _litellm().acompletion(
+            model=model.name,
+            messages=request.messages(model),
+            api_base=model.api_base,
+            api_key=_api_key(model),
+            stream=True,
+            max_retries=0,
+            # This is for each read of the socket, so a server's keep-alive lines renew it.
+            timeout=silence,
+            **request.parameters(model),
+        )
+        try:
+            async for chunk in stream:
+                before = received.chars
+                received.add(chunk)
+                if received.is_too_long:
+                    return
+                if received.chars > before:
+                    deadline.reschedule(asyncio.get_running_loop().time() + pause)
+        finally:
             with suppress(Exception):
                 await stream.aclose()
+    received.billed_elsewhere = _billed_elsewhere(stream)
     # For some providers litellm makes up a "stop" when the connection just closes.
     if not (stream.received_finish_reason or stream.intermittent_finish_reason):
         raise ProviderError("cut", "the stream ended early")
-    has_reasoned |= "<think>" in text
-    return Completion(text, finish_reason, _usage(model, prompt, text, usage), has_reasoned)
+
+
+def _billed_elsewhere(stream: Any) -> float:
+    """With the user's own key for a provider, OpenRouter's cost is only its fee."""
+    for chunk in reversed(stream.chunks):
+        usage = getattr(chunk, "usage", None)
+        if getattr(usage, "is_byok", False):
+            details = getattr(usage, "cost_details", None) or {}
+            return float(details.get("upstream_inference_cost") or 0.0)
+    return 0.0
+
+
+def _list_if_ollama(model: Model) -> None:
+    """litellm would look an unlisted model up at Ollama's default address, wherever it runs."""
+    if provider_of(model.name) == ollama.ROUTE:
+        free = {"input_cost_per_token": 0.0, "output_cost_per_token": 0.0}
+        entry = {"litellm_provider": ollama.ROUTE, "mode": "chat", **free}
+        _litellm().model_cost.setdefault(model.name, entry)
+
+
+def _listing(model: Model) -> dict[str, Any]:
+    """Returns the model's entry in litellm's list of prices and abilities, or an empty one."""
+    litellm = _litellm()
+    name, provider, *_ = litellm.get_llm_provider(model.name, api_base=model.api_base)
+    return litellm.model_cost.get(f"{provider}/{name}") or litellm.model_cost.get(name) or {}
+
+
+def _silence_allowed(model: Model) -> float:
+    is_ollama = provider_of(model.name) == ollama.ROUTE
+    works_silently = is_ollama or _listing(model).get("supports_reasoning")
+    return model.timeout * _TIMEOUTS_FOR_SILENT_WORK if works_silently else model.timeout
 
 
 def _api_key(model: Model) -> str | None:
@@ -145,75 +234,25 @@ def _api_key(model: Model) -> str | None:
     return NO_KEY if keyless else None
 
 
-def _usage(model: Model, prompt: Prompt, text: str, reported: Any) -> Usage:
-    asked = getattr(reported, "prompt_tokens", 0) or sum(len(p.content) for p in prompt) // 4
-    said = getattr(reported, "completion_tokens", 0) or len(text) // 4
-    litellm = _litellm()
-    name, provider, *_ = litellm.get_llm_provider(model.name, api_base=model.api_base)
-    cost = None
+def _usage(model: Model, prompt: Prompt, received: _Received) -> Usage:
+    reported, prompt_chars = received.usage, sum(len(part.content) for part in prompt)
+    asked = getattr(reported, "prompt_tokens", 0) or prompt_chars // _CHARS_A_TOKEN
+    said = getattr(reported, "completion_tokens", 0) or received.chars // _CHARS_A_TOKEN
+    cost = _cost(model, asked, said, reported)
+    known_cost = (cost or 0.0) + received.billed_elsewhere
+    return Usage(1, 0, asked, said, known_cost, unpriced_calls=int(cost is None))
+
+
+def _cost(model: Model, asked: int, said: int, reported: Any) -> float | None:
+    """Returns what the provider says it charged, as OpenRouter does, or else the list price."""
+    charged = getattr(reported, "cost", None)
+    if isinstance(charged, int | float) and charged >= 0:
+        return float(charged)
     # For a model that is not in its price list, litellm may ask a server or answer zero.
-    if {name, f"{provider}/{name}"} & litellm.model_cost.keys():
+    if _listing(model):
         with suppress(Exception):
-            cost = sum(
-                litellm.cost_per_token(
-                    model=model.name,
-                    prompt_tokens=asked,
-                    completion_tokens=said,
-                    usage_object=reported,
-                )
+            prices = _litellm().cost_per_token(
+                model=model.name, prompt_tokens=asked, completion_tokens=said, usage_object=reported
             )
-    return Usage(1, 0, asked, said, cost or 0.0, unpriced_calls=int(cost is None))
-
-
-def _classify(error: Exception) -> ProviderError:
-    if isinstance(error, TimeoutError):
-        return ProviderError("timeout", "it stopped sending")
-    first_line = next(iter(str(error).strip().splitlines()), type(error).__name__)
-    detail = _LIBRARY_PREFIX.sub("", first_line)
-    fault = _fault(error)
-    status = getattr(error, "status_code", None)
-    if fault in ("key", "quota", "rate", "server") and status:
-        detail = f"{status}: {detail}"
-    return ProviderError(fault, detail, _retry_after(error))
-
-
-def _fault(error: Exception) -> Fault:
-    litellm, said = _litellm(), str(error).lower()
-    status = getattr(error, "status_code", None) or 0
-
-    def says(pattern: str) -> bool:
-        return re.search(pattern, said) is not None
-
-    if isinstance(error, litellm.Timeout):
-        return "timeout"
-    if isinstance(error, litellm.exceptions.MidStreamFallbackError):
-        return "cut"
-    if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
-        return "length"
-    if status in (401, 403) or says("missing credentials|api_key client option|missing .* api key"):
-        return "key"
-    if says("illegal header value|in headers|header injection|'ascii' codec"):
-        return "key"
-    if status == 404 or says("llm provider not provided"):
-        return "name"
-    if status == 402 or says("insufficient_quota|exceeded your current quota|credit balance"):
-        return "quota"
-    if status == 429:
-        return "rate"
-    if isinstance(error, litellm.APIConnectionError) or says("connection error|cannot connect"):
-        return "connection"
-    if status >= 500:
-        return "server"
-    return "length" if says("context (length|size|window)|prompt is too long") else "request"
-
-
-def _retry_after(error: Exception) -> float | None:
-    headers = getattr(error, "litellm_response_headers", None) or getattr(
-        getattr(error, "response", None), "headers", {}
-    )
-    value = headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(value))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+            return float(sum(prices))
     return None

@@ -1,10 +1,12 @@
 """What one attempt sends, in the form that its provider takes."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from meadow_agents.llm.model import FREE, Model, Prompt, ReplyShape
+from meadow_agents.llm.model import FREE, Model, Prompt, ReplyShape, is_gemini_3
 from meadow_agents.llm.roles import provider_of
 
 OPTIONAL_PARAMETERS = ("temperature", "top_p", "stream_options")
@@ -18,6 +20,8 @@ class Request:
     shape: ReplyShape = FREE
     leave_out: frozenset[str] = frozenset()
     """Optional parameters that the model has refused."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Parameters that only one provider takes."""
 
     def messages(self, model: Model) -> list[dict[str, Any]]:
         """Many chat templates allow only one system message, so the opening ones are joined."""
@@ -41,12 +45,21 @@ class Request:
             "stream_options": {"include_usage": True},
             "stop": [self.shape.stop] if self.shape.stop else None,
             "max_tokens": self.shape.max_tokens,
+            "vertex_location": _vertex_location(model.name),
+            **self.extra,
         }
         return {
             name: value
             for name, value in given.items()
             if value is not None and name not in self.leave_out
         }
+
+
+def _vertex_location(name: str) -> str | None:
+    """litellm's default is a region in which Vertex does not serve Gemini 3."""
+    is_chosen = os.getenv("VERTEXAI_LOCATION") or os.getenv("VERTEX_LOCATION")
+    needs_global = provider_of(name) == "vertex_ai" and is_gemini_3(name)
+    return "global" if needs_global and not is_chosen else None
 
 
 def _is_claude(name: str) -> bool:

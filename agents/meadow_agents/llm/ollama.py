@@ -1,0 +1,151 @@
+"""Ollama, by its own API: only there can the context window be set.
+
+Left alone, it gives a model a small window and silently drops what does not fit.
+"""
+
+import json
+import os
+import re
+import threading
+from concurrent.futures import wait
+from dataclasses import dataclass, replace
+from typing import Any
+
+from meadow_agents.llm.errors import ProviderError
+from meadow_agents.llm.model import Model, Usage
+from meadow_agents.llm.request import Request
+from meadow_agents.llm.roles import NO_KEY, provider_of
+from meadow_data import Cancelled
+from meadow_data.background import in_background
+
+ROUTE = "ollama_chat"
+
+_USUAL_ADDRESS = "http://localhost:11434"
+_WINDOW_TOKENS = 16_384
+_REASONING_WINDOW_TOKENS = 32_768
+_REPLY_TOKENS = 1_024
+_TEMPLATE_TOKENS = 16
+_SECONDS_TO_ANSWER = 10
+_GATEWAY_FAILURES = (502, 503, 504)
+# Ollama has no way to count tokens. Most tokenizers make fewer of them than this does.
+_TOKEN = re.compile(r"[A-Za-z]{1,6}|\S|\n")
+
+
+@dataclass(frozen=True)
+class OllamaModel:
+    address: str
+    name: str
+    window: int
+    """It is the same for every call, since a change makes Ollama load the model again."""
+
+    def as_model(self, model: Model) -> Model:
+        return replace(model, name=f"{ROUTE}/{self.name}", api_base=self.address)
+
+    def fitted(self, request: Request) -> Request:
+        """Returns the request with its window set. Raises `ProviderError` if it cannot fit."""
+        parts = request.prompt
+        tokens = sum(len(_TOKEN.findall(part.content)) + _TEMPLATE_TOKENS for part in parts)
+        room = self.window - min(_REPLY_TOKENS, self.window // 4)
+        if tokens > room:
+            raise ProviderError("length", f"about {tokens:,} tokens, with room for {room:,}")
+        never_cut = {"truncate": False, "shift": False}
+        return replace(request, extra={"num_ctx": self.window, "extra_body": never_cut})
+
+    def require_uncut(self, usage: Usage) -> None:
+        """An older Ollama ignores `truncate` and `shift`, and only a full window shows the cut."""
+        if usage.prompt_tokens + usage.completion_tokens >= self.window:
+            raise ProviderError("length", f"it filled the window of {self.window:,} tokens")
+
+
+class OllamaFinder:
+    """Learns, once for each model, whether Ollama serves it and with what window."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str], OllamaModel | None] = {}
+
+    def find(self, model: Model, cancel: threading.Event) -> OllamaModel | None:
+        """Raises `ProviderError` or `Cancelled`."""
+        address = _address(model)
+        if address is None:
+            return None
+        if (address, model.name) not in self._found:
+            asking = in_background(lambda: _look_up(address, model))
+            while not wait([asking], 0.02).done:
+                if cancel.is_set():
+                    raise Cancelled
+            try:
+                self._found[address, model.name] = asking.result()
+            except _NoAnswer as error:
+                if _is_named_as_ollama(model):
+                    raise ProviderError("connection", str(error)) from None
+                return None  # The call itself will tell what is wrong.
+        return self._found[address, model.name]
+
+
+class _NoAnswer(Exception):
+    """The server has not told enough, and is asked again at the next call."""
+
+
+def _is_named_as_ollama(model: Model) -> bool:
+    return "/" in model.name and provider_of(model.name) in ("ollama", ROUTE)
+
+
+def _address(model: Model) -> str | None:
+    """Returns where Ollama's API would be, or None for a model that cannot be Ollama's."""
+    if _is_named_as_ollama(model):
+        base = model.api_base or os.getenv("OLLAMA_API_BASE") or _USUAL_ADDRESS
+        return re.sub(r"(/v1|/api(/chat|/generate)?)?/*$", "", base)
+    base = model.api_base or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE") or ""
+    is_compatible = model.name.startswith("openai/") and base.rstrip("/").endswith("/v1")
+    return base.rstrip("/").removesuffix("/v1") if is_compatible else None
+
+
+def _look_up(address: str, model: Model) -> OllamaModel | None:
+    name, is_named = model.name.partition("/")[2], _is_named_as_ollama(model)
+    key = model.api_key or os.getenv("OLLAMA_API_KEY" if is_named else "OPENAI_API_KEY")
+    if not is_named and "version" not in _ask(f"{address}/api/version", key):
+        return None
+    shown = _ask(f"{address}/api/show", key, {"model": name})
+    if not shown and not is_named:
+        raise _NoAnswer("it has no such model yet, or only resembles Ollama")
+    return OllamaModel(address, name, _window(shown))
+
+
+def _window(shown: dict[str, Any]) -> int:
+    """Returns the size that the user chose, or else ours, but no more than the model can take."""
+    in_modelfile = re.search(r"(?m)^num_ctx\s+([1-9]\d*)", str(shown.get("parameters")))
+    in_variable = re.fullmatch(r"([1-9]\d*)", os.getenv("OLLAMA_CONTEXT_LENGTH", ""))
+    if chosen := in_modelfile or in_variable:
+        wanted = int(chosen[1])
+    elif "thinking" in str(shown.get("capabilities")):
+        wanted = _REASONING_WINDOW_TOKENS
+    else:
+        wanted = _WINDOW_TOKENS
+    most = re.search(r'"[\w-]+\.context_length": ([1-9]\d*)', json.dumps(shown.get("model_info")))
+    return min(wanted, int(most[1])) if most else wanted
+
+
+def _ask(url: str, key: str | None, body: object = None) -> dict[str, Any]:
+    """Returns the JSON object that the server answers with, or an empty one for anything else."""
+    from http.client import HTTPException
+    from urllib import error, request
+
+    data = None if body is None else json.dumps(body).encode()
+    try:
+        sent = request.Request(url, data, {"Content-Type": "application/json"})
+        if key and key != NO_KEY:
+            sent.add_unredirected_header("Authorization", f"Bearer {key}")
+        # A proxy for the internet could not reach a server on this machine.
+        is_here = re.match(r"\w+://(localhost|127\.|\[::1\])", url)
+        opener = request.build_opener(request.ProxyHandler({} if is_here else None))
+        with opener.open(sent, timeout=_SECONDS_TO_ANSWER) as reply:
+            answer = json.load(reply)
+    except error.HTTPError as failure:
+        if failure.code in _GATEWAY_FAILURES:
+            raise _NoAnswer(failure) from None
+        return {}
+    except (HTTPException, ValueError):
+        return {}
+    except OSError as failure:
+        raise _NoAnswer(getattr(failure, "reason", failure)) from None
+    return answer if isinstance(answer, dict) else {}
