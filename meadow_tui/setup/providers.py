@@ -22,6 +22,8 @@ class Provider(NamedTuple):
     variable: str
     small: str
     large: str
+    sign_in: str = ""
+    """For one that takes no API key, what it uses instead."""
 
 
 HOSTED = (
@@ -31,11 +33,24 @@ HOSTED = (
     Provider("OpenAI", "OPENAI_API_KEY", "openai/gpt-5.4-mini", "openai/gpt-5.4"),
     Provider("Google", "GEMINI_API_KEY", "gemini/gemini-flash-latest", "gemini/gemini-pro-latest"),
     Provider(
-        "Mistral", "MISTRAL_API_KEY", "mistral/mistral-small-latest", "mistral/mistral-large-3"
+        "Mistral", "MISTRAL_API_KEY", "mistral/mistral-small-latest", "mistral/mistral-large-latest"
     ),
     Provider("Groq", "GROQ_API_KEY", "groq/openai/gpt-oss-20b", "groq/openai/gpt-oss-120b"),
+    Provider("DeepSeek", "DEEPSEEK_API_KEY", "deepseek/deepseek-flash", "deepseek/deepseek-v4-pro"),
     Provider(
-        "DeepSeek", "DEEPSEEK_API_KEY", "deepseek/deepseek-v4-flash", "deepseek/deepseek-v4-pro"
+        "Amazon Bedrock",
+        "",
+        "bedrock/global.anthropic.claude-haiku-4-5-20251001-v1:0",
+        "bedrock/global.anthropic.claude-sonnet-5",
+        "It uses your AWS sign-in, as the AWS CLI does, and the region in AWS_REGION.",
+    ),
+    Provider(
+        "Google Vertex AI",
+        "",
+        "vertex_ai/gemini-3.5-flash",
+        "vertex_ai/gemini-3.1-pro-preview",
+        "It uses your gcloud sign-in, through the package google-auth, and the project in "
+        "VERTEXAI_PROJECT.",
     ),
 )
 LOCAL_SERVERS = {"Ollama": "http://127.0.0.1:11434/v1", "LM Studio": "http://127.0.0.1:1234/v1"}

@@ -11,6 +11,7 @@ from meadow_tui.settings import Settings
 from meadow_tui.setup import providers
 from meadow_tui.setup.config import config_path, read_config
 from meadow_tui.setup.stored_keys import keys_file
+from tests.agents.provider_servers import aws, bedrock_reply, remote  # noqa: F401 - fixtures
 from tests.app.driver import EVERY_ORDER, NARROW, do, drive, notes, screen_text, until
 from tests.hub import NAME
 from tests.scripted import KEY, Refusal
@@ -45,7 +46,7 @@ def anthropic(server, monkeypatch):
 
 def test_a_key_in_the_environment_is_offered_once(anthropic, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    anthropic.will_say(EVERY_ORDER)
+    anthropic.will_say("ready", "ready", EVERY_ORDER)
 
     async def script(pilot):
         assert "Anthropic would be sent your questions, the names of tables" in words(pilot)
@@ -57,6 +58,36 @@ def test_a_key_in_the_environment_is_offered_once(anthropic, monkeypatch):
     drive(started("How many orders?"), script, NARROW)
     assert KEY not in config_path().read_text()
     assert answers(anthropic, started()).headers["x-api-key"] == KEY
+
+
+def test_an_offered_model_that_does_not_answer_is_not_saved(anthropic, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    anthropic.will_say("ready", Refusal(404, "no such model"))
+
+    async def script(pilot):
+        await do(pilot, "down", "enter")
+        await until(pilot, lambda: "claude-sonnet-5 was not found" in words(pilot))
+        await do(pilot, "escape")
+        assert "Set up a model" in words(pilot)
+
+    drive(started(), script)
+    assert not config_path().exists()
+
+
+def test_bedrock_is_set_up_without_a_key(aws):  # noqa: F811
+    aws.will_send(bedrock_reply("ready"))
+
+    async def script(pilot):
+        await do(pilot, "enter", "end", "up", "up", "enter")
+        assert "It uses your AWS sign-in" in words(pilot)
+        assert "API key" not in words(pilot)
+        await do(pilot, "enter")
+        await until(pilot, lambda: "Saved as your default" in notes(pilot.app))
+
+    drive(started(), script, NARROW)
+    assert len(aws.requests) == 2
+    swift = started().settings.models["swift"]
+    assert (swift.name.split("/")[0], swift.api_key) == ("bedrock", None)
 
 
 def test_a_key_that_was_declined_is_not_offered_again(monkeypatch):
@@ -146,11 +177,12 @@ def test_a_choice_that_cannot_be_saved_holds_until_quitting(anthropic, monkeypat
     (tmp_path / "file").touch()
     monkeypatch.setenv("MEADOW_CONFIG", str(tmp_path / "file" / "config.toml"))
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    anthropic.will_say("ready", "ready")
 
     async def script(pilot):
         await do(pilot, "down", "enter")
+        await until(pilot, lambda: "In use until you quit" in notes(pilot.app))
         await until(pilot, lambda: "claude-haiku" in words(pilot))
-        assert "In use until you quit" in notes(pilot.app)
 
     drive(started(), script)
 

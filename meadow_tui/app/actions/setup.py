@@ -25,12 +25,15 @@ if TYPE_CHECKING:
     from meadow_tui.app.desk import Desk
 
 _WAYS = {
-    "hosted": "A hosted provider\nThe best answers. It needs an API key.",
+    "hosted": "A hosted provider\nThe best answers. It needs an API key or a cloud sign-in.",
     "server": "A local server\nOllama, LM Studio or the like. Nothing goes to a provider.",
     "embedded": "The embedded model\nOne download, then it works offline. No key.",
     "tour": "Take the tour first\nA replay of a worked example. No model.",
     "none": "No model\nRun your own SQL, and do not ask again.",
 }
+_KEY_IS_KEPT = (
+    "The key is tested, then kept in the system keyring or in a file that only you can read."
+)
 _EMBEDDED = {
     "local": "Qwen2.5-Coder 7B\nAbout 4.7 GB. For machines with 16 GB of memory.",
     "local/small": "Qwen2.5-Coder 1.5B\nAbout 1.1 GB. Faster, and wrong far more often.",
@@ -47,8 +50,10 @@ async def first_run(desk: Desk, to_download: Sequence[Weights], is_first: bool) 
     if provider := providers.key_to_offer(settings.config):
         answer = await desk.ask(_offer(provider))
         if answer == "use":
-            await _use(desk, Choice(provider.small, provider.large))
-            return
+            offered = Choice(provider.small, provider.large)
+            if choice := await _tried(desk, provider.title, offered):
+                await _use(desk, choice)
+                return
         if answer == "decline":
             with look.errors_noted(desk):
                 _adopt_config(desk, providers.decline(settings.config))
@@ -59,8 +64,8 @@ def _offer(provider: Provider) -> Menu:
     small, large = (name.split("/")[-1] for name in (provider.small, provider.large))
     words = (
         f"{provider.variable} is set. With it, Meadow would ask {small} first and {large} on "
-        f"doubt, at your expense.\n\n{provider.title} would be sent {WHAT_IS_SENT}. Nothing is "
-        "sent until you ask a question, and you will not be asked this again."
+        f"doubt, at your expense.\n\n{provider.title} would be sent {WHAT_IS_SENT}. Each model "
+        "is tried now with one short line. Nothing about your data is sent until you ask."
     )
     return Menu(
         f"Use your {provider.title} key?",
@@ -99,26 +104,26 @@ async def _hosted(desk: Desk) -> Choice | None:
     if title is None:
         return None
     provider = known.get(title, Provider("The provider", "", "", ""))
-    in_variable = bool(provider.variable and os.environ.get(provider.variable))
+    needs_key = bool(provider.variable and not os.environ.get(provider.variable))
 
     def try_out(job: Job) -> Choice:
-        key, small, large = job.texts
-        if not small or not (key or in_variable):
-            raise MeadowError("Give the key, and a model as provider/name.")
-        job.report("Trying the key…")
+        key, small, large = ["", *job.texts] if provider.sign_in else job.texts
+        if not small:
+            raise MeadowError("Give a model, as provider/name.")
+        if needs_key and not key:
+            raise MeadowError("Give the key.")
+        job.report("Trying the models…")
         choice = Choice(small, large, key=key)
         choice.try_out(job.cancel)
         return choice
 
-    words = (
-        f"{provider.title} will be sent {WHAT_IS_SENT}. The key is tested, then kept in the system "
-        "keyring or in a file that only you can read."
-    ) + f" Leave it empty to use {provider.variable}." * in_variable
-    fields = [
-        Field("API key", is_secret=True),
-        Field("Model", provider.small),
-        Field("Large model", provider.large),
-    ]
+    words = f"{provider.title} will be sent {WHAT_IS_SENT}. {provider.sign_in or _KEY_IS_KEPT}"
+    fields = [Field("Model", provider.small), Field("Large model", provider.large)]
+    if not provider.sign_in:
+        fields.insert(0, Field("API key", is_secret=True))
+        if not needs_key:
+            own = provider.variable or "the provider's own variable or sign-in"
+            words += f" Leave it empty to use {own}."
     return await desk.ask(Form(options[title], words, fields, try_out, "tests it"))
 
 
@@ -144,12 +149,17 @@ async def _server(desk: Desk) -> Choice | None:
     address, key, names = found
     name = await desk.ask(Menu("Which model?", "", {name: name for name in names}))
     choice = Choice(f"openai/{name}", api_base=address, key=key)
+    return await _tried(desk, name, choice) if name else None
+
+
+async def _tried(desk: Desk, title: str, choice: Choice) -> Choice | None:
+    """Returns the choice once its models have answered, or None if the user goes back."""
 
     def try_out(job: Job) -> Choice:
         choice.try_out(job.cancel)
         return choice
 
-    return await desk.ask(Form(name, "Trying the model.", [], try_out)) if name else None
+    return await desk.ask(Form(title, "Trying the model.", [], try_out))
 
 
 async def _embedded(desk: Desk) -> Choice | None:
