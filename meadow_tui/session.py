@@ -36,6 +36,7 @@ class Session:
 
     def use_models_of(self, settings: Settings) -> None:
         self.conversation.use_models(settings.models)
+        self.conversation.read_ahead()
         self.settings = settings
 
     def close(self) -> None:

@@ -60,19 +60,21 @@ def written_replies(paced: bool) -> Replay:
 
 
 def _reply_to(prompt: Prompt) -> str:
-    system, asked, latest = prompt[0].content, prompt[1].content, prompt[-1].content
+    system = [part.content for part in prompt if part.role == "system"][-1]
+    said = [part.content for part in prompt if part.role != "system"]
+    asked, latest = said[0], said[-1]
     if f"# Question\n\n{QUESTION}" in asked:
         if system.startswith("You review") and _THAT_STOOD in latest and FEEDBACK in asked:
             return _GRADE
-        if system.startswith("You answer") and len(prompt) == 2:
+        if system.startswith("You answer") and len(said) == 1:
             return _PLAN
         if "# Your task: step 1" in asked and system.startswith("You write"):
-            if len(prompt) == 2:
+            if len(said) == 1:
                 return _SALES.format("", "")
             if f"The analyst says: {FEEDBACK}\n" in latest:
                 return _SALES.format(_THAT_STOOD, " that stood")
         if "# Your task: step 2" in asked and system.startswith("You write"):
-            if len(prompt) == 2:
+            if len(said) == 1:
                 return _INFLATED
             if "is inflated" in latest:
                 return _RIGHT

@@ -7,7 +7,7 @@ from meadow_agents.llm.model import Role, Usage
 from meadow_agents.llm.weights import Weights
 from meadow_agents.memory.entry import Entry
 from meadow_agents.messages import STEP_REFERENCE, Grade, Reading, Tier
-from meadow_agents.progress import Counted
+from meadow_agents.progress import Counted, Read
 from meadow_data import Finding, Result, Workspace
 from meadow_data.checks import Check
 from meadow_data.display import plural, preview
@@ -84,6 +84,8 @@ def reading(number: int, found: Reading) -> str:
 
 
 def counted(progress: Counted) -> str:
+    if isinstance(progress, Read):
+        return f"model reading, {progress.done / max(progress.total, 1):.0%}"
     return f"{progress.done:,} of {progress.total:,} {progress.what}"
 
 

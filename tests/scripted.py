@@ -92,7 +92,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.grades += [scored(reply) if isinstance(reply, int) else reply for reply in replies]
 
     def reply_to(self, request):
-        if request.text.lstrip().startswith("You review an attempt"):
+        if "You review an attempt" in request.text:
             self.critic_requests.append(request)
             return self.grades.pop(0) if self.grades else scored(9)
         with self.lock:

@@ -8,6 +8,8 @@ from meadow_agents.state import Chat, Exchange
 from meadow_data import Finding
 from meadow_data.display import quoted_rows, shorten
 
+UNREPAIRED = "unrepaired"
+
 _ATTEMPT_CHARS = 3_000
 
 
@@ -57,15 +59,38 @@ def _whole(exchange: Exchange, branch: Chat) -> Iterator[Message]:
 def best_attempt(attempts: Sequence[Reply], ending: Message) -> Reply:
     """Labelled as unconfirmed. On a tie Sage's wins, then fewer warnings, then the later."""
 
-    def merit(reply: Reply) -> tuple[int, bool, int]:
+    def standing(reply: Reply) -> tuple[int, bool, int]:
         return reply.score, reply.tier == "sage", -len(reply.warnings)
 
-    best = max(reversed(attempts), key=merit)
+    best = max(reversed(attempts), key=standing)
     among = f" It is the best of {len(attempts)} attempts." if len(attempts) > 1 else ""
     ran_its_course = ending.sender == "critic" and attempts[-1].score > 0
     is_said = ran_its_course or (best.grade and ending.headline == best.grade.critique)
     stopped = "" if is_said else f" The search for a better one stopped: {ending.headline}"
     return _unconfirmed(best, among + stopped)
+
+
+def best_standby(exchange: Exchange, chat: Chat, ending: Message) -> tuple[Reply, str] | None:
+    """Of the replies that ran before a repair, the best, with the executor that objected to it."""
+    if chat.reply and is_unrepaired(chat.reply):
+        return None
+    branches = [b for b in exchange.chats[chat.round_start :] if b.label == chat.label]
+    ran = [(branch.standby, branch.supervisor) for branch in branches if branch.standby]
+    if not ran:
+        return None
+    reply, objector = min(ran, key=lambda pair: merit(pair[0]))
+    message = f"Unconfirmed: this query was doubted, and no better one came. {ending.headline}"
+    finding = Finding(UNREPAIRED, "warning", message, message)
+    return replace(reply, findings=(*reply.warnings, finding, *reply.notes)), objector
+
+
+def is_unrepaired(reply: Reply) -> bool:
+    return any(finding.rule == UNREPAIRED for finding in reply.findings)
+
+
+def merit(reply: Reply) -> tuple[bool, int]:
+    """Less is better: a result with rows, then few warnings."""
+    return reply.result is not None and not reply.result.rows, len(reply.warnings)
 
 
 def _unconfirmed(attempt: Reply, more: str = "") -> Reply:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -43,21 +43,10 @@ class Briefing:
     room: float
     """The share of the usual history that there is room for."""
 
-    def prompt(self, instructions: str, about: str = "") -> Prompt:
+    def conversation(self, about: str = "") -> list[PromptPart]:
         """With `about`, the model is an onlooker: it is shown that in place of the chat."""
-        parts = [
-            PromptPart("system", instructions),
-            PromptPart("user", self._sections(bool(about))),
-        ]
-        parts += [PromptPart("user", about)] if about else self._dialogue()
-        # Some providers insist that roles alternate, and that the user speaks last.
-        merged = [
-            PromptPart(role, "\n\n".join(part.content for part in run))
-            for role, run in groupby(parts, key=lambda part: part.role)
-        ]
-        if merged[-1].role == "assistant":
-            merged.append(PromptPart("user", "Follow your instructions for the reply above."))
-        return tuple(merged)
+        rest = [PromptPart("user", about)] if about else self._dialogue()
+        return [PromptPart("user", self._sections(bool(about))), *rest]
 
     def _dialogue(self) -> Iterator[PromptPart]:
         own, *branches = self.state.open_chats[_own_chats(self.state) :]
@@ -171,6 +160,27 @@ class Briefing:
 
     def _fewer(self, count: int) -> int:
         return math.ceil(count * self.room)
+
+
+def as_prompt(system: Sequence[str], parts: Iterable[PromptPart]) -> Prompt:
+    """Some providers insist that roles alternate, and that the user speaks last."""
+    merged = [
+        PromptPart(role, "\n\n".join(part.content for part in run))
+        for role, run in groupby(parts, key=lambda part: part.role)
+    ]
+    if merged[-1].role == "assistant":
+        merged.append(PromptPart("user", "Follow your instructions for the reply above."))
+    return (*(PromptPart("system", text) for text in system if text), *merged)
+
+
+def topic(state: State) -> tuple[str, list[str]]:
+    """The words that say what the work is about, and the tables that it is known to need."""
+    exchange = state.current
+    chosen = [name for _, reply in exchange.finished_steps() for name in reply.tables]
+    # A follow-up rarely names the tables that it needs.
+    recent = [name for shared in views_in_force(state)[-2:] for name in shared.view.reads]
+    said = [exchange.question, task_of(state), *(message.text for _, message in exchange.feedback)]
+    return "\n".join(dict.fromkeys(said)), chosen + recent
 
 
 def views_in_force(state: State) -> list[SharedView]:

@@ -31,6 +31,7 @@ from meadow_agents.llm.roles import cast
 from meadow_agents.memory.examples import WorkedExample, read_examples
 from meadow_agents.memory.store import Memory, open_memory
 from meadow_agents.outcome import answer_so_far
+from meadow_agents.prefix import read_ahead
 from meadow_agents.progress import Called, Notice, Progress
 from meadow_agents.prompts import Prompts
 from meadow_agents.resources import Effort, Resources, Thinking
@@ -39,6 +40,7 @@ from meadow_agents.state import State
 from meadow_agents.steering import require_possible
 from meadow_agents.team import assemble
 from meadow_data import Workspace
+from meadow_data.background import in_background
 from meadow_data.notices import take_notices
 
 
@@ -174,6 +176,10 @@ class Conversation:
             self.replay(saved.events)
             self._resources.client.finished = {call.cache_key: call.reply for call in saved.unused}
         self._log = log
+
+    def read_ahead(self) -> None:
+        """Let an embedded model read the schema in the background, while the user types."""
+        in_background(lambda: read_ahead(self._resources))
 
     def use_models(self, models: Mapping[str, Model]) -> None:
         self._resources.models = cast(None, {role: models.get(role) for role in ROLES})

@@ -39,6 +39,25 @@ class BranchOpened:
     handler: str
     purpose: Purpose = "repair"
     """Before a takeover, the branches that are open close as failed."""
+    standby: Reply | None = None
+    """The reply ran, and can stand like this if the repair comes to nothing."""
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """An executor repairs a reply itself, in a branch that opens and closes at once."""
+
+    objection: Message
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class FellBack:
+    """The repairs have failed. A reply that ran goes on to the executors that are left."""
+
+    reply: Reply
+    accepted: int
+    closing: Message
 
 
 @dataclass(frozen=True)
@@ -185,6 +204,8 @@ Event = (
     Asked
     | StepOpened
     | BranchOpened
+    | Replaced
+    | FellBack
     | Instructed
     | ModelCalled
     | Replied

@@ -21,8 +21,14 @@ def fold(state: State, event: events.Event) -> State:
     match event:
         case events.StepOpened(label, handler, instruction):
             return _open_step(state, chat, label, handler, instruction)
-        case events.BranchOpened(objection, handler, purpose):
-            return _open_branch(state, objection, handler, purpose)
+        case events.BranchOpened(objection, handler, purpose, standby):
+            return _with_chat(_open_branch(state, objection, handler, purpose), standby=standby)
+        case events.Replaced(objection, reply):
+            state = _open_branch(state, objection, objection.sender, "repair")
+            state = _reply(state, _signed(reply, chat))
+            return _hand_up(state, state.open_chats[-1])
+        case events.FellBack(reply, accepted, closing):
+            return _with_chat(_settle(state, reply, closing), accepted=accepted, settled=False)
         case events.Instructed(message):
             return _instruct(_note_rejection(state), message)
         case events.ModelCalled(call):

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from meadow_agents import events
 from meadow_agents.agents.sql import TypedSql
-from meadow_agents.attempts import best_attempt, with_readings
+from meadow_agents.attempts import best_attempt, best_standby, with_readings
 from meadow_agents.events import Event
 from meadow_agents.executors.python import RunPython
 from meadow_agents.fold import fold
@@ -18,7 +18,7 @@ from meadow_agents.messages import Message, Reply
 from meadow_agents.outcome import with_inherited_doubts
 from meadow_agents.resources import Resources
 from meadow_agents.roles import Agent, Executor, Verdict
-from meadow_agents.state import Purpose, State
+from meadow_agents.state import Chat, Purpose, State
 from meadow_agents.turn import Turn
 from meadow_data import Cancelled, MeadowError, SourceError
 
@@ -33,7 +33,8 @@ class Move:
         self._resources = resources
         self._meter = meter
         self._turn = Turn(state, resources, meter, self._candidate)
-        self._agent, self._executors = _handler(state, root)
+        self._root = root
+        self._agent, self._executors = _handler(state.open_chats, root)
 
     def make(self, index_by: float | None) -> list[Event]:
         try:
@@ -63,6 +64,9 @@ class Move:
                 return [events.Stalled(redact(verdict.reason))]  # No model repairs it unasked.
             if verdict.kind == "accept":
                 return [events.Accepted(executor.name, verdict.reply or chat.reply)]
+            if verdict.kind == "replace" and verdict.reply:
+                objection = Message("objection", executor.name, verdict.reason)
+                return [events.Replaced(objection, verdict.reply)]
             if not (executor.grades and verdict.reply) or chat.reply.grade:
                 return [self._object(verdict, executor)]
             attempted = events.Attempted(verdict.reply)
@@ -91,7 +95,8 @@ class Move:
         goes_on = chat.kind == "branch" and chat.purpose == purpose
         if executor.helper or not goes_on or chat.handler != self._state.open_chats[-2].handler:
             handler = executor.helper.name if executor.helper else chat.handler
-            return events.BranchOpened(objection, handler, purpose)
+            standby = verdict.reply if verdict.reply and verdict.reply.result else None
+            return events.BranchOpened(objection, handler, purpose, standby)
         if sum(m.sender == executor.name for m in chat.messages) < executor.max_retries:
             return events.Instructed(objection)
         attempts = 1 + sum(message.kind == "reply" for message in chat.messages)
@@ -107,21 +112,25 @@ class Move:
         by_model = any(
             c.reply and c.reply.tier in ROLES for c in chats[chats.index(self._state.task_chat) :]
         )
-        if self._turn.role == SAGE or self._turn.thinking.effort == "fast" or not by_model:
-            return None
-        return events.BranchOpened(why, SAGE, "takeover")
+        may_escalate = by_model and self._turn.can_escalate
+        return events.BranchOpened(why, SAGE, "takeover") if may_escalate else None
 
     def _settle(self, why: Message) -> Event | None:
-        attempts = self._state.task_chat.attempts
-        return events.Settled(best_attempt(attempts, why), why) if attempts else None
+        task, chats = self._state.task_chat, self._state.open_chats
+        if task.attempts:
+            return events.Settled(best_attempt(task.attempts, why), why)
+        standby = best_standby(self._state.current, task, why)
+        names = [each.name for each in _handler(chats[: chats.index(task) + 1], self._root)[1]]
+        if standby is None or standby[1] not in names:
+            return None
+        return events.FellBack(standby[0], names.index(standby[1]) + 1, why)
 
     def _without_model(self, error: ModelError) -> Event:
         why = Message("failure", self._chat.handler, redact(str(error)))
-        if self._state.task_chat.attempts:
-            may_go_on = not isinstance(error, CapReached)
-            handed = self._take_over(replace(why, kind="objection")) if may_go_on else None
-            if event := handed or self._settle(why):
-                return event
+        may_go_on = self._state.task_chat.attempts and not isinstance(error, CapReached)
+        handed = self._take_over(replace(why, kind="objection")) if may_go_on else None
+        if event := handed or self._settle(why):
+            return event
         before = [c.messages[0].headline for c in self._state.open_chats if c.purpose == "takeover"]
         said = "\nSage could not take over: ".join([*before, why.text])
         return events.Stalled(said, isinstance(error, ModelSetupError), may_pass=error.may_pass)
@@ -138,7 +147,7 @@ class Move:
         chats[self._chat.id] = replace(self._chat, messages=self._chat.messages[:-1], reply=None)
         exchange = replace(self._state.current, chats=tuple(chats))
         state = replace(self._state, exchanges=(*self._state.exchanges[:-1], exchange))
-        turn = Turn(state, self._resources, meter, self._candidate)
+        turn = Turn(state, self._resources, meter, self._candidate, rival=self._chat.reply)
         first = reply = _reply_of(self._agent, turn, meter)
         for executor in self._executors[: self._chat.accepted]:
             verdict = executor.review(reply, turn)
@@ -156,10 +165,10 @@ def _reply_of(agent: Agent, turn: Turn, meter: Meter) -> Reply:
     return replace(reply, tier=reply.tier or (meter.calls[-1].role if meter.calls else None))
 
 
-def _handler(state: State, root: Agent) -> tuple[Agent, Sequence[Executor]]:
-    """The active chat's agent, and the executors that its replies must pass."""
+def _handler(chats: Sequence[Chat], root: Agent) -> tuple[Agent, Sequence[Executor]]:
+    """The innermost chat's agent, and the executors that its replies must pass."""
     agent, executors = root, root.executors
-    for parent, chat in pairwise(state.open_chats):
+    for parent, chat in pairwise(chats):
         if chat.kind == "step":
             agent = {member.name: member for member in agent.agents}[chat.handler]
             executors = agent.executors
@@ -170,7 +179,7 @@ def _handler(state: State, root: Agent) -> tuple[Agent, Sequence[Executor]]:
         else:
             # A repair must satisfy the objector and all before it. The rest follow.
             executors = executors[: parent.accepted + 1]
-    reply = state.open_chats[-1].reply
+    reply = chats[-1].reply
     if reply and reply.tier == "user":
         executors = _FOR_OWN_PYTHON if reply.code else TypedSql.executors
     return agent, executors

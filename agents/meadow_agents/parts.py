@@ -2,6 +2,8 @@
 
 PARTS = {
     "reask": "Ask again when a query is missing or fails.",
+    "mending": "Mend a query in code, where exactly one mend fits.",
+    "second_opinion": "Draw further candidates when a small model's query is in doubt.",
     "empty_debugger": "Look into an empty result.",
     "attribute_detector": "Offer the planner this agent.",
     "schema_cleaner": "Offer the planner this agent.",

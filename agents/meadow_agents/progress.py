@@ -36,6 +36,11 @@ class Reasoned(Counted):
 
 
 @dataclass(frozen=True)
+class Read(Counted):
+    """How much of a prompt the embedded model has read."""
+
+
+@dataclass(frozen=True)
 class Called:
     """A call has ended. Its event follows when the move that made it is done."""
 

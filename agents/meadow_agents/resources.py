@@ -6,12 +6,17 @@ from typing import Literal, get_args
 
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import Model, Role, Usage
+from meadow_agents.llm.style import is_small
 from meadow_agents.memory.examples import WorkedExample
 from meadow_agents.memory.store import Memory
 from meadow_agents.prompts import Prompts
 from meadow_data import MeadowError, Workspace
 
 Effort = Literal["fast", "auto", "careful"]
+
+CONTEXT_CHARS = 12_000
+
+_REPLACED_BY_COMPACT = ("lead_planner", "sql", "query_guide", "python", "solver")
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,12 @@ class Resources:
     def rules(self) -> tuple[str, ...]:
         remembered = self.memory.rules if self.memory else ()
         return tuple(dict.fromkeys([*remembered, *self.given_rules]))
+
+    def is_compact(self, model: Model | None) -> bool:
+        """Left to choose, it never passes over a template that the user has written."""
+        if model is None or not is_small(model):
+            return False
+        return model.prompt_style == "compact" or not self.prompts.has_own(*_REPLACED_BY_COMPACT)
 
     @property
     def cap(self) -> Usage:

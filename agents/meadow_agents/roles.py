@@ -26,9 +26,12 @@ class Agent(ABC):
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: Literal["accept", "retry", "fail", "escalate"]
+    kind: Literal["accept", "retry", "fail", "escalate", "replace"]
     reply: Reply | None = None
-    """With an objection: the reply as it could stand if nothing better comes."""
+    """With an objection: the reply as it could stand if nothing better comes.
+
+    With "replace": the executor's own repair, which takes the reply's place for `reason`.
+    """
     reason: str = ""
     advice: str = ""
 

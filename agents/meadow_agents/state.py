@@ -58,6 +58,8 @@ class Chat:
     needs_setup: bool = False
     purpose: Purpose = "repair"
     """For a branch."""
+    standby: Reply | None = None
+    """For a branch: the reply that was objected to, if it ran."""
     attempts: tuple[Reply, ...] = ()
     """Replies that ran and did not pass the critic, since the supervisor last spoke."""
     round_start: int = 0

@@ -6,20 +6,21 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from meadow_agents.briefing import Briefing, task_of, views_in_force
+from meadow_agents.briefing import Briefing, as_prompt, task_of, topic
 from meadow_agents.concurrently import concurrently
 from meadow_agents.llm.errors import NO_MODEL, ModelError, ModelSetupError, PromptTooLong
 from meadow_agents.llm.meter import Meter
-from meadow_agents.llm.model import Model, Prompt, Role
+from meadow_agents.llm.model import FREE, Model, Prompt, PromptPart, ReplyShape, Role
 from meadow_agents.memory.store import Memory
 from meadow_agents.messages import Message, Reply, Step
 from meadow_agents.parsing.text import without_reasoning
+from meadow_agents.prefix import compact_prefix, full_prefix, outline_chars, stored_values
 from meadow_agents.progress import Counted, Notice
-from meadow_agents.resources import Resources, Thinking
+from meadow_agents.resources import CONTEXT_CHARS, Resources, Thinking
 from meadow_agents.state import Chat, State
 from meadow_data import Finding
+from meadow_data.context.outline import Outline
 
-_CONTEXT_CHARS = 12_000
 _LEAST_CONTEXT_CHARS = 600
 _CANDIDATE_TEMPERATURE = 0.8
 
@@ -31,13 +32,20 @@ class Turn:
         resources: Resources,
         meter: Meter,
         make_candidate: Callable[[Meter], Reply | None],
+        rival: Reply | None = None,
     ) -> None:
+        self.rival = rival
+        """For a further candidate: the first reply."""
         self.workspace = resources.workspace
         self.max_rows = resources.max_rows
         self.resources = resources
         self.meter = meter
         self._state = state
         self._make_candidate = make_candidate
+
+    @property
+    def state(self) -> State:
+        return self._state
 
     @property
     def question(self) -> str:
@@ -138,10 +146,26 @@ class Turn:
     @property
     def context_chars(self) -> int:
         """How much about the database a prompt has room for."""
-        return self.resources.context_chars.get(self.model(), _CONTEXT_CHARS)
+        return self.resources.context_chars.get(self.model(), CONTEXT_CHARS)
 
     def model(self, role: Role | None = None) -> Model | None:
         return self.resources.models.get(role or self.role)
+
+    def is_compact(self, role: Role | None = None) -> bool:
+        """Whether the role's model is given the prompts for a small one."""
+        return self.resources.is_compact(self.model(role))
+
+    def is_same_small_model(self, role: Role) -> bool:
+        """Whether turning to that role would only be asking the present small model again."""
+        own, other = self.model(), self.model(role)
+        if own is None or other is None or not (self.is_compact() and self.is_compact(role)):
+            return False
+        return (own.name, own.api_base) == (other.name, other.api_base)
+
+    @property
+    def can_escalate(self) -> bool:
+        is_allowed = self.role != "sage" and self.thinking.effort != "fast"
+        return is_allowed and not self.is_same_small_model("sage")
 
     def prompt(self, name: str, **values: object) -> str:
         """One of the prompt templates, filled in."""
@@ -155,33 +179,80 @@ class Turn:
         Besides the instructions it is shown the schema, the views, the question, the user's
         rules and feedback, earlier steps' output, the task, and this chat so far or else `about`.
         """
+        return self.ask_shaped(instructions, FREE, role, schema, about)
+
+    def ask_shaped(
+        self,
+        instructions: str,
+        shape: ReplyShape,
+        role: Role | None = None,
+        schema: bool = True,
+        about: str = "",
+    ) -> str:
         role = self.role if role is None or (role == "planner" and self._state.taken_over) else role
+        is_compact, has_schema = self.is_compact(role), schema and not self.is_problem
+
+        def build(limit: int) -> Prompt:
+            room = limit / CONTEXT_CHARS / (3 if is_compact else 1)
+            said = Briefing(self._state, self.resources, self.private, room).conversation(about)
+            if not has_schema:
+                return as_prompt([instructions], said)
+            if is_compact:
+                outline = self.outline(limit)
+                job = PromptPart("user", "\n\n".join([instructions, *stored_values(outline)]))
+                return as_prompt([compact_prefix(self.resources, outline)], [job, *said])
+            words, tables = topic(self._state)
+            context = self.workspace.context(words, limit, tables=tables)
+            own = f"{instructions}\n{context.values}".strip()
+            return as_prompt([full_prefix(context), own], said)
+
+        return self.send_fitting(build, role, shape)
+
+    def outline(self, limit: int | None = None) -> Outline:
+        """What a small model is shown of the database."""
+        words, tables = topic(self._state)
+        return self.workspace.outline(
+            words, outline_chars(limit or self.context_chars), tables=tables
+        )
+
+    def send_fitting(
+        self,
+        build: Callable[[int], Prompt],
+        role: Role,
+        shape: ReplyShape,
+        meter: Meter | None = None,
+    ) -> str:
+        """`build` is given the room for the database, which shrinks until the prompt fits."""
         model, limits = self.require_model(role), self.resources.context_chars
         while True:
-            limit = limits.get(model, _CONTEXT_CHARS)
-            context = self._context(limit) if schema and not self.is_problem else ""
-            briefing = Briefing(self._state, self.resources, self.private, limit / _CONTEXT_CHARS)
-            system = f"{instructions}\n\n# Database\n\n{context}" if context else instructions
+            limit = limits.get(model, CONTEXT_CHARS)
+            prompt = build(limit)
             try:
-                return self.send(briefing.prompt(system, about), role)
+                return self.send(prompt, role, meter, shape)
             except PromptTooLong:
                 if limit <= _LEAST_CONTEXT_CHARS:
                     limits.pop(model, None)  # It was not the schema that was too long.
                     raise
-                limits[model] = max(_LEAST_CONTEXT_CHARS, min(limit, len(context) or limit) // 2)
+                limits[model] = max(_LEAST_CONTEXT_CHARS, min(limit, len(prompt[0].content)) // 2)
                 self.meter.report(
                     Notice(f"The prompt was too long for {model.name}. Sending less.")
                 )
 
-    def send(self, prompt: Prompt, role: Role | None = None, meter: Meter | None = None) -> str:
+    def send(
+        self,
+        prompt: Prompt,
+        role: Role | None = None,
+        meter: Meter | None = None,
+        shape: ReplyShape = FREE,
+    ) -> str:
         """The reply to exactly this prompt."""
         role, meter = role or self.role, meter or self.meter
         model = self.require_model(role)
         if meter.sample and model.temperature is not None:
             model = replace(model, temperature=max(model.temperature, _CANDIDATE_TEMPERATURE))
-        return without_reasoning(self.resources.client.ask(role, model, prompt, meter))
+        return without_reasoning(self.resources.client.ask(role, model, prompt, meter, shape))
 
-    def candidates(self, count: int) -> Sequence[Reply]:
+    def candidates(self, count: int, first: int = 1) -> Sequence[Reply]:
         """Further replies to this task, made at once. Those that fail are left out."""
 
         def make(sample: int) -> Reply | None:
@@ -190,21 +261,12 @@ class Turn:
             return None
 
         def report(done: int) -> None:
-            self.meter.report(Counted("candidates", 1 + done, 1 + count))
+            self.meter.report(Counted("candidates", first + done, first + count))
 
-        jobs = [partial(make, sample) for sample in range(1, count + 1)]
+        jobs = [partial(make, sample) for sample in range(first, first + count)]
         return [reply for reply in concurrently(jobs, count, self.cancel, report) if reply]
 
     def require_model(self, role: Role | None = None) -> Model:
         if model := self.model(role):
             return model
         raise ModelSetupError(NO_MODEL)
-
-    def _context(self, max_chars: int) -> str:
-        exchange = self._state.current
-        chosen = [name for _, reply in exchange.finished_steps() for name in reply.tables]
-        # A follow-up rarely names the tables that it needs.
-        recent = [name for shared in views_in_force(self._state)[-2:] for name in shared.view.reads]
-        said = [self.question, self.task, *(message.text for _, message in exchange.feedback)]
-        words = "\n".join(dict.fromkeys(said))
-        return self.workspace.context(words, max_chars, tables=chosen + recent).text

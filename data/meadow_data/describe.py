@@ -1,4 +1,4 @@
-"""A plain sentence on what a query does, read off the query itself."""
+"""A plain sentence on what a query does, and a name for its result, read off the query itself."""
 
 from sqlglot import exp
 
@@ -38,3 +38,19 @@ def describe(sql: str, dialect: str) -> str:
     if (limit := tree.args.get("limit")) and limit.expression:
         parts.append(f"limited to {listed([limit.expression])}")
     return ", ".join(parts) + "."
+
+
+def name_for(sql: str, dialect: str) -> str:
+    """Words such as "sum total by country". Empty if the query does not show any."""
+    tree = try_parse(sql, dialect)
+    if not isinstance(tree, exp.Query) or not (tables := outside_tables(tree, dialect)):
+        return ""
+    subject = tables[0].name
+    if measure := next((node for node in tree.selects if node.find(exp.AggFunc)), None):
+        call, column = measure.find(exp.AggFunc) or measure, measure.find(exp.Column)
+        subject = measure.alias or f"{call.key} {column.name if column else subject}"
+    elif len(tree.selects) == 1 and tree.selects[0].output_name not in ("", "*"):
+        subject += f" {tree.selects[0].output_name}"
+    group = tree.args.get("group") or tree.args.get("order")
+    key = group.find(exp.Column) if group else None
+    return f"{subject} by {key.name}" if key and key.name not in subject else subject

@@ -26,6 +26,7 @@ _MISSING_TABLE = re.compile(
     r'|Table with name "?(.+?)"? does not exist'
 )
 _ENGINES_GUESS = re.compile(r'\s*Did you mean ".*"\?')
+_OUR_HINT = re.compile(r"\. The (nearest (column|table) is|tables are:) .*")
 _NEAR_ENOUGH = 60
 _CANDIDATES = 8
 
@@ -35,14 +36,23 @@ WITHHELD = (
 )
 
 
+def missing_column(message: str) -> str | None:
+    found = _MISSING_COLUMN.search(_OUR_HINT.sub("", message))
+    return next(filter(None, found.groups())) if found else None
+
+
+def missing_table(message: str) -> str | None:
+    found = _MISSING_TABLE.search(_OUR_HINT.sub("", message))
+    return next(filter(None, found.groups())) if found else None
+
+
 def explained(error: QueryError, sql: str, dialect: str, index: Index, private: bool) -> QueryError:
     if isinstance(error, DataError):
         return DataError(WITHHELD) if private else error
     message, hint = without_enum_values(str(error)) if private else str(error), ""
-    if found := _MISSING_COLUMN.search(message):
-        hint = _column_hint(next(filter(None, found.groups())), sql, dialect, index)
-    elif (found := _MISSING_TABLE.search(message)) and index.schema.tables:
-        missing = next(filter(None, found.groups()))
+    if column := missing_column(message):
+        hint = _column_hint(column, sql, dialect, index)
+    elif (missing := missing_table(message)) and index.schema.tables:
         # DuckDB's own guess may be a system table, or a second name for a sheet.
         message, tables = _ENGINES_GUESS.sub("", message), index.schema.tables
         nearest = max(tables, key=lambda table: _likeness(missing, table.bare_name))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from sqlglot import exp
@@ -16,6 +17,7 @@ from meadow_data.checks.finding import note
 from meadow_data.connectors import connect
 from meadow_data.connectors.base import Connector
 from meadow_data.context.builder import Context
+from meadow_data.context.outline import Outline
 from meadow_data.display import unmarked
 from meadow_data.errors import MeadowError, QueryError
 from meadow_data.files.options import ReadOptions
@@ -23,17 +25,19 @@ from meadow_data.hints import explained
 from meadow_data.index import Index, Indexes, NotReady, waiting_until
 from meadow_data.joins.model import Join
 from meadow_data.local.rows import LocalRows
+from meadow_data.mending import Knowledge, Mended, Mender, Reach
 from meadow_data.names import distinct_names, quote
 from meadow_data.profile.model import TableProfile
 from meadow_data.reader import Reader
 from meadow_data.results import Result, RowStream
-from meadow_data.schema import Schema
+from meadow_data.schema import Column, Schema, Table
 from meadow_data.sources import identity, title
 from meadow_data.statement import without_terminator
 from meadow_data.views import View, Views, names_its_columns, names_read, view_name
 
 _ROWS_CHECKED = 1_000
 _SECONDS_FOR_COPIES = 2.0
+_LONGEST_MENDED = 10_000
 
 LOCAL_ROWS = note(
     "This uses rows that Python or a model made. Only Meadow holds them, as they were when made, "
@@ -267,6 +271,10 @@ class Workspace:
         """What a model needs to know for this question. `tables` come before all others."""
         return self._index.builder(self._shows_profile).build(question, max_chars, tables)
 
+    def outline(self, question: str, max_chars: int, *, tables: Sequence[str] = ()) -> Outline:
+        """As `context`, for a small model."""
+        return self._index.builder(self._shows_profile).outline(question, max_chars, tables)
+
     def describe_table(self, name: str, max_chars: int = 4_000) -> str:
         """One table as a context shows it in full."""
         return self._index.builder(self._shows_profile).describe(self.schema[name].name, max_chars)
@@ -293,6 +301,25 @@ class Workspace:
                 return review(sql, result, self._reader, self._index, seconds)
             found = review(sql, result, self._reader, self._index, seconds + _SECONDS_FOR_COPIES)
             return replace(found, findings=(*found.findings, LOCAL_ROWS))
+
+    def mend(
+        self, sql: str, outcome: Result | QueryError, *, max_rows: int, reach: Reach = "values"
+    ) -> Mended | None:
+        """The query with its slips mended, and its rows. `outcome` is what it gave as it is."""
+        with self.session():
+            if len(sql) > _LONGEST_MENDED:
+                return None
+            shared = [
+                Table(view.name, tuple(Column(c, "") for c in view.columns), dialect=self.dialect)
+                for view in self.views
+            ]
+            schema = replace(self.schema, tables=(*self.schema.tables, *shared))
+            seconds = self._check_timeout + self._reader.connector.allowance.check_seconds
+            seconds = max(seconds, outcome.seconds if isinstance(outcome, Result) else 0)
+            probe = partial(self._reader.read, max_rows=_ROWS_CHECKED, seconds=seconds)
+            known = Knowledge(schema, self.dialect, self._index, self.private, probe)
+            run = partial(self.run, max_rows=max_rows)
+            return Mender(known, run, self.review, reach).mend(sql, outcome)
 
     def _recall(self, sql: str) -> Result | None:
         last, version = self._last_run, self._reader.connector.version()

@@ -14,10 +14,11 @@ from textual.worker import Worker
 
 from meadow_agents import Conversation
 from meadow_agents.commands import Ask, Choose, Command, Order, Say, parse_command
+from meadow_agents.llm.embedded import reading_progress
 from meadow_agents.progress import Notice
 from meadow_data import MeadowError
 from meadow_data.schema import Schema
-from meadow_tui import tour
+from meadow_tui import tour, wording
 from meadow_tui.app import engine, hints, look
 from meadow_tui.app.actions import Action, all_actions
 from meadow_tui.app.actions.setup import first_run
@@ -83,7 +84,7 @@ class Desk(Container):
     def on_mount(self) -> None:
         self.draw()
         self.connect(self.frame.settings)
-        self.set_interval(0.2, self._draw_indexing)
+        self.set_interval(0.2, self._draw_preparing)
 
     def on_unmount(self) -> None:
         if self.session:
@@ -236,7 +237,7 @@ class Desk(Container):
             self.prompt.border_title = title
         self.prompt.placeholder = hint.format_map(self.keys)
         self._status.show(self.scene, self.session)
-        self._draw_indexing()
+        self._draw_preparing()
         self._draw_remarks()
         self.draw_keys()
 
@@ -244,9 +245,11 @@ class Desk(Container):
         focused = self.panes.focused
         self.frame.key_line.show(hints.keys_to_show(self.scene, focused.id if focused else None))
 
-    def _draw_indexing(self) -> None:
+    def _draw_preparing(self) -> None:
         if self.session:
-            self._status.show_indexing(self.session.workspace.indexing)
+            indexing, reading = self.session.workspace.indexing, reading_progress()
+            said = wording.counted(reading) if reading else ""
+            self._status.show_preparing(wording.indexing(indexing) if indexing else said)
 
     def _draw_remarks(self) -> None:
         lines = [look.text(f"! {remark}", look.WARN) for remark in self._remarks]

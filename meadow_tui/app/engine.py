@@ -75,6 +75,7 @@ def connect(owner: DOMNode, settings: Settings) -> None:
         owner.post_message(Connected(session, workspace.schema, typed, to_download))
         if settings.has_model and not settings.is_tour:
             preload()
+            session.conversation.read_ahead()
 
     _start(owner, work)
 

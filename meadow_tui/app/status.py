@@ -17,15 +17,15 @@ class StatusLine(Widget):
         self._session: Session | None = None
         self._scene = Scene()
         self._opening = "○ opening"
-        self._indexing: tuple[int, int] | None = None
+        self._preparing = ""
 
     def show_opening(self, progress: str) -> None:
         self._opening = f"● {preview(progress, 60)}"
         self.refresh()
 
-    def show_indexing(self, progress: tuple[int, int] | None) -> None:
-        if progress != self._indexing:
-            self._indexing = progress
+    def show_preparing(self, progress: str) -> None:
+        if progress != self._preparing:
+            self._preparing = progress
             self.refresh()
 
     def show(self, scene: Scene, session: Session | None) -> None:
@@ -41,8 +41,8 @@ class StatusLine(Widget):
             left += look.text(" · auto", look.WARN)
         if talk.effort != "auto":
             left += look.text(f" · {talk.effort}", look.MUTED)
-        if self._indexing:
-            left += look.text(f" · {wording.indexing(self._indexing)}", look.MUTED)
+        if self._preparing:
+            left += look.text(f" · {self._preparing}", look.MUTED)
         spent = wording.usage(self._scene.state.usage)
         room = self.size.width - left.cell_length - len(spent) - 4
         if room < len(self._model):

@@ -127,7 +127,12 @@ model_options = together(
     ),
     _option("--api-base", "The endpoint, if not the provider's own.", metavar="URL"),
     _option("--api-key", "Used in place of the provider's usual variable.", metavar="KEY"),
-    _option("--temperature", "For sampling.  [default: 0]", type=_TEMPERATURE, metavar="X"),
+    _option(
+        "--temperature",
+        "For sampling.  [default: 0, for most models]",
+        type=_TEMPERATURE,
+        metavar="X",
+    ),
     _option("--top-p", "For sampling.  [default: the model's]", type=_TOP_P, metavar="X"),
     _option(
         "--prompt-style",
@@ -171,7 +176,7 @@ model_options = together(
     ),
     _option(
         "--model-timeout",
-        "How long to wait for a reply to begin.",
+        "How long a model may stay silent.",
         type=SECONDS,
         default=120,
         metavar="SECONDS",

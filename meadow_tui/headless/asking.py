@@ -95,6 +95,8 @@ def _progress_lines(event: events.Event, question: str) -> list[str]:
             return [f"● Sage takes over. {message.headline}"]
         case events.BranchOpened(message) | events.Instructed(message) if message.sender != "you":
             return [f"! {message.sender}: {message.headline}"]
+        case events.Replaced(message):
+            return [f"✓ {message.sender}: {message.headline}"]
         case events.Offered(reply) if len(reply.plan) > 1:
             return wording.instruction(reply.shown).split("\n")
         case events.Offered(reply) if reply.needs_approval and reply.result:

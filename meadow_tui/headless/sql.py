@@ -1,8 +1,9 @@
 """`meadow sql`: one query, checked, with no model."""
 
 from meadow_agents.answer import Answer
-from meadow_data import QueryError, Result, Workspace
+from meadow_data import Finding, QueryError, Result, Workspace
 from meadow_data.describe import describe
+from meadow_data.mending import offer
 from meadow_tui.console import write
 from meadow_tui.headless.output import STREAMED_FORMATS, deliver, export_for, tell_notes
 from meadow_tui.settings import Settings
@@ -15,8 +16,13 @@ def run_query(settings: Settings, sql: str) -> int:
         try:
             result = _run(workspace, sql, settings)
         except QueryError as error:
-            return deliver(Answer("failed", error=str(error), sql=sql), workspace, settings, False)
+            mended = workspace.mend(sql, error, max_rows=0)
+            said = f"{error}\n{offer(mended)}" if mended else str(error)
+            return deliver(Answer("failed", error=said, sql=sql), workspace, settings, False)
         review = workspace.review(sql, result)
+        is_doubted = any(finding.rule == "unmatched_literal" for finding in review.findings)
+        mended = workspace.mend(sql, result, max_rows=0) if is_doubted else None
+        offers = [Finding("mend", "note", offer(mended))] if mended else []
         answer = Answer(
             "ok",
             describe(sql, workspace.dialect),
@@ -24,7 +30,7 @@ def run_query(settings: Settings, sql: str) -> int:
             columns=result.columns,
             rows=result.rows,
             truncated=result.truncated,
-            findings=review.findings,
+            findings=(*review.findings, *offers),
             checks=review.checks,
         )
         return deliver(

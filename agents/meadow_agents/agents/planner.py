@@ -8,13 +8,18 @@ from meadow_agents.agents.python import PythonWriter
 from meadow_agents.agents.recall import Recall, recalled
 from meadow_agents.agents.schema_guide import SchemaGuide
 from meadow_agents.agents.sql import SqlWriter, TypedSql, typed_sql
-from meadow_agents.executors.explore import MAX_PROBES
+from meadow_agents.compact.query import ask_for_query
+from meadow_agents.compact.routing import route, wants_steps
+from meadow_agents.executors.explore import MAX_PROBES, Explore
 from meadow_agents.executors.plan import Constraint, ReadPlan
-from meadow_agents.llm.model import Role
+from meadow_agents.llm.model import ReplyShape, Role
 from meadow_agents.messages import Reply, Step
+from meadow_agents.parsing.echo import without_echo
 from meadow_agents.parsing.plan import announces_plan
 from meadow_agents.roles import Agent
 from meadow_agents.turn import Turn
+
+_PLAN = ReplyShape("Plan:\n1. [", "\n\n", 240)
 
 
 class Planner(Agent):
@@ -32,7 +37,11 @@ class Planner(Agent):
         return self._plan(turn, "planner")
 
     def _plan(self, turn: Turn, role: Role) -> str:
-        return turn.ask_model(self._instructions(turn, "plan_form"), role=role)
+        if not turn.is_compact(role):
+            return without_echo(turn.ask_model(self._instructions(turn, "plan_form"), role=role))
+        is_general = self._prompt == "planner"
+        form = self._instructions(turn, "plan_form") if is_general else turn.prompt("compact_plan")
+        return turn.ask_shaped(form, _PLAN, role)
 
     def _instructions(self, turn: Turn, plan_form: str) -> str:
         return turn.prompt(
@@ -62,16 +71,33 @@ class LeadPlanner(Planner):
         "": SqlWriter.name,
     }
 
+    def __init__(self, agents: Sequence[Agent], constraints: Sequence[Constraint] = ()) -> None:
+        super().__init__(agents, constraints)
+        # A look comes before the choice of form, so that every form is still open after it.
+        self.executors = (Explore(), *self.executors)
+
     def generate_reply(self, turn: Turn) -> Reply | str:
-        if len(turn.messages) > 1 or turn.in_branch:
+        has_looked = turn.in_branch and turn.messages[0].sender == Explore.name
+        if (len(turn.messages) > 1 or turn.in_branch) and not has_looked:
+            if turn.is_compact() and not _is_planning(turn):
+                return ask_for_query(turn)
             has_own_model = turn.model("planner") != turn.model()
             return self._plan(turn, "planner" if has_own_model else turn.role)
-        if sql := typed_sql(turn):
+        if not has_looked and (sql := typed_sql(turn)):
             return Reply(f"```sql\n{sql}\n```", plan=(Step(TypedSql.name, sql),))
-        if entry := recalled(turn):
+        if not has_looked and (entry := recalled(turn)):
             return Reply(f"```sql\n{entry.sql}\n```", plan=(Step(Recall.name, turn.task),))
+        if turn.is_compact():
+            if wants_steps(turn):
+                return self._plan(turn, "planner")
+            return route(turn, self.agents) or ask_for_query(turn)
         if turn.model("planner") == turn.model() or turn.role == "sage":
             return self._plan(turn, turn.role)
-        reply = turn.ask_model(self._instructions(turn, "hand_over"))
+        reply = without_echo(turn.ask_model(self._instructions(turn, "hand_over")))
         wants_plan = announces_plan(reply) and "```sql" not in reply.lower()
         return self._plan(turn, "planner") if wants_plan else reply
+
+
+def _is_planning(turn: Turn) -> bool:
+    """The steps were asked for, or the plan reader has turned down what was given."""
+    return wants_steps(turn) or turn.in_branch

@@ -1,12 +1,17 @@
 """Agents that give a program: about the data, or for a problem that needs none."""
 
+from meadow_agents.compact.query import FENCE_END, RAN_ON
 from meadow_agents.executors.critic import Critic
 from meadow_agents.executors.explore import Explore
 from meadow_agents.executors.python import RunPython
 from meadow_agents.executors.vote import Vote
+from meadow_agents.llm.errors import ReplyTooLong
+from meadow_agents.llm.model import ReplyShape
 from meadow_agents.roles import Agent
 from meadow_agents.sandbox.data_access import MAX_ROWS
 from meadow_agents.turn import Turn
+
+_PROGRAM = ReplyShape("```python\n", FENCE_END, 600)
 
 
 class PythonWriter(Agent):
@@ -15,6 +20,8 @@ class PythonWriter(Agent):
     executors = (Explore(), RunPython(), Vote(), Critic())
 
     def generate_reply(self, turn: Turn) -> str:
+        if turn.is_compact():
+            return _ask_for_program(turn, "compact_python")
         engine, sandbox = turn.workspace.engine, turn.prompt("sandbox")
         return turn.ask_model(
             turn.prompt("python", engine=engine, sandbox=sandbox, max_rows=f"{MAX_ROWS:,}")
@@ -26,4 +33,13 @@ class Solver(Agent):
     executors = (RunPython(), Vote(), Critic())
 
     def generate_reply(self, turn: Turn) -> str:
+        if turn.is_compact():
+            return _ask_for_program(turn, "compact_solver")
         return turn.ask_model(turn.prompt("solver", sandbox=turn.prompt("sandbox")))
+
+
+def _ask_for_program(turn: Turn, template: str) -> str:
+    try:
+        return turn.ask_shaped(turn.prompt(template), _PROGRAM)
+    except ReplyTooLong:
+        return RAN_ON

@@ -5,19 +5,25 @@ from collections.abc import Collection, Sequence
 
 from sqlglot import exp
 
+from meadow_agents.compact.query import ask_for_query
 from meadow_agents.executors.check import CheckQuery
 from meadow_agents.executors.critic import Critic
 from meadow_agents.executors.empty import DebugEmptyResult
 from meadow_agents.executors.explore import MAX_PROBES, Explore
+from meadow_agents.executors.mend import RunAndOffer, RunOrMend
 from meadow_agents.executors.sql import ReadQuery, RunQuery
 from meadow_agents.executors.vote import Vote
 from meadow_agents.messages import Reply
+from meadow_agents.parsing.echo import without_echo
 from meadow_agents.parsing.sql import starts_like_sql
 from meadow_agents.roles import Agent, Executor
 from meadow_agents.turn import Turn
 from meadow_data.statement import outside_tables, try_parse
 
 _SYMBOLS = re.compile(r"[*=<>_]|\w[.(][^\W\d]")
+_QUESTION_MARK = re.compile(r"[^\W\d]{2}\?|\.\.\.\?|\d\?\s+[^\W\d]")
+_TEXT_AND_COMMENTS = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"|--.*")
+_HAS_CLAUSES = re.compile(r"(?is)^\W*(select\b|with\s+\S+\s+as\b|from\s+\S+\s+select\b)")
 _DUCKDB_STARTS = ("from", "describe", "summarize", "pivot")
 
 
@@ -28,7 +34,7 @@ class SqlWriter(Agent):
     def __init__(
         self, extra_executors: Sequence[Executor] = (), without: Collection[str] = ()
     ) -> None:
-        reader, runner = ReadQuery(), RunQuery()
+        reader, runner = ReadQuery(), RunQuery() if "mending" in without else RunOrMend()
         if "reask" in without:
             reader.max_retries = runner.max_retries = 0
         optional = {
@@ -36,23 +42,26 @@ class SqlWriter(Agent):
             "checks": CheckQuery(),
         }
         checkers = (executor for part, executor in optional.items() if part not in without)
-        self.executors = (Explore(), reader, runner, *checkers, *extra_executors, Vote(), Critic())
+        vote = Vote(on_doubt="second_opinion" not in without)
+        self.executors = (Explore(), reader, runner, *checkers, *extra_executors, vote, Critic())
 
     def generate_reply(self, turn: Turn) -> Reply | str:
         if turn.messages[-1].kind == "feedback" and (sql := typed_sql(turn)):
             return Reply(f"```sql\n{sql}\n```", sql=sql, tier="user")
+        if turn.is_compact():
+            return ask_for_query(turn)
         guide, looking = (
             turn.prompt("query_guide", engine=turn.workspace.engine),
             turn.prompt("looking", probes=MAX_PROBES),
         )
-        return turn.ask_model(turn.prompt("sql", query_guide=guide, looking=looking))
+        return without_echo(turn.ask_model(turn.prompt("sql", query_guide=guide, looking=looking)))
 
 
 class TypedSql(Agent):
     """Runs the user's own SQL as it is: no model repairs it unasked."""
 
     name = "typed sql"
-    executors = (RunQuery(), CheckQuery(objects=False))
+    executors = (RunAndOffer(), CheckQuery(objects=False))
 
     def generate_reply(self, turn: Turn) -> Reply:
         latest = turn.messages[-1].text
@@ -74,11 +83,19 @@ def typed_sql(turn: Turn) -> str | None:
     workspace = turn.workspace
     tree = try_parse(text, workspace.dialect)
     is_marked = text.endswith(";") or (start[1].isupper() and not text.isupper())
+    # A hint after a question may end in anything.
+    if (
+        _QUESTION_MARK.search(_TEXT_AND_COMMENTS.sub("", text))
+        and (tree is None or isinstance(tree, exp.Command))
+        and not start[1].isupper()
+    ):
+        return None
     has_symbols = _SYMBOLS.search(text) is not None and not text.endswith("?")
     is_query = start[1].lower() in ("select", "with")
     if tree is None or isinstance(tree, exp.Command):
         # With no model to turn to, the database's complaint is the more useful reply.
-        broken = has_symbols and (is_marked or start[1] == "select")
+        is_sentence = start[1].istitle() and not _HAS_CLAUSES.search(text)
+        broken = has_symbols and (is_marked or start[1] == "select") and not is_sentence
         return text if broken or (turn.model() is None and (is_marked or is_query)) else None
     if is_marked:
         return text

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from meadow_agents.attempts import told
+from meadow_agents.attempts import is_unrepaired, told
 from meadow_agents.executors.sql import ONE_QUERY
 from meadow_agents.messages import Reply
 from meadow_agents.roles import Executor, Verdict
@@ -37,7 +37,9 @@ class CheckQuery(Executor):
             for f in findings
             if f in checked.warnings and f.rule not in _ONLY_MARKED and f not in heard
         ]
-        if new and self._objects and not is_settled and not turn.disputed:
+        # A small model does not weigh a warning: it is asked afresh, by the vote.
+        can_answer = self._objects and not (turn.is_compact() or is_unrepaired(reply))
+        if new and can_answer and not is_settled and not turn.disputed:
             return Verdict(
                 "retry",
                 checked,

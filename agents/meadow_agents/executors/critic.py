@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from meadow_agents.attempts import told, what_it_gave
+from meadow_agents.attempts import is_unrepaired, told, what_it_gave
 from meadow_agents.llm.errors import ModelError
 from meadow_agents.llm.model import ROLES
 from meadow_agents.llm.secrets import redact
@@ -28,6 +28,8 @@ class Critic(Executor):
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if not _is_called_for(reply, turn):
             return Verdict.accept()
+        if turn.is_same_small_model("feedback"):
+            return _without_a_critic(reply, turn)
         # It has a grade already if the work was stopped just after the attempt was recorded.
         earlier = turn.attempts[:-1] if reply.grade else turn.attempts
         grade = reply.grade or _grade(reply, turn)
@@ -45,9 +47,19 @@ class Critic(Executor):
         return Verdict("retry", graded, reason, f"{_outcome(reply, turn)}\n\n{advice}")
 
 
+def _without_a_critic(reply: Reply, turn: Turn) -> Verdict:
+    """A small model's grade of its own work says nothing. Doubt goes straight to a larger one."""
+    if not (turn.can_escalate and (reply.warnings or turn.is_contested)):
+        return Verdict.accept()
+    why = told(reply.warnings[:1], turn.private) or "The last result was turned down."
+    return Verdict("escalate", replace(reply, grade=Grade(None, why)), why, _outcome(reply, turn))
+
+
 def _is_called_for(reply: Reply, turn: Turn) -> bool:
     effort = turn.thinking.effort
     if effort == "fast" or reply.tier not in ROLES or reply.plan or reply.replan:
+        return False
+    if is_unrepaired(reply):
         return False
     # No model can settle how a file was meant.
     warnings = (finding for finding in reply.warnings if finding.rule != "file_doubts")

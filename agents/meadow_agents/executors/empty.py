@@ -6,7 +6,8 @@ from dataclasses import replace
 from meadow_agents.attempts import told
 from meadow_agents.executors.check import EMPTY_RESULT
 from meadow_agents.executors.explore import MAX_PROBES, Explore, seen
-from meadow_agents.executors.sql import ReadQuery, RunQuery, keeps_query, noting
+from meadow_agents.executors.mend import RunOrMend
+from meadow_agents.executors.sql import ReadQuery, keeps_query, noting
 from meadow_agents.messages import Reply
 from meadow_agents.parsing.text import after_label
 from meadow_agents.roles import Agent, Executor, Verdict
@@ -61,7 +62,7 @@ class SameQuestion(Executor):
 
 class Debugger(Agent):
     name = "debugger"
-    executors = (Explore(), ReadDiagnosis(), RunQuery(), SameQuestion())
+    executors = (Explore(), ReadDiagnosis(), RunOrMend(), SameQuestion())
 
     def generate_reply(self, turn: Turn) -> str:
         guide = turn.prompt("query_guide", engine=turn.workspace.engine)
@@ -79,7 +80,7 @@ class DebugEmptyResult(Executor):
         result = reply.result
         if reply.sql is None or result is None or result.rows or result.truncated:
             return Verdict.accept()
-        if any(finding.rule == EMPTY_RESULT for finding in reply.findings):
+        if turn.is_compact() or any(finding.rule == EMPTY_RESULT for finding in reply.findings):
             return Verdict.accept()
         findings = turn.workspace.review(reply.sql, result).findings if self._with_clues else ()
         clues = told(

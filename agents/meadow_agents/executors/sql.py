@@ -7,10 +7,11 @@ from meadow_agents.messages import Reply
 from meadow_agents.parsing.lines import chart_asked_for, read_lines
 from meadow_agents.parsing.sql import read_query
 from meadow_agents.parsing.text import ReplyError, after_label, leading_label
+from meadow_agents.parsing.wrappers import unwrapped
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
-from meadow_data import Finding, QueryError
-from meadow_data.describe import describe
+from meadow_data import Finding, QueryError, Result
+from meadow_data.describe import describe, name_for
 from meadow_data.display import preview, shorten
 
 ONE_QUERY = "Reply with exactly one whole query in a fence marked sql, and its lines after it."
@@ -23,7 +24,7 @@ class ReadQuery(Executor):
         if refusal := cannot_answer(reply):
             return refusal
         try:
-            query = read_query(reply.text)
+            query = read_query(unwrapped(reply.text))
         except ReplyError as error:
             return Verdict.retry(str(error), ONE_QUERY)
         disputed = next((r for r in reversed(turn.disputed) if r.result), None)
@@ -85,20 +86,31 @@ class RunQuery(Executor):
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if reply.sql is None or reply.result is not None:
             return Verdict.accept()
-        workspace = turn.workspace
+        outcome: Result | QueryError
         try:
-            result = workspace.run(reply.sql, max_rows=turn.max_rows)
+            outcome = turn.workspace.run(reply.sql, max_rows=turn.max_rows)
         except QueryError as error:
+            outcome = error
+        return self._judge(reply, reply.sql, outcome, turn)
+
+    def _judge(self, reply: Reply, sql: str, outcome: Result | QueryError, turn: Turn) -> Verdict:
+        if isinstance(outcome, QueryError):
             return Verdict.retry(
-                f"The query failed: {shorten(str(error), 1_500)}", f"Correct it. {ONE_QUERY}"
+                f"The query failed: {shorten(str(outcome), 1_500)}", f"Correct it. {ONE_QUERY}"
             )
-        summary = reply.summary or describe(reply.sql, workspace.dialect)
-        name = reply.view_name or name_from(turn.task)
-        view = workspace.define_view(name, reply.sql, summary, columns=result.columns)
-        standalone = workspace.standalone(reply.sql)
-        return Verdict.accept(
-            replace(reply, summary=summary, result=result, views=(view,), standalone_sql=standalone)
-        )
+        return Verdict.accept(with_rows(reply, sql, outcome, turn))
+
+
+def with_rows(reply: Reply, sql: str, result: Result, turn: Turn) -> Reply:
+    workspace = turn.workspace
+    summary = reply.summary or describe(sql, workspace.dialect)
+    read_off = name_for(sql, workspace.dialect) if turn.is_compact() else ""
+    name = reply.view_name or read_off or name_from(turn.task)
+    view = workspace.define_view(name, sql, summary, columns=result.columns)
+    standalone = workspace.standalone(sql)
+    return replace(
+        reply, sql=sql, summary=summary, result=result, views=(view,), standalone_sql=standalone
+    )
 
 
 _FILLER = re.compile(

@@ -166,6 +166,8 @@ def _embedded_model(model: Model, request: Request, meter: Meter) -> Model:
     """Returns the model as the embedded server offers it, once the prompt is known to fit."""
     server = server_for(model.name, meter.cancel)
     server.require_room(request.prompt)
+    if request.prompt[0].role == "system":
+        server.await_prefix(request.prompt[0].content, meter.report, meter.cancel)
     return server.as_model(model)
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +13,16 @@ from typing import Any
 from meadow_agents.llm.errors import ModelSetupError, ProviderError
 from meadow_agents.llm.model import Model, Prompt
 from meadow_agents.llm.weights import Weights, is_installed, not_installed
+from meadow_agents.progress import Counted, Progress, Read
 from meadow_data import Cancelled
 from meadow_data.background import in_background
 
 _CONTEXT_TOKENS = 16_384
 _REPLY_TOKENS = 1_024
 _TEMPLATE_TOKENS = 16
+_CPU_BATCH_TOKENS = 64
+# So that a problem, or a column of judgements, does not cost the schema its place.
+_KEPT_PROMPTS_MIB = 1_024
 # Without a GPU, reading a long prompt takes minutes, and calls wait their turn.
 _SECONDS_TO_BEGIN = 1_800.0
 
@@ -35,7 +40,16 @@ class Server:
         settings.hostnames, settings.port, settings.api_keys = ["127.0.0.1"], 0, [self._key]
         settings.n_ctx, settings.n_predict, settings.n_parallel = _CONTEXT_TOKENS, _REPLY_TOKENS, 1
         settings.ui = settings.warmup = settings.endpoint_slots = False
-        settings.verbosity, settings.cache_ram_mib = -1, 0
+        settings.verbosity, settings.cache_ram_mib = -1, _KEPT_PROMPTS_MIB
+        if not _has_gpu():
+            # On a CPU, flash attention writes more slowly, and a small batch costs nothing:
+            # it lets progress be shown, and a cancel be heard, every few seconds.
+            settings.flash_attn_type = type(settings.flash_attn_type)(0)
+            settings.n_batch = settings.n_ubatch = _CPU_BATCH_TOKENS
+        self.progress: Counted | None = None
+        """How much of a prefix it has read, while it is reading one."""
+        self._prefix, self._reading = "", in_background(lambda: None)
+        self._lock = threading.Lock()
         try:
             self._server = xllamacpp.Server(settings)
         except RuntimeError:
@@ -65,14 +79,61 @@ class Server:
         if tokens + _TEMPLATE_TOKENS * len(prompt) > room:
             raise ProviderError("length", f"{tokens:,} tokens, with room for {room:,}")
 
+    def read_ahead(self, prefix: str) -> Future[None]:
+        """Have it read what the next prompts begin with, unless it has just done so."""
+        with self._lock:
+            if prefix != self._prefix:
+                self._prefix, self._reading = prefix, in_background(lambda: self._read(prefix))
+            return self._reading
+
+    def await_prefix(
+        self, prefix: str, report: Callable[[Progress], None], cancel: threading.Event
+    ) -> None:
+        """A failure is left for the call itself to meet and explain."""
+        reading, shown = self.read_ahead(prefix), None
+        while not wait([reading], 0.02).done:
+            if cancel.is_set():
+                raise Cancelled
+            if (progress := self.progress) and progress != shown:
+                report(shown := progress)
+
+    def _read(self, prefix: str) -> None:
+        messages = [{"role": "system", "content": prefix}, {"role": "user", "content": "Q"}]
+        body = {"messages": messages, "max_tokens": 1, "stream": True, "return_progress": True}
+        try:
+            with self._open("/v1/chat/completions", body) as lines:
+                for line in lines:
+                    if prefix != self._prefix:
+                        return  # Hanging up frees the server for the newer one.
+                    if b'"prompt_progress"' in line:
+                        counts = json.loads(line.removeprefix(b"data:"))["prompt_progress"]
+                        self.progress = Read("tokens read", counts["processed"], counts["total"])
+        finally:
+            self.progress = None
+
     def _ask(self, path: str, body: object = None) -> Any:
+        with self._open(path, body) as reply:
+            return json.load(reply)
+
+    def _open(self, path: str, body: object) -> Any:
         from urllib import request
 
         data = None if body is None else json.dumps(body).encode()
         headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
         sent = request.Request(self._server.listening_address + path, data, headers)
-        with request.build_opener(request.ProxyHandler({})).open(sent, timeout=60) as reply:
-            return json.load(reply)
+        return request.build_opener(request.ProxyHandler({})).open(sent, timeout=_SECONDS_TO_BEGIN)
+
+
+def _has_gpu() -> bool:
+    import xllamacpp
+
+    return any("GPU" in device["type"].name for device in xllamacpp.get_device_info())
+
+
+def reading_progress() -> Counted | None:
+    """That of an embedded model which is reading a prefix now."""
+    loaded = [s.result() for s in list(_servers.values()) if s.done() and not s.exception()]
+    return next((server.progress for server in loaded if server.progress), None)
 
 
 def server_for(name: str, cancel: threading.Event) -> Server:

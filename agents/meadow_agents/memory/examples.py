@@ -68,10 +68,13 @@ def worked_examples(problem: str, examples: Sequence[WorkedExample], count: int)
 
 
 def approved_examples(question: str, memory: Memory, workspace: Workspace, count: int) -> str:
+    return _listed(_ON_APPROVED, map(_shown, alike_entries(question, memory, workspace)), count)
+
+
+def alike_entries(question: str, memory: Memory, workspace: Workspace) -> Iterator[Entry]:
     entries = [entry for entry in memory.entries if entry.private or not workspace.private]
     ranked = (entries[place] for place in most_alike(question, [e.question for e in entries]))
-    fitting = (entry for entry in ranked if entry.misfit(workspace) is None)
-    return _listed(_ON_APPROVED, map(_shown, fitting), count)
+    return (entry for entry in ranked if entry.misfit(workspace) is None)
 
 
 def _shown(entry: Entry) -> str:

@@ -5,6 +5,7 @@ from datetime import date
 
 from meadow_agents.agents.sql import TypedSql
 from meadow_agents.executors.explore import Explore
+from meadow_agents.follow_ups import leans_on_context
 from meadow_agents.memory.entry import Entry, rules_digest
 from meadow_agents.messages import Reply
 from meadow_agents.outcome import answer_so_far
@@ -12,20 +13,6 @@ from meadow_agents.resources import Resources
 from meadow_agents.state import Exchange, State
 from meadow_data import MeadowError, Workspace
 
-_LEANS_ON_CONTEXT = re.compile(
-    r"^\W*(now|and|but|also|only|just|then|ok(ay)?|so|no|same|without|with|except|excluding|"
-    r"including|by|per|for|in|as|sort|order by|add|remove|drop|split|break|filter|limit|round|"
-    r"(what|how) about|what if)\b"
-    r"|\b(it|its|that one|those|these|them|they|their|he|she|his|her|same|instead|again|too|"
-    r"as well|above|previous|earlier|former|latter|the rest|the others?"
-    r"|this|(of|for|in|to|do|did|does|is|was|has|with|from|by) that)\b",
-    re.IGNORECASE,
-)
-_OPENS_A_QUESTION = re.compile(
-    r"\W*(how|what|which|who|when|where|why|is|are|do|does|did|list|show|give|find|count|total|"
-    r"number|average|top)\b",
-    re.IGNORECASE,
-)
 _LITERAL = re.compile(r"'%?([^'%]{2,})%?'|\b(\d{2,}(?:\.\d+)?)\b|[=<>]\s*(\d(?:\.\d+)?)\b")
 
 
@@ -109,10 +96,9 @@ def _stands_alone(state: State, place: int, before: Exchange) -> bool:
     earlier_views = {shared.view.name for shared in state.views if shared.exchange < place}
     if any(earlier_views.intersection(view.reads) for reply in replies for view in reply.views):
         return False
-    is_whole = len(words.split()) >= (3 if _OPENS_A_QUESTION.match(words) else 5)
     carried = _literals(exchange) & (_literals(before) | _cells(before))
     unexplained = [literal for literal in carried if literal not in words.casefold()]
-    return is_whole and not unexplained and not _LEANS_ON_CONTEXT.search(words)
+    return not unexplained and not leans_on_context(words)
 
 
 def _literals(exchange: Exchange) -> set[str]:

@@ -16,6 +16,11 @@ class Prompts:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self._own = _read_own(Path(folder).expanduser()) if folder else {}
 
+    def has_own(self, *names: str) -> bool:
+        """Whether the user has changed any of these."""
+        own = (name for name in names if name in self._own)
+        return any(self._own[n].template.split() != _built_in(n).template.split() for n in own)
+
     def fill(self, name: str, **values: object) -> str:
         """Raises `KeyError` if a variable is missing."""
         if own := self._own.get(name):

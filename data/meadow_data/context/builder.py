@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
+from meadow_data.context.outline import Outline, Outliner
 from meadow_data.context.ranking import TableRanker
 from meadow_data.context.render import Renderer
 from meadow_data.context.values import ValueIndex, ValueMatch
@@ -26,6 +27,8 @@ class Context:
     text: str
     tables: list[str]
     """The tables shown with their columns."""
+    values: str = ""
+    """The end of the text, which holds the stored values that the question names."""
 
 
 class ContextBuilder:
@@ -47,6 +50,7 @@ class ContextBuilder:
         self._brief = {table.name: renderer.brief(table) for table in schema.tables}
         self._terse = {table.name: renderer.terse(table) for table in schema.tables}
         self._full = cache(lambda name: renderer.full(schema[name], profiles.get(name)))
+        self._outliner = cache(partial(Outliner, schema, profiles, graph, private))
         views = sum(table.is_view for table in schema.tables)
         self._header = (
             f"{engine} database with {len(schema.tables) - views} tables and {views} stored views."
@@ -59,6 +63,14 @@ class ContextBuilder:
         if len(full) <= max_chars:
             return full
         return self._renderer.cut_to(self._schema[name], max_chars, ())
+
+    def outline(self, question: str, max_chars: int, first: Sequence[str]) -> Outline:
+        matches, outliner = self.values.match(question), self._outliner()
+        wanted = [table.name for name in first if (table := self._schema.table(name))]
+        ranked = self._ranker.rank(question, matches, wanted)
+        text, shown = outliner.tables(ranked, question, max_chars)
+        is_known = self._ranker.has_evidence(question, matches)
+        return Outline(text, outliner.values(matches, shown), is_known)
 
     def build(self, question: str, max_chars: int, first: Sequence[str]) -> Context:
         matches = self.values.match(question)
@@ -82,7 +94,8 @@ class ContextBuilder:
         values = self._matched_values(matches, list(shown), left)
         if others:
             closing += self._naming(others, max_chars - len(text) - len(closing) - len(values))
-        return Context(shorten(text + closing + values, max_chars), names)
+        text = shorten(text + closing + values, max_chars)
+        return Context(text, names, values if text.endswith(values) else "")
 
     def _choose(self, ranked: list[str], room: int, question: str) -> dict[str, str]:
         room -= max(40, int(room * _FOR_OTHER_NAMES))

@@ -67,6 +67,9 @@ class TableRanker:
             ordered |= {end: None for join in path or () for end in (join.table, join.to_table)}
         return list(ordered | dict.fromkeys(ranked))
 
+    def has_evidence(self, question: str, matches: Sequence[ValueMatch]) -> bool:
+        return any(self._evidence(question, matches))
+
     def _evidence(self, question: str, matches: Sequence[ValueMatch]) -> Iterator[Scores]:
         """For each word or phrase of the question, the tables that it points to."""
         found: dict[str, Scores] = defaultdict(dict)

@@ -1,0 +1,93 @@
+"""A query that is being mended, and what is known about the data that it reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from meadow_data.display import preview, unmarked
+from meadow_data.index import Index, NotReady
+from meadow_data.joins.model import JoinGraph
+from meadow_data.names import needs_quotes
+from meadow_data.profile.model import ColumnProfile
+from meadow_data.results import Result
+from meadow_data.schema import Schema
+from meadow_data.scopes import Origin, Scopes, Source
+from meadow_data.statement import is_double_quoted, try_parse
+
+
+class Mend(NamedTuple):
+    message: str
+    """What was changed, in a sentence. Stored values in it go through `stored`."""
+    changes_meaning: bool = False
+    """The author may have meant something else, so the reader of the answer must be told."""
+
+    def said(self, private: bool) -> str:
+        return unmarked(self.message, private)
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    schema: Schema
+    """With the shared views among its tables."""
+    dialect: str
+    index: Index
+    private: bool
+    """A model will see the mended query, so no stored value may be written into it."""
+    probe: Callable[[str], Result]
+
+
+class Draft:
+    """A rule changes `tree` or `text`, and only if it returns a `Mend`."""
+
+    def __init__(self, text: str, known: Knowledge) -> None:
+        self.text = text
+        self.known = known
+        self.dialect = known.dialect
+        self.tree: exp.Expr = try_parse(text, known.dialect) or exp.Null()
+        self._original = text
+
+    @property
+    def scopes(self) -> Scopes:
+        """As the tree is now."""
+        return Scopes(self.tree, self.known.schema, self.dialect)
+
+    @property
+    def graph(self) -> JoinGraph:
+        try:
+            return self.known.index.graph()
+        except NotReady:
+            return self.known.index.declared
+
+    def written(self) -> str:
+        if self.text != self._original:
+            return self.text
+        return self.tree.sql(self.dialect, pretty="\n" in self.text.strip())
+
+    def shown(self, node: exp.Expr) -> str:
+        return preview(node.sql(self.dialect, comments=False), 100)
+
+    def name(self, name: str) -> exp.Identifier:
+        return exp.to_identifier(name, quoted=needs_quotes(name, self.dialect))
+
+    def column(self, source: Source, name: str) -> exp.Column:
+        alias = source.node.args.get("alias")
+        qualifier = alias.this if alias else source.node.this
+        is_named = isinstance(qualifier, exp.Identifier)
+        return exp.Column(this=self.name(name), table=qualifier.copy() if is_named else None)
+
+    def profile(self, origin: Origin | None) -> ColumnProfile | None:
+        """Raises `NotReady`."""
+        if origin is None or self.known.index.schema.table(origin.table.name) is None:
+            return None
+        return self.known.index.profile(origin.table).column(origin.column.name)
+
+    def text_of(self, node: exp.Expr) -> str | None:
+        """The value, if the node is text. SQLite reads an unknown "name" as that too."""
+        if node.is_string:
+            return node.name
+        if self.dialect != "sqlite" or not isinstance(node, exp.Column):
+            return None
+        is_text = is_double_quoted(node, self._original) and self.scopes.source_of(node) is None
+        return node.name if is_text else None

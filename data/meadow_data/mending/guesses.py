@@ -1,0 +1,162 @@
+"""The likely way to allow for untidy data, for a model that is too small to weigh it itself."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.shapes import aggregates, group_keys
+from meadow_data.display import stored
+from meadow_data.mending.draft import Draft, Mend
+from meadow_data.mending.values import comparisons, loosely
+from meadow_data.mending.wiring import rejoin
+from meadow_data.profile.formats import PLAIN_NUMBER
+from meadow_data.profile.model import ColumnProfile
+from meadow_data.profile.spellings import MOST_CATEGORIES, spellings
+from meadow_data.scopes import own
+from meadow_data.words import fold
+
+_NUMERIC_USES = (exp.Ordered, exp.Min, exp.Max, exp.Sum, exp.Avg, exp.GT, exp.GTE, exp.LT, exp.LTE)
+_ARITHMETIC = (exp.Between, exp.Add, exp.Sub, exp.Mul, exp.Div)
+
+
+def wrong_keys(draft: Draft) -> Mend | None:
+    scopes, graph = draft.scopes, draft.graph
+    for test in [t for join in draft.tree.find_all(exp.Join) for t in own(join, exp.EQ)]:
+        sides = [side for side in (test.left, test.right) if isinstance(side, exp.Column)]
+        origins = [origin for side in sides if (origin := scopes.origin(side))]
+        families = {graph.family(origin.key) for origin in origins}
+        if len(origins) == 2 and (len(families) == 2 or families == {None}):
+            first, second = map(scopes.source_of, sides)
+            if first and second and (mend := rejoin(draft, test, first, second)):
+                return mend
+    return None
+
+
+def other_spellings(draft: Draft) -> Mend | None:
+    for found in comparisons(draft):
+        wanted = {fold(text) for text in found.texts}
+        groups = [
+            g for g in spellings(found.profile).values() if not wanted.isdisjoint(map(fold, g))
+        ]
+        missed = [text for group in groups for text in group if text not in found.texts]
+        if not missed or max(map(len, groups)) == 1:
+            continue
+        if not draft.known.private:
+            found.become(found.column, [*found.texts, *missed])
+            said = f"Counted {stored(*missed[:8])} as {stored(*(g[0] for g in groups))}"
+            return Mend(f"{said} in {found.origin}.", True)
+        if found.subject is found.column:
+            found.become(loosely(found.column), [text.strip().lower() for text in found.texts])
+            return Mend(f"Ignored case and padding in {found.origin}.", True)
+    return None
+
+
+def split_groups(draft: Draft) -> Mend | None:
+    scopes = draft.scopes
+    for select in scopes.selects:
+        for key in _told_apart(select):
+            origin = scopes.origin(key) if isinstance(key, exp.Column) else None
+            profile = draft.profile(origin)
+            if profile is None or profile.distinct > MOST_CATEGORIES:
+                continue
+            groups = [group for group in spellings(profile).values() if len(group) > 1]
+            if not groups:
+                continue
+            for use in own(select, exp.Column):
+                clause = use.find_ancestor(exp.Where, exp.Join, exp.Select)
+                if (
+                    clause is select
+                    and scopes.source_of(use) is scopes.source_of(key)
+                    and use.name.lower() == key.name.lower()
+                    and use is not key
+                ):
+                    _put(use, _merged(use, groups, draft.known.private))
+            _put(key, _merged(key, groups, draft.known.private))
+            if draft.known.private:
+                return Mend(f"Ignored case and padding in {origin}.", True)
+            merged = "; ".join(f"{stored(*rest)} as {stored(main)}" for main, *rest in groups[:8])
+            return Mend(f"In {origin}, counted {merged}.", True)
+    return None
+
+
+def _told_apart(select: exp.Select) -> Iterator[exp.Expr]:
+    for key in group_keys(select):
+        is_place = key.is_int and 1 <= key.to_py() <= len(select.selects)
+        yield select.selects[key.to_py() - 1].unalias() if is_place else key
+    for distinct in own(select, exp.Distinct):
+        yield from (node.unalias() for node in distinct.expressions or select.selects)
+
+
+def _merged(column: exp.Expr, groups: list[list[str]], private: bool) -> exp.Expr:
+    if private:
+        return loosely(column.copy())
+    case = exp.Case(default=column.copy())
+    for main, *rest in groups:
+        case = case.when(column.isin(*rest), exp.Literal.string(main))
+    return case
+
+
+def placeholders(draft: Draft) -> Mend | None:
+    calls = [call for select in draft.scopes.selects for call in aggregates(select)]
+    for call in () if draft.known.private else calls:
+        column = call.this.this if isinstance(call.this, exp.Cast) else call.this
+        if not isinstance(call, (exp.Avg, exp.Sum, exp.Min, exp.Max)):
+            continue
+        origin = draft.scopes.origin(column) if isinstance(column, exp.Column) else None
+        if (profile := draft.profile(origin)) and profile.placeholders:
+            column.replace(_known(column, profile))
+            unknown = stored(*profile.placeholders)
+            return Mend(f"Left {unknown} out of {origin}, where it seems to mean unknown.", True)
+    return None
+
+
+def _known(column: exp.Expr, profile: ColumnProfile) -> exp.Expr:
+    known = column.copy()
+    for value in profile.placeholders:
+        known = exp.Nullif(this=known, expression=exp.convert(value))
+    return known
+
+
+def numbers_as_text(draft: Draft) -> Mend | None:
+    for column in list(draft.tree.find_all(exp.Column)):
+        if not isinstance(column.parent, (*_NUMERIC_USES, *_ARITHMETIC)):
+            continue
+        origin = draft.scopes.origin(column)
+        profile = draft.profile(origin)
+        marks = _marks(profile) if profile else None
+        if (
+            profile is None
+            or marks is None
+            or (draft.known.private and (marks or profile.placeholders))
+        ):
+            continue
+        number = _known(column, profile)
+        for mark in marks:
+            number = exp.func("replace", number, exp.Literal.string(mark), exp.Literal.string(""))
+        column.replace(exp.cast(number, "double"))
+        ignored = [*marks, *profile.placeholders]
+        ending = f", leaving out {stored(*ignored)}." if ignored else "."
+        return Mend(f"Read the text in {origin} as numbers{ending}", bool(ignored))
+    return None
+
+
+def _marks(profile: ColumnProfile) -> list[str] | None:
+    """What must go for every value to be a number. None if that is more than one unit."""
+    if not profile.number_as_text or not profile.has_every_value:
+        return None
+    texts = [str(value) for value in profile.values if value not in profile.placeholders]
+    units = {unit for text in texts if (unit := re.sub(r"[-+]?[\d.,]*\d", "", text, count=1))}
+    # Without a decimal point beside it, a comma might be one.
+    commas = [","] if any(re.search(r",\d{3}\.", text) for text in texts) else []
+    marks = [*units, *commas]
+    for mark in marks:
+        texts = [text.replace(mark, "") for text in texts]
+    is_unit = len(units) <= 1 and all(re.fullmatch(r" ?([$€£¥%]|[A-Z]{3}) ?", u) for u in units)
+    return marks if is_unit and all(map(PLAIN_NUMBER.fullmatch, texts)) else None
+
+
+def _put(column: exp.Expr, instead: exp.Expr) -> None:
+    """A column of the result keeps its name."""
+    is_shown = isinstance(column.parent, exp.Select)
+    column.replace(exp.alias_(instead, column.this.copy()) if is_shown else instead)

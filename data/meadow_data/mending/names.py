@@ -1,0 +1,237 @@
+"""Mending the table or column that the database says it does not have."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from rapidfuzz.distance import OSA
+from sqlglot import exp
+
+from meadow_data.checks.shapes import equalities
+from meadow_data.hints import missing_column, missing_table
+from meadow_data.mending.draft import Draft, Mend
+from meadow_data.mending.wiring import in_words, join_along, path_to, rejoin
+from meadow_data.schema import Table
+from meadow_data.scopes import Source
+from meadow_data.statement import outside_tables
+from meadow_data.words import name_words
+
+_AMBIGUOUS = re.compile(
+    r'ambiguous column name: (\S+)|(?:reference to column name|column reference) "(.+?)"'
+    r"|Column '(.+?)' is ambiguous"
+)
+_MISSING_ALIAS = re.compile(r'(?:Referenced table|FROM-clause entry for table) "(.+?)"')
+
+Change = Callable[[], Mend]
+
+
+def near_table(draft: Draft, error: str) -> Mend | None:
+    name = (missing_table(error) or "").split(".")[-1].lower()
+    nodes = [t for t in outside_tables(draft.tree, draft.dialect) if t.name.lower() == name]
+    near = [table for table in draft.known.schema.tables if _is_near(name, table.bare_name)]
+    if not nodes or len(near) != 1:
+        return None
+    written = nodes[0].name
+    for node in nodes:
+        real = exp.to_table(near[0].sql_name, dialect=draft.dialect)
+        if not node.alias and any(c.table.lower() == name for c in draft.tree.find_all(exp.Column)):
+            node.set("alias", exp.TableAlias(this=node.this))
+        for part in ("this", "db", "catalog"):
+            node.set(part, real.args.get(part))
+    return Mend(
+        f"Read the table {written} as {near[0].name}.", not _is_same(name, near[0].bare_name)
+    )
+
+
+def ambiguous_column(draft: Draft, error: str) -> Mend | None:
+    """A name that two tables have, where the join makes the two equal."""
+    found = _AMBIGUOUS.search(error)
+    name, scopes = next(filter(None, found.groups())).lower() if found else "", draft.scopes
+    for column in draft.tree.find_all(exp.Column):
+        select = column.find_ancestor(exp.Select)
+        if select and not column.table and column.name.lower() == name:
+            holders = [s for s in scopes.sources(select) if scopes.has_column(s, name)]
+            if len(holders) > 1 and len(_distinct(draft, holders, name)) == 1:
+                return _rename(draft, column, holders[0], column.name, is_sure=True)
+    return None
+
+
+def unknown_column(draft: Draft, error: str) -> Mend | None:
+    """Under the wrong alias, misspelt, or in a table that is not joined."""
+    column = _complained_of(draft, error)
+    select = column.find_ancestor(exp.Select) if column else None
+    if column is None or select is None:
+        return None
+    changes = list(_within_query(draft, column, select))
+    test = column.parent
+    if isinstance(test, exp.EQ) and isinstance(test.find_ancestor(exp.Join, exp.Select), exp.Join):
+        ends = [
+            draft.scopes.source_of(s) for s in test.iter_expressions() if isinstance(s, exp.Column)
+        ]
+        if len(ends) == 2:
+            # Under another alias, a key would as likely as not be compared with itself.
+            first, second = ends
+            if first and second and first.clause is not second.clause:
+                return rejoin(draft, test, first, second) or _only(_misspelt(draft, column, select))
+            return _only(changes) if not (first and second) else None
+    return _only(changes or list(_elsewhere(draft, column, select)))
+
+
+def _only(changes: list[Change]) -> Mend | None:
+    return changes[0]() if len(changes) == 1 else None
+
+
+def _complained_of(draft: Draft, error: str) -> exp.Column | None:
+    name, alias, scopes = missing_column(error), _MISSING_ALIAS.search(error), draft.scopes
+    for column in draft.tree.find_all(exp.Column):
+        source, select = scopes.source_of(column), column.find_ancestor(exp.Select)
+        if alias and source is None and column.table.lower() == alias[1].lower():
+            return None if column.is_star else column
+        if not name or column.name.lower() != name.lower() or select is None:
+            continue
+        is_output = not column.table and any(
+            n.alias.lower() == name.lower() for n in select.selects
+        )
+        if is_output and not _is_among(column, select.selects):
+            continue
+        if source is None or scopes.has_column(source, name) is False:
+            return column
+        # PostgreSQL reads a bare name in lower case.
+        real = source.table.column(name) if source.table else None
+        if real and not column.this.quoted and draft.name(real.name).quoted:
+            return column
+    return None
+
+
+def _is_among(column: exp.Column, nodes: list[exp.Expr]) -> bool:
+    return any(inner is column for node in nodes for inner in node.find_all(exp.Column))
+
+
+def _within_query(draft: Draft, column: exp.Column, select: exp.Select) -> Iterator[Change]:
+    scopes, name = draft.scopes, column.name
+    holders = [source for source in scopes.sources(select) if scopes.has_column(source, name)]
+    named = draft.known.schema.table(column.table) if scopes.source_of(column) is None else None
+    if named and named.column(name):
+        holders = [source for source in holders if source.table is named]
+        if not holders:
+            yield from _joined(draft, column, select, named)
+            return
+    for source in _distinct(draft, holders, name):
+        is_sure = scopes.source_of(column) in (None, source) or len(holders) > 1
+        real = source.table.column(name) if source.table else None
+        yield partial(_rename, draft, column, source, real.name if real else name, is_sure)
+    if not (named and holders):
+        yield from _misspelt(draft, column, select)
+
+
+def _misspelt(draft: Draft, column: exp.Column, select: exp.Select) -> list[Change]:
+    scopes, written = draft.scopes, column.name
+    own = scopes.source_of(column) if column.table else None
+
+    def among(sources: list[Source]) -> list[Change]:
+        return [
+            partial(_rename, draft, column, source, name, _is_same(written, name))
+            for source in sources
+            for name in _column_names(source)
+            if name.lower() != written.lower()
+            and _is_near(written, name, source.name)
+            and (_is_same(written, name) or not _ends_several(written, source))
+        ]
+
+    sources = scopes.sources(select)
+    if own and (near := among([own])):
+        return near
+    is_held = any(scopes.has_column(source, written) for source in sources)
+    return [] if is_held else among(sources)
+
+
+def _elsewhere(draft: Draft, column: exp.Column, select: exp.Select) -> Iterator[Change]:
+    holders = [table for table in draft.known.schema.tables if table.column(column.name)]
+    families = {
+        draft.graph.family((t.name, c.name)) for t in holders if (c := t.column(column.name))
+    }
+    if len(families) == 1 and None not in families:
+        # They all hold one key, so the nearest will do.
+        paths = [(path, t) for t in holders if (path := path_to(draft, select, t.name))]
+        fewest = min((len(path) for path, _ in paths), default=0)
+        holders = [table for path, table in paths if len(path) == fewest]
+    if len(holders) == 1:
+        yield from _joined(draft, column, select, holders[0])
+
+
+def _joined(draft: Draft, column: exp.Column, select: exp.Select, table: Table) -> Iterator[Change]:
+    path, real = path_to(draft, select, table.name), table.column(column.name)
+    if (
+        path is None
+        or real is None
+        or isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
+    ):
+        return
+
+    def change() -> Mend:
+        _rename(draft, column, join_along(draft, select, path), real.name, is_sure=False)
+        return Mend(f"Took {real.name} from {table.name}, joined on {in_words(draft, path)}.", True)
+
+    yield change
+
+
+def _rename(draft: Draft, column: exp.Column, source: Source, name: str, is_sure: bool) -> Mend:
+    """Every use of it in the same select."""
+    before, select, written = draft.shown(column), source.select, column.copy()
+    is_alone = not column.table and len(draft.scopes.sources(select)) == 1
+    for use in list(select.find_all(exp.Column)):
+        if use == written and use.find_ancestor(exp.Select) is select:
+            is_link = use is not column and isinstance(
+                use.find_ancestor(exp.Join, exp.Select), exp.Join
+            )
+            if not is_link:
+                use.replace(
+                    exp.column(draft.name(name)) if is_alone else draft.column(source, name)
+                )
+    return Mend(f"Read {before} as {source.name}.{name}.", not is_sure)
+
+
+def _distinct(draft: Draft, holders: list[Source], name: str) -> list[Source]:
+    """Those whose column an inner join makes equal to an earlier one's are left out."""
+    if not holders or any(source.side for source in draft.scopes.sources(holders[0].select)):
+        return holders
+    pairs = [
+        {a.source.alias, b.source.alias}
+        for a, b in equalities(draft.scopes, holders[0].select)
+        if a.column.lower() == b.column.lower() == name.lower()
+    ]
+    same = {holders[0].alias}
+    for _ in pairs:
+        same = same.union(*(pair for pair in pairs if pair & same))
+    return [holders[0], *(source for source in holders if source.alias not in same)]
+
+
+def _ends_several(written: str, source: Source) -> bool:
+    """`id` may be the table's own, but as well any other of its ids."""
+    words = name_words(written)
+    return sum(name_words(name)[-len(words) :] == words for name in _column_names(source)) > 1
+
+
+def _column_names(source: Source) -> list[str]:
+    if source.table:
+        return [column.name for column in source.table.columns]
+    return source.inner.named_selects if isinstance(source.inner, exp.Query) else []
+
+
+def _is_same(written: str, real: str) -> bool:
+    """But for case, separators and plurals."""
+    return name_words("".join(name_words(written))) == name_words("".join(name_words(real)))
+
+
+def _is_near(written: str, real: str, table: str = "") -> bool:
+    """The same, or so with the table's name put in front or left off, or with one slip."""
+    prefix = "_".join(name_words(table))
+    pairs = [(written, real), (f"{prefix}_{written}", real), (written, f"{prefix}_{real}")]
+    if any(_is_same(*pair) for pair in pairs):
+        return True
+    first, second = (re.sub(r"[\W_]", "", name.lower()) for name in (written, real))
+    # A changed character is as often another thing: q1 and q2, fname and lname.
+    is_slip = len(first) != len(second) or sorted(first) == sorted(second)
+    same_digits = re.findall(r"\d", first) == re.findall(r"\d", second)
+    is_close = len(second) > 3 and first[:1] == second[:1] and OSA.distance(first, second) == 1
+    return is_slip and same_digits and is_close

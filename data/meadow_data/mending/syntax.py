@@ -1,0 +1,198 @@
+"""Mending how a query is put: its wrapping, its quoting, and habits from other dialects."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel, SqlglotError
+
+from meadow_data.checks.shapes import aggregates, conjuncts
+from meadow_data.mending.draft import Draft, Mend
+from meadow_data.names import needs_quotes, quote
+from meadow_data.statement import try_parse
+
+_VIEW = re.compile(
+    r"""\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP(?:ORARY)?\s+)?VIEW\s+(?:IF\s+NOT\s+EXISTS\s+)?
+    (?:[\w.]+|"[^"]+")\s+AS\b(.*)""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*"""
+_MISSING_FUNCTION = re.compile(
+    r"no such function: (\w+)|Function with name (\w+) does not|function (\w+)\(.*does not exist"
+    r"|Function '(\w+)' not registered"
+)
+_OTHER_DIALECTS = ("mysql", "postgres", "tsql", "duckdb", "sqlite")
+_DATE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
+_NOW = {"now": exp.CurrentTimestamp, "getdate": exp.CurrentTimestamp, "curdate": exp.CurrentDate}
+
+
+def view_around_query(draft: Draft, error: str) -> Mend | None:
+    found = _VIEW.fullmatch(draft.text)
+    if found is None or not isinstance(try_parse(found[1], draft.dialect), exp.Query):
+        return None
+    draft.text = found[1].strip()
+    return Mend("Ran the query inside CREATE VIEW. Its result is a view here, not in the database.")
+
+
+def unquoted_name(draft: Draft, error: str) -> Mend | None:
+    """A real name with a space or a sign in it, or a table named by a keyword, left bare."""
+    tables = [t for t in draft.known.schema.tables if t.bare_name.lower() in draft.text.lower()]
+    patterns = {
+        name: rf"(?<![\w\[]){re.escape(name)}(?!\w)"
+        for table in tables
+        for name in (table.bare_name, *(column.name for column in table.columns))
+        if not re.fullmatch(r"[^\W\d]\w*|[\W\d]*", name)
+    }
+    patterns |= {
+        name: rf"(?:(?<=\bFROM )|(?<=\bJOIN )){name}\b|\b{name}(?=\.)"
+        for table in tables
+        if (name := table.bare_name).isidentifier() and needs_quotes(name, draft.dialect)
+    }
+    for name in sorted(patterns, key=len, reverse=True):
+        if _respell(draft, patterns[name], quote(name, draft.dialect)):
+            return Mend(f"Put {name} in quotes.")
+    return None
+
+
+def _respell(draft: Draft, pattern: str, spelling: str) -> bool:
+    before = draft.text
+    draft.text = re.sub(
+        f"(?i)({_QUOTED})|{pattern}", lambda found: found[1] or spelling, draft.text
+    )
+    return draft.text != before
+
+
+def foreign_function(draft: Draft, error: str) -> Mend | None:
+    found = _MISSING_FUNCTION.search(error)
+    name = next(filter(None, found.groups())) if found else "extract"
+    for start, end in _calls(draft.text, name) if found or draft.dialect == "sqlite" else ():
+        call = draft.text[start:end]
+        readings = set(_translations(draft, call, name.lower()))
+        if len(readings) == 1:
+            draft.text = draft.text[:start] + (own := readings.pop()) + draft.text[end:]
+            return Mend(f"Wrote {call} as {own}, for this database.")
+    return None
+
+
+def _calls(text: str, name: str) -> Iterator[tuple[int, int]]:
+    code = re.sub(_QUOTED, lambda found: "?" * len(found[0]), text)
+    for call in re.finditer(rf"(?i)\b{name}\s*\(", code):
+        depth = 0
+        for place in range(call.end() - 1, len(code)):
+            depth += (code[place] == "(") - (code[place] == ")")
+            if depth == 0:
+                yield call.start(), place + 1
+                break
+
+
+def _translations(draft: Draft, call: str, name: str) -> Iterator[str]:
+    """What the call would be here, for each dialect that knows it."""
+    for dialect in _OTHER_DIALECTS:
+        node = try_parse(call, dialect)
+        if name in _NOW and node and not node.expressions:
+            node = _NOW[name]()
+        if node is None or isinstance(node, exp.Anonymous) or node.find(exp.Div, exp.DPipe):
+            continue  # Those two differ between dialects without failing in any.
+        if draft.dialect == "sqlite":
+            node = _for_sqlite(draft, node)
+        try:
+            text = node.sql(draft.dialect, unsupported_level=ErrorLevel.RAISE) if node else call
+        except SqlglotError:
+            continue
+        if not re.search(rf"(?i)\b{name}\s*\(", text.split("(")[0] + "("):
+            yield text
+
+
+def _for_sqlite(draft: Draft, node: exp.Expr) -> exp.Expr | None:
+    """It has no dates, only text that its functions read, and they give NULL for any other."""
+    if not isinstance(node, (exp.Year, exp.Month, exp.Day, exp.Extract, exp.TimeToStr)):
+        is_of_dates = re.search("date|time", node.key) and not node.key.startswith("current")
+        return None if is_of_dates else node
+    is_extract = isinstance(node, exp.Extract)
+    day = node.expression if is_extract else node.this
+    while isinstance(day, (exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.Cast)):
+        day = day.this
+    if isinstance(day, exp.Column) and not _holds_iso_dates(draft, day.name):
+        return None
+    if isinstance(node, exp.TimeToStr):
+        is_known = re.fullmatch("(%[YmdHMS]|[-/: ])+", node.text("format"))
+        return (
+            exp.Anonymous(this="strftime", expressions=[node.args["format"], day])
+            if is_known
+            else None
+        )
+    part = _DATE_PARTS.get(node.name.lower() if is_extract else node.key)
+    text = exp.Anonymous(this="strftime", expressions=[exp.Literal.string(part), day])
+    return exp.cast(text, "int") if part else None
+
+
+def _holds_iso_dates(draft: Draft, name: str) -> bool:
+    index = draft.known.index
+    profiles = [
+        index.profile(table).column(column.name)
+        for table in index.schema.tables
+        if table.bare_name.lower() in draft.text.lower() and (column := table.column(name))
+    ]
+    return bool(profiles) and all(p and p.date_format.startswith("YYYY-MM-DD") for p in profiles)
+
+
+def foreign_syntax(draft: Draft, error: str) -> Mend | None:
+    if "syntax error" not in error and "could not be understood" not in error and "`" not in error:
+        return None
+    if draft.dialect != "sqlite":
+        before = draft.text
+        draft.text = re.sub(
+            _QUOTED, lambda m: quote(m[0][1:-1], draft.dialect) if m[0][0] == "`" else m[0], before
+        )
+        if draft.text != before:
+            return Mend("Quoted names as this database does.")
+    elif _respell(draft, r"\bILIKE\b", "LIKE"):
+        return Mend("Wrote ILIKE as LIKE, which ignores the case of A to Z here.")
+    top = re.fullmatch(
+        r"(?is)(\s*SELECT\s+(?:DISTINCT\s+)?)TOP\s*\(?(\d+)\)?\s(.*?)[;\s]*", draft.text
+    )
+    if top and isinstance(try_parse(top[1] + top[3], draft.dialect), exp.Select):
+        draft.text = f"{top[1]}{top[3]}\nLIMIT {top[2]}"
+        return Mend("Wrote TOP as LIMIT.")
+    return None
+
+
+def aggregate_in_where(draft: Draft, error: str) -> Mend | None:
+    for select in draft.tree.find_all(exp.Select) if "aggregat" in error.lower() else ():
+        tests = conjuncts(select.args.get("where"))
+        misplaced = [test for test in tests if aggregates(test)]
+        if len(misplaced) != 1:
+            continue
+        [test], before = misplaced, draft.shown(misplaced[0])
+        bare = [c for c in test.find_all(exp.Column) if not c.find_ancestor(exp.AggFunc)]
+        if select.args.get("group") and not bare:
+            others = [other for other in tests if other is not test]
+            select.set("where", exp.Where(this=exp.and_(*others)) if others else None)
+            select.having(test, copy=False)
+            return Mend(f"Moved {before} from WHERE to HAVING.")
+        # Beside another filter or a join, it is unclear which rows it is meant to cover.
+        if bare and len(tests) == 1 and not (select.args.get("joins") or select.args.get("group")):
+            for call in aggregates(test):
+                call.replace(
+                    exp.select(call.copy()).from_(select.args["from_"].this.copy()).subquery()
+                )
+            return Mend(f"Worked out the aggregate in {before} over the whole table.")
+    return None
+
+
+def nested_aggregate(draft: Draft, error: str) -> Mend | None:
+    """`max(count(*))` over groups, which only Oracle takes."""
+    for select in draft.tree.find_all(exp.Select) if "aggregat" in error.lower() else ():
+        call = select.selects[0].unalias()
+        inner = call.this if isinstance(call, exp.AggFunc) else None
+        if (
+            len(select.selects) == 1
+            and isinstance(inner, exp.AggFunc)
+            and select.parent
+            and select.args.get("group")
+        ):
+            before, groups = draft.shown(call), select.select(inner.as_("amount"), append=False)
+            inner.replace(exp.column("amount"))
+            select.replace(exp.select(call.copy()).from_(groups.subquery("each_group")))
+            return Mend(f"Worked out {before} in two stages.")
+    return None

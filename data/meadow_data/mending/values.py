@@ -1,0 +1,163 @@
+"""Mending a value that no row has, because of its case or because it is in another column."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from meadow_data.display import stored
+from meadow_data.mending.draft import Draft, Mend
+from meadow_data.mending.wiring import join_along, path_to
+from meadow_data.names import literal
+from meadow_data.profile.model import ColumnProfile
+from meadow_data.scopes import Origin
+from meadow_data.words import fold, is_secret
+
+_MOST_SPELLINGS = 20
+
+
+class Comparison(NamedTuple):
+    """A stored column, tested for being one of some texts."""
+
+    test: exp.Expr
+    subject: exp.Expr
+    """The column, within any lower() or trim()."""
+    column: exp.Column
+    texts: list[str]
+    origin: Origin
+    profile: ColumnProfile
+
+    def become(self, subject: exp.Expr, texts: list[str]) -> None:
+        values = [exp.Literal.string(text) for text in dict.fromkeys(texts)]
+        if isinstance(self.test, exp.In) or len(values) > 1:
+            listed = exp.In(this=subject, expressions=values)
+            self.test.replace(exp.not_(listed) if isinstance(self.test, exp.NEQ) else listed)
+        else:
+            self.test.replace(type(self.test)(this=subject, expression=values[0]))
+
+
+def comparisons(draft: Draft) -> Iterator[Comparison]:
+    for test in list(draft.tree.find_all(exp.EQ, exp.NEQ, exp.In)):
+        subject = column = test.this
+        values = test.expressions if isinstance(test, exp.In) else [test.expression]
+        texts = [text for value in values if (text := draft.text_of(value)) is not None]
+        while isinstance(column, (exp.Lower, exp.Upper, exp.Trim)) and not column.expression:
+            column = column.this
+        if texts and len(texts) == len(values) and isinstance(column, exp.Column):
+            origin = draft.scopes.origin(column)
+            if origin and not is_secret(origin.column.name) and (profile := draft.profile(origin)):
+                yield Comparison(test, subject, column, texts, origin, profile)
+
+
+def value_in_wrong_case(draft: Draft) -> Mend | None:
+    for found in comparisons(draft):
+        for text in found.texts if found.subject is found.column else ():
+            if spellings := _spellings(draft, found, text):
+                return _respell(draft, found, text, spellings)
+    return None
+
+
+def _spellings(draft: Draft, found: Comparison, text: str) -> list[str]:
+    """Those that are stored, if the text itself is not."""
+    profile, origin = found.profile, found.origin
+    if profile.kind != "text" or text in profile.values or not _has_letters(text):
+        return []
+    known = [v for v in profile.values if isinstance(v, str) and fold(v) == fold(text)]
+    if not _is_whole(draft, found):
+        same = f"lower(trim({origin.sql_name})) = {literal(text.strip().lower())}"
+        known += [] if _is_stored(draft, origin, text) else _distinct(draft, origin, same)
+    # The column's own collation may see to it, and so may the rest of a list.
+    if not known or set(known) <= set(found.texts) or _is_stored(draft, origin, text):
+        return []
+    return list(dict.fromkeys(known))
+
+
+def _respell(draft: Draft, found: Comparison, text: str, spellings: list[str]) -> Mend | None:
+    if not draft.known.private:
+        kept = [spellings if other == text else [other] for other in found.texts]
+        found.become(found.column, [each for group in kept for each in group])
+    elif all(spelling.strip().lower() == text.strip().lower() for spelling in spellings):
+        found.become(loosely(found.column), [other.strip().lower() for other in found.texts])
+    else:
+        return None
+    return Mend(
+        f"Read {literal(text)} as {stored(*spellings[:5])}, as {found.origin} has it.", True
+    )
+
+
+def value_in_wrong_column(draft: Draft) -> Mend | None:
+    for found in comparisons(draft):
+        select, source = (
+            found.column.find_ancestor(exp.Select),
+            draft.scopes.source_of(found.column),
+        )
+        if not (select and source and source.table) or not all(map(_has_letters, found.texts)):
+            continue
+        if any(fold(str(value)) in map(fold, found.texts) for value in found.profile.values):
+            continue
+        holders = _holders(draft, found)
+        if len(holders) != 1 or any(_is_stored(draft, found.origin, t) for t in found.texts):
+            continue
+        [holder] = holders
+        if holder.table.name != source.name:
+            present = [s for s in draft.scopes.sources(select) if s.name == holder.table.name]
+            path = None if present else path_to(draft, select, holder.table.name)
+            if path and len(path) == 1 and not found.test.find_ancestor(exp.Join):
+                present = [join_along(draft, select, path)]
+            if len(present) != 1:
+                continue
+            [source] = present
+        found.column.replace(draft.column(source, holder.column.name))
+        said = ", ".join(map(literal, found.texts))
+        return Mend(f"Looked for {said} in {holder}, since {found.origin} has no such value.", True)
+    return None
+
+
+def _holders(draft: Draft, found: Comparison) -> list[Origin]:
+    """The columns of its table, or of the one that it refers to, that hold all the texts."""
+    table, column = found.origin.key
+    referred = [
+        j.to_table
+        for _, j in draft.graph.around(table)
+        if (j.table, j.columns) == (table, (column,))
+    ]
+    index = draft.known.index.builder().values
+    places = [
+        {(p.table, p.column) for p in index.holding(text) if fold(p.value) == fold(text)}
+        for text in found.texts
+    ]
+    holders = []
+    for name, other in sorted(set.intersection(*places)):
+        owner = draft.known.schema[name]
+        if name in (table, *referred) and (held := owner.column(other)):
+            holders.append(Origin(owner, held))
+    # Two columns that share values are of one kind, and "none" may well be the true answer.
+    own = set(found.profile.values) - set(found.profile.placeholders)
+    profiles = (draft.profile(holder) for holder in holders)
+    return holders if own and all(p and own.isdisjoint(p.values) for p in profiles) else []
+
+
+def loosely(column: exp.Expr) -> exp.Expr:
+    return exp.Lower(this=exp.Trim(this=column))
+
+
+def _has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def _is_whole(draft: Draft, found: Comparison) -> bool:
+    return (
+        found.profile.has_every_value and not draft.known.index.profile(found.origin.table).sampled
+    )
+
+
+def _is_stored(draft: Draft, origin: Origin, text: str) -> bool:
+    where = f"CAST({origin.sql_name} AS VARCHAR) = {literal(text)}"
+    return bool(
+        draft.known.probe(f"SELECT 1 FROM {origin.table.sql_name} WHERE {where} LIMIT 1").rows
+    )
+
+
+def _distinct(draft: Draft, origin: Origin, where: str) -> list[str]:
+    sql = f"SELECT DISTINCT {origin.sql_name} FROM {origin.table.sql_name} WHERE {where}"
+    return [str(row[0]) for row in draft.known.probe(f"{sql} LIMIT {_MOST_SPELLINGS}").rows]

@@ -1,0 +1,157 @@
+"""Joining a query's tables along the one known path between them."""
+
+from collections.abc import Collection, Iterable
+
+from sqlglot import exp
+
+from meadow_data.checks.shapes import conjuncts, equalities
+from meadow_data.joins.model import Join
+from meadow_data.mending.draft import Draft, Mend
+from meadow_data.names import unused_name
+from meadow_data.scopes import Source, own
+
+_LONGEST_PATH = 3
+
+
+def only_path(draft: Draft, starts: Collection[str], goals: Collection[str]) -> list[Join] | None:
+    """The shortest way from one set of tables to another, if no other way is as short."""
+    graph, seen = draft.graph, set(starts)
+    ways: dict[str, list[list[Join]]] = {start: [[]] for start in starts}
+    for _ in range(_LONGEST_PATH):
+        reached: dict[str, list[list[Join]]] = {}
+        for table, paths in ways.items():
+            for neighbour, join in dict.fromkeys(graph.around(table)):
+                if neighbour not in seen and not join.doubtful:
+                    reached.setdefault(neighbour, []).extend([*path, join] for path in paths[:2])
+        if found := [path for goal in goals for path in reached.get(goal, ())]:
+            return found[0] if len(found) == 1 else None
+        ways, seen = reached, seen | reached.keys()
+    return None
+
+
+def path_to(draft: Draft, select: exp.Select, table: str) -> list[Join] | None:
+    """From the select's tables. None too if it would start at one that is read twice."""
+    names = _table_names(draft.scopes.sources(select))
+    path = only_path(draft, names, [table])
+    starts = [name for name in names if path and name in (path[0].table, path[0].to_table)]
+    return path if len(starts) == 1 else None
+
+
+def join_along(draft: Draft, select: exp.Select, path: list[Join]) -> Source:
+    """Returns the last table that it adds."""
+    _pin_names(draft, select)
+    for join in path:
+        sources = draft.scopes.sources(select)
+        new = join.to_table if join.table in _table_names(sources) else join.table
+        # An inner join would drop the rows that an outer one has kept.
+        side = "LEFT" if any(source.side for source in sources) else None
+        clause = exp.Join(this=_table(draft, new), side=side)
+        select.append("joins", clause)
+        clause.set("on", _condition(draft, select, join))
+    return draft.scopes.sources(select)[-1]
+
+
+def in_words(draft: Draft, path: Iterable[Join]) -> str:
+    return " and ".join(join.condition(draft.known.schema) for join in path)
+
+
+def rejoin(draft: Draft, test: exp.Expr, first: Source, second: Source) -> Mend | None:
+    """Put the known path between two tables in place of a condition that cannot link them."""
+    select = first.select
+    sources = draft.scopes.sources(select)
+    names = _table_names(sources)
+    is_plain = len(set(names)) == len(sources) and not any(
+        source.side or source.clause.args.get("using") or source.clause.args.get("method")
+        for source in sources
+    )
+    clause = test.find_ancestor(exp.Join)
+    if not (is_plain and first.table and second.table and clause and second.select is select):
+        return None
+    if not any(part is test for part in conjuncts(clause.args.get("on"))):
+        return None
+    before, stand_in = draft.shown(test), test.replace(exp.true())
+    sides = [_linked(draft, select, table.name) for table in (first.table, second.table)]
+    path = None
+    if sides[0] != sides[1]:
+        path = only_path(draft, *sides) or only_path(draft, [first.table.name], [second.table.name])
+    if not path:
+        stand_in.replace(test)
+        return None
+    _pin_names(draft, select)
+    for name in dict.fromkeys(end for join in path for end in (join.table, join.to_table)):
+        if name not in names:
+            select.append("joins", exp.Join(this=_table(draft, name)))
+    tests = [t for join in select.args["joins"] for t in conjuncts(join.args.get("on"))]
+    tests += [_condition(draft, select, join) for join in path]
+    _lay_out(draft, select, [t for t in tests if t is not stand_in])
+    return Mend(f"Joined on {in_words(draft, path)}, in place of {before}.", changes_meaning=True)
+
+
+def _linked(draft: Draft, select: exp.Select, table: str) -> set[str]:
+    """The table, and all that the select's conditions tie to it."""
+    pairs = [{a.source.name, b.source.name} for a, b in equalities(draft.scopes, select)]
+    group = {table}
+    for _ in pairs:
+        group = group.union(*(pair for pair in pairs if pair & group))
+    return group
+
+
+def _lay_out(draft: Draft, select: exp.Select, tests: list[exp.Expr]) -> None:
+    """Order inner joins so that each condition names only the tables before it."""
+    first, *waiting = draft.scopes.sources(select)
+    aliases = {source.alias.lower() for source in (first, *waiting)}
+    placed, joins = {first.alias.lower()}, []
+
+    def ready(source: Source) -> list[exp.Expr]:
+        absent = aliases - placed - {source.alias.lower()}
+        return [t for t in tests if absent.isdisjoint(c.table.lower() for c in own(t, exp.Column))]
+
+    while waiting:
+        source = max(
+            waiting, key=lambda other: any(len(own(t, exp.Column)) > 1 for t in ready(other))
+        )
+        now = ready(source)
+        joins.append(exp.Join(this=source.node, on=exp.and_(*dict.fromkeys(now)) if now else None))
+        tests = [test for test in tests if test not in now]
+        waiting.remove(source)
+        placed.add(source.alias.lower())
+    select.set("joins", joins)
+
+
+def _pin_names(draft: Draft, select: exp.Select) -> None:
+    """A further table must not make a bare name ambiguous, or add to a star."""
+    scopes = draft.scopes
+    outputs = {node.alias.lower() for node in select.selects}
+    for column in own(select, exp.Column):
+        source = scopes.source_of(column)
+        sorts_by_output = column.name.lower() in outputs and column.find_ancestor(exp.Order)
+        if source and not column.table and not sorts_by_output:
+            column.set("table", draft.column(source, column.name).args.get("table"))
+    stars = [draft.column(source, "all") for source in scopes.sources(select)]
+    for star in stars:
+        star.set("this", exp.Star())
+    spelt_out = (stars if isinstance(node, exp.Star) else [node] for node in select.selects)
+    select.set("expressions", [node for nodes in spelt_out for node in nodes])
+
+
+def _table(draft: Draft, name: str) -> exp.Table:
+    table = draft.known.schema[name]
+    node = exp.to_table(table.sql_name, dialect=draft.dialect)
+    aliases = [other.alias for other in draft.tree.find_all(exp.Table, exp.Subquery)]
+    if (alias := unused_name(table.bare_name, aliases)) != table.bare_name:
+        node.set("alias", exp.TableAlias(this=draft.name(alias)))
+    return node
+
+
+def _condition(draft: Draft, select: exp.Select, join: Join) -> exp.Expr:
+    sources = {source.name: source for source in draft.scopes.sources(select)}
+    return exp.and_(
+        *(
+            draft.column(sources[join.table], a).eq(draft.column(sources[join.to_table], b))
+            for a, b in zip(join.columns, join.to_columns, strict=True)
+        )
+    )
+
+
+def _table_names(sources: Iterable[Source]) -> list[str]:
+    return [source.table.name for source in sources if source.table]
