@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
 
-.PHONY: run install test test-servers test-model test-package lint bench snapshots screenshot
+.PHONY: run install test test-servers test-model test-package lint bench accuracy snapshots screenshot
 
 run: install
 	@$(BIN)/meadow $(ARGS)
@@ -30,6 +30,10 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m bench.speed $(ARGS)
+
+accuracy: .venv/installed-dev
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[local]'
+	$(BIN)/python -m bench.accuracy $(ARGS)
 
 snapshots: .venv/installed-dev
 	$(BIN)/pytest tests/app --snapshot-update

@@ -155,17 +155,17 @@ class Turn:
         """Whether the role's model is given the prompts for a small one."""
         return self.resources.is_compact(self.model(role))
 
-    def is_same_small_model(self, role: Role) -> bool:
-        """Whether turning to that role would only be asking the present small model again."""
-        own, other = self.model(), self.model(role)
-        if own is None or other is None or not (self.is_compact() and self.is_compact(role)):
+    def is_small_swift(self, role: Role) -> bool:
+        """Whether turning to that role would only be asking Swift's small model again."""
+        own, other = self.model("swift"), self.model(role)
+        if own is None or other is None or not (self.is_compact("swift") and self.is_compact(role)):
             return False
         return (own.name, own.api_base) == (other.name, other.api_base)
 
     @property
     def can_escalate(self) -> bool:
         is_allowed = self.role != "sage" and self.thinking.effort != "fast"
-        return is_allowed and not self.is_same_small_model("sage")
+        return is_allowed and not self.is_small_swift("sage")
 
     def prompt(self, name: str, **values: object) -> str:
         """One of the prompt templates, filled in."""

@@ -8,10 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.figures.databases import databases_in, spider_questions
+from bench.figures.databases import PADDED_DATABASE, databases_in, spider_questions
 from meadow_data import QueryError, Workspace
-
-_PADDED_DATABASE = "flight_2"  # Its gold queries return nothing, so its verdicts say little.
 
 _KNOWN_FAULTS = {
     "SELECT SUM(Invoice.Total) FROM Invoice JOIN InvoiceLine USING (InvoiceId)": "fan_out",
@@ -64,7 +62,7 @@ def measure(data: Path, scratch: Path, verbose: bool) -> Iterator[str]:
                     spent,
                 )
             )
-            if verbose and item["db_id"] != _PADDED_DATABASE and ((right and warned) or unfinished):
+            if verbose and item["db_id"] != PADDED_DATABASE and ((right and warned) or unfinished):
                 yield f"  {sql}\n    {(findings[-1] if unfinished else warned[0]).message}"
     yield from _summary(cases)
 
@@ -83,13 +81,13 @@ def _summary(cases: list[Case]) -> Iterator[str]:
             f"{label} get a warning: {warned / max(len(chosen), 1):.1%} ({warned} of {len(chosen)})"
         )
 
-    apart = [case for case in cases if case.database == _PADDED_DATABASE and case.right]
-    cases = [case for case in cases if case.database != _PADDED_DATABASE]
+    apart = [case for case in cases if case.database == PADDED_DATABASE and case.right]
+    cases = [case for case in cases if case.database != PADDED_DATABASE]
     wrong, right = ([case for case in cases if case.right == verdict] for verdict in (False, True))
     yield share("Wrong predictions that run", wrong)
     yield share("  those of GPT models", [case for case in wrong if "gpt" in case.run])
     yield share("Right predictions with rows", right)
-    yield share(f"  apart, those on {_PADDED_DATABASE}", apart)
+    yield share(f"  apart, those on {PADDED_DATABASE}", apart)
     hits, alarms = (Counter(rule for c in part for rule in c.warnings) for part in (wrong, right))
     yield from (f"  {rule}: {hits[rule]} wrong, {alarms[rule]} right" for rule in hits | alarms)
     times = [case.milliseconds for case in cases]

@@ -12,6 +12,8 @@ from meadow_data import Workspace
 from meadow_data.names import quote
 from meadow_data.schema import Table
 
+PADDED_DATABASE = "flight_2"  # Its gold queries return nothing, so its verdicts say little.
+
 
 def databases_in(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.rglob("*.sqlite"))}

@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.figures.databases import databases_in, spider_questions
+from bench.figures.databases import PADDED_DATABASE, databases_in, spider_questions
 from meadow_bench.execution import Database
 from meadow_data import QueryError, Result, Workspace
 
 _SECONDS = 10.0
-_PADDED_DATABASE = "flight_2"  # Its gold queries return nothing, so its verdicts say little.
 
 
 def measure(data: Path, scratch: Path, verbose: bool, guess: bool = False) -> Iterator[str]:
@@ -21,10 +20,10 @@ def measure(data: Path, scratch: Path, verbose: bool, guess: bool = False) -> It
         judge = Database(workspace, _SECONDS, ignore_distinct=False)
         for (group, gold_sql, sql), count in pairs.items():
             outcome, mended = _judged(workspace, judge, gold_sql, sql, guess)
-            tallies[name if name == _PADDED_DATABASE else group][outcome] += count
+            tallies[name if name == PADDED_DATABASE else group][outcome] += count
             if (
                 verbose
-                and name != _PADDED_DATABASE
+                and name != PADDED_DATABASE
                 and outcome not in ("runs, left", "fails, right")
             ):
                 yield f"  {outcome} ({name}): {sql}\n    {mended}\n    gold: {gold_sql}"

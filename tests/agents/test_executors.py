@@ -114,7 +114,9 @@ def test_a_plan_constraint_is_a_plain_function(shop, server):
 class TestEmptyResult:
     def test_the_debugger_looks_at_the_data_and_edits_the_query(self, talk, server):
         probe = "```probe\nSELECT DISTINCT upper(country) FROM customers\n```"
-        server.will_say(fenced(NOBODY), probe, fenced("SELECT nmae FROM customers"), fenced(FRENCH))
+        server.will_say(
+            fenced(NOBODY), probe, fenced("SELECT label FROM customers"), fenced(FRENCH)
+        )
         answer = talk.ask("Who is French?")
         assert (answer.sql, answer.rows) == (FRENCH, [("Bolt",)])
         assert "was changed" in answer.findings[-1].message
@@ -144,7 +146,7 @@ class TestEmptyResult:
         assert talk.ask("Who is French?").rows == [("Bolt",)]
 
     def test_it_is_told_what_the_checks_found(self, talk, server):
-        server.will_say(fenced(FRENCH.replace("France", "france")), fenced(FRENCH))
+        server.will_say(fenced(FRENCH.replace("France", "Frances")), fenced(FRENCH))
         assert talk.ask("Who is French?").confirmed
         assert "The nearest stored: 'France'" in server.requests[1].text
 
@@ -152,11 +154,12 @@ class TestEmptyResult:
         server.will_say(fenced(NOBODY), fenced("SELECT country FROM customers"), fenced(FRENCH))
         assert talk.ask("Who is French?").rows == [("Bolt",)]
 
-    def test_looking_for_ever_is_a_failure(self, talk, server):
+    def test_looking_for_ever_leaves_the_empty_result_unconfirmed(self, talk, server):
         talk.effort = "fast"
         server.will_say(fenced(NOBODY))
         server.always_says("```probe\nSELECT 1\n```")
-        assert talk.ask("Who lives in Atlantis?").status == "failed"
+        answer = talk.ask("Who lives in Atlantis?")
+        assert (answer.sql, answer.rows, answer.confirmed) == (NOBODY, [], False)
         assert len(server.requests) == 6
 
 

@@ -11,7 +11,9 @@ from meadow_agents.roles import Agent
 from meadow_agents.sandbox.data_access import MAX_ROWS
 from meadow_agents.turn import Turn
 
-_PROGRAM = ReplyShape("```python\n", FENCE_END, 600)
+_PROGRAM_TOKENS = 600
+# Left to itself, a small model writes a `query` of its own, with invented rows.
+_START_OF_ANALYSIS = 'import statistics\nrows = query("SELECT'
 
 
 class PythonWriter(Agent):
@@ -21,7 +23,7 @@ class PythonWriter(Agent):
 
     def generate_reply(self, turn: Turn) -> str:
         if turn.is_compact():
-            return _ask_for_program(turn, "compact_python")
+            return _ask_for_program(turn, "compact_python", _START_OF_ANALYSIS)
         engine, sandbox = turn.workspace.engine, turn.prompt("sandbox")
         return turn.ask_model(
             turn.prompt("python", engine=engine, sandbox=sandbox, max_rows=f"{MAX_ROWS:,}")
@@ -38,8 +40,9 @@ class Solver(Agent):
         return turn.ask_model(turn.prompt("solver", sandbox=turn.prompt("sandbox")))
 
 
-def _ask_for_program(turn: Turn, template: str) -> str:
+def _ask_for_program(turn: Turn, template: str, start: str = "") -> str:
+    shape = ReplyShape(f"```python\n{start}", FENCE_END, _PROGRAM_TOKENS)
     try:
-        return turn.ask_shaped(turn.prompt(template), _PROGRAM)
+        return turn.ask_shaped(turn.prompt(template), shape)
     except ReplyTooLong:
         return RAN_ON

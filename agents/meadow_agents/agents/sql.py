@@ -11,7 +11,9 @@ from meadow_agents.executors.critic import Critic
 from meadow_agents.executors.empty import DebugEmptyResult
 from meadow_agents.executors.explore import MAX_PROBES, Explore
 from meadow_agents.executors.mend import RunAndOffer, RunOrMend
+from meadow_agents.executors.second_opinion import SecondOpinion
 from meadow_agents.executors.sql import ReadQuery, RunQuery
+from meadow_agents.executors.stand_ins import StandIns
 from meadow_agents.executors.vote import Vote
 from meadow_agents.messages import Reply
 from meadow_agents.parsing.echo import without_echo
@@ -42,8 +44,17 @@ class SqlWriter(Agent):
             "checks": CheckQuery(),
         }
         checkers = (executor for part, executor in optional.items() if part not in without)
-        vote = Vote(on_doubt="second_opinion" not in without)
-        self.executors = (Explore(), reader, runner, *checkers, *extra_executors, vote, Critic())
+        choosers = [Vote()] if "second_opinion" in without else [SecondOpinion(), Vote()]
+        self.executors = (
+            Explore(),
+            reader,
+            runner,
+            StandIns(),
+            *checkers,
+            *extra_executors,
+            *choosers,
+            Critic(),
+        )
 
     def generate_reply(self, turn: Turn) -> Reply | str:
         if turn.messages[-1].kind == "feedback" and (sql := typed_sql(turn)):

@@ -1,12 +1,13 @@
 """Asking a small model for a query. Each further try is worded differently from the last."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
 from meadow_agents.attempts import told
 from meadow_agents.briefing import as_prompt, views_in_force
-from meadow_agents.follow_ups import leans_on_context
+from meadow_agents.follow_ups import is_refinement, leans_on_context
 from meadow_agents.llm.errors import ReplyTooLong
 from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
 from meadow_agents.memory.examples import alike_entries
@@ -25,33 +26,35 @@ _EXAMPLES = 2
 _EXAMPLE_CHARS = 700
 _EARLIER_QUESTIONS = 2
 _VIEWS = 6
-# Shown its failed query, a small model copies it. So it is told the fault, and starts afresh.
-_APPROACHES = (
-    ("", "SELECT"),
-    ("First name the tables and columns that it needs, in one line.", "-- Needs:"),
-    ("Use no aliases: write table.column in full. Keep it simple.", "SELECT"),
-)
+_MENTIONS = 10
+_NOTE = "-- Needs:"
 
 
 def ask_for_query(turn: Turn) -> str:
+    """Shown its failed query, a small model copies it. So it is told only the fault."""
     faults = _faults(turn)
     number = turn.meter.sample + len(faults)
-    advice, start = _APPROACHES[number % len(_APPROACHES)]
     if turn.rival and turn.rival.warnings:
-        faults.append(told(turn.rival.warnings[:1], turn.private))
+        faults.append(told(turn.rival.warnings[-1:], turn.private))
     remarks = [f"Another try went wrong: {shorten(fault, 400)}" for fault in faults[-1:]]
+    is_pointed, plans_first = number % 3 == 1, number % 3 == 2
+    if plans_first:
+        remarks.append("First name the tables and columns that it needs, in one line.")
 
     def build(limit: int) -> Prompt:
         outline = turn.outline(limit)
-        parts = [*_examples(turn), *_earlier(turn, outline), *_request(turn, outline)]
-        parts += [PromptPart("user", text) for text in (*remarks, advice) if text]
+        earlier = [*_earlier(turn, outline)]
+        parts = [*_examples(turn), *earlier, *_request(turn, outline, is_pointed, bool(earlier))]
+        parts += [PromptPart("user", text) for text in remarks]
         return as_prompt([compact_prefix(turn.resources, outline)], parts)
 
     # Once the wordings are used up, only sampling gives another reply.
-    meter = replace(turn.meter, sample=number if number >= len(_APPROACHES) else 0)
-    shape = ReplyShape(f"```sql\n{start}", FENCE_END, _QUERY_TOKENS)
+    meter = replace(turn.meter, sample=number if number > 2 else 0)
+    shape = ReplyShape(f"```sql\n{_NOTE if plans_first else 'SELECT'}", FENCE_END, _QUERY_TOKENS)
     try:
-        return turn.send_fitting(build, turn.role, shape, meter)
+        return re.sub(
+            rf"{_NOTE}.*\n", "", turn.send_fitting(build, turn.role, shape, meter), count=1
+        )
     except ReplyTooLong:
         return RAN_ON
 
@@ -88,20 +91,33 @@ def _earlier(turn: Turn, outline: Outline) -> Iterator[PromptPart]:
             yield _query(output.sql if output.sql and len(output.sql) <= 2_000 else whole)
 
 
-def _request(turn: Turn, outline: Outline) -> Iterator[PromptPart]:
+def _request(turn: Turn, outline: Outline, is_pointed: bool, follows: bool) -> Iterator[PromptPart]:
     state, chat = turn.state, turn.state.task_chat
-    lines = [*_views(turn), f"Q: {turn.task}", *stored_values(outline)]
+    asked = _changed(turn.task) if follows and is_refinement(turn.task) else f"Q: {turn.task}"
+    lines = [*_views(turn), asked, *stored_values(outline)]
+    if is_pointed:
+        lines.insert(0, _pointer(outline))
     lines += [f"The analyst adds: {m.text}" for c, m in state.current.feedback if c is not chat]
     yield PromptPart("user", "\n".join(lines))
     for message in chat.messages[1:]:
         yield from _said(message)
 
 
+def _pointer(outline: Outline) -> str:
+    with_columns = {mention.table.name for mention in outline.mentions if mention.column}
+    named = [m.sql for m in outline.mentions if m.column or m.table.name not in with_columns]
+    return f"Likely needed: {', '.join(named[:_MENTIONS])}" if named else "Keep the query simple."
+
+
 def _said(message: Message) -> Iterator[PromptPart]:
     if message.reply and message.reply.sql:
         yield _query(message.reply.sql)
     elif message.kind in ("feedback", "order"):
-        yield PromptPart("user", f"{message.text}\nWrite the whole query again.")
+        yield PromptPart("user", _changed(message.text))
+
+
+def _changed(wish: str) -> str:
+    return f"Change that query, and keep the rest of it: {wish}"
 
 
 def _views(turn: Turn) -> list[str]:

@@ -11,6 +11,7 @@ from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
 from meadow_agents.prefix import compact_prefix
 from meadow_agents.roles import Agent
 from meadow_agents.turn import Turn
+from meadow_data.display import shorten
 from meadow_data.words import FILLER_WORDS, text_words
 
 _STEPS = re.compile(
@@ -27,6 +28,7 @@ _CUES = {
 _WRITES = re.compile(
     r"(?i)\W*(please )?(delete|truncate|erase|insert|update(?! me)|drop (the )?(\w+ )?table)\b"
 )
+_TABLES_LISTED = 50
 _READ_ONLY = "Cannot answer: Meadow only reads the data, and changes none of it."
 _UNRELATED = "Cannot answer: no table, column or stored value seems to be about that."
 _UNCLEAR = "Clarify: What would you like to know, and about which table?"
@@ -42,16 +44,30 @@ def route(turn: Turn, agents: Sequence[Agent]) -> str | None:
     if _WRITES.match(turn.task) and not (has_history and leans_on_context(turn.task)):
         return _READ_ONLY
     offered = {agent.name: agent for agent in agents if agent.description}
-    if name := _agent_for(turn, offered):
+    name = _agent_for(turn, offered)
+    if name == "schema":
+        return f"Schema: {_listing(turn)}"
+    if name:
         return f"Plan:\n1. [{name}] {' '.join(turn.task.split())}"
     if has_history or turn.outline().knows_subject:
         return None
+    if len(text_words(turn.task)) < 2:
+        return _UNCLEAR
     options = {
         "a question that this database can answer, in any language": None,
         "a question about something else": _UNRELATED,
         "too vague, or no question": _UNCLEAR,
     }
     return [*options.values()][_choose(turn, "What is that?", [*options])]
+
+
+def _listing(turn: Turn) -> str:
+    """The tables that are named, or else all. Asked for this, a small model leaves some out."""
+    named = [mention.table for mention in turn.outline().mentions if not mention.column]
+    tables = named or turn.workspace.schema.tables
+    lines = [f"- {t.name}: {shorten(', '.join(c.name for c in t.columns), 1_000)}" for t in tables]
+    more = [f"and {len(lines) - _TABLES_LISTED} more"] if len(lines) > _TABLES_LISTED else []
+    return "\n".join(["The tables and their columns:", *lines[:_TABLES_LISTED], *more])
 
 
 def _agent_for(turn: Turn, offered: dict[str, Agent]) -> str | None:
@@ -87,7 +103,7 @@ def _choose(turn: Turn, question: str, options: Sequence[str]) -> int:
         return as_prompt([prefix], [PromptPart("user", asked)])
 
     with suppress(ReplyTooLong):
-        said = turn.send_fitting(build, turn.role, ReplyShape("Number:", ".", 24))
+        said = turn.send_fitting(build, turn.role, ReplyShape("Number:", "\n", 24))
         if (found := re.search(r"\d{1,3}", said)) and 1 <= int(found[0]) <= len(options):
             return int(found[0]) - 1
     return 0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from meadow_agents.attempts import is_unrepaired, told, what_it_gave
+from meadow_agents.executors.sql import noting
 from meadow_agents.llm.errors import ModelError
 from meadow_agents.llm.model import ROLES
 from meadow_agents.llm.secrets import redact
@@ -28,7 +29,7 @@ class Critic(Executor):
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if not _is_called_for(reply, turn):
             return Verdict.accept()
-        if turn.is_same_small_model("feedback"):
+        if turn.is_small_swift("feedback"):
             return _without_a_critic(reply, turn)
         # It has a grade already if the work was stopped just after the attempt was recorded.
         earlier = turn.attempts[:-1] if reply.grade else turn.attempts
@@ -48,9 +49,10 @@ class Critic(Executor):
 
 
 def _without_a_critic(reply: Reply, turn: Turn) -> Verdict:
-    """A small model's grade of its own work says nothing. Doubt goes straight to a larger one."""
+    """A small model passes too much of its own work. Doubt goes straight to a larger one."""
     if not (turn.can_escalate and (reply.warnings or turn.is_contested)):
-        return Verdict.accept()
+        said = "No critic graded this, since the only model is a small one."
+        return Verdict.accept(noting(reply, "ungraded", said) if turn.is_problem else None)
     why = told(reply.warnings[:1], turn.private) or "The last result was turned down."
     return Verdict("escalate", replace(reply, grade=Grade(None, why)), why, _outcome(reply, turn))
 

@@ -1,6 +1,5 @@
-"""Several candidates, grouped by their results: with careful effort, or for a small model."""
+"""Careful effort: several candidates at once, grouped by their results. The largest group wins."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
@@ -8,8 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from meadow_agents.attempts import is_unrepaired, merit, told
-from meadow_agents.executors.mend import NOT_IN_THE_DATA
+from meadow_agents.attempts import is_unrepaired
 from meadow_agents.llm.model import ROLES
 from meadow_agents.messages import Reading, Reply
 from meadow_agents.roles import Executor, Verdict
@@ -17,12 +15,8 @@ from meadow_agents.turn import Turn
 from meadow_data import Finding, QueryError, Result
 from meadow_data.checks.finding import Severity
 from meadow_data.display import as_text, is_number
-from meadow_data.words import fold
 
 _ROWS_COMPARED = 50_000
-_MOST_ON_DOUBT = 3
-_BEYOND_A_QUERY = ("file_doubts", NOT_IN_THE_DATA)
-_VALUE = re.compile(r"'%?([^'%]+)%?'|\b(\d{2,})\b")
 
 Column = tuple[Hashable, ...]
 
@@ -30,51 +24,20 @@ Column = tuple[Hashable, ...]
 class Vote(Executor):
     name = "vote"
 
-    def __init__(self, on_doubt: bool = False) -> None:
-        self._on_doubt = on_doubt
-
     def review(self, reply: Reply, turn: Turn) -> Verdict:
-        effort = turn.thinking.effort
-        if effort == "fast" or turn.in_branch or reply.tier not in ROLES or is_unrepaired(reply):
+        if turn.thinking.effort != "careful" or not may_draw(reply, turn):
             return Verdict.accept()
-        if effort == "careful":
-            wanted = turn.thinking.candidates
-            readings = _readings([reply, *turn.candidates(wanted - 1)], turn)
-            return Verdict.accept(_winner(readings, wanted))
-        if self._on_doubt and turn.is_compact() and _doubts(reply, turn):
-            return _second_opinion(reply, turn)
-        return Verdict.accept()
+        wanted = turn.thinking.candidates
+        readings = by_result([reply, *turn.candidates(wanted - 1)], turn)
+        return Verdict.accept(winner_of(readings, wanted))
 
 
-def _doubts(reply: Reply, turn: Turn) -> list[Finding]:
-    """The warnings that another query might not have."""
-    heard = turn.standing_findings
-    return [f for f in reply.warnings if f.rule not in _BEYOND_A_QUERY and f not in heard]
+def may_draw(reply: Reply, turn: Turn) -> bool:
+    """Further candidates stand beside a model's first reply, and beside no other."""
+    return not turn.in_branch and reply.tier in ROLES and not is_unrepaired(reply)
 
 
-def _second_opinion(first: Reply, turn: Turn) -> Verdict:
-    """Draw candidates one at a time, until two agree. The checks count for more than the votes."""
-    candidates, drawn = [first], 1
-    while drawn < _MOST_ON_DOUBT and _readings(candidates, turn)[0].votes < 2:
-        candidates += [c for c in turn.candidates(1, first=drawn) if _keeps_values(first, c, turn)]
-        drawn += 1
-    readings = sorted(_readings(candidates, turn), key=lambda reading: merit(reading.reply))
-    winner = _winner(readings, drawn)
-    if winner.has_code_of(first):
-        return Verdict.accept(winner)
-    beyond = (finding for finding in first.warnings if finding.rule == NOT_IN_THE_DATA)
-    winner = replace(winner, findings=(*beyond, *winner.findings))
-    return Verdict("replace", winner, told(_doubts(first, turn), turn.private))
-
-
-def _keeps_values(first: Reply, other: Reply, turn: Turn) -> bool:
-    """Dropping a condition that was asked for is the easiest way to be rid of a warning."""
-    question, sql = fold(turn.task), fold(other.sql or "")
-    values = (fold("".join(found)) for found in _VALUE.findall(first.sql or ""))
-    return all(value in sql for value in values if re.search(rf"\b{re.escape(value)}\b", question))
-
-
-def _readings(candidates: Sequence[Reply], turn: Turn) -> list[Reading]:
+def by_result(candidates: Sequence[Reply], turn: Turn) -> list[Reading]:
     groups: list[list[_Ballot]] = []
     for ballot in (_Ballot(candidate, turn) for candidate in candidates):
         group = next((g for g in groups if all(map(ballot.agrees_with, g))), None)
@@ -83,7 +46,7 @@ def _readings(candidates: Sequence[Reply], turn: Turn) -> list[Reading]:
     return sorted(readings, key=lambda reading: (-reading.votes, len(reading.reply.warnings)))
 
 
-def _winner(readings: Sequence[Reading], wanted: int) -> Reply:
+def winner_of(readings: Sequence[Reading], wanted: int) -> Reply:
     winner = readings[0].reply
     findings = (*winner.findings, _tally(readings, wanted))
     return replace(winner, findings=findings, readings=tuple(readings) if len(readings) > 1 else ())

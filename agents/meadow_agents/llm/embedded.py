@@ -35,17 +35,8 @@ class Server:
         import xllamacpp
 
         self._key = secrets.token_urlsafe(32)
-        settings = xllamacpp.CommonParams()
-        settings.model.path = str(file)
-        settings.hostnames, settings.port, settings.api_keys = ["127.0.0.1"], 0, [self._key]
-        settings.n_ctx, settings.n_predict, settings.n_parallel = _CONTEXT_TOKENS, _REPLY_TOKENS, 1
-        settings.ui = settings.warmup = settings.endpoint_slots = False
-        settings.verbosity, settings.cache_ram_mib = -1, _KEPT_PROMPTS_MIB
-        if not _has_gpu():
-            # On a CPU, flash attention writes more slowly, and a small batch costs nothing:
-            # it lets progress be shown, and a cancel be heard, every few seconds.
-            settings.flash_attn_type = type(settings.flash_attn_type)(0)
-            settings.n_batch = settings.n_ubatch = _CPU_BATCH_TOKENS
+        settings = server_settings(file)
+        settings.api_keys = [self._key]
         self.progress: Counted | None = None
         """How much of a prefix it has read, while it is reading one."""
         self._prefix, self._reading = "", in_background(lambda: None)
@@ -122,6 +113,23 @@ class Server:
         headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
         sent = request.Request(self._server.listening_address + path, data, headers)
         return request.build_opener(request.ProxyHandler({})).open(sent, timeout=_SECONDS_TO_BEGIN)
+
+
+def server_settings(file: Path) -> Any:
+    import xllamacpp
+
+    settings = xllamacpp.CommonParams()
+    settings.model.path = str(file)
+    settings.hostnames, settings.port = ["127.0.0.1"], 0
+    settings.n_ctx, settings.n_predict, settings.n_parallel = _CONTEXT_TOKENS, _REPLY_TOKENS, 1
+    settings.ui = settings.warmup = settings.endpoint_slots = False
+    settings.verbosity, settings.cache_ram_mib = -1, _KEPT_PROMPTS_MIB
+    if not _has_gpu():
+        # On a CPU, flash attention writes more slowly, and a small batch costs nothing:
+        # it lets progress be shown, and a cancel be heard, every few seconds.
+        settings.flash_attn_type = type(settings.flash_attn_type)(0)
+        settings.n_batch = settings.n_ubatch = _CPU_BATCH_TOKENS
+    return settings
 
 
 def _has_gpu() -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
+from meadow_data.context.mentions import mentions
 from meadow_data.context.outline import Outline, Outliner
 from meadow_data.context.ranking import TableRanker
 from meadow_data.context.render import Renderer
@@ -45,6 +46,7 @@ class ContextBuilder:
         self.values = ValueIndex(profiles.values())
         self._schema = schema
         self._private = private
+        self._graph = graph
         self._ranker = TableRanker(schema, graph)
         self._renderer = renderer = Renderer(schema, graph.joins, private)
         self._brief = {table.name: renderer.brief(table) for table in schema.tables}
@@ -70,7 +72,8 @@ class ContextBuilder:
         ranked = self._ranker.rank(question, matches, wanted)
         text, shown = outliner.tables(ranked, question, max_chars)
         is_known = self._ranker.has_evidence(question, matches)
-        return Outline(text, outliner.values(matches, shown), is_known)
+        named = mentions(question, [self._schema[name] for name in shown], self._graph)
+        return Outline(text, outliner.values(matches, shown), named, is_known)
 
     def build(self, question: str, max_chars: int, first: Sequence[str]) -> Context:
         matches = self.values.match(question)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from meadow_data.context.mentions import Mention
 from meadow_data.context.values import ValueMatch
 from meadow_data.display import preview, quoted, without_enum_values
 from meadow_data.joins.model import JoinGraph
@@ -23,6 +24,7 @@ class Outline:
     """The same for every question if all the tables fit, so that a server need read it once."""
     values: str
     """Where the question's words are stored."""
+    mentions: list[Mention]
     knows_subject: bool
     """Some word of the question names a table, a column or a value."""
 

@@ -29,12 +29,14 @@ _FOR_A_FAILURE = (
 )
 _FOR_A_RESULT = (values.value_in_wrong_case, values.value_in_wrong_column)
 _GUESSES = (guesses.other_spellings, guesses.split_groups)
-_GUESSES_BY_WARNING = {
-    "join_keys": guesses.wrong_keys,
-    "text_order": guesses.numbers_as_text,
-    "text_arithmetic": guesses.numbers_as_text,
-    "placeholder_values": guesses.placeholders,
-}
+_GUESSES_BY_WARNING = (
+    ("join_keys", guesses.wrong_keys),
+    ("join_keys", guesses.wrong_key_in_list),
+    ("shared_name", guesses.namesakes),
+    ("text_order", guesses.numbers_as_text),
+    ("text_arithmetic", guesses.numbers_as_text),
+    ("placeholder_values", guesses.placeholders),
+)
 
 Reach = Literal[
     "failures",  # only what keeps the query from running
@@ -88,7 +90,7 @@ class Mender:
             yield from _GUESSES
             findings = self.review(now.sql, now.result).findings
             warned = {finding.rule for finding in findings if finding.severity == "warning"}
-            yield from (rule for name, rule in _GUESSES_BY_WARNING.items() if name in warned)
+            yield from (rule for name, rule in _GUESSES_BY_WARNING if name in warned)
 
     def _apply(self, rule: Rule, now: Mended) -> Mended | None:
         try:

@@ -33,6 +33,45 @@ def wrong_keys(draft: Draft) -> Mend | None:
     return None
 
 
+def wrong_key_in_list(draft: Draft) -> Mend | None:
+    """`id IN (SELECT ...)` over another key, from a table that has the right one."""
+    scopes, graph = draft.scopes, draft.graph
+    for test in draft.tree.find_all(exp.In, exp.EQ):
+        inner = test.args.get("query") or test.expression
+        listed = inner.unnest().selects[0] if isinstance(inner, exp.Subquery) else None
+        if not isinstance(listed, exp.Column) or not (source := scopes.source_of(listed)):
+            continue
+        wanted, given = scopes.origin(test.this), scopes.origin(listed)
+        family = graph.family(wanted.key) if wanted else None
+        if not (family and given and source.table) or graph.family(given.key) == family:
+            continue
+        names = [
+            c.name for c in source.table.columns if graph.family((source.name, c.name)) == family
+        ]
+        if len(names) == 1:
+            listed.replace(draft.column(source, names[0]))
+            return Mend(
+                f"Matched {wanted} with {source.name}.{names[0]}, in place of {given}.", True
+            )
+    return None
+
+
+def namesakes(draft: Draft) -> Mend | None:
+    """Grouping by a name alone merges different rows that happen to share it."""
+    scopes = draft.scopes
+    for select in scopes.selects:
+        keys = group_keys(select)
+        sources = {scopes.source_of(key) if isinstance(key, exp.Column) else None for key in keys}
+        source = sources.pop() if len(sources) == 1 else None
+        if source and source.table and (own_key := source.table.primary_key):
+            if not {key.name.lower() for key in keys}.isdisjoint(map(str.lower, own_key)):
+                continue
+            before = ", ".join(key.name for key in keys)
+            select.group_by(*(draft.column(source, name) for name in own_key), copy=False)
+            return Mend(f"Kept apart different rows of {source.name} with the same {before}.", True)
+    return None
+
+
 def other_spellings(draft: Draft) -> Mend | None:
     for found in comparisons(draft):
         wanted = {fold(text) for text in found.texts}

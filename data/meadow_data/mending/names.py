@@ -62,6 +62,9 @@ def unknown_column(draft: Draft, error: str) -> Mend | None:
     select = column.find_ancestor(exp.Select) if column else None
     if column is None or select is None:
         return None
+    if not select.args.get("from_") and (named := draft.known.schema.table(column.table)):
+        select.from_(exp.to_table(named.sql_name, dialect=draft.dialect), copy=False)
+        return Mend(f"Added FROM {named.name}.")
     changes = list(_within_query(draft, column, select))
     test = column.parent
     if isinstance(test, exp.EQ) and isinstance(test.find_ancestor(exp.Join, exp.Select), exp.Join):
@@ -165,6 +168,13 @@ def _joined(draft: Draft, column: exp.Column, select: exp.Select, table: Table) 
         path is None
         or real is None
         or isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
+    ):
+        return
+
+    # "No concert in 2014" is not "some concert in another year".
+    to_many = any(join.kind == "one-to-many" and join.table == table.name for join in path)
+    if to_many and isinstance(
+        column.find_ancestor(exp.NEQ, exp.Not, exp.Select), (exp.NEQ, exp.Not)
     ):
         return
 

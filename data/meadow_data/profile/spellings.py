@@ -43,7 +43,9 @@ def _is_slip(rare: str, usual: str) -> bool:
     """Changed letters and endings do not count: they tell Iceland from Ireland."""
     if len(usual) < 5 or re.search(r"\d", rare + usual) or rare[:1] != usual[0]:
         return False
-    if len(words := usual.split()) > 1 and rare.replace(".", "") == "".join(w[0] for w in words):
+    initials = "".join(word[0] for word in usual.split())
+    # A further letter may stand for the part of a name that is usually left off.
+    if len(initials) > 1 and re.fullmatch(rf"{re.escape(initials)}\w?", rare.replace(".", "")):
         return True
     if rare[-1] != usual[-1]:
         return False

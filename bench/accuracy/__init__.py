@@ -1,0 +1,1 @@
+"""Meadow against one plain prompt, with real models."""

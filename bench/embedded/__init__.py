@@ -1,0 +1,1 @@
+"""How fast the embedded model reads and writes, under other settings."""

@@ -1,0 +1,183 @@
+"""Mending with no model: each mend gives the rows of the query that was meant."""
+
+import pytest
+
+from meadow_data import QueryError
+
+SCHOOL = """
+CREATE TABLE towns (code TEXT PRIMARY KEY, town_name TEXT, region TEXT);
+CREATE TABLE pupils (
+  pupil_id INTEGER PRIMARY KEY, name TEXT, age INTEGER, town TEXT REFERENCES towns (code),
+  joined TEXT, born TEXT, "house points" INTEGER, q1 INTEGER
+);
+CREATE TABLE clubs (club_id INTEGER PRIMARY KEY, name TEXT, fee INTEGER);
+CREATE TABLE members (
+  pupil_id INTEGER REFERENCES pupils (pupil_id), club_id INTEGER REFERENCES clubs (club_id)
+);
+CREATE TABLE trips (
+  miles INTEGER, start TEXT REFERENCES towns (code), finish TEXT REFERENCES towns (code)
+);
+INSERT INTO towns VALUES ('K', 'Köln', 'West'), ('B', 'Bonn', 'West'), ('J', 'Jena', 'East');
+INSERT INTO pupils VALUES
+  (1, 'Ada', 11, 'K', '2021-09-01', '13/02/2012', 5, 1),
+  (2, 'Ben', 12, 'J', '2022-09-01', '14/03/2011', 7, 2),
+  (3, 'Ada', 14, 'J', '2022-01-10', '25/04/2009', 9, 3);
+INSERT INTO clubs VALUES (10, 'Chess', 3), (20, 'Choir', 4);
+INSERT INTO members VALUES (1, 10), (2, 10), (3, 20), (2, 20), (3, 10);
+INSERT INTO trips VALUES (20, 'K', 'B'), (200, 'B', 'J');
+"""
+WITH_TOWNS = "FROM pupils p JOIN towns t ON p.town = t.code"
+
+
+@pytest.fixture
+def school(open_database, engine):
+    return open_database(engine, SCHOOL)
+
+
+def mend(workspace, sql, **options):
+    try:
+        outcome = workspace.run(sql)
+    except QueryError as error:
+        outcome = error
+    return workspace.mend(sql, outcome, max_rows=100, **options)
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows", "is_stated"),
+    [
+        (f"SELECT t.age {WITH_TOWNS} WHERE region = 'West'", [(11,)], True),
+        (f"SELECT pupils.age {WITH_TOWNS} WHERE region = 'West'", [(11,)], False),
+        ("SELECT max(x.age) FROM pupils", [(14,)], False),
+        ("SELECT max(pupils.age)", [(14,)], False),
+        (
+            "SELECT max(pupil_id) FROM pupils JOIN members ON pupils.pupil_id = members.pupil_id",
+            [(3,)],
+            False,
+        ),
+        ("SELECT age FROM pupils WHERE region = 'West'", [(11,)], True),
+        ("SELECT * FROM clubs WHERE pupils.age = 11", [(10, "Chess", 3)], True),
+        (
+            "SELECT p.age FROM pupils p JOIN clubs c ON p.club_id = c.club_id WHERE c.fee = 4",
+            [(12,), (14,)],
+            True,
+        ),
+        ("SELECT max(age) FROM pupil", [(14,)], False),
+        ("SELECT max(PupilId) FROM pupils", [(3,)], False),
+        ("SELECT max(pupil_age) FROM pupils", [(14,)], True),
+        ("SELECT max(nmae) FROM clubs", [("Choir",)], True),
+        ("SELECT max(house points) FROM pupils WHERE name <> 'house points'", [(9,)], False),
+        ("SELECT TOP 1 age FROM pupils ORDER BY age DESC", [(14,)], False),
+        ("SELECT age FROM pupils WHERE age > avg(age)", [(14,)], False),
+        ("SELECT town FROM pupils WHERE count(*) > 1 GROUP BY town", [("J",)], False),
+        ("SELECT (SELECT max(count(*)) FROM members GROUP BY club_id)", [(3,)], False),
+        ("CREATE OR REPLACE VIEW oldest AS SELECT max(age) FROM pupils;", [(14,)], False),
+        ("SELECT fee FROM clubs WHERE name = 'chess '", [(3,)], True),
+        ("SELECT code FROM towns WHERE town_name IN ('koln', 'Bonn')", [("B",), ("K",)], True),
+        ("SELECT code FROM towns WHERE town_name = 'East'", [("J",)], True),
+        ("SELECT age FROM pupils WHERE town = 'jena'", [(12,), (14,)], True),
+    ],
+)
+def test_a_slip_with_one_mend(school, sql, rows, is_stated):
+    mended = mend(school, sql)
+    assert sorted(mended.result.rows) == sorted(school.run(mended.sql).rows) == rows
+    assert any(each.changes_meaning for each in mended.mends) == is_stated
+
+
+@pytest.mark.parametrize(
+    ("engine", "sql", "rows"),
+    [
+        ("sqlite", "SELECT count(*) FROM pupils WHERE YEAR(joined) = '2022'", [(2,)]),
+        ("sqlite", "SELECT min(EXTRACT(MONTH FROM joined)) FROM pupils", [(1,)]),
+        ("sqlite", "SELECT max(DATE_FORMAT(joined, '%Y-%m')) FROM pupils", [("2022-09",)]),
+        ("sqlite", "SELECT count(*) FROM pupils WHERE joined < NOW() AND name ILIKE 'ada'", [(2,)]),
+        ("duckdb", "SELECT max(`house points`) FROM pupils", [(9,)]),
+        ("duckdb", "SELECT max(IIF(age > 13, 'yes', 'no')) FROM pupils", [("yes",)]),
+    ],
+)
+def test_another_dialect(school, sql, rows):
+    assert mend(school, sql).result.rows == rows
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT salary FROM pupils",
+        "SELECT q2 FROM pupils",
+        "SELECT name FROM members",  # a pupil's or a club's
+        "SELECT name FROM pupils p JOIN members m USING (pupil_id) JOIN clubs USING (club_id)",
+        "SELECT region FROM trips",  # by the start or by the finish
+        "SELECT id FROM members",
+        "SELECT town_name FROM towns WHERE age <> 12",
+        "SELECT YEAR(born) FROM pupils",
+        "SELECT age FROM pupils WHERE name = 'Ada' AND age = max(age)",
+        "SELECT age FROM pupils WHERE",
+        "CREATE VIEW v AS SELECT 1; DROP TABLE pupils",
+        "CREATE TABLE copy AS SELECT * FROM pupils",
+        "DELETE FROM pupil",
+        "SELECT age FROM pupils WHERE name = 'Zoe'",
+        "SELECT age FROM pupils WHERE name = 'Chess'",
+        "SELECT miles FROM trips WHERE start = 'J'",  # none is the true answer
+        "SELECT age FROM pupils WHERE name = 'Ada'",
+    ],
+)
+def test_where_no_mend_or_several_fit_none_is_made(school, sql):
+    assert mend(school, sql) is None
+
+
+def test_a_shared_view_is_mended_like_a_table(school):
+    school.views.put(school.define_view("elders", "SELECT age AS years_old FROM pupils"))
+    assert mend(school, "SELECT max(YearsOld) FROM elder").result.rows == [(14,)]
+
+
+def untidy_rows():
+    states = ["shipped"] * 12 + ["Shipped ", "shppd", "lost", "returned"]
+    weights = [*range(10, 23), -1, -1, -1]
+    prices = [f"${n}.50" for n in range(1, 16)] + ["$1,200.00"]
+    lands = ["Ireland"] * 15 + ["Iceland"]
+    rows = zip(states, weights, prices, lands, strict=True)
+    return f"""CREATE TABLE parcels (state TEXT, weight INTEGER, price TEXT, land TEXT);
+        INSERT INTO parcels VALUES {", ".join(map(repr, rows))};"""
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        ("SELECT count(*) FROM parcels WHERE state = 'shipped'", [(14,)]),
+        ("SELECT count(*) FROM parcels WHERE lower(state) <> 'shipped'", [(2,)]),
+        ("SELECT count(DISTINCT state) FROM parcels", [(3,)]),
+        (
+            "SELECT state, count(*) FROM parcels GROUP BY state ORDER BY 2 DESC, state LIMIT 1",
+            [("shipped", 14)],
+        ),
+        ("SELECT avg(weight) FROM parcels", [(16,)]),
+        ("SELECT max(price) FROM parcels", [(1200,)]),
+        (
+            "SELECT p.name, count(*) FROM pupils p JOIN members m ON p.pupil_id = m.pupil_id "
+            "GROUP BY p.name",
+            [("Ada", 1), ("Ada", 2), ("Ben", 2)],
+        ),
+        ("SELECT count(*) FROM clubs c JOIN members m ON c.club_id = m.pupil_id", [(5,)]),
+        ("SELECT count(*) FROM clubs WHERE club_id IN (SELECT pupil_id FROM members)", [(2,)]),
+    ],
+)
+def test_a_guess_is_made_only_when_asked_for_and_is_always_stated(open_database, engine, sql, rows):
+    workspace = open_database(engine, SCHOOL + untidy_rows())
+    assert mend(workspace, sql) is None
+    mended = mend(workspace, sql, reach="guesses")
+    assert sorted(mended.result.rows) == rows
+    assert all(each.changes_meaning for each in mended.mends)
+
+
+def test_a_rare_value_with_another_letter_is_another_thing(open_database):
+    sql = "SELECT count(*) FROM parcels WHERE land = 'Ireland'"
+    assert mend(open_database("sqlite", untidy_rows()), sql, reach="guesses") is None
+
+
+@pytest.mark.parametrize("value", ["SHIPPED", "shipped"])
+def test_in_private_no_stored_value_is_written_into_the_query(open_database, value):
+    workspace = open_database("sqlite", untidy_rows(), private=True)
+    mended = mend(
+        workspace, f"SELECT count(*) FROM parcels WHERE state = '{value}'", reach="guesses"
+    )
+    said = " ".join([mended.sql, *(each.said(private=True) for each in mended.mends)])
+    assert (mended.result.rows, "Shipped" in said, "shppd" in said) == ([(13,)], False, False)
