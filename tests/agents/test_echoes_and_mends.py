@@ -22,7 +22,10 @@ def branches(talk):
     "reply",
     [
         f"{fenced(FRENCH, 'View: french')}\n\n{STEPS}\n\nClarify: which?\n\nCannot answer: no",
-        f"{fenced(FRENCH)}\nProbe:\n{fenced('SELECT * FROM customers')}\n| count |\n| 7 |\n\n{STEPS}",
+        f"{fenced(FRENCH)}\nProbe:\n{fenced(ALL)}\n| count |\n| 7 |\n\n{STEPS}",
+        f"```\n{FRENCH}\n```\n{STEPS}",
+        f"{FRENCH.replace('SELECT', 'select')};\n{STEPS}",
+        f"{json.dumps({'sql': FRENCH})}\n\n{STEPS}",
         f"{fenced(FRENCH)}\n\n{PROBE}\n\nNeed tables: customers",
         f"{fenced(FRENCH, 'Assumption: FR instead')}\n## A plan\n{fenced('SELECT ...')}",
         f"{FRENCH};\n\n{STEPS}",
@@ -42,15 +45,18 @@ def test_the_query_is_the_answer_in_one_call(talk, server, reply):
 
 
 @pytest.mark.parametrize(
-    "between",
+    "reply",
     [
-        "\nOr:\n",
-        f"\n{STEPS}\n\nHowever, this may be better.\n",
-        f"\n{STEPS}\n\nOder besser gleich so:\n",
+        f"{fenced(ALL)}\nOr:\n{fenced(FRENCH)}",
+        f"{fenced(ALL)}\n{STEPS}\n\nOder besser gleich so:\n{fenced(FRENCH)}",
+        f"{fenced(ALL)}\n{STEPS}\n\nFor France:\n{fenced(FRENCH.replace('*', 'id'))}",
+        f"{fenced(ALL)}\n{STEPS}\n\nWait, it should be:\n```\n{FRENCH}\n```",
+        f"{fenced(FRENCH)}\nA common mistake is to leave out the filter:\n{fenced(ALL)}",
+        json.dumps({"sql": ALL, "corrected_sql": FRENCH}),
     ],
 )
-def test_a_later_query_that_may_correct_the_first_is_asked_about(talk, server, between):
-    server.will_say(fenced(ALL) + between + fenced(FRENCH), fenced(FRENCH))
+def test_a_later_query_that_may_correct_the_first_is_asked_about(talk, server, reply):
+    server.will_say(reply, fenced(FRENCH))
     assert (talk.ask("How many are French?").rows, len(server.requests)) == ([(1,)], 2)
 
 

@@ -199,6 +199,22 @@ class TestOtherForms:
         assert answer.text.splitlines()[1:] == ["- customers: id, name, country"]
         assert (answer.status, answer.usage.calls) == ("ok", 0)
 
+    @pytest.mark.parametrize(
+        "question",
+        [
+            "Which tables have the most customers in France?",
+            "Show the customers table",
+            "Update on customers for 2012?",
+            "Delete requests from customers?",
+            "How many customers with Python in the address?",
+            "Label with the most customers?",
+            "First quarter customers, then the rest",
+        ],
+    )
+    def test_words_that_only_sound_like_another_form_get_a_query(self, talk, server, question):
+        server.will_say(COUNT)
+        assert (talk.ask(question).rows, len(server.requests)) == ([(3,)], 1)
+
     def test_a_change_is_refused_with_no_call(self, talk):
         answer = talk.ask("Delete all customers in France")
         assert ("only reads" in answer.error, answer.usage.calls) == (True, 0)

@@ -48,6 +48,10 @@ def mend(workspace, sql, **options):
         (f"SELECT t.age {WITH_TOWNS} WHERE region = 'West'", [(11,)], True),
         (f"SELECT pupils.age {WITH_TOWNS} WHERE region = 'West'", [(11,)], False),
         ("SELECT max(x.age) FROM pupils", [(14,)], False),
+        ("SELECT ClubFee FROM members WHERE pupil_id = 1", [(3,)], True),
+        ("SELECT max(ISNULL(age, 0)) FROM pupils", [(14,)], False),
+        ("SELECT fee FROM clubs WHERE 'chess' = name", [(3,)], True),
+        ("SELECT fee FROM clubs WHERE lower(name) = 'Chess'", [(3,)], False),
         ("SELECT max(pupils.age)", [(14,)], False),
         (
             "SELECT max(pupil_id) FROM pupils JOIN members ON pupils.pupil_id = members.pupil_id",
@@ -90,6 +94,10 @@ def test_a_slip_with_one_mend(school, sql, rows, is_stated):
         ("sqlite", "SELECT min(EXTRACT(MONTH FROM joined)) FROM pupils", [(1,)]),
         ("sqlite", "SELECT max(DATE_FORMAT(joined, '%Y-%m')) FROM pupils", [("2022-09",)]),
         ("sqlite", "SELECT count(*) FROM pupils WHERE joined < NOW() AND name ILIKE 'ada'", [(2,)]),
+        ("sqlite", "SELECT max(LEFT(name, 3)), max(LEN(name)) FROM clubs", [("Cho", 5)]),
+        ("sqlite", "SELECT min(DATE_TRUNC('year', joined)) FROM pupils", [("2021-01-01",)]),
+        ("duckdb", 'SELECT fee FROM clubs WHERE name = "Chess"', [(3,)]),
+        ("duckdb", "SELECT to_char(DATE '2020-03-04', 'YYYY-MM')", [("2020-03",)]),
         ("duckdb", "SELECT max(`house points`) FROM pupils", [(9,)]),
         ("duckdb", "SELECT max(IIF(age > 13, 'yes', 'no')) FROM pupils", [("yes",)]),
     ],
@@ -102,6 +110,11 @@ def test_another_dialect(school, sql, rows):
     "sql",
     [
         "SELECT salary FROM pupils",
+        "SELECT c.name FROM pupils p",  # a club's, perhaps
+        "SELECT count(*) FROM towns WHERE age > 11",  # it would count pupils
+        "SELECT code FROM towns WHERE pupils.age IS NULL",
+        "SELECT t.name FROM pupils p JOIN towns t ON p.town = t.code",
+        "SELECT to_char(DATE '2020-03-04', 'YYYY-Q')",
         "SELECT q2 FROM pupils",
         "SELECT name FROM members",  # a pupil's or a club's
         "SELECT name FROM pupils p JOIN members m USING (pupil_id) JOIN clubs USING (club_id)",
@@ -122,6 +135,11 @@ def test_another_dialect(school, sql, rows):
 )
 def test_where_no_mend_or_several_fit_none_is_made(school, sql):
     assert mend(school, sql) is None
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_no_mend_is_made_if_writing_the_query_out_would_change_its_meaning(school):
+    assert mend(school, "SELECT mod(age / 2.0, 1) FROM pupil") is None
 
 
 def test_a_shared_view_is_mended_like_a_table(school):
@@ -168,8 +186,9 @@ def test_a_guess_is_made_only_when_asked_for_and_is_always_stated(open_database,
     assert all(each.changes_meaning for each in mended.mends)
 
 
-def test_a_rare_value_with_another_letter_is_another_thing(open_database):
-    sql = "SELECT count(*) FROM parcels WHERE land = 'Ireland'"
+@pytest.mark.parametrize("test", ["land = 'Ireland'", "state = 'shppd'"])
+def test_a_rare_value_is_left_alone_if_it_has_another_letter_or_is_asked_for(open_database, test):
+    sql = f"SELECT count(*) FROM parcels WHERE {test}"
     assert mend(open_database("sqlite", untidy_rows()), sql, reach="guesses") is None
 
 

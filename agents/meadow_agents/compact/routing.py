@@ -12,22 +12,25 @@ from meadow_agents.prefix import compact_prefix
 from meadow_agents.roles import Agent
 from meadow_agents.turn import Turn
 from meadow_data.display import shorten
-from meadow_data.words import FILLER_WORDS, text_words
+from meadow_data.words import FILLER_WORDS, name_words, text_words, word_set
 
 _STEPS = re.compile(
-    r"(?i)\b(step[ -]by[ -]step|in (\w+ )?(steps|stages)|make a plan|step (1|one))\b"
-    r"|(^|[.:;] *)first,? (?!name).*\bthen\b"
+    r"(?i)\b(step[ -]by[ -]step|make a plan|step (1|one):)|^\W*in (\w+ )?steps\b"
+    r"|, in (\w+ )?steps\b"
+    r"|(^|[.:;] *)first,? (find|list|count|get|compute|calculate|work|take|show|make)\b.*\bthen\b"
 )
 _CUES = {
-    "schema": r"^\W*((what|which|how many|list|show)( me| are| all| the)* (tables|columns)\b"
-    r"|describe the (\w+ )?(table|schema|database)|what( is|'s) in (this|the) (database|file))",
-    "python": r"\b(in|with|using|use) python\b"
+    "python": r"(^|, *)(in|with|using|use) python\b|\b(in|with|using) python\W*$"
     r"|\b(linear regression|correlat(ion|ed?)|forecast the)\b",
-    "column_generator": r"\b(derive|add) an? (\w+ )?column\b|^\W*(classify|label|categori[sz]e)\b",
+    "column_generator": r"\b(derive|add) an? (\w+ )?column\b"
+    r"|^\W*(classify|label|categori[sz]e) (each|every|all|the)\b",
 }
 _WRITES = re.compile(
-    r"(?i)\W*(please )?(delete|truncate|erase|insert|update(?! me)|drop (the )?(\w+ )?table)\b"
+    r"(?i)\W*(please )?((delete|erase) (from|all|the|every)|insert (into|an?|the)|truncate"
+    r"|update (?!me|on|us).* (set|to)|drop (the )?(\w+ )?table)\b"
 )
+_OF_THE_SCHEMA = word_set("table column field schema database file")
+_ASKING_AFTER_IT = word_set("describe contain exist available name got")
 _TABLES_LISTED = 50
 _READ_ONLY = "Cannot answer: Meadow only reads the data, and changes none of it."
 _UNRELATED = "Cannot answer: no table, column or stored value seems to be about that."
@@ -44,10 +47,9 @@ def route(turn: Turn, agents: Sequence[Agent]) -> str | None:
     if _WRITES.match(turn.task) and not (has_history and leans_on_context(turn.task)):
         return _READ_ONLY
     offered = {agent.name: agent for agent in agents if agent.description}
-    name = _agent_for(turn, offered)
-    if name == "schema":
+    if _is_about_the_schema(turn):
         return f"Schema: {_listing(turn)}"
-    if name:
+    if name := _agent_for(turn, offered):
         return f"Plan:\n1. [{name}] {' '.join(turn.task.split())}"
     if has_history or turn.outline().knows_subject:
         return None
@@ -61,6 +63,14 @@ def route(turn: Turn, agents: Sequence[Agent]) -> str | None:
     return [*options.values()][_choose(turn, "What is that?", [*options])]
 
 
+def _is_about_the_schema(turn: Turn) -> bool:
+    """Apart from names of tables, it speaks of nothing else. A restaurant has other tables."""
+    names = {word for table in turn.workspace.schema.tables for word in name_words(table.name)}
+    words = set(text_words(turn.task)) - FILLER_WORDS - _ASKING_AFTER_IT - names - {"s"}
+    says_show = re.match(r"(?i)\W*(show|list|give)\b.*\btable\W*$", turn.task)
+    return bool(words) and words <= _OF_THE_SCHEMA and not says_show
+
+
 def _listing(turn: Turn) -> str:
     """The tables that are named, or else all. Asked for this, a small model leaves some out."""
     named = [mention.table for mention in turn.outline().mentions if not mention.column]
@@ -71,14 +81,11 @@ def _listing(turn: Turn) -> str:
 
 
 def _agent_for(turn: Turn, offered: dict[str, Agent]) -> str | None:
-    schema = turn.workspace.schema
     for name, cue in _CUES.items():
-        found = re.search(f"(?i){cue}", turn.task) if name in offered else None
-        # A restaurant has tables of another kind.
-        if found and not any(schema.table(word) for word in found[0].split()):
+        if name in offered and re.search(f"(?i){cue}", turn.task):
             return name
     words = set(text_words(turn.task)) - FILLER_WORDS
-    for name in offered.keys() - _CUES.keys() - {"sql"}:
+    for name in sorted(offered.keys() - _CUES.keys() - {"sql", "schema"}):
         if re.search(rf"(?i)\b(use|with|ask) (the )?{re.escape(name)}\b", turn.task):
             return name
     added = [

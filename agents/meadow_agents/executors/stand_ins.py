@@ -29,10 +29,10 @@ class StandIns(Executor):
         if not isinstance(tree, exp.Query):
             return Verdict.accept()
         absent, assumptions = _absent_words(turn), list(reply.assumptions)
-        for word, call in _renamed(tree, absent, turn):
-            if name_words(call.this.name)[-1:] == ("id",):
+        for word, taken in _renamed(tree, absent, turn):
+            if isinstance(taken, exp.Column) and name_words(taken.name)[-1:] == ("id",):
                 return Verdict.fail(f"The data cannot answer this: it has nothing called {word}.")
-            assumptions.append(f'Took "{word}" to mean {call.this.name}.')
+            assumptions.append(f'Took "{word}" to mean {taken.sql(turn.workspace.dialect)}.')
         doubts = [_doubt(name) for name in _sought(turn) if absent.intersection(name_words(name))]
         findings = (*doubts[:1], *reply.findings)
         return Verdict.accept(replace(reply, assumptions=tuple(assumptions), findings=findings))
@@ -49,18 +49,14 @@ def _absent_words(turn: Turn) -> set[str]:
 
 
 def _renamed(tree: exp.Query, absent: set[str], turn: Turn) -> Iterator[tuple[str, exp.Expr]]:
-    """Sums and averages of a column that nobody named, under a heading from the question."""
+    """What is summed or averaged under a heading from the question, though nobody named it."""
     asked = set(text_words(turn.question))
     for node in tree.selects:
         call = node.find(exp.Sum, exp.Avg)
         words = sorted(absent.intersection(name_words(node.alias)))
-        if (
-            words
-            and call
-            and isinstance(call.this, exp.Column)
-            and asked.isdisjoint(name_words(call.this.name))
-        ):
-            yield words[0], call
+        columns = [column.name for column in call.find_all(exp.Column)] if call else []
+        if words and call and columns and all(asked.isdisjoint(name_words(c)) for c in columns):
+            yield words[0], call.this
 
 
 def _sought(turn: Turn) -> Iterator[str]:

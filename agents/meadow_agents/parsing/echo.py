@@ -6,8 +6,10 @@ from itertools import takewhile
 from meadow_agents.parsing.wrappers import unwrapped
 
 _QUERY = re.compile(
-    r"(?ims)```[ \t]*\w*sql\w*\s.*?```|^(?-i:SELECT)\s[^`]*?(;[ \t]*$|(?=\n\s*\n|\Z))"
+    r"(?ims)```[ \t]*(?:\w*sql\w*\s|duckdb\s|\n\s*(?=select\b|with\b)).*?```"
+    r"|^(?:(?-i:SELECT|select)\s|with\s+\w+\s+as\s*\()[^`]*?(;[ \t]*$|(?=\n\s*\n|\Z))"
 )
+_PROBE = re.compile(r"(?s)```probe.*?```")
 _OTHER_FORM = re.compile(
     r"(?im)^[ \t>#*_-]*(?:(?:a |the )?plan|probe|clarify|schema|cannot answer|need tables?"
     r"|no query)[*_ ]*(?::|$)|^[ \t]*```probe|^[ \t]*\d+\. +\[\w+\]"
@@ -21,34 +23,42 @@ _SECOND_THOUGHT = re.compile(
     r"|second thoughts?|final (query|answer|version))\b"
 )
 _TAKES_BACK = re.compile(
-    r"(?i)\b(correct(ed|ion)|(correct|right|fixed|revised) (query|version|one)|mistake|forgot|oops"
-    r"|(that|this|above|first \w+) (is|was) (wrong|incorrect))\b"
+    r"(?i)\b(correction|(corrected|fixed|revised) (query|version|sql)|my mistake|oops"
+    r"|I (forgot|missed|made a mistake)|(that|this|above|first \w+) (is|was) (wrong|incorrect))\b"
 )
+_AMENDS = re.compile(
+    r"(?im)^(?:actually|wait|oops|correction)\b.*\b(?-i:WHERE|JOIN|GROUP BY|DISTINCT)"
+)
+_LEADS_AN_ECHO = re.compile(r"(?i)^\W*((probe|plan|a query)\W*)?$|\b(probe|step \d|look)")
 
 
 def without_echo(text: str) -> str:
     """Returns the query and its own lines.
 
-    A later query that says it corrects the first takes its place. One that only may do so is kept
-    beside it, so that the reply reader asks which is meant.
+    A later query that says it corrects the first takes its place. Where one only may do so, both
+    are kept, so that the reply reader asks which is meant.
     """
     text = unwrapped(text)
-    first = _QUERY.search(text)
+    first = _QUERY.search(_PROBE.sub(lambda probe: " " * len(probe[0]), text))
     if first is None or _OTHER_FORM.search(text, 0, first.start()):
         return text
-    form = _OTHER_FORM.search(text, first.end())
-    later = [q for q in _QUERY.finditer(text, first.end()) if _words(q[0]) != _words(first[0])]
-    remarks = _FORMS_OWN_LINES.sub("", _QUERY.sub("", text[first.end() :]))
-    if later:
-        last, before = later[-1], [first, *later][-2]
-        lead = _FORMS_OWN_LINES.sub("", text[before.end() : last.start()]).strip()
+    rest, place, rivals = _PROBE.sub("Probe:", text[first.end() :]), 0, list[str]()
+    doubts_it = _SECOND_THOUGHT.search(_FORMS_OWN_LINES.sub("", _QUERY.sub("", rest)))
+    for query in _QUERY.finditer(rest):
+        lead, place = _FORMS_OWN_LINES.sub("", rest[place : query.start()]).strip(), query.end()
+        if _words(query[0]) == _words(first[0]) or "..." in _words(query[0]):
+            continue
         if _TAKES_BACK.search(lead.rsplit("\n\n", 1)[-1]):
-            return without_echo(text[last.start() :])
-        # In any language, a query for the same columns may be a second thought.
-        rivals = [query for query in later if _columns(query[0]) == _columns(first[0])]
-        if form and (rivals or _SECOND_THOUGHT.search(remarks)):
-            return "\n\n".join(_fenced(q[0]) for q in (first, (rivals or later)[-1]))
-    return text[: form.start()].rstrip() if form and not _TAKES_BACK.search(remarks) else text
+            return without_echo(rest[query.start() :])
+        is_echo = _LEADS_AN_ECHO.search(lead.rsplit("\n", 1)[-1]) and not doubts_it
+        if not is_echo or (lead != "Probe:" and _columns(query[0]) == _columns(first[0])):
+            rivals.append(query[0])
+    form = _OTHER_FORM.search(text, first.end())
+    if form is None:
+        return text
+    if rivals:
+        return f"{_fenced(first[0])}\n\n{_fenced(rivals[-1])}"
+    return text if doubts_it and _AMENDS.search(rest) else text[: form.start()].rstrip()
 
 
 def _words(query: str) -> list[str]:

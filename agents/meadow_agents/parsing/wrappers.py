@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 
 _JSON_FENCE = re.compile(r"(?is)```(?:json)?\s*(\{.*?\})\s*```")
-_QUERY_KEY = re.compile(r"(?i)(final[ _]?)?(sql|query|sql[ _]?(query|statement))")
+_IS_A_QUERY = re.compile(r"\s*(?:(?:SELECT|select)\s|(?i:with\s+(recursive\s+)?\w+\s+as\b))")
+_HOLDS_A_QUERY = re.compile(r"(?i)```|\bselect\b.*\bfrom\b|(?-i:\bSELECT\b)")
 _LABELLED = re.compile(
     r"(?ims)^[ \t]*SQL ?Query:\s*(?!\s*`)(.*?)\s*(?=^\s*(?:SQL ?Result|Answer):|\Z)"
 )
@@ -14,19 +15,20 @@ _INVENTED_RESULT = re.compile(r"(?ims)(?:^[ \t]*|(?<=;) *)SQL ?Result:.*")
 
 def unwrapped(text: str) -> str:
     """The reply with its query in a fence, and without a result that the model made up."""
-    if query := _from_json(text.strip()):
-        return _fenced(query)
-    text = _JSON_FENCE.sub(lambda m: _fenced(q) if (q := _from_json(m[1])) else m[0], text)
+    text = _JSON_FENCE.sub(lambda found: _from_json(found[1]) or found[0], text)
+    text = _from_json(text.strip()) or text
     text = _LABELLED.sub(lambda found: f"{_fenced(_unquoted(found[1]))}\n", text)
     # What follows a made-up result is kept if it holds another query, which may be a correction.
-    return _INVENTED_RESULT.sub(lambda m: m[0] if re.search(r"\bSELECT\b", m[0]) else "", text)
+    return _INVENTED_RESULT.sub(lambda m: m[0] if _HOLDS_A_QUERY.search(m[0]) else "", text)
 
 
 def _from_json(text: str) -> str | None:
+    """Each query of the object that the text opens with, then the rest of the text."""
     with suppress(ValueError, AttributeError, RecursionError):
-        fields = json.loads(text, strict=False).items()
-        queries = [v for key, v in fields if _QUERY_KEY.fullmatch(key) and isinstance(v, str)]
-        return queries[0].strip() if len(queries) == 1 else None
+        fields, end = json.JSONDecoder(strict=False).raw_decode(text)
+        values = (value for value in fields.values() if isinstance(value, str))
+        if queries := [value.strip() for value in values if _IS_A_QUERY.match(value)]:
+            return "\n".join([*map(_fenced, queries), text[end:]]).strip()
     return None
 
 

@@ -1,9 +1,12 @@
 """A query that is being mended, and what is known about the data that it reads."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import sqlglot
 from sqlglot import exp
 
 from meadow_data.display import preview, unmarked
@@ -15,6 +18,12 @@ from meadow_data.results import Result
 from meadow_data.schema import Schema
 from meadow_data.scopes import Origin, Scopes, Source
 from meadow_data.statement import is_double_quoted, try_parse
+
+# sqlglot drops these or writes a synonym. Its other rewrites, such as mod() as %, are not safe.
+_RESPELT = re.compile(
+    "as|asc|inner|outer|nulls|first|last|int|integer|float|double|varchar|char|substr|ifnull|iif|if"
+    "|len|isnull|notnull"
+)
 
 
 class Mend(NamedTuple):
@@ -61,9 +70,19 @@ class Draft:
             return self.known.index.declared
 
     def written(self) -> str:
+        """The mended query, or the original if writing out the tree would change its meaning."""
         if self.text != self._original:
             return self.text
+        untouched = try_parse(self.text, self.dialect)
+        if untouched is None or self._words(self.text) - self._words(untouched.sql(self.dialect)):
+            return self.text
         return self.tree.sql(self.dialect, pretty="\n" in self.text.strip())
+
+    def _words(self, sql: str) -> Counter[str]:
+        words = (token.text.lower() for token in sqlglot.tokenize(sql, read=self.dialect))
+        return Counter(
+            word for word in words if word.isidentifier() and not _RESPELT.fullmatch(word)
+        )
 
     def shown(self, node: exp.Expr) -> str:
         return preview(node.sql(self.dialect, comments=False), 100)

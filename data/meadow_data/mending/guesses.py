@@ -12,7 +12,7 @@ from meadow_data.mending.values import comparisons, loosely
 from meadow_data.mending.wiring import rejoin
 from meadow_data.profile.formats import PLAIN_NUMBER
 from meadow_data.profile.model import ColumnProfile
-from meadow_data.profile.spellings import MOST_CATEGORIES, spellings
+from meadow_data.profile.spellings import holds_categories, spellings
 from meadow_data.scopes import own
 from meadow_data.words import fold
 
@@ -74,21 +74,32 @@ def namesakes(draft: Draft) -> Mend | None:
 
 def other_spellings(draft: Draft) -> Mend | None:
     for found in comparisons(draft):
-        wanted = {fold(text) for text in found.texts}
-        groups = [
-            g for g in spellings(found.profile).values() if not wanted.isdisjoint(map(fold, g))
-        ]
-        missed = [text for group in groups for text in group if text not in found.texts]
-        if not missed or max(map(len, groups)) == 1:
+        missed = [other for text in found.texts for other in _variants(text, found.profile)]
+        missed = [other for other in dict.fromkeys(missed) if other not in found.texts]
+        if not missed or _merges_spellings(found.test):
             continue
         if not draft.known.private:
             found.become(found.column, [*found.texts, *missed])
-            said = f"Counted {stored(*missed[:8])} as {stored(*(g[0] for g in groups))}"
+            said = f"Also counted {stored(*missed[:8])} as {stored(*found.texts)}"
             return Mend(f"{said} in {found.origin}.", True)
         if found.subject is found.column:
             found.become(loosely(found.column), [text.strip().lower() for text in found.texts])
             return Mend(f"Ignored case and padding in {found.origin}.", True)
     return None
+
+
+def _variants(text: str, profile: ColumnProfile) -> list[str]:
+    """Whoever asks for the rare one of two like words means that one, unless it is initials."""
+    for main, group in spellings(profile).items():
+        same = [other for other in group if fold(other) == fold(text)]
+        if same and len(group) > 1:
+            return group if fold(main) == fold(text) or text.isupper() else same
+    return []
+
+
+def _merges_spellings(test: exp.Expr) -> bool:
+    case = test.parent.parent if isinstance(test.parent, exp.If) else None
+    return isinstance(case, exp.Case) and case.args.get("default") == test.this
 
 
 def split_groups(draft: Draft) -> Mend | None:
@@ -97,7 +108,7 @@ def split_groups(draft: Draft) -> Mend | None:
         for key in _told_apart(select):
             origin = scopes.origin(key) if isinstance(key, exp.Column) else None
             profile = draft.profile(origin)
-            if profile is None or profile.distinct > MOST_CATEGORIES:
+            if profile is None or not holds_categories(profile):
                 continue
             groups = [group for group in spellings(profile).values() if len(group) > 1]
             if not groups:

@@ -7,14 +7,14 @@ from functools import partial
 from rapidfuzz.distance import OSA
 from sqlglot import exp
 
-from meadow_data.checks.shapes import equalities
+from meadow_data.checks.shapes import aggregates, equalities
 from meadow_data.hints import missing_column, missing_table
 from meadow_data.mending.draft import Draft, Mend
-from meadow_data.mending.wiring import in_words, join_along, path_to, rejoin
+from meadow_data.mending.wiring import in_words, join_along, path_to, rejoin, repeats_rows
 from meadow_data.schema import Table
 from meadow_data.scopes import Source
 from meadow_data.statement import outside_tables
-from meadow_data.words import name_words
+from meadow_data.words import fold, name_words
 
 _AMBIGUOUS = re.compile(
     r'ambiguous column name: (\S+)|(?:reference to column name|column reference) "(.+?)"'
@@ -65,7 +65,7 @@ def unknown_column(draft: Draft, error: str) -> Mend | None:
     if not select.args.get("from_") and (named := draft.known.schema.table(column.table)):
         select.from_(exp.to_table(named.sql_name, dialect=draft.dialect), copy=False)
         return Mend(f"Added FROM {named.name}.")
-    changes = list(_within_query(draft, column, select))
+    changes = _within_query(draft, column, select)
     test = column.parent
     if isinstance(test, exp.EQ) and isinstance(test.find_ancestor(exp.Join, exp.Select), exp.Join):
         ends = [
@@ -77,7 +77,19 @@ def unknown_column(draft: Draft, error: str) -> Mend | None:
             if first and second and first.clause is not second.clause:
                 return rejoin(draft, test, first, second) or _only(_misspelt(draft, column, select))
             return _only(changes) if not (first and second) else None
+    if _is_meant_as_text(draft, column) and not changes:
+        column.replace(exp.Literal.string(column.name))
+        return Mend(f'Read "{column.name}" as text, not as a column.')
     return _only(changes or list(_elsewhere(draft, column, select)))
+
+
+def _is_meant_as_text(draft: Draft, column: exp.Column) -> bool:
+    """Double quotes around a value that the other side of the comparison really holds."""
+    test = column.parent
+    if column.table or not column.this.quoted or not isinstance(test, (exp.EQ, exp.NEQ, exp.In)):
+        return False
+    profile = draft.profile(draft.scopes.origin(test.this))
+    return profile is not None and fold(column.name) in {fold(str(v)) for v in profile.values}
 
 
 def _only(changes: list[Change]) -> Mend | None:
@@ -110,21 +122,31 @@ def _is_among(column: exp.Column, nodes: list[exp.Expr]) -> bool:
     return any(inner is column for node in nodes for inner in node.find_all(exp.Column))
 
 
-def _within_query(draft: Draft, column: exp.Column, select: exp.Select) -> Iterator[Change]:
+def _within_query(draft: Draft, column: exp.Column, select: exp.Select) -> list[Change]:
     scopes, name = draft.scopes, column.name
+    own = scopes.source_of(column)
     holders = [source for source in scopes.sources(select) if scopes.has_column(source, name)]
-    named = draft.known.schema.table(column.table) if scopes.source_of(column) is None else None
-    if named and named.column(name):
-        holders = [source for source in holders if source.table is named]
-        if not holders:
-            yield from _joined(draft, column, select, named)
-            return
+    is_sure = own in holders
+    if column.table and own is None:
+        tables = [table for table in draft.known.schema.tables if table.column(name)]
+        if named := [table for table in tables if _is_near(column.table, table.bare_name)]:
+            holders = [source for source in holders if source.table in named]
+            if not holders and len(named) == 1:
+                return list(_joined(draft, column, select, named[0]))
+        elif len(tables) > 1:
+            # The alias may be that of a table which was left out, or of an outer query's.
+            return []
+        is_sure = True
+    changes: list[Change] = []
     for source in _distinct(draft, holders, name):
-        is_sure = scopes.source_of(column) in (None, source) or len(holders) > 1
         real = source.table.column(name) if source.table else None
-        yield partial(_rename, draft, column, source, real.name if real else name, is_sure)
-    if not (named and holders):
-        yield from _misspelt(draft, column, select)
+        changes.append(
+            partial(_rename, draft, column, source, real.name if real else name, is_sure)
+        )
+    near = _misspelt(draft, column, select)
+    # Beside i.BillingCountry, another table's Country is not the only reading of i.Country.
+    has_rival = own is not None and not is_sure and bool(_ending_in(name, own))
+    return [] if changes and has_rival and not near else changes + near
 
 
 def _misspelt(draft: Draft, column: exp.Column, select: exp.Select) -> list[Change]:
@@ -138,7 +160,8 @@ def _misspelt(draft: Draft, column: exp.Column, select: exp.Select) -> list[Chan
             for name in _column_names(source)
             if name.lower() != written.lower()
             and _is_near(written, name, source.name)
-            and (_is_same(written, name) or not _ends_several(written, source))
+            # `id` may be the table's own, but as well any other of its ids.
+            and (_is_same(written, name) or len(_ending_in(written, source)) < 2)
         ]
 
     sources = scopes.sources(select)
@@ -160,27 +183,30 @@ def _elsewhere(draft: Draft, column: exp.Column, select: exp.Select) -> Iterator
         holders = [table for path, table in paths if len(path) == fewest]
     if len(holders) == 1:
         yield from _joined(draft, column, select, holders[0])
+    for table in () if holders else draft.known.schema.tables:
+        for other in table.columns:
+            if name_words(column.name) == (*name_words(table.bare_name), *name_words(other.name)):
+                yield from _joined(draft, column, select, table, other.name)
 
 
-def _joined(draft: Draft, column: exp.Column, select: exp.Select, table: Table) -> Iterator[Change]:
-    path, real = path_to(draft, select, table.name), table.column(column.name)
-    if (
-        path is None
-        or real is None
-        or isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
-    ):
+def _joined(
+    draft: Draft, column: exp.Column, select: exp.Select, table: Table, name: str = ""
+) -> Iterator[Change]:
+    path, real = path_to(draft, select, table.name), table.column(name or column.name)
+    clause = column.find_ancestor(exp.Join, exp.Where, exp.Select)
+    if path is None or real is None or isinstance(clause, exp.Join):
         return
-
-    # "No concert in 2014" is not "some concert in another year".
-    to_many = any(join.kind == "one-to-many" and join.table == table.name for join in path)
-    if to_many and isinstance(
-        column.find_ancestor(exp.NEQ, exp.Not, exp.Select), (exp.NEQ, exp.Not)
-    ):
+    repeats = repeats_rows(path, table.name)
+    # "No concert in 2014" is not "a concert in another year", and a filter must not add to a count.
+    is_denied = column.find_ancestor(exp.NEQ, exp.Not, exp.Is, exp.Select) is not select
+    if repeats and (is_denied or (isinstance(clause, exp.Where) and aggregates(select))):
         return
 
     def change() -> Mend:
         _rename(draft, column, join_along(draft, select, path), real.name, is_sure=False)
-        return Mend(f"Took {real.name} from {table.name}, joined on {in_words(draft, path)}.", True)
+        said = f"Took {real.name} from {table.name}, joined on {in_words(draft, path)}."
+        effect = " Each match is a row, and what has no match is left out." if repeats else ""
+        return Mend(said + effect, changes_meaning=True)
 
     yield change
 
@@ -216,10 +242,9 @@ def _distinct(draft: Draft, holders: list[Source], name: str) -> list[Source]:
     return [holders[0], *(source for source in holders if source.alias not in same)]
 
 
-def _ends_several(written: str, source: Source) -> bool:
-    """`id` may be the table's own, but as well any other of its ids."""
+def _ending_in(written: str, source: Source) -> list[str]:
     words = name_words(written)
-    return sum(name_words(name)[-len(words) :] == words for name in _column_names(source)) > 1
+    return [name for name in _column_names(source) if name_words(name)[-len(words) :] == words]
 
 
 def _column_names(source: Source) -> list[str]:

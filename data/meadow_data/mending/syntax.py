@@ -1,19 +1,20 @@
 """Mending how a query is put: its wrapping, its quoting, and habits from other dialects."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from meadow_data.checks.shapes import aggregates, conjuncts
+from meadow_data.hints import missing_column, missing_table
 from meadow_data.mending.draft import Draft, Mend
 from meadow_data.names import needs_quotes, quote
 from meadow_data.statement import try_parse
 
 _VIEW = re.compile(
     r"""\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP(?:ORARY)?\s+)?VIEW\s+(?:IF\s+NOT\s+EXISTS\s+)?
-    (?:[\w.]+|"[^"]+")\s+AS\b(.*)""",
+    (?:[\w.]+|"[^"]+")\s*(?:\([^()]*\)\s*)?\bAS\b(.*)""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*"""
@@ -23,6 +24,7 @@ _MISSING_FUNCTION = re.compile(
 )
 _OTHER_DIALECTS = ("mysql", "postgres", "tsql", "duckdb", "sqlite")
 _DATE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
+_PERIOD_STARTS = {"year": "%Y-01-01", "month": "%Y-%m-01", "day": "%Y-%m-%d"}
 _NOW = {"now": exp.CurrentTimestamp, "getdate": exp.CurrentTimestamp, "curdate": exp.CurrentDate}
 
 
@@ -37,19 +39,22 @@ def view_around_query(draft: Draft, error: str) -> Mend | None:
 def unquoted_name(draft: Draft, error: str) -> Mend | None:
     """A real name with a space or a sign in it, or a table named by a keyword, left bare."""
     tables = [t for t in draft.known.schema.tables if t.bare_name.lower() in draft.text.lower()]
-    patterns = {
-        name: rf"(?<![\w\[]){re.escape(name)}(?!\w)"
-        for table in tables
-        for name in (table.bare_name, *(column.name for column in table.columns))
-        if not re.fullmatch(r"[^\W\d]\w*|[\W\d]*", name)
-    }
-    patterns |= {
-        name: rf"(?:(?<=\bFROM )|(?<=\bJOIN )){name}\b|\b{name}(?=\.)"
-        for table in tables
-        if (name := table.bare_name).isidentifier() and needs_quotes(name, draft.dialect)
-    }
-    for name in sorted(patterns, key=len, reverse=True):
-        if _respell(draft, patterns[name], quote(name, draft.dialect)):
+    names = {name for t in tables for name in (t.bare_name, *(c.name for c in t.columns))}
+    missing = (missing_column(error) or missing_table(error) or "").lower()
+    for name in sorted(names, key=len, reverse=True):
+        # With another name at fault, a - b may be just what it seems.
+        if not needs_quotes(name, draft.dialect) or missing not in name.lower():
+            continue
+        escaped = re.escape(name)
+        if name.isidentifier():
+            follows = r"\s*(?:[,)=<>;]|FROM\b|$)"
+            pattern = rf"(?:(?<=\bFROM )|(?<=\bJOIN )){escaped}\b|\b{escaped}(?=\.)"
+            pattern += rf"|\b{escaped}(?={follows})" if f'"{name.lower()}"' in error.lower() else ""
+        elif any(map(str.isalpha, name)):
+            pattern = rf"\[{escaped}\]|(?<![\w\[]){escaped}(?!\w)"
+        else:
+            continue
+        if _respell(draft, pattern, quote(name, draft.dialect)):
             return Mend(f"Put {name} in quotes.")
     return None
 
@@ -64,13 +69,16 @@ def _respell(draft: Draft, pattern: str, spelling: str) -> bool:
 
 def foreign_function(draft: Draft, error: str) -> Mend | None:
     found = _MISSING_FUNCTION.search(error)
-    name = next(filter(None, found.groups())) if found else "extract"
-    for start, end in _calls(draft.text, name) if found or draft.dialect == "sqlite" else ():
-        call = draft.text[start:end]
-        readings = set(_translations(draft, call, name.lower()))
-        if len(readings) == 1:
-            draft.text = draft.text[:start] + (own := readings.pop()) + draft.text[end:]
-            return Mend(f"Wrote {call} as {own}, for this database.")
+    # These two are keywords to SQLite, which then reports only a syntax error.
+    unnamed = ("extract", "left") if draft.dialect == "sqlite" and "syntax error" in error else ()
+    for name in [next(filter(None, found.groups())).lower()] if found else unnamed:
+        for start, end in _calls(draft.text, name):
+            call = draft.text[start:end]
+            readings = set(_translations(draft, call, name, [draft.dialect]))
+            readings = readings or set(_translations(draft, call, name, _OTHER_DIALECTS))
+            if len(readings) == 1:
+                draft.text = draft.text[:start] + (own := readings.pop()) + draft.text[end:]
+                return Mend(f"Wrote {call} as {own}, for this database.")
     return None
 
 
@@ -85,14 +93,17 @@ def _calls(text: str, name: str) -> Iterator[tuple[int, int]]:
                 break
 
 
-def _translations(draft: Draft, call: str, name: str) -> Iterator[str]:
+def _translations(draft: Draft, call: str, name: str, dialects: Sequence[str]) -> Iterator[str]:
     """What the call would be here, for each dialect that knows it."""
-    for dialect in _OTHER_DIALECTS:
+    for dialect in dialects:
         node = try_parse(call, dialect)
         if name in _NOW and node and not node.expressions:
             node = _NOW[name]()
         if node is None or isinstance(node, exp.Anonymous) or node.find(exp.Div, exp.DPipe):
             continue  # Those two differ between dialects without failing in any.
+        form = node.args.get("format")
+        if form and not re.fullmatch("(%[YmdHMS]|[-/: ])+", form.name):
+            continue  # What sqlglot cannot translate of a format, it leaves in as text.
         if draft.dialect == "sqlite":
             node = _for_sqlite(draft, node)
         try:
@@ -105,8 +116,13 @@ def _translations(draft: Draft, call: str, name: str) -> Iterator[str]:
 
 def _for_sqlite(draft: Draft, node: exp.Expr) -> exp.Expr | None:
     """It has no dates, only text that its functions read, and they give NULL for any other."""
-    if not isinstance(node, (exp.Year, exp.Month, exp.Day, exp.Extract, exp.TimeToStr)):
-        is_of_dates = re.search("date|time", node.key) and not node.key.startswith("current")
+    if isinstance(node, exp.Left):
+        return exp.Substring(this=node.this, start=exp.Literal.number(1), length=node.expression)
+    truncates = isinstance(node, (exp.DateTrunc, exp.TimestampTrunc))
+    if not truncates and not isinstance(
+        node, (exp.Year, exp.Month, exp.Day, exp.Extract, exp.TimeToStr)
+    ):
+        is_of_dates = re.search("date|time|char", node.key) and not node.key.startswith("current")
         return None if is_of_dates else node
     is_extract = isinstance(node, exp.Extract)
     day = node.expression if is_extract else node.this
@@ -114,16 +130,17 @@ def _for_sqlite(draft: Draft, node: exp.Expr) -> exp.Expr | None:
         day = day.this
     if isinstance(day, exp.Column) and not _holds_iso_dates(draft, day.name):
         return None
+
+    def formatted(form: str) -> exp.Expr:
+        return exp.Anonymous(this="strftime", expressions=[exp.Literal.string(form), day])
+
     if isinstance(node, exp.TimeToStr):
-        is_known = re.fullmatch("(%[YmdHMS]|[-/: ])+", node.text("format"))
-        return (
-            exp.Anonymous(this="strftime", expressions=[node.args["format"], day])
-            if is_known
-            else None
-        )
+        return formatted(node.text("format"))
+    if truncates:
+        start = _PERIOD_STARTS.get(node.text("unit").lower())
+        return formatted(start) if start else None
     part = _DATE_PARTS.get(node.name.lower() if is_extract else node.key)
-    text = exp.Anonymous(this="strftime", expressions=[exp.Literal.string(part), day])
-    return exp.cast(text, "int") if part else None
+    return exp.cast(formatted(part), "int") if part else None
 
 
 def _holds_iso_dates(draft: Draft, name: str) -> bool:
@@ -137,6 +154,8 @@ def _holds_iso_dates(draft: Draft, name: str) -> bool:
 
 
 def foreign_syntax(draft: Draft, error: str) -> Mend | None:
+    if _respell(draft, r"\bISNULL(?=\([^(),]+,)", "COALESCE"):
+        return Mend("Wrote ISNULL as COALESCE.")
     if "syntax error" not in error and "could not be understood" not in error and "`" not in error:
         return None
     if draft.dialect != "sqlite":

@@ -38,8 +38,11 @@ class Comparison(NamedTuple):
 
 def comparisons(draft: Draft) -> Iterator[Comparison]:
     for test in list(draft.tree.find_all(exp.EQ, exp.NEQ, exp.In)):
-        subject = column = test.this
-        values = test.expressions if isinstance(test, exp.In) else [test.expression]
+        is_reversed = test.this.is_string and not isinstance(test, exp.In)
+        subject, other = (
+            (test.expression, test.this) if is_reversed else (test.this, test.expression)
+        )
+        column, values = subject, test.expressions if isinstance(test, exp.In) else [other]
         texts = [text for value in values if (text := draft.text_of(value)) is not None]
         while isinstance(column, (exp.Lower, exp.Upper, exp.Trim)) and not column.expression:
             column = column.this
@@ -51,6 +54,10 @@ def comparisons(draft: Draft) -> Iterator[Comparison]:
 
 def value_in_wrong_case(draft: Draft) -> Mend | None:
     for found in comparisons(draft):
+        change = {exp.Lower: str.lower, exp.Upper: str.upper}.get(type(found.subject), str)
+        if any(text.isascii() and change(text) != text for text in found.texts):
+            found.become(found.subject, [change(text) for text in found.texts])
+            return Mend(f"Put the text in the case that {draft.shown(found.subject)} gives.")
         for text in found.texts if found.subject is found.column else ():
             if spellings := _spellings(draft, found, text):
                 return _respell(draft, found, text, spellings)

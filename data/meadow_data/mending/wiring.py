@@ -37,6 +37,15 @@ def path_to(draft: Draft, select: exp.Select, table: str) -> list[Join] | None:
     return path if len(starts) == 1 else None
 
 
+def repeats_rows(path: list[Join], goal: str) -> bool:
+    """Whether a row at the start of the path can have several at its end."""
+    for join in reversed(path):
+        if join.table == goal and join.kind == "one-to-many":
+            return True
+        goal = join.to_table if join.table == goal else join.table
+    return False
+
+
 def join_along(draft: Draft, select: exp.Select, path: list[Join]) -> Source:
     """Returns the last table that it adds."""
     _pin_names(draft, select)

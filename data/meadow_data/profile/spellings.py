@@ -7,7 +7,7 @@ from meadow_data.profile.model import ColumnProfile
 from meadow_data.words import fold
 
 # Among many names, two that look alike are usually two things.
-MOST_CATEGORIES = 100
+_MOST_CATEGORIES = 100
 _LEAST_ROWS = 8
 _TIMES_RARER = 3
 
@@ -18,13 +18,15 @@ def spellings(column: ColumnProfile) -> dict[str, list[str]]:
     alike: dict[str, list[str]] = {}
     for value in column.values:
         if isinstance(value, str):
-            alike.setdefault(fold(value), []).append(value)
+            # In a short code the case may be all that matters, as in mW and MW.
+            key = fold(value) if len(value.strip()) > 2 else value.strip()
+            alike.setdefault(key, []).append(value)
     counts = dict(zip(column.values, column.counts, strict=False))
     # A value past the counted ones is no commoner than the last of those.
     rarest = column.counts[-1] if column.counts else 0
     rows = {key: max(counts.get(value, rarest) for value in group) for key, group in alike.items()}
     common = [key for key, group in alike.items() if counts.get(group[0], 0) >= _LEAST_ROWS]
-    for key in list(alike) if len(alike) <= MOST_CATEGORIES else ():
+    for key in list(alike) if holds_categories(column) else ():
         meant = [
             other
             for other in common
@@ -35,12 +37,17 @@ def spellings(column: ColumnProfile) -> dict[str, list[str]]:
     return {group[0]: group for group in alike.values()}
 
 
+def holds_categories(column: ColumnProfile) -> bool:
+    return column.distinct <= _MOST_CATEGORIES and max(column.counts, default=0) >= _LEAST_ROWS
+
+
 def main_spellings(column: ColumnProfile) -> list[str]:
     return list(spellings(column))
 
 
 def _is_slip(rare: str, usual: str) -> bool:
     """Changed letters and endings do not count: they tell Iceland from Ireland."""
+    rare = rare.lower()
     if len(usual) < 5 or re.search(r"\d", rare + usual) or rare[:1] != usual[0]:
         return False
     initials = "".join(word[0] for word in usual.split())
