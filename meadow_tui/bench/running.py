@@ -96,7 +96,7 @@ class Run:
     def _described(self, setup: Setup) -> dict[str, Any]:
         """All that shapes an answer. Files count by their content, so an edit makes a new run."""
         settings = self.settings
-        common = {
+        common: dict[str, Any] = {
             "db": identity(settings.sources),
             "reading": settings.reading,
             "private": settings.private,
@@ -111,6 +111,8 @@ class Run:
         )
         if setup.baseline:
             return common
+        for role, model in models.items():
+            common[role] += [] if model.prompt_style == "auto" else [model.prompt_style]
         common |= {"query_timeout": settings.query_timeout, "check_timeout": settings.check_timeout}
         options = {
             name: value
