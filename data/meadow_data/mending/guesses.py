@@ -38,7 +38,8 @@ def wrong_key_in_list(draft: Draft) -> Mend | None:
     scopes, graph = draft.scopes, draft.graph
     for test in draft.tree.find_all(exp.In, exp.EQ):
         inner = test.args.get("query") or test.expression
-        listed = inner.unnest().selects[0] if isinstance(inner, exp.Subquery) else None
+        query = inner.unnest() if isinstance(inner, exp.Subquery) else None
+        listed = query.selects[0] if isinstance(query, exp.Query) else None
         if not isinstance(listed, exp.Column) or not (source := scopes.source_of(listed)):
             continue
         wanted, given = scopes.origin(test.this), scopes.origin(listed)
@@ -106,9 +107,9 @@ def split_groups(draft: Draft) -> Mend | None:
     scopes = draft.scopes
     for select in scopes.selects:
         for key in _told_apart(select):
-            origin = scopes.origin(key) if isinstance(key, exp.Column) else None
+            origin = scopes.origin(key)
             profile = draft.profile(origin)
-            if profile is None or not holds_categories(profile):
+            if not (isinstance(key, exp.Column) and profile and holds_categories(profile)):
                 continue
             groups = [group for group in spellings(profile).values() if len(group) > 1]
             if not groups:

@@ -1,6 +1,6 @@
 """Mending a value that no row has, because of its case or because it is in another column."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -14,6 +14,7 @@ from meadow_data.scopes import Origin
 from meadow_data.words import fold, is_secret
 
 _MOST_SPELLINGS = 20
+_CASE_CHANGES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
 
 
 class Comparison(NamedTuple):
@@ -54,7 +55,7 @@ def comparisons(draft: Draft) -> Iterator[Comparison]:
 
 def value_in_wrong_case(draft: Draft) -> Mend | None:
     for found in comparisons(draft):
-        change = {exp.Lower: str.lower, exp.Upper: str.upper}.get(type(found.subject), str)
+        change = _CASE_CHANGES.get(found.subject.key, str)
         if any(text.isascii() and change(text) != text for text in found.texts):
             found.become(found.subject, [change(text) for text in found.texts])
             return Mend(f"Put the text in the case that {draft.shown(found.subject)} gives.")
