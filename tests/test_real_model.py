@@ -63,7 +63,8 @@ def test_a_nonsense_reply_ends_in_a_clean_failure(weights, shop_file, tmp_path):
 
 
 def test_the_prompt_is_made_to_fit_the_context(weights):
-    talk = Conversation(Workspace.open("sample:sales"), str(weights), effort="fast", max_calls=1)
+    model = Model(str(weights), prompt_style="full")
+    talk = Conversation(Workspace.open("sample:sales"), model, effort="fast", max_calls=1)
     notices = []
     list(talk.send("How many orders are there?", notices.append))
     assert any("Sending less" in getattr(notice, "text", "") for notice in notices)
@@ -85,7 +86,12 @@ def test_a_broken_file_is_named(tmp_path, shop_file):
 
 def test_quitting_in_mid_reply_restores_the_terminal(weights, shop_file):
     with Terminal(
-        MEADOW, shop_file, "--model", weights, "--instruction", "Tell a long story"
+        MEADOW,
+        shop_file,
+        "--model",
+        weights,
+        "--prompt-style=full",
+        "--instruction=Tell a long story",
     ) as terminal:
         terminal.until(lambda: re.search(r"is writing….*\n[^\n│]*│[^│]*││ \w", terminal.text))
         terminal.send("\x11")

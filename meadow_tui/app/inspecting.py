@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
+from itertools import groupby
 
 from textual.content import Content
 
@@ -93,7 +94,10 @@ def prompt_pages(exchange: Exchange, chat: Chat) -> list[Page]:
     for call, caller in zip(exchange.calls, exchange.callers, strict=True):
         label = exchange.chats[caller].label
         if not chat.label or label == shared or f"{label}.".startswith(f"{chat.label}."):
-            parts = [*call.prompt, ("the reply", call.reply)]
+            # The system parts are sent as one message.
+            runs = groupby(call.prompt, key=lambda part: part.role)
+            parts = [(str(role), "\n\n".join(part.content for part in run)) for role, run in runs]
+            parts.append(("the reply", call.reply))
             text = (
                 look.lines(look.text(f"── {role} ──", look.ACCENT), look.whole(said))
                 for role, said in parts

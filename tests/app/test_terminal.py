@@ -10,6 +10,7 @@ CTRL_N, CTRL_Q, CTRL_S = "\x0e", "\x11", "\x13"
 def test_from_the_first_run_through_a_kill_to_an_export(server, monkeypatch, tmp_path, home):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.setenv("ANTHROPIC_API_BASE", server.url("anthropic/"))
+    server.will_say("ready", "ready")  # Set-up tries both models.
     server.will_say(
         "Plan:\n" + PLAN.split("\n", 1)[1], ALL_REVENUE, Partial("SELECT", "stall"), BY_COUNTRY
     )
@@ -32,6 +33,6 @@ def test_from_the_first_run_through_a_kill_to_an_export(server, monkeypatch, tmp
         terminal.see("Wrote 6 rows")
         terminal.send(CTRL_Q)
         assert (terminal.finish(), terminal.is_restored) == (0, True)
-    assert len(server.requests) == 4
+    assert len(server.requests) == 6
     assert (tmp_path / "revenue_by_country.csv").read_text("utf-8-sig").startswith("country,per_")
     assert not any(KEY.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())

@@ -21,7 +21,7 @@ QUESTIONS = ["What do the large orders total?", "Now double it"]
 REPLIES = {
     QUESTIONS[1]: fenced("SELECT 2 * n AS n FROM summed", "View: doubled"),
     "The query failed": fenced("SELECT sum(total) AS n FROM large", "View: summed"),
-    "task: step 2": fenced("SELECT sum(totl) AS n FROM large"),
+    "task: step 2": fenced("SELECT sum(amount) AS n FROM large"),
     "task: step 1": fenced("SELECT * FROM orders WHERE total > 10", "View: large"),
     QUESTIONS[0]: plan("[sql] Keep those over 10.", "[sql] Add up the rows of {step1}."),
 }
