@@ -1,5 +1,6 @@
 """llama.cpp in this process, serving one GGUF file on loopback behind a random key."""
 
+import atexit
 import json
 import os
 import secrets
@@ -48,14 +49,21 @@ class Server:
                 f"{file} could not be loaded: it is not a whole GGUF file, or is too large for "
                 "this machine's memory. Download it again, or try --model local/small."
             ) from None
+        self._address = self._server.listening_address
+        atexit.register(self._stop)
         # A proxy must not be sent the prompts.
         for name in ("no_proxy", "NO_PROXY"):
             os.environ[name] = ",".join(filter(None, [os.getenv(name), "127.0.0.1"]))
         self._context_tokens = self._ask("/v1/models")["data"][0]["meta"]["n_ctx"]
 
+    def _stop(self) -> None:
+        """Left computing while the process ends, llama.cpp crashes. Freeing it stops it."""
+        self._prefix = ""
+        del self._server
+
     def as_model(self, model: Model) -> Model:
         base, timeout = (
-            f"{self._server.listening_address}/v1",
+            f"{self._address}/v1",
             max(model.timeout, _SECONDS_TO_BEGIN),
         )
         return replace(
@@ -111,7 +119,7 @@ class Server:
 
         data = None if body is None else json.dumps(body).encode()
         headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
-        sent = request.Request(self._server.listening_address + path, data, headers)
+        sent = request.Request(self._address + path, data, headers)
         return request.build_opener(request.ProxyHandler({})).open(sent, timeout=_SECONDS_TO_BEGIN)
 
 
