@@ -12,14 +12,14 @@ from meadow_data import QueryError, Result, Workspace
 _SECONDS = 10.0
 
 
-def measure(data: Path, scratch: Path, verbose: bool, guess: bool = False) -> Iterator[str]:
+def measure(data: Path, scratch: Path, verbose: bool) -> Iterator[str]:
     files = databases_in(data / "spider-dev") | databases_in(data / "bird")
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     for name, pairs in _predictions(data, files).items():
         workspace = Workspace.open(files[name], query_timeout=_SECONDS, check_timeout=_SECONDS)
         judge = Database(workspace, _SECONDS, ignore_distinct=False)
         for (group, gold_sql, sql), count in pairs.items():
-            outcome, mended = _judged(workspace, judge, gold_sql, sql, guess)
+            outcome, mended = _judged(workspace, judge, gold_sql, sql)
             tallies[name if name == PADDED_DATABASE else group][outcome] += count
             if (
                 verbose
@@ -52,16 +52,14 @@ def _predictions(data: Path, files: dict[str, Path]) -> dict[str, Counter[tuple[
     return found
 
 
-def _judged(
-    workspace: Workspace, judge: Database, gold_sql: str, sql: str, guess: bool
-) -> tuple[str, str]:
+def _judged(workspace: Workspace, judge: Database, gold_sql: str, sql: str) -> tuple[str, str]:
     """What became of the query, and its mended form or else its error."""
     outcome: Result | QueryError
     try:
         outcome = workspace.run(sql, max_rows=100)
     except QueryError as error:
         outcome = error
-    mended = workspace.mend(sql, outcome, max_rows=100, reach="guesses" if guess else "values")
+    mended = workspace.mend(sql, outcome, max_rows=100)
     if mended is None:
         return ("runs, left", "") if isinstance(outcome, Result) else ("fails, left", str(outcome))
     try:
