@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 from urllib import request
 
-import xllamacpp
-
 from meadow_agents.llm.embedded import server_settings
 from meadow_agents.prompts import Prompts
 from meadow_data import Workspace
@@ -24,6 +22,8 @@ def _large_batches(settings: Any) -> None:
 
 
 def _speculation(settings: Any) -> None:
+    import xllamacpp
+
     kind = xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
     settings.speculative.types = [kind]
     settings.speculative.ngram_simple.size_n, settings.speculative.ngram_simple.size_m = 2, 3
@@ -44,6 +44,8 @@ _CHANGES: dict[str, Callable[[Any], None]] = {
 
 
 def main() -> None:
+    import xllamacpp
+
     parser = argparse.ArgumentParser(prog="python -m bench.embedded")
     parser.add_argument("model", type=Path, help="a GGUF file")
     model = parser.parse_args().model
