@@ -19,7 +19,7 @@ SHOWN = {
     "Workspace": "open close session run stream standalone define_view profile joins context "
     "check review notes",
     "Conversation": "__init__ ask solve send cancel answer",
-    "Turn": "question task messages inputs private ask_model",
+    "Turn": "question task messages inputs workspace private ask_model",
     "Reply": "text summary assumptions sql standalone_sql code output result findings plan "
     "needs_input",
     "Step": "agent instruction uses",
@@ -55,6 +55,28 @@ def class_lines(name, kind):
             yield f"{name}.{member}"
 
 
+def reached_lines():
+    """What the manual shows of values whose classes are not exported."""
+    sql = "SELECT count(*) FROM orders"
+    with meadow_data.Workspace.open("sample:sales") as ws, ws.stream(sql) as rows:
+        reached = {
+            "Workspace": (ws, "views"),
+            "Workspace.views": (ws.views, "put"),
+            "Workspace.stream()": (rows, "__iter__"),
+            "Workspace.profile()[0]": (ws.profile()[0], "rows sampled columns"),
+            "Workspace.joins()[0]": (ws.joins()[0], "table columns to_table to_columns kind evidence"),
+            "Workspace.context()": (ws.context("Revenue?"), "text tables"),
+            "Workspace.review()": (ws.review(sql), "findings checks"),
+            "Workspace.review().checks[0]": (ws.review(sql).checks[0], "rule status"),
+        }
+    for name, (value, members) in reached.items():
+        for member in members.split():
+            line = f"meadow_data.{name}.{member}"
+            yield line
+            if inspect.isroutine(function := getattr(value, member)):
+                yield from (line + parameter for parameter in parameters(function))
+
+
 def command_lines(path, command):
     if isinstance(command, click.Group):
         for name, inner in command.commands.items():
@@ -73,6 +95,7 @@ def lines():
             yield from class_lines(f"{module.__name__}.{name}", getattr(module, name))
     for event in get_args(events.Event):
         yield from class_lines(f"{events.__name__}.{event.__name__}", event)
+    yield from reached_lines()
     yield from command_lines("meadow", meadow)
     printed = json.loads(answer_json(meadow_agents.Answer("ok"), []))
     yield from (f"json {key}" for key in [*printed, *(f"usage.{k}" for k in printed["usage"])])

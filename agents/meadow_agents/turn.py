@@ -18,7 +18,7 @@ from meadow_agents.prefix import compact_prefix, full_prefix, outline_chars, sto
 from meadow_agents.progress import Counted, Notice
 from meadow_agents.resources import CONTEXT_CHARS, Resources, Thinking
 from meadow_agents.state import Chat, State
-from meadow_data import Finding
+from meadow_data import Finding, Workspace
 from meadow_data.context.outline import Outline
 
 _LEAST_CONTEXT_CHARS = 600
@@ -36,12 +36,15 @@ class Turn:
     ) -> None:
         self.rival = rival
         """For a further candidate: the first reply."""
-        self.workspace = resources.workspace
         self.max_rows = resources.max_rows
         self.resources = resources
         self.meter = meter
         self._state = state
         self._make_candidate = make_candidate
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.resources.workspace
 
     @property
     def state(self) -> State:
