@@ -9,8 +9,8 @@ from typing import NoReturn
 import click
 
 from meadow_data import MeadowError
-from meadow_data.notices import take_notices
-from meadow_data.progress import reporting
+from meadow_data.support.notices import take_notices
+from meadow_data.support.progress import reporting
 from meadow_tui.bench.commands import bench
 from meadow_tui.commands.asking import ask, demo, profile, solve, sql
 from meadow_tui.commands.completion import completion

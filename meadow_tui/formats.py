@@ -13,8 +13,8 @@ from typing import Any
 from meadow_agents.answer import Answer
 from meadow_agents.llm.model import usage_json
 from meadow_agents.messages import Reading
-from meadow_data.display import as_text, is_number, printable
-from meadow_data.names import distinct_names
+from meadow_data.sql.names import distinct_names
+from meadow_data.support.display import as_text, is_number, printable
 
 Rows = Iterable[Sequence[Any]]
 

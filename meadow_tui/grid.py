@@ -7,7 +7,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from meadow_data import Result
-from meadow_data.display import is_number, preview
+from meadow_data.support.display import is_number, preview
 
 Piece = tuple[str, str]
 """Text and its style."""

@@ -1,8 +1,8 @@
 """A profile in words, for the command line and the schema browser alike."""
 
-from meadow_data.display import plural, quoted
-from meadow_data.joins.model import Join
-from meadow_data.profile.model import ColumnProfile, TableProfile
+from meadow_data.knowledge.joins.model import Join
+from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
+from meadow_data.support.display import plural, quoted
 
 
 def extent(table: TableProfile) -> str:

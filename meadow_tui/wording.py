@@ -9,9 +9,9 @@ from meadow_agents.memory.entry import Entry
 from meadow_agents.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_agents.progress import Counted, Read
 from meadow_data import Finding, Result, Workspace
-from meadow_data.checks import Check
-from meadow_data.display import plural, preview
+from meadow_data.checks.finding import Check
 from meadow_data.sources import title
+from meadow_data.support.display import plural, preview
 
 EMPTY_MEMORY = "Nothing is remembered yet. An answer is, when you approve it in the app."
 

@@ -64,7 +64,10 @@ def reached_lines():
             "Workspace.views": (ws.views, "put"),
             "Workspace.stream()": (rows, "__iter__"),
             "Workspace.profile()[0]": (ws.profile()[0], "rows sampled columns"),
-            "Workspace.joins()[0]": (ws.joins()[0], "table columns to_table to_columns kind evidence"),
+            "Workspace.joins()[0]": (
+                ws.joins()[0],
+                "table columns to_table to_columns kind evidence",
+            ),
             "Workspace.context()": (ws.context("Revenue?"), "text tables"),
             "Workspace.review()": (ws.review(sql), "findings checks"),
             "Workspace.review().checks[0]": (ws.review(sql).checks[0], "rule status"),

@@ -9,7 +9,7 @@ import duckdb
 import openpyxl
 import pytest
 
-from meadow_data.names import literal, quote
+from meadow_data.sql.names import literal, quote
 from tests.databases import create
 
 READER_PASSWORD = "re@der/s#cret-7"

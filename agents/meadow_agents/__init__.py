@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from meadow_data.lazy import lazy_exports
+from meadow_data.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from meadow_agents.agents.planner import Planner

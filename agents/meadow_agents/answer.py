@@ -6,7 +6,7 @@ from typing import Any, Literal
 from meadow_agents.llm.model import Role, Usage
 from meadow_agents.messages import Grade, Reading, Tier
 from meadow_data import Finding
-from meadow_data.checks import Check
+from meadow_data.checks.finding import Check
 
 
 @dataclass(frozen=True)

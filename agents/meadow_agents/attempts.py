@@ -6,7 +6,7 @@ from dataclasses import replace
 from meadow_agents.messages import Message, Reading, Reply
 from meadow_agents.state import Chat, Exchange
 from meadow_data import Finding
-from meadow_data.display import quoted_rows, shorten
+from meadow_data.support.display import quoted_rows, shorten
 
 UNREPAIRED = "unrepaired"
 

@@ -13,8 +13,8 @@ from meadow_agents.memory.examples import approved_examples, worked_examples
 from meadow_agents.messages import STEP_REFERENCE, Message, Reply
 from meadow_agents.resources import Resources
 from meadow_agents.state import Chat, Exchange, SharedView, State
-from meadow_data.display import shorten
-from meadow_data.names import quote
+from meadow_data.sql.names import quote
+from meadow_data.support.display import shorten
 
 _RECENT_QUESTIONS = 4
 _RECENT_VIEWS = 24

@@ -40,8 +40,8 @@ from meadow_agents.state import State
 from meadow_agents.steering import require_possible
 from meadow_agents.team import assemble
 from meadow_data import Workspace
-from meadow_data.background import in_background
-from meadow_data.notices import take_notices
+from meadow_data.support.background import in_background
+from meadow_data.support.notices import take_notices
 
 
 class Conversation:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from meadow_agents.llm.model import Role, Usage
 from meadow_data import Finding, Result, View
-from meadow_data.checks import Check
+from meadow_data.checks.finding import Check
 
 Tier = Role | Literal["memory", "user"]
 

@@ -8,7 +8,7 @@ from meadow_agents.answer import Answer
 from meadow_agents.messages import Reply
 from meadow_agents.state import Chat, State
 from meadow_data import Finding, MeadowError, Result, Workspace
-from meadow_data.checks import RULES
+from meadow_data.checks.review import RULES
 from meadow_data.workspace import LOCAL_ROWS
 
 _AS_SAVED = Finding("saved", "note", "These are the first rows, as they were when saved.")

@@ -9,8 +9,8 @@ from meadow_agents.llm.model import Role
 from meadow_agents.llm.weights import is_embedded
 from meadow_agents.resources import CONTEXT_CHARS, Resources
 from meadow_data import MeadowError
-from meadow_data.context.builder import Context
-from meadow_data.context.outline import Outline
+from meadow_data.knowledge.context.builder import Context
+from meadow_data.knowledge.context.outline import Outline
 
 
 def full_prefix(context: Context) -> str:

@@ -19,7 +19,7 @@ from meadow_agents.progress import Counted, Notice
 from meadow_agents.resources import CONTEXT_CHARS, Resources, Thinking
 from meadow_agents.state import Chat, State
 from meadow_data import Finding, Workspace
-from meadow_data.context.outline import Outline
+from meadow_data.knowledge.context.outline import Outline
 
 _LEAST_CONTEXT_CHARS = 600
 _CANDIDATE_TEMPERATURE = 0.8

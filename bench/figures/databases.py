@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from meadow_data import Workspace
-from meadow_data.names import quote
-from meadow_data.schema import Table
+from meadow_data.sql.names import quote
+from meadow_data.sql.schema import Table
 
 PADDED_DATABASE = "flight_2"  # Its gold queries return nothing, so its verdicts say little.
 

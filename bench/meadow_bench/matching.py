@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from meadow_data.connectors.base import Row
-from meadow_data.display import as_text, is_number
+from meadow_data.support.display import as_text, is_number
 
 Cells = Sequence[Any]
 

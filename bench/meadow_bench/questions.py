@@ -8,8 +8,8 @@ from string import ascii_uppercase
 from typing import Any, Literal
 
 from meadow_data import MeadowError
-from meadow_data.digest import digest
 from meadow_data.sources import as_path
+from meadow_data.support.digest import digest
 
 Kind = Literal["sql", "number", "math", "choice"]
 

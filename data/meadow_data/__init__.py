@@ -10,12 +10,12 @@ from meadow_data.errors import (
     QueryTimeout,
     SourceError,
 )
-from meadow_data.lazy import lazy_exports
+from meadow_data.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from meadow_data.checks import Finding
-    from meadow_data.results import Result
-    from meadow_data.views import View
+    from meadow_data.checks.finding import Finding
+    from meadow_data.query.results import Result
+    from meadow_data.query.views import View
     from meadow_data.workspace import Workspace
 
 __all__ = [
@@ -31,7 +31,12 @@ __all__ = [
     "Workspace",
 ]
 
-_MODULES = {"Finding": "checks", "Result": "results", "View": "views", "Workspace": "workspace"}
+_MODULES = {
+    "Finding": "checks.finding",
+    "Result": "query.results",
+    "View": "query.views",
+    "Workspace": "workspace",
+}
 
 if not TYPE_CHECKING:
     __getattr__ = lazy_exports(__name__, _MODULES)

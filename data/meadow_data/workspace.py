@@ -11,29 +11,30 @@ from typing import Any, Self
 
 from sqlglot import exp
 
-from meadow_data import guard
-from meadow_data.checks import Finding, Review, failed_review, review
-from meadow_data.checks.finding import note
-from meadow_data.connectors import connect
+from meadow_data.checks.finding import Finding, Review, note
+from meadow_data.checks.review import failed_review, review
 from meadow_data.connectors.base import Connector
-from meadow_data.context.builder import Context
-from meadow_data.context.outline import Outline
-from meadow_data.display import unmarked
 from meadow_data.errors import MeadowError, QueryError
 from meadow_data.files.options import ReadOptions
-from meadow_data.hints import explained
-from meadow_data.index import Index, Indexes, NotReady, waiting_until
-from meadow_data.joins.model import Join
-from meadow_data.local.rows import LocalRows
-from meadow_data.mending import Knowledge, Mended, Mender, Reach
-from meadow_data.names import distinct_names, quote
-from meadow_data.profile.model import TableProfile
-from meadow_data.reader import Reader
-from meadow_data.results import Result, RowStream
-from meadow_data.schema import Column, Schema, Table
+from meadow_data.knowledge.context.builder import Context
+from meadow_data.knowledge.context.outline import Outline
+from meadow_data.knowledge.index import Index, Indexes, NotReady, waiting_until
+from meadow_data.knowledge.joins.model import Join
+from meadow_data.knowledge.profile.model import TableProfile
+from meadow_data.mending.draft import Knowledge
+from meadow_data.mending.hints import explained
+from meadow_data.mending.mender import Mended, Mender, Reach
+from meadow_data.open import connect
+from meadow_data.query.local.rows import LocalRows
+from meadow_data.query.reader import Reader
+from meadow_data.query.results import Result, RowStream
+from meadow_data.query.views import View, Views, names_its_columns, names_read, view_name
 from meadow_data.sources import identity, title
-from meadow_data.statement import without_terminator
-from meadow_data.views import View, Views, names_its_columns, names_read, view_name
+from meadow_data.sql import guard
+from meadow_data.sql.names import distinct_names, quote
+from meadow_data.sql.schema import Column, Schema, Table
+from meadow_data.sql.statement import without_terminator
+from meadow_data.support.display import unmarked
 
 _ROWS_CHECKED = 1_000
 _SECONDS_FOR_COPIES = 2.0
@@ -97,7 +98,7 @@ class Workspace:
     @classmethod
     def empty(cls) -> Self:
         """No tables at all, for problems that need no database."""
-        from meadow_data.connectors.sqlite import EmptyConnector
+        from meadow_data.connectors.sqlite.connector import EmptyConnector
 
         return cls(EmptyConnector(), "no database", "", 60.0, 0.2, False)
 

@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widgets import Collapsible, Static
 
 from meadow_agents.state import Chat
-from meadow_data.display import preview
+from meadow_data.support.display import preview
 from meadow_tui.app import look
 from meadow_tui.app.scene import Scene
 

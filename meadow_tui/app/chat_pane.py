@@ -16,8 +16,8 @@ from textual.widgets import Collapsible, Static
 from meadow_agents.messages import Reply
 from meadow_agents.progress import Progress
 from meadow_data import MeadowError, Result
-from meadow_data.checks import Check
-from meadow_data.display import plural
+from meadow_data.checks.finding import Check
+from meadow_data.support.display import plural
 from meadow_tui import wording
 from meadow_tui.app import look, transcript
 from meadow_tui.app.branches_pane import branch_headline

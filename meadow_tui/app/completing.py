@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from meadow_data import Workspace
-from meadow_data.display import preview
-from meadow_data.names import quote
-from meadow_data.schema import Schema
+from meadow_data.sql.names import quote
+from meadow_data.sql.schema import Schema
+from meadow_data.support.display import preview
 from meadow_tui.app import look
 from meadow_tui.app.prompt import Completion
 from meadow_tui.keys import ACTIONS

@@ -17,7 +17,7 @@ from meadow_agents.commands import Ask, Choose, Command, Order, Say, parse_comma
 from meadow_agents.llm.embedded import reading_progress
 from meadow_agents.progress import Notice
 from meadow_data import MeadowError
-from meadow_data.schema import Schema
+from meadow_data.sql.schema import Schema
 from meadow_tui import tour, wording
 from meadow_tui.app import engine, hints, look
 from meadow_tui.app.actions import Action, all_actions

@@ -16,8 +16,8 @@ from meadow_agents.llm.weights import Weights
 from meadow_agents.progress import Progress
 from meadow_agents.state import State
 from meadow_data import Cancelled
-from meadow_data.progress import reporting
-from meadow_data.schema import Schema
+from meadow_data.sql.schema import Schema
+from meadow_data.support.progress import reporting
 from meadow_tui.session import Session
 from meadow_tui.settings import Settings
 from meadow_tui.setup.download import missing_weights

@@ -3,8 +3,8 @@
 from textual.content import Content
 
 from meadow_data import Workspace
-from meadow_data.display import plural, preview, unmarked
-from meadow_data.schema import Remark, Schema
+from meadow_data.sql.schema import Remark, Schema
+from meadow_data.support.display import plural, preview, unmarked
 from meadow_tui.app import look
 from meadow_tui.keys import GROUPS, Keys
 from meadow_tui.settings import Settings

@@ -14,7 +14,7 @@ from meadow_agents.parsing.sql import read_query
 from meadow_agents.parsing.text import ReplyError
 from meadow_agents.state import Chat, Exchange
 from meadow_data import View, Workspace
-from meadow_data.statement import outside_tables, try_parse
+from meadow_data.sql.statement import outside_tables, try_parse
 from meadow_tui import wording
 from meadow_tui.app import look
 

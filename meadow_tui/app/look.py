@@ -11,7 +11,7 @@ from textual.widgets import Static
 from meadow_agents.llm.secrets import redact
 from meadow_agents.state import Chat
 from meadow_data import MeadowError
-from meadow_data.display import printable, shorten
+from meadow_data.support.display import printable, shorten
 
 MUTED, GOOD, WARN, BAD, ACCENT = (
     "$foreground-muted",

@@ -14,8 +14,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from meadow_data.connectors.base import Row
-from meadow_data.display import is_number, preview
-from meadow_data.paging import Pages
+from meadow_data.query.paging import Pages
+from meadow_data.support.display import is_number, preview
 from meadow_tui.grid import column_texts
 
 _CELL_CHARS = 40

@@ -14,10 +14,10 @@ from textual.widgets import Static
 
 from meadow_agents.state import SharedView
 from meadow_data import MeadowError, Result, Workspace
-from meadow_data.browsing import Browsing
 from meadow_data.connectors.base import Row
-from meadow_data.display import plural, preview
-from meadow_data.paging import Pages
+from meadow_data.query.browsing import Browsing
+from meadow_data.query.paging import Pages
+from meadow_data.support.display import plural, preview
 from meadow_tui.app import look
 from meadow_tui.app.row_grid import RowGrid
 from meadow_tui.app.scene import Scene

@@ -11,7 +11,7 @@ from meadow_bench.export import as_question_set
 from meadow_bench.questions import read_questions
 from meadow_bench.reasoning import require_maths
 from meadow_data import MeadowError, Workspace
-from meadow_data.display import plural
+from meadow_data.support.display import plural
 from meadow_tui import wording
 from meadow_tui.bench.commands import OWN_SET
 from meadow_tui.console import ANSWERED, say

@@ -14,7 +14,7 @@ from meadow_bench.scores import comparison, summary
 from meadow_bench.sql_text import on_one_line
 from meadow_data import Result
 from meadow_data.connectors.base import Row
-from meadow_data.display import plural, preview, printable, quoted
+from meadow_data.support.display import plural, preview, printable, quoted
 from meadow_tui import wording
 from meadow_tui.formats import markdown_lines, markdown_text
 from meadow_tui.grid import plain_grid

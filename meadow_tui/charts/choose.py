@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from meadow_data import MeadowError, Result
-from meadow_data.display import is_number, plural, preview
-from meadow_data.words import name_words
+from meadow_data.support.display import is_number, plural, preview
+from meadow_data.support.words import name_words
 
 ROWS_CHARTED = 50_000
 

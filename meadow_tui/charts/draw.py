@@ -7,7 +7,7 @@ from decimal import Decimal
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from meadow_data.display import shorten
+from meadow_data.support.display import shorten
 from meadow_tui.charts.choose import Chart, Point, round_step
 from meadow_tui.grid import column_texts
 

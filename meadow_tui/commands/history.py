@@ -3,8 +3,8 @@
 import click
 
 from meadow_data import MeadowError
-from meadow_data.display import plural
 from meadow_data.sources import title
+from meadow_data.support.display import plural
 from meadow_tui.commands import completion
 from meadow_tui.console import say, write
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from meadow_data import MeadowError
-from meadow_data.display import plural, printable
+from meadow_data.support.display import plural, printable
 from meadow_tui.commands import completion
 from meadow_tui.commands.defaults import settings_from
 from meadow_tui.commands.options import memory_option

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from meadow_agents.messages import Reply
 from meadow_agents.state import Chat, Exchange, State
-from meadow_data.display import plural, printable
-from meadow_data.statement import without_terminator
+from meadow_data.sql.statement import without_terminator
+from meadow_data.support.display import plural, printable
 from meadow_data.workspace import LOCAL_ROWS
 from meadow_tui import formats, wording
 from meadow_tui.export.target import writing

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from meadow_data.display import as_text, is_number, plural
+from meadow_data.support.display import as_text, is_number, plural
 from meadow_tui import formats
 from meadow_tui.export.target import writing
 

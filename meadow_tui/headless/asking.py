@@ -9,7 +9,7 @@ from meadow_agents.progress import Counted, Notice, Progress
 from meadow_agents.state import State
 from meadow_agents.steering import require_possible
 from meadow_data import MeadowError
-from meadow_data.display import preview
+from meadow_data.support.display import preview
 from meadow_tui import wording
 from meadow_tui.console import say
 from meadow_tui.grid import plain_grid

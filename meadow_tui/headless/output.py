@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from meadow_agents.answer import Answer
 from meadow_data import MeadowError, Result, Workspace
-from meadow_data.display import printable
+from meadow_data.support.display import printable
 from meadow_tui import formats, wording
 from meadow_tui.console import ANSWERED, NO_ANSWER, WRONG_USAGE, say, write
 from meadow_tui.export.rows import ENDINGS, Export

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from meadow_data import MeadowError, Result
-from meadow_data.display import plural, printable
-from meadow_data.joins.model import Join
-from meadow_data.profile.model import ColumnProfile, TableProfile
-from meadow_data.schema import Schema
+from meadow_data.knowledge.joins.model import Join
+from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
+from meadow_data.sql.schema import Schema
+from meadow_data.support.display import plural, printable
 from meadow_tui import formats
 from meadow_tui.console import ANSWERED, write
 from meadow_tui.grid import plain_grid

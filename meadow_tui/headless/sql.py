@@ -2,8 +2,8 @@
 
 from meadow_agents.answer import Answer
 from meadow_data import Finding, QueryError, Result, Workspace
-from meadow_data.describe import describe
-from meadow_data.mending import offer
+from meadow_data.mending.mender import offer
+from meadow_data.sql.describe import describe
 from meadow_tui.console import write
 from meadow_tui.headless.output import STREAMED_FORMATS, deliver, export_for, tell_notes
 from meadow_tui.settings import Settings

@@ -19,9 +19,9 @@ from meadow_agents.memory.store import open_memory
 from meadow_agents.prompts import Prompts
 from meadow_agents.team import plugins
 from meadow_data import MeadowError
-from meadow_data.display import plural
-from meadow_data.folders import cache_folder, data_folder
-from meadow_data.scratch import require_room
+from meadow_data.support.display import plural
+from meadow_data.support.folders import cache_folder, data_folder
+from meadow_data.support.scratch import require_room
 from meadow_tui.console import ANSWERED, NO_ANSWER, write
 from meadow_tui.keys import Keys
 from meadow_tui.settings import Settings

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from meadow_data import MeadowError
-from meadow_data.atomic import editing, replacing
-from meadow_data.folders import config_folder
+from meadow_data.support.atomic import editing, replacing
+from meadow_data.support.folders import config_folder
 
 FORMAT_VERSION = 1
 _SERVICE = "meadow"

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from meadow_agents import Conversation, events
 from meadow_agents.commands import Ask, Back, Drop, Edit, Order, Rename, Reword, Solve
-from meadow_data import MeadowError, Workspace, index
+from meadow_data import MeadowError, Workspace
+from meadow_data.knowledge import index
 from tests.databases import ENDLESS, SHOP, run_elsewhere
 from tests.scripted import Refusal, fenced, plan, program
 

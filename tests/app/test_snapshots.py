@@ -73,7 +73,9 @@ def size(request):
 @pytest.mark.parametrize("flow", FLOWS)
 def test_flow(snap_compare, server, size, flow, monkeypatch):
     # The prompt names the version, which differs between machines.
-    monkeypatch.setattr("meadow_data.connectors.sqlite.SqliteConnector.engine", "SQLite 3.40.1")
+    monkeypatch.setattr(
+        "meadow_data.connectors.sqlite.connector.SqliteConnector.engine", "SQLite 3.40.1"
+    )
     replies, moves = FLOWS[flow]
     server.will_say(*replies)
     server.critic_will_say(*GRADES.get(flow, ()))

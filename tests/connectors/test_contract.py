@@ -7,7 +7,7 @@ import pytest
 
 from meadow_agents import Conversation
 from meadow_data import Cancelled, QueryError, QueryRefused, QueryTimeout, Workspace
-from meadow_data.browsing import Browsing
+from meadow_data.query.browsing import Browsing
 from tests.scripted import fenced, plan, program
 from tests.sources import KINDS, make
 

@@ -6,10 +6,11 @@ from decimal import Decimal
 
 import pytest
 
-from meadow_data import Cancelled, QueryError, QueryRefused, SourceError, Workspace, catalogue
-from meadow_data.connectors import connect
+from meadow_data import Cancelled, QueryError, QueryRefused, SourceError, Workspace
 from meadow_data.files.options import ReadOptions
-from meadow_data.names import needs_quotes
+from meadow_data.open import connect
+from meadow_data.query import catalogue
+from meadow_data.sql.names import needs_quotes
 from tests.databases import ENDLESS, SHOP
 from tests.scripted import fenced
 from tests.sources import NEEDS_POSTGRES, READER_PASSWORD, Postgres

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from meadow_data import Cancelled, QueryError, QueryRefused, SourceError, Workspace
-from meadow_data.connectors import connect
 from meadow_data.files.options import ReadOptions
-from meadow_data.results import RowStream
+from meadow_data.open import connect
+from meadow_data.query.results import RowStream
 from scripts.servers import TRINO_PASSWORD, TRINO_USER
 from tests.connectors.test_postgres import eventually
 from tests.sources import NEEDS_TRINO, new_trino_schema, on_trino

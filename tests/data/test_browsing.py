@@ -2,7 +2,7 @@
 
 import pytest
 
-from meadow_data.browsing import Browsing
+from meadow_data.query.browsing import Browsing
 
 ROWS = """CREATE TABLE t (id INTEGER, seen TIMESTAMP, price TEXT, town TEXT);
 INSERT INTO t VALUES (1, '2023-01-01 09:00:00', '9', 'São Paulo'),

@@ -1,7 +1,7 @@
 import pytest
 
 from meadow_data import QueryError, Workspace
-from meadow_data.checks import RULES
+from meadow_data.checks.review import RULES
 from tests.databases import ENGINES, create
 
 STORE = """

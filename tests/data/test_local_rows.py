@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 from meadow_data import Cancelled, QueryError, QueryRefused
-from meadow_data.local import copies
+from meadow_data.query.local import copies
 from tests.databases import SHOP, contents, create, run_elsewhere
 
 TAGS = [(1, "big"), (2, "small"), (9, "gone")]

@@ -3,9 +3,10 @@ import json
 import diskcache
 import pytest
 
-from meadow_data import Workspace, index
-from meadow_data.disk_store import DiskStore
-from meadow_data.profile.model import TableProfile
+from meadow_data import Workspace
+from meadow_data.knowledge import index
+from meadow_data.knowledge.profile.model import TableProfile
+from meadow_data.support.disk_store import DiskStore
 from tests.databases import SHOP, contents, create
 
 BIG = """

@@ -2,10 +2,11 @@ from contextlib import closing, suppress
 
 import pytest
 
-from meadow_data import QueryError, QueryRefused, Workspace, guard
-from meadow_data.connectors import connect
+from meadow_data import QueryError, QueryRefused, Workspace
 from meadow_data.files.options import ReadOptions
-from meadow_data.schema import Schema
+from meadow_data.open import connect
+from meadow_data.sql import guard
+from meadow_data.sql.schema import Schema
 from tests.databases import SHOP, contents, create
 
 FORBIDDEN = [

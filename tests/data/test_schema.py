@@ -3,7 +3,7 @@ import sqlite3
 import duckdb
 import pytest
 
-from meadow_data.names import quote
+from meadow_data.sql.names import quote
 from tests.databases import SHOP
 
 

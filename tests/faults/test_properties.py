@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meadow_data import QueryError, Workspace, guard
+from meadow_data import QueryError, Workspace
 from meadow_data.connectors import connect as connect_source
 from meadow_data.files.options import ReadOptions
+from meadow_data.sql import guard
 from tests.data.test_read_only import FORBIDDEN
 from tests.databases import SHOP, connect, contents, create, run_elsewhere
 

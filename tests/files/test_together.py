@@ -7,8 +7,8 @@ from datetime import datetime
 import pytest
 
 from meadow_data import QueryError, SourceError, Workspace
-from meadow_data.connectors import connect
 from meadow_data.files.options import ReadOptions
+from meadow_data.open import connect
 from tests.databases import SHOP, contents, create
 from tests.files.conftest import notes, table
 from tests.scripted import fenced

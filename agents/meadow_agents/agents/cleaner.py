@@ -9,8 +9,8 @@ from meadow_agents.parsing.text import ReplyError
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import View, Workspace
-from meadow_data.joins.model import Join, JoinGraph
-from meadow_data.names import distinct_names
+from meadow_data.knowledge.joins.model import Join, JoinGraph
+from meadow_data.sql.names import distinct_names
 
 
 class ApplyRenames(Executor):

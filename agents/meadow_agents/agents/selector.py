@@ -8,7 +8,7 @@ from meadow_agents.messages import Reply
 from meadow_agents.parsing.text import after_label
 from meadow_agents.roles import Agent, Executor, Verdict
 from meadow_agents.turn import Turn
-from meadow_data.display import shorten
+from meadow_data.support.display import shorten
 
 _FORM = "Reply with one line: Tables: first, second"
 

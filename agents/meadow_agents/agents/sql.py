@@ -20,7 +20,7 @@ from meadow_agents.parsing.echo import without_echo
 from meadow_agents.parsing.sql import starts_like_sql
 from meadow_agents.roles import Agent, Executor
 from meadow_agents.turn import Turn
-from meadow_data.statement import outside_tables, try_parse
+from meadow_data.sql.statement import outside_tables, try_parse
 
 _SYMBOLS = re.compile(r"[*=<>_]|\w[.(][^\W\d]")
 _QUESTION_MARK = re.compile(r"[^\W\d]{2}\?|\.\.\.\?|\d\?\s+[^\W\d]")

@@ -21,7 +21,7 @@ from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.turn import Turn
 from meadow_data import Finding, QueryError, Result
 from meadow_data.connectors.base import Row
-from meadow_data.display import as_text, is_number
+from meadow_data.support.display import as_text, is_number
 
 FILLER = "column_filler"
 

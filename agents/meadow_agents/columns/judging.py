@@ -18,8 +18,8 @@ from meadow_agents.progress import Counted
 from meadow_agents.turn import Turn
 from meadow_data import Cancelled
 from meadow_data.connectors.base import Row
-from meadow_data.disk_store import DiskStore
-from meadow_data.display import as_text, shorten
+from meadow_data.support.disk_store import DiskStore
+from meadow_data.support.display import as_text, shorten
 
 FORMAT_VERSION = 1
 VALUE_CHARS = 4_000

@@ -6,7 +6,7 @@ from meadow_agents.parsing.lines import first_labelled
 from meadow_agents.parsing.python import read_program
 from meadow_agents.parsing.text import ReplyError, labelled, split_fences
 from meadow_data import Workspace
-from meadow_data.names import quote
+from meadow_data.sql.names import quote
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from meadow_agents.roles import Verdict
 from meadow_agents.turn import Turn
 from meadow_data import Workspace
 from meadow_data.connectors.base import Row
-from meadow_data.local.copies import MAX_COPIED_ROWS
-from meadow_data.statement import draws_at_random, try_parse
+from meadow_data.query.local.copies import MAX_COPIED_ROWS
+from meadow_data.sql.statement import draws_at_random, try_parse
 
 MAX_DISTINCT = 100_000
 _NARROW = "Make a view of the rows that matter first."

@@ -15,8 +15,8 @@ from meadow_agents.messages import Message
 from meadow_agents.prefix import compact_prefix, stored_values
 from meadow_agents.state import Exchange
 from meadow_agents.turn import Turn
-from meadow_data.context.outline import Outline
-from meadow_data.display import shorten
+from meadow_data.knowledge.context.outline import Outline
+from meadow_data.support.display import shorten
 
 FENCE_END = "\n```\n"
 RAN_ON = "```\n(The reply ran on without end, and was stopped.)\n```"

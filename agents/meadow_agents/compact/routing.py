@@ -11,8 +11,8 @@ from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
 from meadow_agents.prefix import compact_prefix
 from meadow_agents.roles import Agent
 from meadow_agents.turn import Turn
-from meadow_data.display import shorten
-from meadow_data.words import FILLER_WORDS, name_words, text_words, word_set
+from meadow_data.support.display import shorten
+from meadow_data.support.words import FILLER_WORDS, name_words, text_words, word_set
 
 _STEPS = re.compile(
     r"(?i)\b(step[ -]by[ -]step|make a plan|step (1|one):)|^\W*in (\w+ )?steps\b"

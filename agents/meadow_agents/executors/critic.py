@@ -12,7 +12,7 @@ from meadow_agents.messages import Grade, Reply
 from meadow_agents.parsing.grade import read_grade
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
-from meadow_data.display import preview, shorten
+from meadow_data.support.display import preview, shorten
 
 _ROWS_SHOWN = 10
 _ROUNDS_WITHOUT_GAIN = 2

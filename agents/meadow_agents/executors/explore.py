@@ -5,7 +5,7 @@ from meadow_agents.parsing.text import ReplyError, labelled, split_fences
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import QueryError, Result
-from meadow_data.display import quoted_rows, shorten
+from meadow_data.support.display import quoted_rows, shorten
 
 MAX_PROBES = 3
 _ROWS_SHOWN = 20

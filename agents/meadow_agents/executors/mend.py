@@ -8,8 +8,8 @@ from meadow_agents.messages import Reply
 from meadow_agents.roles import Verdict
 from meadow_agents.turn import Turn
 from meadow_data import QueryError, Result
-from meadow_data.display import preview
-from meadow_data.mending import Reach, offer
+from meadow_data.mending.mender import Reach, offer
+from meadow_data.support.display import preview
 
 _AS_WRITTEN = re.compile(
     r"(?i)\b(case.sensitive\w*|exact (value|text|string|match)\w*|as (written|stored|typed)"

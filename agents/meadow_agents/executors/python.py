@@ -13,7 +13,7 @@ from meadow_agents.sandbox.data_access import DataAccess
 from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.turn import Turn
 from meadow_data import Finding, Result
-from meadow_data.display import as_text, shorten
+from meadow_data.support.display import as_text, shorten
 
 ONE_PROGRAM = "Reply with exactly one whole program in a fence marked python."
 

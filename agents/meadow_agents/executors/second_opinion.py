@@ -11,9 +11,9 @@ from meadow_agents.messages import Reading, Reply
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import Finding
-from meadow_data.context.mentions import idle_tables, unused
-from meadow_data.statement import try_parse
-from meadow_data.words import fold
+from meadow_data.knowledge.context.mentions import idle_tables, unused
+from meadow_data.sql.statement import try_parse
+from meadow_data.support.words import fold
 
 _MOST_CANDIDATES = 3
 _BEYOND_A_QUERY = ("file_doubts", NOT_IN_THE_DATA)

@@ -11,8 +11,8 @@ from meadow_agents.parsing.wrappers import unwrapped
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import Finding, QueryError, Result
-from meadow_data.describe import describe, name_for
-from meadow_data.display import preview, shorten
+from meadow_data.sql.describe import describe, name_for
+from meadow_data.support.display import preview, shorten
 
 ONE_QUERY = "Reply with exactly one whole query in a fence marked sql, and its lines after it."
 

@@ -9,9 +9,9 @@ from meadow_agents.messages import Reply
 from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import Finding
-from meadow_data.hints import missing_column, missing_table
-from meadow_data.statement import try_parse
-from meadow_data.words import FILLER_WORDS, name_words, text_words, word_set
+from meadow_data.mending.hints import missing_column, missing_table
+from meadow_data.sql.statement import try_parse
+from meadow_data.support.words import FILLER_WORDS, name_words, text_words, word_set
 
 NOT_IN_THE_DATA = "not_in_the_data"
 

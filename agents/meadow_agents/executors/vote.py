@@ -14,7 +14,7 @@ from meadow_agents.roles import Executor, Verdict
 from meadow_agents.turn import Turn
 from meadow_data import Finding, QueryError, Result
 from meadow_data.checks.finding import Severity
-from meadow_data.display import as_text, is_number
+from meadow_data.support.display import as_text, is_number
 
 _ROWS_COMPARED = 50_000
 

@@ -16,10 +16,10 @@ from meadow_agents.llm.model import Call, PromptPart, Usage
 from meadow_agents.messages import Grade, Message, Reading, Reply, Step
 from meadow_agents.progress import Called
 from meadow_data import Finding, Result, View
-from meadow_data.checks import Check
+from meadow_data.checks.finding import Check
 from meadow_data.connectors.base import Row
-from meadow_data.display import as_text, shorten
-from meadow_data.local.rows import LocalRows
+from meadow_data.query.local.rows import LocalRows
+from meadow_data.support.display import as_text, shorten
 
 SAVED_ROWS = 10
 _SAVED_CELL_CHARS = 1_000

@@ -14,9 +14,9 @@ from meadow_agents.history.folder import FORMAT_VERSION
 from meadow_agents.llm.model import Call
 from meadow_agents.state import State
 from meadow_data import MeadowError, Workspace
-from meadow_data.display import shorten
-from meadow_data.names import quote
-from meadow_data.schema import Schema
+from meadow_data.sql.names import quote
+from meadow_data.sql.schema import Schema
+from meadow_data.support.display import shorten
 
 Outline = dict[str, dict[str, str]]
 """Each table's columns, with their types."""

@@ -16,7 +16,7 @@ from meadow_agents.llm.model import Model, Prompt
 from meadow_agents.llm.weights import Weights, is_installed, not_installed
 from meadow_agents.progress import Counted, Progress, Read
 from meadow_data import Cancelled
-from meadow_data.background import in_background
+from meadow_data.support.background import in_background
 
 _CONTEXT_TOKENS = 16_384
 _REPLY_TOKENS = 1_024

@@ -16,7 +16,7 @@ from meadow_agents.llm.model import Model, Usage
 from meadow_agents.llm.request import Request
 from meadow_agents.llm.roles import NO_KEY, provider_of
 from meadow_data import Cancelled
-from meadow_data.background import in_background
+from meadow_data.support.background import in_background
 
 ROUTE = "ollama_chat"
 

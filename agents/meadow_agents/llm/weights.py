@@ -10,9 +10,9 @@ from typing import Any, Self
 
 from meadow_agents.llm.errors import ModelSetupError
 from meadow_data import Cancelled
-from meadow_data.display import shorten
-from meadow_data.extras import install_command
-from meadow_data.folders import cache_folder
+from meadow_data.support.display import shorten
+from meadow_data.support.extras import install_command
+from meadow_data.support.folders import cache_folder
 
 PRESETS = {
     "local": "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF/qwen2.5-coder-7b-instruct-q4_k_m.gguf",

@@ -9,7 +9,7 @@ from datetime import date
 
 from meadow_agents.memory.dates import depends_on_today
 from meadow_data import QueryError, QueryTimeout, Workspace
-from meadow_data.statement import without_terminator
+from meadow_data.sql.statement import without_terminator
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from pathlib import Path
 from meadow_agents.memory.entry import Entry, id_of, rules_digest
 from meadow_agents.memory.file import EMPTY, Contents, parse, updated
 from meadow_data import MeadowError, Workspace
-from meadow_data.atomic import editing, replacing
 from meadow_data.connectors.base import file_version
-from meadow_data.digest import digest
-from meadow_data.folders import data_folder
 from meadow_data.limits import read_settings
+from meadow_data.support.atomic import editing, replacing
+from meadow_data.support.digest import digest
+from meadow_data.support.folders import data_folder
 
 
 class Memory:

@@ -10,10 +10,10 @@ from typing import Any
 
 from meadow_data import Finding, QueryError, Result, Workspace
 from meadow_data.connectors.base import Row
-from meadow_data.display import as_text
-from meadow_data.names import distinct_names
-from meadow_data.statement import parse_all
-from meadow_data.views import names_read
+from meadow_data.query.views import names_read
+from meadow_data.sql.names import distinct_names
+from meadow_data.sql.statement import parse_all
+from meadow_data.support.display import as_text
 
 MAX_ROWS = 200_000
 _MAX_CHARS = 100_000_000

@@ -20,7 +20,7 @@ from meadow_agents.sandbox import host
 from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.sandbox.rewrite import for_sandbox
 from meadow_data import Cancelled, MeadowError
-from meadow_data.background import in_background
+from meadow_data.support.background import in_background
 
 MAX_MEMORY_MB = 512
 MAX_OUTPUT_CHARS = 20_000

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import row_limit, sort_keys
 from meadow_data.connectors.base import Row
+from meadow_data.sql.shapes import row_limit, sort_keys
 
 _LONGEST_LIMIT = 1_000
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from meadow_data.display import unmarked
+from meadow_data.support.display import unmarked
 
 Severity = Literal["warning", "note"]
 Status = Literal["passed", "found", "skipped", "timed out"]

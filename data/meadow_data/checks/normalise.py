@@ -2,9 +2,9 @@
 
 from sqlglot import exp
 
-from meadow_data.checks.shapes import aggregates, group_keys, sort_keys
-from meadow_data.scopes import Scopes, own
-from meadow_data.statement import is_double_quoted
+from meadow_data.sql.scopes import Scopes, own
+from meadow_data.sql.shapes import aggregates, group_keys, sort_keys
+from meadow_data.sql.statement import is_double_quoted
 
 
 def spell_out(scopes: Scopes, sql: str) -> None:

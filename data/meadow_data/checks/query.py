@@ -9,15 +9,15 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from meadow_data.checks.normalise import spell_out
 from meadow_data.connectors.base import Row
-from meadow_data.display import preview
 from meadow_data.errors import QueryTimeout
-from meadow_data.index import Index
-from meadow_data.names import needs_quotes
-from meadow_data.profile.model import ColumnProfile
-from meadow_data.reader import Reader
-from meadow_data.results import Result
-from meadow_data.scopes import Origin, Scopes, Source
-from meadow_data.statement import parse_all
+from meadow_data.knowledge.index import Index
+from meadow_data.knowledge.profile.model import ColumnProfile
+from meadow_data.query.reader import Reader
+from meadow_data.query.results import Result
+from meadow_data.sql.names import needs_quotes
+from meadow_data.sql.scopes import Origin, Scopes, Source
+from meadow_data.sql.statement import parse_all
+from meadow_data.support.display import preview
 
 _SECONDS_BESIDE_PROBES = 0.05  # For reading the query and writing the probes.
 _SHARE_FOR_ONE_PROBE = 0.6

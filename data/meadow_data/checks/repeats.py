@@ -6,9 +6,9 @@ from itertools import pairwise
 from sqlglot import exp
 
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import End, equalities, group_keys, is_one_row
-from meadow_data.joins.model import Join
-from meadow_data.scopes import Source
+from meadow_data.knowledge.joins.model import Join
+from meadow_data.sql.scopes import Source
+from meadow_data.sql.shapes import End, equalities, group_keys, is_one_row
 
 
 def multipliers(

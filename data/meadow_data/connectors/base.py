@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from meadow_data.connectors.sampling import Read, Sample, sample_rows
-from meadow_data.schema import Column, Schema, Table
+from meadow_data.sql.schema import Column, Schema, Table
 
 Row = tuple[Any, ...]
 

@@ -12,9 +12,9 @@ import duckdb
 from meadow_data.connectors.base import Connector, Cursor, Row, file_version
 from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.errors import DataError, QueryError, QueryRefused, SourceError
-from meadow_data.names import literal, quote
-from meadow_data.schema import Column, ForeignKey, Schema, Table, qualified
-from meadow_data.scratch import scratch_path
+from meadow_data.sql.names import literal, quote
+from meadow_data.sql.schema import Column, ForeignKey, Schema, Table, qualified
+from meadow_data.support.scratch import scratch_path
 
 # A PIVOT counts as several statements.
 _READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)

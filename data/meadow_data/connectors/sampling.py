@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from meadow_data.errors import QueryError, QueryTimeout
-from meadow_data.schema import Table
+from meadow_data.sql.schema import Table
 
 CELL_CHARS = 200
 

@@ -4,16 +4,16 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from meadow_data.connectors import connect_database
 from meadow_data.connectors.base import Connector, Cursor
+from meadow_data.connectors.database_file import connect_database
 from meadow_data.connectors.duckdb import DuckdbConnector
-from meadow_data.digest import digest
+from meadow_data.files.cache.loading import stamp
+from meadow_data.files.cache.store import Store
 from meadow_data.files.engine import Engine
 from meadow_data.files.finding import find
-from meadow_data.files.loading import stamp
 from meadow_data.files.options import ReadOptions
-from meadow_data.files.store import Store
-from meadow_data.schema import Schema, Table
+from meadow_data.sql.schema import Schema, Table
+from meadow_data.support.digest import digest
 
 
 class FilesConnector(DuckdbConnector):

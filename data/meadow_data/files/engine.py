@@ -6,20 +6,20 @@ from pathlib import Path
 
 import duckdb
 
-from meadow_data.connectors import connect_database
 from meadow_data.connectors.base import Cursor, file_version
+from meadow_data.connectors.database_file import connect_database
 from meadow_data.connectors.duckdb import DuckdbConnector, DuckdbCursor
 from meadow_data.errors import SourceError
-from meadow_data.files.convert import parquet_table
+from meadow_data.files.cache.convert import parquet_table
+from meadow_data.files.cache.sqlite_tables import SqliteCopy, as_expected
+from meadow_data.files.cache.store import Store
 from meadow_data.files.finding import Found
 from meadow_data.files.gathering import gather
 from meadow_data.files.options import ReadOptions
-from meadow_data.files.sqlite_tables import SqliteCopy, as_expected
-from meadow_data.files.staging import exact_path
-from meadow_data.files.store import Store
-from meadow_data.names import literal, quote
-from meadow_data.schema import Remark, Schema, Table
-from meadow_data.statement import outside_tables, try_parse
+from meadow_data.files.types.staging import exact_path
+from meadow_data.sql.names import literal, quote
+from meadow_data.sql.schema import Remark, Schema, Table
+from meadow_data.sql.statement import outside_tables, try_parse
 
 _FILES, _ALIASES = "meadow_files", "meadow_aliases"
 

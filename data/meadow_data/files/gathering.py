@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from meadow_data.digest import digest
 from meadow_data.errors import SourceError
+from meadow_data.files.cache.loading import load, stamp, table_name
+from meadow_data.files.cache.store import Store, Stored
 from meadow_data.files.finding import DataFile, Found
-from meadow_data.files.loading import load, stamp, table_name
 from meadow_data.files.naming import named
 from meadow_data.files.options import ReadOptions, flag
-from meadow_data.files.store import Store, Stored
-from meadow_data.schema import Table
+from meadow_data.sql.schema import Table
+from meadow_data.support.digest import digest
 
 _SKIPPED_SHOWN = 5
 

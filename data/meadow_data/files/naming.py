@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from meadow_data.files.cache.loading import table_name
+from meadow_data.files.cache.store import Stored
 from meadow_data.files.finding import DataFile
-from meadow_data.files.loading import table_name
-from meadow_data.files.store import Stored
-from meadow_data.names import unused_name
-from meadow_data.schema import Remark
+from meadow_data.sql.names import unused_name
+from meadow_data.sql.schema import Remark
 
 
 def named(loaded: Sequence[tuple[DataFile, list[Stored]]], taken: Iterable[str]) -> list[Stored]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from meadow_data.files.options import ReadOptions
-from meadow_data.schema import Remark
+from meadow_data.sql.schema import Remark
 
 Line = tuple[int, list[str]]
 """Where a row begins in its file, and its cells."""

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import sqlglot
 from sqlglot import exp
 
-from meadow_data.display import preview, unmarked
-from meadow_data.index import Index, NotReady
-from meadow_data.joins.model import JoinGraph
-from meadow_data.names import needs_quotes
-from meadow_data.profile.model import ColumnProfile
-from meadow_data.results import Result
-from meadow_data.schema import Schema
-from meadow_data.scopes import Origin, Scopes, Source
-from meadow_data.statement import is_double_quoted, try_parse
+from meadow_data.knowledge.index import Index, NotReady
+from meadow_data.knowledge.joins.model import JoinGraph
+from meadow_data.knowledge.profile.model import ColumnProfile
+from meadow_data.query.results import Result
+from meadow_data.sql.names import needs_quotes
+from meadow_data.sql.schema import Schema
+from meadow_data.sql.scopes import Origin, Scopes, Source
+from meadow_data.sql.statement import is_double_quoted, try_parse
+from meadow_data.support.display import preview, unmarked
 
 # sqlglot drops these or writes a synonym. Its other rewrites, such as mod() as %, are not safe.
 _RESPELT = re.compile(

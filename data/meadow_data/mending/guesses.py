@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.shapes import aggregates, group_keys
-from meadow_data.display import stored
+from meadow_data.knowledge.profile.formats import PLAIN_NUMBER
+from meadow_data.knowledge.profile.model import ColumnProfile
+from meadow_data.knowledge.profile.spellings import holds_categories, spellings
 from meadow_data.mending.draft import Draft, Mend
 from meadow_data.mending.values import comparisons, loosely
 from meadow_data.mending.wiring import rejoin
-from meadow_data.profile.formats import PLAIN_NUMBER
-from meadow_data.profile.model import ColumnProfile
-from meadow_data.profile.spellings import holds_categories, spellings
-from meadow_data.scopes import own
-from meadow_data.words import fold
+from meadow_data.sql.scopes import own
+from meadow_data.sql.shapes import aggregates, group_keys
+from meadow_data.support.display import stored
+from meadow_data.support.words import fold
 
 _NUMERIC_USES = (exp.Ordered, exp.Min, exp.Max, exp.Sum, exp.Avg, exp.GT, exp.GTE, exp.LT, exp.LTE)
 _ARITHMETIC = (exp.Between, exp.Add, exp.Sub, exp.Mul, exp.Div)

@@ -7,14 +7,14 @@ from functools import partial
 from rapidfuzz.distance import OSA
 from sqlglot import exp
 
-from meadow_data.checks.shapes import aggregates, equalities
-from meadow_data.hints import missing_column, missing_table
 from meadow_data.mending.draft import Draft, Mend
+from meadow_data.mending.hints import missing_column, missing_table
 from meadow_data.mending.wiring import in_words, join_along, path_to, rejoin, repeats_rows
-from meadow_data.schema import Table
-from meadow_data.scopes import Source
-from meadow_data.statement import outside_tables
-from meadow_data.words import fold, name_words
+from meadow_data.sql.schema import Table
+from meadow_data.sql.scopes import Source
+from meadow_data.sql.shapes import aggregates, equalities
+from meadow_data.sql.statement import outside_tables
+from meadow_data.support.words import fold, name_words
 
 _AMBIGUOUS = re.compile(
     r'ambiguous column name: (\S+)|(?:reference to column name|column reference) "(.+?)"'

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
-from meadow_data.checks.shapes import aggregates, conjuncts
-from meadow_data.hints import missing_column, missing_table
 from meadow_data.mending.draft import Draft, Mend
-from meadow_data.names import needs_quotes, quote
-from meadow_data.statement import try_parse
+from meadow_data.mending.hints import missing_column, missing_table
+from meadow_data.sql.names import needs_quotes, quote
+from meadow_data.sql.shapes import aggregates, conjuncts
+from meadow_data.sql.statement import try_parse
 
 _VIEW = re.compile(
     r"""\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP(?:ORARY)?\s+)?VIEW\s+(?:IF\s+NOT\s+EXISTS\s+)?

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from meadow_data.display import stored
+from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.mending.draft import Draft, Mend
 from meadow_data.mending.wiring import join_along, path_to
-from meadow_data.names import literal
-from meadow_data.profile.model import ColumnProfile
-from meadow_data.scopes import Origin
-from meadow_data.words import fold, is_secret
+from meadow_data.sql.names import literal
+from meadow_data.sql.scopes import Origin
+from meadow_data.support.display import stored
+from meadow_data.support.words import fold, is_secret
 
 _MOST_SPELLINGS = 20
 _CASE_CHANGES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}

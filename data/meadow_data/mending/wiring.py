@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable
 
 from sqlglot import exp
 
-from meadow_data.checks.shapes import conjuncts, equalities
-from meadow_data.joins.model import Join
+from meadow_data.knowledge.joins.model import Join
 from meadow_data.mending.draft import Draft, Mend
-from meadow_data.names import unused_name
-from meadow_data.scopes import Source, own
+from meadow_data.sql.names import unused_name
+from meadow_data.sql.scopes import Source, own
+from meadow_data.sql.shapes import conjuncts, equalities
 
 _LONGEST_PATH = 3
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from meadow_agents.commands import Drop, Rename
 from meadow_agents.steering import require_possible
 from meadow_data import MeadowError
-from meadow_data.browsing import Browsing
 from meadow_data.connectors.base import Row
-from meadow_data.display import as_text, plural
+from meadow_data.query.browsing import Browsing
+from meadow_data.support.display import as_text, plural
 from meadow_tui.app import look
 from meadow_tui.app.chart import ChartScreen
 from meadow_tui.app.dialogs.basic import Menu, Reader

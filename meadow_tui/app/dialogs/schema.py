@@ -15,12 +15,12 @@ from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
 from meadow_data import MeadowError, Workspace
-from meadow_data.background import in_background
-from meadow_data.display import plural, preview, quoted
-from meadow_data.joins.model import Join
-from meadow_data.profile.model import TableProfile
-from meadow_data.schema import Column, Schema, Table
-from meadow_data.words import fold
+from meadow_data.knowledge.joins.model import Join
+from meadow_data.knowledge.profile.model import TableProfile
+from meadow_data.sql.schema import Column, Schema, Table
+from meadow_data.support.background import in_background
+from meadow_data.support.display import plural, preview, quoted
+from meadow_data.support.words import fold
 from meadow_tui import profile_wording
 from meadow_tui.app import look
 from meadow_tui.app.help import remark_line

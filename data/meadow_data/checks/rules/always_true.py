@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import against_literal
+from meadow_data.sql.shapes import against_literal
 
 _BELOW, _ABOVE = (exp.LT, exp.LTE), (exp.GT, exp.GTE)
 

@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import conjuncts
-from meadow_data.scopes import own
+from meadow_data.sql.scopes import own
+from meadow_data.sql.shapes import conjuncts
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -7,9 +7,9 @@ from sqlglot import exp
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import numbered
-from meadow_data.checks.shapes import aggregates, group_keys, is_one_row, sort_keys
-from meadow_data.display import stored
-from meadow_data.scopes import Source
+from meadow_data.sql.scopes import Source
+from meadow_data.sql.shapes import aggregates, group_keys, is_one_row, sort_keys
+from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.statement import outside_tables
+from meadow_data.sql.statement import outside_tables
 
 
 def check(query: Query) -> Iterator[Problem | None]:

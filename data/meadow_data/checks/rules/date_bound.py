@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.display import stored
-from meadow_data.names import literal
+from meadow_data.sql.names import literal
+from meadow_data.support.display import stored
 
 _DAY = re.compile(r"\d{4}-\d\d(-\d\d)?")
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 from meadow_data.checks.finding import Problem, note
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import most_repeats, multipliers
-from meadow_data.checks.shapes import group_keys
+from meadow_data.sql.shapes import group_keys
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import conditions, group_keys
+from meadow_data.sql.shapes import conditions, group_keys
 
 
 def check(query: Query) -> Iterator[Problem | None]:

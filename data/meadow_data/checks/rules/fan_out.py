@@ -9,9 +9,9 @@ from sqlglot import exp
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import most_repeats, most_repeats_below, multipliers, numbered
-from meadow_data.checks.shapes import aggregates, counts_rows, group_keys, is_total
-from meadow_data.index import NotReady
-from meadow_data.scopes import Source, own
+from meadow_data.knowledge.index import NotReady
+from meadow_data.sql.scopes import Source, own
+from meadow_data.sql.shapes import aggregates, counts_rows, group_keys, is_total
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import aggregates, group_keys
-from meadow_data.scopes import Origin
+from meadow_data.sql.scopes import Origin
+from meadow_data.sql.shapes import aggregates, group_keys
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import aggregates, group_keys
-from meadow_data.display import stored
-from meadow_data.scopes import own
+from meadow_data.sql.scopes import own
+from meadow_data.sql.shapes import aggregates, group_keys
+from meadow_data.support.display import stored
 
 _SLACK = 0.001
 

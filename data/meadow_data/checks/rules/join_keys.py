@@ -6,14 +6,14 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import (
+from meadow_data.knowledge.joins.model import JoinGraph
+from meadow_data.knowledge.joins.naming import subject
+from meadow_data.sql.scopes import Origin
+from meadow_data.sql.shapes import (
     conditions,
     links,
 )
-from meadow_data.joins.model import JoinGraph
-from meadow_data.joins.naming import subject
-from meadow_data.scopes import Origin
-from meadow_data.words import name_words
+from meadow_data.support.words import name_words
 
 
 def check(query: Query) -> Iterator[Problem | None]:

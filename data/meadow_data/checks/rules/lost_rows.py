@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import (
+from meadow_data.sql.shapes import (
     End,
     aggregates,
     conditions,

@@ -7,13 +7,13 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import (
+from meadow_data.sql.scopes import Source
+from meadow_data.sql.shapes import (
     aggregates,
     conditions,
     equalities,
     is_one_row,
 )
-from meadow_data.scopes import Source
 
 
 def check(query: Query) -> Iterator[Problem | None]:

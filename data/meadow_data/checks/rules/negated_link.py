@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import against_literal, conditions
-from meadow_data.display import stored
-from meadow_data.scopes import own
+from meadow_data.sql.scopes import own
+from meadow_data.sql.shapes import against_literal, conditions
+from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import is_negated
+from meadow_data.sql.shapes import is_negated
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from meadow_data.checks.edges import limited, top_rows
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import sort_keys
+from meadow_data.sql.shapes import sort_keys
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import group_keys
-from meadow_data.scopes import outer_select, own
-from meadow_data.words import fold
+from meadow_data.sql.scopes import outer_select, own
+from meadow_data.sql.shapes import group_keys
+from meadow_data.support.words import fold
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -6,11 +6,11 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import aggregates
-from meadow_data.display import stored
-from meadow_data.names import literal
-from meadow_data.profile.model import ColumnProfile
-from meadow_data.scopes import Origin
+from meadow_data.knowledge.profile.model import ColumnProfile
+from meadow_data.sql.names import literal
+from meadow_data.sql.scopes import Origin
+from meadow_data.sql.shapes import aggregates
+from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:

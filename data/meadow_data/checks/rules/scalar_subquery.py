@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import is_one_row
-from meadow_data.display import stored
+from meadow_data.sql.shapes import is_one_row
+from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -7,10 +7,10 @@ from sqlglot import exp
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import numbered
-from meadow_data.checks.shapes import aggregates, group_keys
-from meadow_data.display import stored
-from meadow_data.scopes import Source, own
-from meadow_data.words import name_words
+from meadow_data.sql.scopes import Source, own
+from meadow_data.sql.shapes import aggregates, group_keys
+from meadow_data.support.display import stored
+from meadow_data.support.words import name_words
 
 _NAMES = {"name", "title", "firstname", "lastname", "fullname", "surname", "nom", "nombre"}
 _NEARLY_UNIQUE = 0.75

@@ -7,13 +7,13 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import (
+from meadow_data.sql.names import literal
+from meadow_data.sql.scopes import Origin, own
+from meadow_data.sql.shapes import (
     against_literal,
     group_keys,
 )
-from meadow_data.display import stored
-from meadow_data.names import literal
-from meadow_data.scopes import Origin, own
+from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:

@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.display import stored
-from meadow_data.profile.formats import PLAIN_NUMBER
+from meadow_data.knowledge.profile.formats import PLAIN_NUMBER
+from meadow_data.support.display import stored
 
 _ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round)
 

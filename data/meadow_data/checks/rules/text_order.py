@@ -8,11 +8,11 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import against_literal, row_limit
-from meadow_data.display import stored
 from meadow_data.errors import QueryError
-from meadow_data.profile.formats import PLAIN_NUMBER
-from meadow_data.profile.model import ColumnProfile
+from meadow_data.knowledge.profile.formats import PLAIN_NUMBER
+from meadow_data.knowledge.profile.model import ColumnProfile
+from meadow_data.sql.shapes import against_literal, row_limit
+from meadow_data.support.display import stored
 
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _DATE_FUNCTIONS = (exp.TimeToStr, exp.Date, exp.Datetime, exp.TsOrDsToTimestamp)

@@ -7,7 +7,7 @@ from sqlglot import exp
 from meadow_data.checks.edges import limited, top_rows
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.display import stored
+from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:

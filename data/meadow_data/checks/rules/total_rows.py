@@ -8,11 +8,11 @@ from sqlglot import exp
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.connectors.base import Row
-from meadow_data.display import marked
 from meadow_data.errors import QueryError
-from meadow_data.schema import Table, TotalRows
-from meadow_data.scopes import Source
-from meadow_data.statement import draws_at_random
+from meadow_data.sql.schema import Table, TotalRows
+from meadow_data.sql.scopes import Source
+from meadow_data.sql.statement import draws_at_random
+from meadow_data.support.display import marked
 
 
 def check(query: Query) -> Iterator[Problem | None]:

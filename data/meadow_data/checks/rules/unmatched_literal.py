@@ -9,18 +9,18 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import (
+from meadow_data.connectors.base import Row
+from meadow_data.errors import QueryTimeout
+from meadow_data.knowledge.profile.model import ColumnProfile
+from meadow_data.sql.names import literal
+from meadow_data.sql.scopes import Origin, own
+from meadow_data.sql.shapes import (
     against_literal,
     aggregates,
     is_negated,
 )
-from meadow_data.connectors.base import Row
-from meadow_data.display import stored
-from meadow_data.errors import QueryTimeout
-from meadow_data.names import literal
-from meadow_data.profile.model import ColumnProfile
-from meadow_data.scopes import Origin, own
-from meadow_data.words import fold
+from meadow_data.support.display import stored
+from meadow_data.support.words import fold
 
 _NEAREST = 3
 _FEW_VALUES = 12

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, note
 from meadow_data.checks.query import Query
-from meadow_data.checks.shapes import aggregates, group_keys, row_limit, sort_keys
+from meadow_data.sql.shapes import aggregates, group_keys, row_limit, sort_keys
 
 
 def check(query: Query) -> Iterator[Problem | None]:

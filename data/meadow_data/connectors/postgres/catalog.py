@@ -1,0 +1,93 @@
+"""What a PostgreSQL user may read, from catalogues that are open to everyone."""
+
+from collections import defaultdict
+from datetime import date
+from typing import Any
+
+import psycopg
+
+from meadow_data.sql.schema import Column, ForeignKey, Schema, Table, qualified
+from meadow_data.support.digest import digest
+
+_EXACTLY_STAMPED_ROWS = 50_000
+
+_READABLE = """
+WITH readable AS (
+  SELECT c.oid, c.relname, c.relkind, c.reltuples, c.relfilenode, c.relhassubclass, n.nspname
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+    AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+    AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+)
+"""
+_TABLES = """
+SELECT oid, nspname, relname, relkind, reltuples, obj_description(oid, 'pg_class'),
+  CASE WHEN relkind = 'v' THEN pg_get_viewdef(oid) END,
+  relkind IN ('r', 'm') AND NOT relhassubclass AND has_table_privilege(oid, 'SELECT'),
+  relfilenode, pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid)
+    + pg_stat_get_tuples_deleted(oid)
+FROM readable ORDER BY nspname <> current_schema(), 2, 3
+"""
+_COLUMNS = """
+SELECT attrelid, attnum, attname, format_type(atttypid, atttypmod), description
+FROM readable JOIN pg_attribute ON attrelid = oid
+LEFT JOIN pg_description ON objoid = oid AND objsubid = attnum AND classoid = 'pg_class'::regclass
+WHERE attnum > 0 AND NOT attisdropped AND has_column_privilege(oid, attnum, 'SELECT')
+ORDER BY 1, 2
+"""
+_KEYS = """
+SELECT conrelid, contype, conkey, confrelid, confkey
+FROM readable JOIN pg_constraint ON conrelid = readable.oid WHERE contype IN ('p', 'f')
+ORDER BY conname
+"""
+
+
+def read_schema(connection: psycopg.Connection[Any]) -> Schema:
+    def rows(sql: str) -> list[Any]:
+        return connection.execute((_READABLE + sql).encode()).fetchall()
+
+    [(search_path,)] = connection.execute("SELECT current_schemas(false)").fetchall()
+    default, *others = search_path or [""]
+    found = rows(_TABLES)
+    schemas = {oid: "" if schema == default else schema for oid, schema, *_ in found}
+    names = {oid: qualified(schemas[oid], name) for oid, _, name, *_ in found}
+    columns: dict[int, dict[int, Column]] = defaultdict(dict)
+    for oid, place, name, kind, comment in rows(_COLUMNS):
+        columns[oid][place] = Column(name, kind, comment or "")
+
+    def named(oid: int, places: list[int] | None) -> tuple[str, ...]:
+        """None of them, if one is hidden from this user."""
+        is_visible = places and columns[oid].keys() >= set(places)
+        return tuple(columns[oid][place].name for place in places or () if is_visible)
+
+    primary_keys, foreign_keys = {}, defaultdict(list)
+    for oid, kind, places, to_oid, to_places in rows(_KEYS):
+        own, theirs = named(oid, places), named(to_oid, to_places)
+        if kind == "p":
+            primary_keys[oid] = own
+        elif own and theirs and to_oid in names:
+            foreign_keys[oid].append(ForeignKey(own, names[to_oid], theirs))
+
+    tables = (
+        Table(
+            name,
+            tuple(columns[oid].values()),
+            schema=schemas[oid],
+            is_view=kind in "vmf",
+            primary_key=primary_keys.get(oid, ()),
+            foreign_keys=tuple(foreign_keys[oid]),
+            comment=comment or "",
+            definition=f"CREATE VIEW v AS {body.strip(' ;')}" if body else "",
+            row_id="ctid" if has_row_id else "",
+            estimated_rows=max(0, int(estimate)),
+            stamp=_stamp(columns[oid], file, changes, estimate) if has_row_id else "",
+        )
+        for oid, _, name, kind, estimate, comment, body, has_row_id, file, changes in found
+    )
+    return Schema(tuple(tables), default, tuple(others))
+
+
+def _stamp(columns: dict[int, Column], file: int, changes: int, rows: float) -> str:
+    """A big table's moves with a twentieth of its rows. Replicas count none: hence the day."""
+    step = 2 ** int(rows // 20).bit_length() if rows > _EXACTLY_STAMPED_ROWS else 1
+    return f"{digest(ascii(columns))} {file} {changes // step} {date.today()}"

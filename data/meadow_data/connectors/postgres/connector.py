@@ -1,0 +1,213 @@
+"""PostgreSQL. Each query is a cursor in a read-only transaction, which is always rolled back."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from meadow_data.connectors.base import Allowance, Connector, Cursor, Row
+from meadow_data.connectors.postgres.catalog import read_schema
+from meadow_data.connectors.postgres.functions import refuse_effects
+from meadow_data.connectors.postgres.values import load_faithfully
+from meadow_data.connectors.sampling import CELL_CHARS
+from meadow_data.errors import (
+    DataError,
+    MeadowError,
+    QueryError,
+    QueryRefused,
+    QueryTimeout,
+    SourceError,
+)
+from meadow_data.sql.schema import Column, Schema, Table
+from meadow_data.support.address import Address
+
+Connection = psycopg.Connection[Row]
+
+_CONNECT_SECONDS = 10
+_CATALOGUE_SECONDS = 60.0
+_IDLE_CONNECTIONS = 2
+_MOST_ROWS_SCANNED = 1_000_000
+_SMALL_TYPES = (
+    "smallint",
+    "integer",
+    "bigint",
+    "numeric",
+    "real",
+    "double",
+    "bool",
+    "date",
+    "time",
+)
+
+
+class PostgresConnector(Connector):
+    engine = "PostgreSQL"
+    dialect = "postgres"
+    allowance = Allowance(check_seconds=1.0)
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._idle: list[Connection] = []
+
+    def cursor(self, seconds: float) -> Cursor:
+        return PostgresCursor(self, seconds)
+
+    def read_schema(self) -> Schema:
+        connection = self.begin(_CATALOGUE_SECONDS)
+        try:
+            with self.explaining_errors(connection):
+                self.engine = f"PostgreSQL {connection.info.server_version // 10_000}"
+                return read_schema(connection)
+        except QueryError as error:
+            raise SourceError(f"The catalogue of {self._address} cannot be read: {error}") from None
+        finally:
+            self.take_back(connection)
+
+    def syntax_error(self, sql: str) -> str | None:
+        connection = self.begin(_CONNECT_SECONDS)
+        try:
+            parsed = connection.pgconn.prepare(b"", sql.encode())
+            fields = psycopg.pq.DiagnosticField
+            if parsed.error_field(fields.SQLSTATE) == errors.SyntaxError.sqlstate.encode():  # type: ignore[union-attr]
+                return (parsed.error_field(fields.MESSAGE_PRIMARY) or b"").decode()
+            return None
+        finally:
+            self.take_back(connection)
+
+    def short_cell(self, table: Table, column: Column) -> str:
+        name = table.quote(column.name)
+        if column.type.startswith(_SMALL_TYPES):
+            return name
+        text = f"left({name}::text, {CELL_CHARS})"
+        is_bulky = column.type.startswith(("bytea", "json", "xml")) or "[" in column.type
+        return f"convert_to({text}, 'UTF8')" if is_bulky else text
+
+    def sample_clause(self, table: Table, rows: int, wanted: int) -> str:
+        method = "SYSTEM" if rows > _MOST_ROWS_SCANNED else "BERNOULLI"
+        return f"TABLESAMPLE {method} ({100 * wanted / rows:.8f}) REPEATABLE (1)"
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def begin(self, seconds: float) -> Connection:
+        """One that has dropped while idle fails here, before anything is run, and is replaced."""
+        # Only for the transaction, so that a pooler can share the connection with others.
+        opening = (
+            f"BEGIN READ ONLY; SET LOCAL statement_timeout = {int(seconds * 1000) + 500}; "
+            "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL standard_conforming_strings = on; "
+            "SET LOCAL datestyle = ISO; SET LOCAL extra_float_digits = 3"
+        )
+        with suppress(IndexError):
+            while connection := self._idle.pop():
+                try:
+                    connection.execute(opening.encode())
+                except psycopg.Error:
+                    connection.close()
+                else:
+                    return connection
+        connection = self._connect()
+        with self.explaining_errors(connection):
+            connection.execute(opening.encode())
+        return connection
+
+    def take_back(self, connection: Connection, reusable: bool = True) -> None:
+        with suppress(psycopg.Error):
+            connection.execute("ROLLBACK")
+            if reusable and len(self._idle) < _IDLE_CONNECTIONS:
+                self._idle.append(connection)
+                return
+        connection.close()
+
+    def _connect(self) -> Connection:
+        address = self._address
+        usual: dict[str, Any] = {"fallback_application_name": "meadow", "keepalives_idle": 30}
+        if "PGCONNECT_TIMEOUT" not in os.environ:
+            usual["connect_timeout"] = _CONNECT_SECONDS
+        try:
+            given: dict[str, Any] = usual | conninfo_to_dict(str(address)) | address.secrets
+            given["client_encoding"] = "utf8"
+            connection: Connection = psycopg.connect(
+                **given, autocommit=True, prepare_threshold=None
+            )
+        except psycopg.Error as error:
+            raise SourceError(_refused_connection(address, error)) from None
+        load_faithfully(connection)
+        return connection
+
+    @contextmanager
+    def explaining_errors(self, connection: Connection, reads: bool = False) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            if connection.closed:
+                raise SourceError(
+                    f"The connection to {self._address} was lost ({_first_line(error)}). "
+                    "Try again, and a new one is opened."
+                ) from None
+            raise _explain(error, reads) from None
+
+
+def _explain(error: psycopg.Error, reads: bool) -> MeadowError:
+    said = error.diag.message_primary or str(error)
+    if isinstance(error, errors.ReadOnlySqlTransaction):
+        return QueryRefused("Refused by the database: it is open for reading only.")
+    if isinstance(error, errors.QueryCanceled):
+        return QueryTimeout(f"The server stopped the query: {said}.")
+    message = "\n".join(filter(None, [said, error.diag.message_hint]))
+    return DataError(message) if reads else QueryError(message)
+
+
+def _refused_connection(address: Address, error: psycopg.Error) -> str:
+    cause = address.without_secrets(_first_line(error).split("failed: ")[-1]).rstrip(".")
+    remedy = "Check the URL, and that the server is running and can be reached."
+    if "password" in cause:
+        remedy = "Give the right one in the URL, in PGPASSWORD or in ~/.pgpass."
+    return f"Cannot connect to {address}: {cause}. {remedy}"
+
+
+def _first_line(error: psycopg.Error) -> str:
+    return " ".join(str(error).strip().split("\n")[0].replace("FATAL:", "").split())
+
+
+class PostgresCursor(Cursor):
+    def __init__(self, connector: PostgresConnector, seconds: float) -> None:
+        self._connector = connector
+        self._seconds = seconds
+        self._connection: Connection | None = None
+        self._rows: psycopg.ServerCursor[Row] | None = None
+        self._was_interrupted = False
+
+    def execute(self, sql: str) -> tuple[str, ...]:
+        connection = self._connection = self._connector.begin(self._seconds)
+        with self._connector.explaining_errors(connection):
+            refuse_effects(sql, connection)
+            # DECLARE takes only a single query, with nothing in it that writes.
+            self._rows = connection.cursor("meadow", scrollable=False)
+            columns = self._rows.execute(sql.encode()).description or ()
+        self.types = [column.type_display for column in columns]
+        return tuple(column.name for column in columns)
+
+    def fetch(self, count: int) -> Sequence[Row]:
+        assert self._connection and self._rows is not None
+        with self._connector.explaining_errors(self._connection, reads=True):
+            return self._rows.fetchmany(count)
+
+    def interrupt(self) -> None:
+        self._was_interrupted = True
+        if self._connection:
+            with suppress(psycopg.Error):
+                self._connection.cancel_safe(timeout=1.0)
+
+    def close(self) -> None:
+        if self._rows is not None:
+            with suppress(psycopg.Error):
+                self._rows.close()
+        if self._connection:
+            # A cancel that is still on its way would hit the next query.
+            self._connector.take_back(self._connection, reusable=not self._was_interrupted)

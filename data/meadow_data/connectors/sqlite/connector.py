@@ -1,0 +1,220 @@
+"""SQLite files."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from meadow_data.connectors.base import Connector, Cursor, Row, file_version
+from meadow_data.connectors.sampling import CELL_CHARS
+from meadow_data.connectors.sqlite.catalog import read_tables
+from meadow_data.connectors.sqlite.quotes import reject_unknown_quoted_names
+from meadow_data.errors import (
+    DataError,
+    MeadowError,
+    QueryError,
+    QueryRefused,
+    SourceError,
+    cell_too_large,
+)
+from meadow_data.sql.names import quote
+from meadow_data.sql.schema import Column, Schema, Table
+
+_LOCK_WAIT_SECONDS = 2.0
+_READING_ACTIONS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
+_READING_PRAGMAS = {
+    "data_version",
+    "foreign_key_list",
+    "index_info",
+    "index_list",
+    "table_info",
+    "table_list",
+    "table_xinfo",
+}
+
+
+def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    """Read-only mode alone still lets ATTACH and VACUUM INTO write files."""
+    if action == sqlite3.SQLITE_UPDATE and first == "sqlite_master":
+        return sqlite3.SQLITE_IGNORE  # Virtual tables such as json_each ask for this.
+    allowed = (
+        action in _READING_ACTIONS
+        or (action == sqlite3.SQLITE_FUNCTION and second != "load_extension")
+        or (action == sqlite3.SQLITE_PRAGMA and first in _READING_PRAGMAS)
+    )
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+class SqliteConnector(Connector):
+    engine = f"SQLite {sqlite3.sqlite_version}"
+    dialect = "sqlite"
+
+    def __init__(self, path: Path, *, as_plain_client: bool = False) -> None:
+        """A plain client reads a misspelt "name" as a string, and drops invalid UTF-8."""
+        self.as_plain_client = as_plain_client
+        self._path = path
+        self._log = Path(f"{path}-wal")
+        self._idle: list[sqlite3.Connection] = []
+
+    def cursor(self, seconds: float) -> "SqliteCursor":
+        try:
+            return SqliteCursor(self, self._idle.pop())
+        except IndexError:
+            return SqliteCursor(self, self._connect())
+
+    def read_schema(self) -> Schema:
+        with closing(self._connect()) as connection, self.explaining_errors():
+            tables = read_tables(connection)
+        return Schema(tuple(t if t.is_view else replace(t, row_id="rowid") for t in tables))
+
+    def syntax_error(self, sql: str) -> str | None:
+        with closing(self._connect()) as connection:
+            return _complaint(connection, sql)
+
+    def short_cell(self, table: Table, column: Column) -> str:
+        name = quote(column.name)
+        if re.match(r"(?i)\w*INT|REAL|FLOAT|DOUBLE|DECIMAL|NUMERIC|DATE|BOOL", column.type):
+            return name
+        cut = f"substr({name}, 1, {CELL_CHARS})"
+        return f"CASE WHEN length({name}) > {CELL_CHARS} THEN {cut} ELSE {name} END"
+
+    def sample_clause(self, table: Table, rows: int, wanted: int) -> str:
+        """One row from each of `wanted` stretches of row ids, found without a scan."""
+        name = table.sql_name
+        lowest, highest = (f"(SELECT {end}(_rowid_) FROM {name})" for end in ("min", "max"))
+        # A fixed stride would miss whatever repeats in step with it.
+        place = f"(i + (i * i % 9973) / 9973.0) / {wanted}"
+        return (
+            "WHERE _rowid_ IN (WITH RECURSIVE meadow_steps(i) AS (SELECT 0 UNION ALL SELECT i + 1 "
+            f"FROM meadow_steps WHERE i + 1 < {wanted}), meadow_starts(meadow_start) AS (SELECT "
+            f"{lowest} + {place} * ({highest} - {lowest}) FROM meadow_steps) "
+            f"SELECT (SELECT min(_rowid_) FROM {name} WHERE _rowid_ >= meadow_start) "
+            "FROM meadow_starts)"
+        )
+
+    def row_key(self, cells: Sequence[str]) -> str:
+        return " || ',' || ".join(f"quote({cell})" for cell in cells)
+
+    def version(self) -> str:
+        return file_version(self._path, self._log)
+
+    def release(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def take_back(self, connection: sqlite3.Connection) -> None:
+        self._idle.append(connection)
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+
+    def _explain(self, error: sqlite3.Error) -> MeadowError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return SourceError(
+                f"{self._path} is locked by a program that is writing to it. "
+                "Try again when it has finished."
+            )
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return SourceError(f"{self._path} is corrupt ({error}). Restore it from a backup.")
+        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY):
+            return SourceError(
+                f"{self._path} cannot be read ({error}). Check that it is still there, and "
+                "that the program which last wrote it closed it cleanly."
+            )
+        if code == sqlite3.SQLITE_AUTH:
+            return QueryRefused("Refused by the database: it is open for reading only.")
+        return cell_too_large() if code == sqlite3.SQLITE_TOOBIG else DataError(str(error))
+
+    def _connect(self) -> sqlite3.Connection:
+        with self.explaining_errors():
+            connection = sqlite3.connect(
+                self._uri(),
+                uri=True,
+                timeout=_LOCK_WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        # Escapes keep two different invalid values apart, as a replacement mark would not.
+        errors = "ignore" if self.as_plain_client else "backslashreplace"
+        connection.text_factory = partial(str, encoding="utf-8", errors=errors)
+        connection.set_authorizer(_authorize)
+        return connection
+
+    def _uri(self) -> str:
+        return f"{self._path.as_uri()}?mode=ro&immutable={int(self._is_sealed())}"
+
+    def _is_sealed(self) -> bool:
+        """A WAL database needs side files, unless it is opened as immutable.
+
+        That misses rows in the log, so it is done only when there is none and none can be made.
+        """
+        side_files = (self._log, Path(f"{self._path}-journal"))
+        if os.access(self._path.parent, os.W_OK) or os.access(self._path, os.W_OK):
+            return False
+        return not any(file.exists() for file in side_files) and _uses_wal(self._path)
+
+
+class EmptyConnector(SqliteConnector):
+    def __init__(self) -> None:
+        super().__init__(Path(os.devnull))
+
+    def _uri(self) -> str:
+        return "file::memory:"
+
+
+def _complaint(connection: sqlite3.Connection, sql: str) -> str | None:
+    """What is wrong with the statement itself, before any row is read."""
+    try:
+        connection.execute(f"EXPLAIN {sql}").close()
+    except sqlite3.OperationalError as error:
+        return str(error)
+    except (sqlite3.Error, ValueError):
+        pass
+    return None
+
+
+def _uses_wal(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(20)[18:] == b"\2\2"
+    except OSError:
+        return False
+
+
+class SqliteCursor(Cursor):
+    def __init__(self, connector: SqliteConnector, connection: sqlite3.Connection) -> None:
+        self._connector = connector
+        self._connection = connection
+        self._cursor = connection.cursor()
+
+    def execute(self, sql: str) -> tuple[str, ...]:
+        try:
+            with self._connector.explaining_errors():
+                if not self._connector.as_plain_client:
+                    reject_unknown_quoted_names(self._connection, sql)
+                self._cursor.execute(sql)
+        except DataError:
+            if complaint := _complaint(self._connection, sql):
+                raise QueryError(complaint) from None
+            raise
+        return tuple(column[0] for column in self._cursor.description or ())
+
+    def fetch(self, count: int) -> Sequence[Row]:
+        with self._connector.explaining_errors():
+            return self._cursor.fetchmany(count)
+
+    def interrupt(self) -> None:
+        self._connection.interrupt()
+
+    def close(self) -> None:
+        self._cursor.close()
+        self._connector.take_back(self._connection)

@@ -1,0 +1,215 @@
+"""Trino. All work is done in the cluster, and rows come back only as they are asked for."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from itertools import islice, pairwise
+from typing import Any
+
+import requests
+import sqlglot
+from sqlglot import TokenType
+from sqlglot.errors import SqlglotError
+from trino import exceptions
+from trino.client import TrinoRequest, TrinoStatus
+
+from meadow_data.connectors.base import Allowance, Connector, Cursor, Row, joined_texts
+from meadow_data.connectors.sampling import Read, Sample
+from meadow_data.connectors.trino.login import Login
+from meadow_data.connectors.trino.sampling import sample_in_cluster
+from meadow_data.connectors.trino.values import converter
+from meadow_data.errors import Cancelled, DataError, QueryError, QueryRefused, SourceError
+from meadow_data.sql.names import literal, quote
+from meadow_data.sql.schema import Column, Schema, Table
+from meadow_data.support.address import Address
+
+logging.getLogger("trino").addHandler(logging.NullHandler())
+
+_QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.L_PAREN)
+_REPORT = re.compile(r"(?is)(\s*(--[^\n]*|/\*.*?\*/))*\s*(describe|show)\s")
+
+
+class TrinoConnector(Connector):
+    engine = "Trino"
+    dialect = "trino"
+    allowance = Allowance(check_seconds=15.0, check_probes=30, join_probes=60, tables=100)
+    row_number = "uuid()"  # row_number() would bring all rows to one node.
+
+    def __init__(self, address: Address) -> None:
+        if len(address.path) > 2:
+            raise SourceError(
+                "A Trino URL is trino://USER@HOST:PORT/CATALOG/SCHEMA, and no longer."
+            )
+        self._address = address
+        self._login = Login(address)
+        self._catalog, self._schema = (*(part.lower() for part in address.path), "", "")[:2]
+
+    def cursor(self, seconds: float) -> Cursor:
+        return TrinoCursor(self._login)
+
+    def read_schema(self) -> Schema:
+        try:
+            if self.engine == "Trino":
+                self._require_place()
+                self.engine = f"Trino {self._all('SELECT version()')[0][0]}"
+            return Schema(tuple(self._tables()), self._schema, catalog=self._catalog)
+        except QueryError as error:
+            raise SourceError(f"The catalogue of {self._address} cannot be read: {error}") from None
+
+    def _require_place(self) -> None:
+        def require(kind: str, name: str, sql: str) -> None:
+            there = [row[0] for row in self._all(sql) if row[0] != "information_schema"]
+            if name not in there:
+                problem = f"has no {kind} {name}" if name else f"names no {kind}"
+                raise SourceError(
+                    f"{self._address} {problem}. End the URL in /CATALOG or /CATALOG/SCHEMA. "
+                    f"The {kind}s are: {', '.join(there[:30])}."
+                )
+
+        require("catalog", self._catalog, "SHOW CATALOGS")
+        if self._schema:
+            require("schema", self._schema, f"SHOW SCHEMAS FROM {quote(self._catalog, 'trino')}")
+
+    def _tables(self) -> Iterator[Table]:
+        within = f"= {literal(self._schema)}" if self._schema else "<> 'information_schema'"
+        here = f"{literal(self._catalog)} AND table_schem {within}"
+        columns = defaultdict(list)
+        for schema, table, name, kind, comment in self._all(
+            "SELECT table_schem, table_name, column_name, type_name, remarks "
+            f"FROM system.jdbc.columns WHERE table_cat = {here} ORDER BY ordinal_position"
+        ):
+            columns[schema, table].append(Column(name, kind, comment or ""))
+        for schema, name, kind, comment in self._all(
+            "SELECT table_schema, table_name, table_type, comment FROM information_schema.tables "
+            "LEFT JOIN (SELECT schema_name AS table_schema, table_name, comment "
+            f"FROM system.metadata.table_comments WHERE catalog_name = {literal(self._catalog)} "
+            f"AND schema_name {within}) USING (table_schema, table_name) "
+            f"WHERE table_schema {within} ORDER BY 1, 2"
+        ):
+            yield Table(
+                name,
+                tuple(columns[schema, name]),
+                schema="" if self._schema else schema,
+                is_view=kind == "VIEW",
+                comment=comment or "",
+            )
+
+    def _all(self, sql: str) -> list[Row]:
+        with closing(TrinoCursor(self._login)) as cursor:
+            cursor.execute(sql)
+            return [row for batch in iter(lambda: cursor.fetch(10_000), []) for row in batch]
+
+    def syntax_error(self, sql: str) -> str | None:
+        try:
+            with closing(TrinoCursor(self._login)) as cursor:
+                cursor.start(f"PREPARE meadow FROM\n{sql}")
+        except QueryError as error:
+            return re.sub(r"^line (\d+)", lambda line: f"line {int(line[1]) - 1}", str(error))
+        return None
+
+    def sample(self, table: Table, read: Read) -> Sample:
+        return sample_in_cluster(table, read, self._all)
+
+    def row_key(self, cells: Sequence[str]) -> str:
+        texts = [f"IF({cell} IS NULL, NULL, format('%s', {cell}))" for cell in cells]
+        return f"to_hex(md5(to_utf8({joined_texts(texts)})))"
+
+    def close(self) -> None:
+        self._login.close()
+
+
+class TrinoCursor(Cursor):
+    """Follows the pages itself: the client's own cursor cannot be stopped before its first row."""
+
+    def __init__(self, login: Login) -> None:
+        self._login = login
+        self._request: TrinoRequest = login.request()
+        self._next: str | None = None
+        self._columns: list[Any] | None = None
+        self._page: Iterator[list[Any]] = iter(())
+        self._converters: list[Callable[[Any], Any]] = []
+        self._is_interrupted = False
+        self._cancelled = ""
+
+    def execute(self, sql: str) -> tuple[str, ...]:
+        _require_query(sql)
+        return self.start(sql)
+
+    def start(self, sql: str) -> tuple[str, ...]:
+        self._turn_page(lambda: self._request.post(sql))
+        while self._columns is None and self._next:
+            self._next_page()
+        self.types = [column["type"] for column in self._columns or ()]
+        self._converters = [converter(kind) for kind in self.types]
+        return tuple(column["name"] for column in self._columns or ())
+
+    def fetch(self, count: int) -> Sequence[Row]:
+        while not (rows := list(islice(self._page, count))) and self._next:
+            self._next_page()
+        return [
+            tuple(
+                None if cell is None else convert(cell)
+                for cell, convert in zip(row, self._converters, strict=True)
+            )
+            for row in rows
+        ]
+
+    def _next_page(self) -> None:
+        if self._is_interrupted:
+            raise Cancelled
+        uri = self._next
+        self._turn_page(lambda: self._request.get(uri or ""))
+
+    def _turn_page(self, ask: Callable[[], requests.Response]) -> None:
+        with self._explaining_errors():
+            response = ask()
+            self._login.require_admitted(response)
+            status: TrinoStatus = self._request.process(response)
+        if not isinstance(status.rows, list):
+            raise SourceError("Trino sent its rows as spooled segments, which were not asked for.")
+        self._next, self._page = status.next_uri, iter(status.rows)
+        self._columns = status.columns or self._columns
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.TrinoQueryError as error:
+            self._next = None
+            if error.error_name in ("SERVER_STARTING_UP", "NO_NODES_AVAILABLE"):
+                raise SourceError(f"{error.message}. Try again shortly.") from None
+            # What is found before any row is read has a place in the query's text.
+            is_of_query = (
+                error.message.startswith("line ") or error.error_name == "PERMISSION_DENIED"
+            )
+            raise (QueryError if is_of_query else DataError)(error.message) from None
+        except (requests.RequestException, exceptions.HttpError, exceptions.Error, ValueError) as e:
+            raise self._login.unreachable(e) from None
+
+    def interrupt(self) -> None:
+        self._is_interrupted = True
+        self._cancel()
+
+    def close(self) -> None:
+        self._cancel()
+
+    def _cancel(self) -> None:
+        uri = self._next
+        if uri and uri != self._cancelled:
+            self._cancelled = uri
+            with suppress(requests.RequestException, exceptions.HttpError):
+                self._login.request(patient=False).delete(uri)
+
+
+def _require_query(sql: str) -> None:
+    """Trino takes one statement at a time, and none that begins so can write by itself."""
+    try:
+        kinds = [token.token_type for token in sqlglot.tokenize(sql, read="trino")]
+    except SqlglotError:
+        kinds = []
+    if not (kinds and (kinds[0] in _QUERY_STARTS or _REPORT.match(sql))):
+        raise QueryRefused("Refused: only a query is sent to Trino.")
+    if (TokenType.TABLE, TokenType.L_PAREN) in pairwise(kinds):
+        raise QueryRefused("Refused: a table function can hand any statement to another system.")

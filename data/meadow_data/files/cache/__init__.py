@@ -1,0 +1,1 @@
+"""Converting a file to Parquet once, and keeping the result."""

@@ -1,0 +1,135 @@
+"""Converted files, kept in the cache so that each is parsed once."""
+
+import json
+import os
+import shutil
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from meadow_data.sql.schema import Column, Remark, Table, TotalRows
+from meadow_data.support.digest import digest
+from meadow_data.support.folders import cache_folder
+from meadow_data.support.notices import leave_notice
+from meadow_data.support.progress import interruptibly
+from meadow_data.support.scratch import require_room, scratch_folder
+
+FORMAT_VERSION = 1
+"""To be raised whenever files are read differently."""
+_UNUSED_SECONDS = 30 * 86_400
+_INDEX = "tables.json"
+_SEAL = "checksum"
+
+
+class Stored(NamedTuple):
+    table: Table
+    paths: tuple[Path, ...]
+
+
+Convert = Callable[[duckdb.DuckDBPyConnection, Path], list[Table]]
+"""Writes 0.parquet, 1.parquet and so on into the folder."""
+
+
+class Store:
+    def __init__(self) -> None:
+        self._fallback: tempfile.TemporaryDirectory[str] | None = None
+        self._has_pruned = False
+        self._cache = cache_folder().absolute() / f"tables-v{FORMAT_VERSION}"
+
+    @cached_property
+    def _root(self) -> Path:
+        """Where new copies go."""
+        with suppress(OSError):
+            self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            require_room(self._cache)
+            return self._cache
+        self._fallback = scratch_folder()
+        return Path(self._fallback.name)
+
+    def folder(self, what: str, version: str) -> Path:
+        name = f"{digest(what)}-{digest(version)}"
+        return (self._cache if os.access(self._cache / name, os.R_OK) else self._root) / name
+
+    def get(self, what: str, version: str, convert: Convert) -> list[Stored]:
+        """A new version of a thing replaces the old."""
+        folder = self.folder(what, version)
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return _read(folder)
+        if folder.exists():
+            leave_notice(f"The cached copy of {what} was damaged, so it has been read again.")
+        folder = self._root / folder.name
+        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._prune(folder)
+        with scratch_folder(self._root) as scratch:
+            draft = Path(scratch, "tables")
+            draft.mkdir()
+            with _engine(Path(scratch)) as connection:
+                tables = interruptibly(partial(convert, connection, draft), connection.interrupt)
+            (draft / _INDEX).write_text(json.dumps([*map(asdict, tables)]))
+            (draft / _SEAL).write_text(_seal(draft))
+            with suppress(OSError):  # Another Meadow has just made the same.
+                return _tables_in(draft.rename(folder))
+        return _read(folder)
+
+    def _prune(self, replaced: Path) -> None:
+        """Earlier versions of it go, and once in a run, so does whatever has been long unused."""
+        stale = [*self._root.glob(f"{replaced.name.split('-')[0]}-*")]
+        for folder in () if self._has_pruned else self._root.iterdir():
+            with suppress(OSError):
+                stale += [folder] * (time.time() - folder.stat().st_mtime > _UNUSED_SECONDS)
+        self._has_pruned = True
+        for folder in stale:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _read(folder: Path) -> list[Stored]:
+    if (folder / _SEAL).read_text() != _seal(folder):
+        raise ValueError("damaged")
+    return _tables_in(folder)
+
+
+def _tables_in(folder: Path) -> list[Stored]:
+    found = []
+    for place, fields in enumerate(json.loads((folder / _INDEX).read_text())):
+        table = Table(
+            fields["bare_name"],
+            tuple(Column(**column) for column in fields["columns"]),
+            remarks=tuple(Remark(text, tuple(c), doubt) for text, c, doubt in fields["remarks"]),
+            totals=tuple(TotalRows(*total) for total in fields["totals"]),
+        )
+        found.append(Stored(table, (folder / f"{place}.parquet",)))
+    with suppress(OSError):
+        folder.touch()
+    return found
+
+
+def _seal(folder: Path) -> str:
+    """Parquet has no checksum of its own, so a changed byte would be a changed number."""
+    checksum = 0
+    for path in [folder / _INDEX, *sorted(folder.glob("*.parquet"))]:
+        with path.open("rb") as file:
+            while chunk := file.read(2**20):
+                checksum = zlib.crc32(chunk, checksum)
+    return str(checksum)
+
+
+@contextmanager
+def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    settings: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "temp_directory": str(scratch / "spill"),
+        "threads": 2,  # Each holds a buffer and a group of rows, so more would raise the peak.
+    }
+    with closing(duckdb.connect(config=settings)) as connection:
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        yield connection

@@ -1,0 +1,1 @@
+"""Finding the table in a sheet: its header, its rows of data and its totals."""

@@ -1,0 +1,197 @@
+"""JSON and JSON Lines, read a record at a time."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from meadow_data.files.options import ReadOptions
+from meadow_data.files.readers.text import Text, open_text
+from meadow_data.files.sheet import MOST_COLUMNS, Habits, Line, Sheet, Unreadable
+from meadow_data.files.types.cells import is_value
+
+_CHUNK_CHARS = 2**20
+_MOST_RECORD_CHARS = 2**28
+_BETWEEN_VALUES = re.compile(r"[\s,\x1e\x1a]*")
+_HABITS = Habits("record", is_typed=True)
+
+
+class _Values:
+    """Those of the file's outer array, or those that follow one another in it."""
+
+    def __init__(self, text: Text) -> None:
+        self._text = text
+        self._decoder = json.JSONDecoder(parse_float=Decimal, strict=False)
+        self._buffer, self._place, self._lines_before = "", 0, 0
+        self.is_array = False
+
+    def read(self, has_outer_array: bool) -> Iterator[Any]:
+        if self._next_mark() == "[" and has_outer_array:
+            self._place, self.is_array = self._place + 1, True
+        while (mark := self._next_mark()) and not (self.is_array and mark == "]"):
+            yield self._value()
+        if self.is_array:
+            if not mark:
+                raise Unreadable("ends before its closing ]. It may have been cut off")
+            self._place += 1
+            if self._next_mark():
+                raise Unreadable("goes on after its closing ]. For JSON Lines, name it .jsonl")
+
+    def _next_mark(self) -> str:
+        while True:
+            found = _BETWEEN_VALUES.match(self._buffer, self._place)
+            self._place = found.end() if found else self._place
+            if self._place < len(self._buffer) or not self._read_more():
+                return self._buffer[self._place : self._place + 1]
+
+    def _value(self) -> Any:
+        while True:
+            try:
+                value, end = self._decoder.raw_decode(self._buffer, self._place)
+            except json.JSONDecodeError as error:
+                # Only an error at the very end, or in a string, can be for want of the next chunk.
+                is_cut = error.pos > len(self._buffer) - 40 or "Unterminated" in error.msg
+                line = self._lines_before + error.lineno
+                if is_cut and self._read_more():
+                    continue
+                begins = self._lines_before + self._buffer.count("\n", 0, self._place) + 1
+                record = f", in the record from line {begins:,}" * (begins != line)
+                raise Unreadable(
+                    f"is not valid JSON on line {line:,}{record}: {error.msg}. Correct it"
+                ) from None
+            except (RecursionError, ValueError):
+                raise Unreadable("has a value that is too long or too deeply nested") from None
+            if (
+                end < len(self._buffer) - 40
+                or isinstance(value, (dict, list))
+                or not self._read_more()
+            ):
+                self._place = end
+                return value
+
+    def _read_more(self) -> bool:
+        unread = len(self._buffer) - self._place
+        if unread > _MOST_RECORD_CHARS:
+            raise Unreadable("has a record of over 256 MB. Save it as JSON Lines")
+        if chunk := self._text.read(max(_CHUNK_CHARS, unread)):
+            self._lines_before += self._buffer.count("\n", 0, self._place)
+            self._buffer, self._place = self._buffer[self._place :] + chunk, 0
+        return bool(chunk)
+
+
+def read_json(path: Path, options: ReadOptions) -> Iterator[Sheet]:
+    sheet = Sheet("", options, _HABITS)
+    with open_text(path, sheet) as text:
+        values = _Values(text)
+        is_lines = path.name.lower().removesuffix(".gz").endswith(("jsonl", "ndjson"))
+        records = _unwrapped(values) if is_lines else values.read(has_outer_array=True)
+        first = list(islice(records, 2))
+        if len(first) == 1 and isinstance(first[0], dict) and not (values.is_array or is_lines):
+            yield from _from_document(first[0], sheet)
+        else:
+            yield _filled(sheet, chain(first, records))
+
+
+def _unwrapped(values: _Values) -> Iterator[Any]:
+    for value in values.read(has_outer_array=False):
+        yield from value if _is_table(value) and isinstance(value[0], dict) else [value]
+
+
+def _is_table(value: Any) -> bool:
+    return (
+        isinstance(value, list) and bool(value) and all(isinstance(v, (dict, list)) for v in value)
+    )
+
+
+def _from_document(document: dict[str, Any], sheet: Sheet) -> Iterator[Sheet]:
+    """One object: lists of records under keys, a table by columns or by rows, or one record."""
+    parts = [*document.values()]
+    tables = dict(_tables_in(document))
+    if isinstance(document.get("columns"), list) and _is_table(document.get("data")):
+        names = [c.get("name") if isinstance(c, dict) else c for c in document["columns"]]
+        rows = document["data"]
+        yield _filled(
+            sheet,
+            (
+                r if isinstance(r, dict) else dict(zip(map(str, names), r, strict=False))
+                for r in rows
+            ),
+        )
+    elif tables:
+        if others := [key for key in document if not any(path[0] == key for path in tables)]:
+            sheet.note(f"Left out, as no lists of records: the keys {', '.join(others[:10])}.")
+        for path, records in tables.items():
+            options = sheet.options.within([path[-1]])
+            yield _filled(Sheet(path[-1], options, _HABITS, [*sheet.remarks]), records)
+    elif parts and all(isinstance(part, list) for part in parts):
+        yield _filled(sheet, (dict(zip(document, r, strict=True)) for r in zip_longest(*parts)))
+    elif parts and all(isinstance(part, dict) for part in parts):
+        inner = dict.fromkeys(key for part in parts for key in part)
+        if all(key.isdecimal() for key in inner):  # As pandas writes a frame.
+            yield _filled(
+                sheet, ({c: cells.get(n) for c, cells in document.items()} for n in inner)
+            )
+        else:
+            sheet.note("Each of its keys is a row, named in the column key.")
+            yield _filled(sheet, ({"key": key} | part for key, part in document.items()))
+    else:
+        yield _filled(sheet, [document])
+
+
+def _tables_in(document: dict[str, Any], depth: int = 2) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in document.items():
+        if _is_table(value):
+            yield (key,), value
+        elif isinstance(value, dict) and depth > 1 and len(document) < 10:
+            yield from (((key, *path), table) for path, table in _tables_in(value, depth - 1))
+
+
+def _filled(sheet: Sheet, records: Iterable[Any]) -> Sheet:
+    first = list(islice(records := iter(records), 1))
+    numbered = enumerate(chain(first, records), 1)
+    if first and isinstance(first[0], list):
+        sheet.habits = Habits("row", is_typed=True)
+        sheet.lines = _listed_lines(numbered, sheet)
+    else:
+        sheet.header = []
+        sheet.lines = _lines(numbered, sheet.header, sheet)
+    return sheet
+
+
+def _listed_lines(rows: Iterable[tuple[int, Any]], sheet: Sheet) -> Iterator[Line]:
+    for number, row in rows:
+        cells = row if isinstance(row, list) else [row]
+        sheet.fractional.update(p for p, cell in enumerate(cells) if isinstance(cell, Decimal))
+        yield number, [*map(_as_text, cells)]
+
+
+def _lines(records: Iterable[tuple[int, Any]], header: list[str], sheet: Sheet) -> Iterator[Line]:
+    places: dict[str, int] = {}
+    for number, record in records:
+        cells = [""] * len(header)
+        for key, value in (record if isinstance(record, dict) else {"value": record}).items():
+            if key not in places:
+                places[key] = len(header)
+                header.append(key.strip())
+                cells.append("")
+                if len(header) > MOST_COLUMNS:
+                    raise Unreadable(f"has more than {MOST_COLUMNS:,} different keys")
+            if isinstance(value, (dict, list)):
+                sheet.nested.add(places[key])
+            elif isinstance(value, Decimal):
+                sheet.fractional.add(places[key])
+            elif number < 100 and isinstance(value, str) and is_value(value):
+                sheet.quoted.add(places[key])
+            cells[places[key]] = _as_text(value)
+        yield number, cells or [""]
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, (dict, list, bool, float)):
+        return json.dumps(value, default=float, ensure_ascii=False)
+    return "" if value is None else str(value)

@@ -1,0 +1,1 @@
+"""Deciding each column's type from all of its cells."""

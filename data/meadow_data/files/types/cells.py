@@ -1,0 +1,39 @@
+"""What one cell looks like."""
+
+import re
+
+from meadow_data.files.types.dates import read_moment
+from meadow_data.files.types.numbers import read_number
+
+# Statistics offices write .. : x or [c] for a figure that is missing or withheld.
+_MISSING = re.compile(
+    r"(?i)[-–—]+|\.+|…|[:?*x]|\[[a-z]\]|n/?a|n\.[ad]\.?|#n/a|k\.a\.|null|\\n|none|nan|nat"
+    r"|(?-i:\((D|S|X|Z|NA)\)|ND)|tbd|suppressed|withheld|confidential"
+    r"|unknown|missing|not available|no data|[$€£]\s*-|-\s*[$€£]"
+)
+_TOTAL = (
+    r"(?:grand |sub-? ?|overall )?totals?|total (?:general|général|geral)|sous-total|totale|totaal"
+    r"|totalt|(?:gesamt|zwischen|end)?summe|gesamt(?:ergebnis)?|insgesamt|sum|summa|razem|ogółem"
+    r"|celkem|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
+)
+TOTAL_LABEL = re.compile(rf"(?i)\W*(?:{_TOTAL})(?: ?[(\[].*[)\]]| \d/|[¹²³])?\W*")
+# These may be names too, so they count only where the figures add up.
+LOOSE_TOTAL_LABEL = re.compile(rf"(?i)\W*(?:{_TOTAL}|all)\b.*|.*\b(?:{_TOTAL})\W*")
+
+
+def is_missing(text: str) -> bool:
+    return _MISSING.fullmatch(text) is not None
+
+
+def is_boolean(text: str) -> bool:
+    return text.lower() in ("true", "false")
+
+
+def is_value(text: str) -> bool:
+    """A number, a date or a truth value, as opposed to words."""
+    return len(text) < 60 and bool(
+        read_number(text, "point")
+        or read_number(text, "comma")
+        or read_moment(text)
+        or is_boolean(text)
+    )

@@ -1,0 +1,104 @@
+"""Choosing each column's type from all of its cells. A cell that does not fit is kept beside it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from meadow_data.files.types.cells import LOOSE_TOTAL_LABEL, is_boolean, is_missing
+from meadow_data.files.types.dates import Moment, read_moment
+from meadow_data.files.types.numbers import read_number
+from meadow_data.files.types.shapes import MOST_SHAPES, Shape
+from meadow_data.support.words import name_words
+
+_MOST_ODD = 0.05
+_CODES = {"id", "code", "no", "nr", "num", "number", "key", "ref", "sku", "zip", "postcode"}
+_DATES = {"date", "day", "datum", "fecha", "on", "at", "timestamp", "datetime"}
+_NEVER_QUANTITIES = {
+    "phone",
+    "telephone",
+    "tel",
+    "mobile",
+    "fax",
+    "version",
+    "ip",
+    "ssn",
+    "postcode",
+}
+
+
+def cells_in(shapes: Sequence[Shape]) -> int:
+    return sum(shape.cells for shape in shapes)
+
+
+@dataclass
+class Plan:
+    """How one staged column becomes a column of the table."""
+
+    place: int
+    name: str
+    shapes: list[Shape]
+    forced: str | None
+    """The type that the user has asked for."""
+    sql: str = ""
+    """Empty if it stays text."""
+    comment: str = ""
+    odd: list[Shape] = field(default_factory=list)
+    """Cells that are neither of its type nor a mark for a missing value."""
+
+    @property
+    def cell(self) -> str:
+        return f"c{self.place}"
+
+    @cached_property
+    def missing(self) -> list[Shape]:
+        return [shape for shape in self.shapes if is_missing(shape.key)]
+
+    @cached_property
+    def present(self) -> list[Shape]:
+        return [shape for shape in self.shapes if not is_missing(shape.key)]
+
+    def numbers(self, mark: str) -> list[Shape]:
+        return [shape for shape in self.present if read_number(shape.text, mark)]
+
+    @cached_property
+    def moments(self) -> dict[Shape, Moment]:
+        return {shape: moment for shape in self.present if (moment := read_moment(shape.text))}
+
+    @cached_property
+    def family(self) -> str:
+        """What most of its cells are."""
+        if self.forced or len(self.shapes) > MOST_SHAPES:
+            return self.forced or "text"
+        counts = {
+            "number": max(cells_in(self.numbers(mark)) for mark in ("point", "comma")),
+            "date": cells_in([*self.moments]),
+            "boolean": cells_in([shape for shape in self.present if is_boolean(shape.key)]),
+        }
+        best = max(counts, key=lambda family: counts[family])
+        return best if counts[best] and counts[best] * 2 >= cells_in(self.present) else "text"
+
+    def tolerates(self, odd: Sequence[Shape]) -> bool:
+        """Whether these are accidents among its values, rather than values of its own."""
+        strays = cells_in([shape for shape in odd if not LOOSE_TOTAL_LABEL.fullmatch(shape.key)])
+        if self.forced or not strays:
+            return True
+        if self.is_code and any(re.search(r"\d", shape.key) for shape in odd):
+            return False
+        everything = cells_in(self.present)
+        return strays <= max(_MOST_ODD * everything, everything >= 5)
+
+    @property
+    def is_code(self) -> bool:
+        return not _CODES.isdisjoint(name_words(self.name)[-1:])
+
+    @property
+    def is_never_a_quantity(self) -> bool:
+        return not _NEVER_QUANTITIES.isdisjoint(name_words(self.name))
+
+    @property
+    def may_count_days(self) -> bool:
+        """As a spreadsheet saves a date that has lost its format: 45292 for 2024-01-01."""
+        is_named_so = self.forced == "date" or not _DATES.isdisjoint(name_words(self.name)[-1:])
+        keys = {shape.key.split(".")[0] for shape in self.present}
+        return is_named_so and keys == {"99999"} and self.forced in (None, "date")

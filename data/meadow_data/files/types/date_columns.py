@@ -1,0 +1,182 @@
+"""Settling columns of dates. Their values say whether the day or the month comes first."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+import duckdb
+
+from meadow_data.files.sheet import Sheet
+from meadow_data.files.types.columns import Plan, cells_in
+from meadow_data.files.types.dates import moment_sql, moment_type, possible_orders
+from meadow_data.files.types.shapes import Shape, has_shape
+from meadow_data.files.types.staging import Staged
+from meadow_data.support.display import stored
+from meadow_data.support.words import name_words
+
+_IN_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_YEARS_AHEAD = 15
+_DAY_NUMBERS = (32_874, 51_136)  # 1990 to 2040.
+
+
+class Trial(NamedTuple):
+    """A column read in one order."""
+
+    order: str
+    sql: str
+    failures: int
+    line: int
+    example: str
+    latest: str | None
+    only_firsts: bool
+    """Every date is the first of a month."""
+
+
+def settle_dates(
+    plans: Sequence[Plan], staged: Staged, connection: duckdb.DuckDBPyConnection, sheet: Sheet
+) -> None:
+    plans = [plan for plan in plans if plan.moments and not plan.is_never_a_quantity]
+    trials = _try(plans, staged, connection, sheet)
+    best = {plan.place: _best(plan, trials[plan.place]) for plan in plans}
+    shown = {found[0].order for found in best.values() if len(found) == 1} - {""}
+    for plan in plans:
+        equals = best[plan.place]
+        if not equals:
+            sheet.note(
+                f"{plan.name} stays text: some of its dates have the day first and some the month, "
+                f"such as {stored(*{trial.example for trial in trials[plan.place][:2]})}. "
+                "--date-order names one.",
+                [plan.name],
+            )
+            continue
+        equals = [trial for trial in equals if {trial.order} == shown] or equals
+        trial = max(equals, key=lambda trial: _likelihood(trial, plan, sheet))
+        failed = Shape(trial.example, trial.failures, trial.line, trial.example)
+        odd = [shape for shape in plan.present if shape not in plan.moments]
+        plan.odd = odd if cells_in(odd) == trial.failures else [failed]
+        if plan.tolerates(plan.odd):
+            plan.sql = trial.sql
+            _report(plan, trial, [other.order for other in equals if other != trial], sheet)
+
+
+def settle_day_numbers(
+    plans: Sequence[Plan], staged: Staged, connection: duckdb.DuckDBPyConnection, sheet: Sheet
+) -> None:
+    for plan in plans:
+        days = f"TRY_CAST({plan.cell} AS DOUBLE)"
+        days = f"CASE WHEN NOT {has_shape(plan.cell, plan.missing)} THEN {days} END"
+        query = f"SELECT min({days}), max({days}), max({days} % 1) FROM {staged.sql}"
+        [(first, last, fraction)] = connection.execute(query).fetchall()
+        is_plausible = _DAY_NUMBERS[0] <= first and last <= _DAY_NUMBERS[1]
+        # "sales per day" is a quantity.
+        is_rate = "per" in name_words(plan.name) or "/" in plan.name
+        if plan.forced or (is_plausible and not is_rate):
+            moment = f"TIMESTAMP '1899-12-30' + to_seconds(round({days} * 86400))"
+            plan.sql = moment if fraction else f"CAST({moment} AS DATE)"
+            sheet.note(
+                f"{plan.name} holds a spreadsheet's numbers for days, such as "
+                f"{stored(plan.present[0].example)}, and was read as dates. "
+                f"--column-type '{plan.name}:number' leaves them.",
+                [plan.name],
+            )
+
+
+def _try(
+    plans: Sequence[Plan], staged: Staged, connection: duckdb.DuckDBPyConnection, sheet: Sheet
+) -> dict[int, list[Trial]]:
+    readings: list[tuple[int, str, str]] = []
+    measures = []
+    for plan in plans:
+        moments = [*plan.moments.values()]
+        orders = possible_orders(moments)
+        chosen = sheet.options.get("date_order", plan.name)
+        strangers = [shape for shape in plan.present if shape not in plan.moments]
+        for order in [chosen] if chosen in orders else orders or [""]:
+            sql = moment_sql(plan.cell, moments, order or "")
+            if strangers:
+                sql = f"CASE WHEN NOT {has_shape(plan.cell, strangers)} THEN {sql} END"
+            read = f"r{len(readings)}"
+            given = f"{plan.cell} IS NOT NULL AND NOT {has_shape(plan.cell, plan.missing)}"
+            fails = f"FILTER ({read} IS NULL AND {given})"
+            firsts = (
+                f"bool_and(day({read}) = 1) AND min({read}) < max({read})" if order else "false"
+            )
+            measures.append(
+                f"(count(*) {fails}, min(line) {fails}, "
+                f"arg_min({plan.cell}, line) {fails}, max({read})::VARCHAR, {firsts})"
+            )
+            readings.append((plan.place, order or "", sql))
+    trials: dict[int, list[Trial]] = {plan.place: [] for plan in plans}
+    if readings:
+        cells = ", ".join(f"{sql} AS r{n}" for n, (_, _, sql) in enumerate(readings))
+        query = f"SELECT {', '.join(measures)} FROM (SELECT *, {cells} FROM {staged.sql})"
+        [found] = connection.execute(query).fetchall()
+        for (place, order, sql), measured in zip(readings, found, strict=True):
+            trials[place].append(Trial(order, sql, *measured))
+    return trials
+
+
+def _best(plan: Plan, trials: list[Trial]) -> list[Trial]:
+    """Those that fit equally well. None, if the column holds both orders."""
+    # Only between hyphens is a short year as likely to come first.
+    has_hyphens = any(moment.mark == "-" and moment.has("a") for moment in plan.moments.values())
+    others_fit = min(trial.failures for trial in trials[:2]) <= trials[-1].failures
+    usual = trials[:2] if others_fit and not has_hyphens else trials
+    fewest, *others = sorted({trial.failures for trial in usual})
+    best = [trial for trial in usual if trial.failures == fewest]
+    rivals = [trial for trial in usual if others and trial.failures == others[0]]
+    is_mixed = fewest and rivals and rivals[0].line != best[0].line and fewest * 10 > others[0]
+    return [] if is_mixed or (len(best) > 1 and best[0].line != best[1].line) else best
+
+
+def _likelihood(trial: Trial, plan: Plan, sheet: Sheet) -> tuple[bool, bool]:
+    marks = {moment.mark for moment in plan.moments.values() if moment.has("a")}
+    is_american = marks == {"/"} and sheet.habits.delimiter != ";"
+    has_dots = all(mark.startswith(".") for mark in marks)
+    return bool(trial.only_firsts) and not has_dots, trial.order == (
+        "mdy" if is_american else "dmy"
+    )
+
+
+def _report(plan: Plan, trial: Trial, rivals: list[str], sheet: Sheet) -> None:
+    moments, names = plan.moments, [plan.name]
+    example = stored(
+        next((s for s, m in moments.items() if m.has("a")), next(iter(moments))).example
+    )
+    has_dots = all(moment.mark.startswith(".") for moment in moments.values() if moment.has("a"))
+    if rivals and not (has_dots and trial.order == "dmy"):
+        sheet.note(
+            f"In {plan.name}, day and month are ambiguous, as in {example}. It was read "
+            f"{_IN_WORDS[trial.order]}: pass --date-order {rivals[0]} if that is wrong, or "
+            f"--date-order {trial.order} to confirm it.",
+            names,
+            is_doubt=True,
+        )
+    elif trial.order or any(moment.month_word for moment in moments.values()):
+        order = f", {_IN_WORDS[trial.order]}" if trial.order else ""
+        option = "--date-order" if trial.order else f"--column-type '{plan.name}:text'"
+        sheet.note(
+            f"{plan.name} was read as dates{order}, such as {example}. {option} overrides that.",
+            names,
+        )
+    if any(moment.has("y") for moment in moments.values()):
+        is_far = int((trial.latest or "0")[:4]) > date.today().year + _YEARS_AHEAD
+        sheet.note(
+            f"{plan.name} has years of two digits, which were read as 1969 to 2068. "
+            f"--column-type '{plan.name}:text' leaves them.",
+            names,
+            is_doubt=is_far,
+        )
+    if (
+        any(moment.has("z") for moment in moments.values())
+        and moment_type([*moments.values()]) != "TIME"
+    ):
+        plan.comment = "in UTC"
+        sheet.note(f"{plan.name} has offsets, and was converted to UTC.", names)
+    if any(
+        end - start > 6 for m in moments.values() for start, end, part in m.parts if part == "f"
+    ):
+        sheet.note(
+            f"{plan.name} was cut to microseconds. --column-type '{plan.name}:text' keeps all.",
+            names,
+        )

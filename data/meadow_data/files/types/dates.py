@@ -1,0 +1,126 @@
+"""Dates and times in local spellings, as formats for DuckDB's strptime."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from meadow_data.sql.names import literal
+from meadow_data.support.words import fold
+
+# English, German, French, Spanish, Italian, Portuguese, Dutch, and the Nordic languages.
+_MONTH_NAMES = """
+    january januar janner janvier enero gennaio janeiro januari
+    february februar fevrier febrero febbraio fevereiro februari
+    march marz maerz mrz mars marzo marco maart mrt marts
+    april avril abril aprile
+    may mai mayo maggio maio mei maj
+    june juni juin junio giugno junho
+    july juli juillet julio luglio julho
+    august aout agosto augustus augusti
+    september septembre septiembre settembre setembro
+    october oktober octobre octubre ottobre outubro
+    november novembre noviembre novembro
+    december dezember decembre diciembre dicembre dezembro desember
+"""
+_WORD = r"[^\W\d_]{3,10}"
+_WEEKDAY = r"(?:(?:[^\W\d_]{2,10}\.?,|(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*) )?"
+_GAP, _ORDINAL = r"(?:\.?[ /-]|\.|,? |\.?, | de )?", r"(?:st|nd|rd|th|er)?"
+_DAYS = [
+    r"(?P<Y>\d{4})(?P<mark>[-/.])(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?)",
+    r"(?P<Y>\d{4}) ?[年년] ?(?P<m>\d\d?) ?[月월] ?(?P<d>\d\d?) ?[日일]",
+    r"(?P<a>\d\d?)(?P<mark>[-/.]|\. )(?P<b>\d\d?)(?P=mark)(?P<Y>\d{4})",
+    # 1.5.17 is more often a version than a day.
+    r"(?!\d\.|\d\d\.\d\.)(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<y>\d\d)",
+    rf"(?P<d>\d\d?){_ORDINAL}{_GAP}(?P<word>{_WORD}){_GAP}(?:(?P<Y>\d{{4}})|(?P<y>\d\d))",
+    rf"(?P<word>{_WORD}){_GAP}(?P<d>\d\d?){_ORDINAL}(?:,? |[,/-])(?:(?P<Y>\d{{4}})|(?P<y>\d\d))",
+    rf"(?P<Y>\d{{4}})[ /-](?P<word>{_WORD})[ /-](?P<d>\d\d?)",
+]
+_CLOCK = (
+    r"(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?"
+    r"(?:\s?(?P<p>[AaPp][Mm]))?(?: ?(?:Z|UTC|GMT))?(?: ?(?P<z>[-+]\d\d(?::?\d\d)?))?"
+)
+_PATTERNS = [
+    *(re.compile(rf"{_WEEKDAY}{day}(?:(?:T|,? | at ){_CLOCK})?") for day in _DAYS),
+    re.compile(r"(?=\d\d?:\d\d(?::\d\d(\.\d+)?|(:\d\d)?\s?[AaPp][Mm])$)" + _CLOCK),
+]
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?)?")
+
+
+class Moment(NamedTuple):
+    text: str
+    parts: tuple[tuple[int, int, str], ...]
+    """Where each is, and its letter. `a` and `b` are a day and a month, in either order."""
+    mark: str
+    month_word: str
+
+    def has(self, letters: str) -> bool:
+        return any(letter in letters for _, _, letter in self.parts if letter != "word")
+
+    def format(self, order: str) -> str:
+        open_parts = dict(zip("aby", order, strict=True)) if self.has("a") else {}
+        written, place = "", 0
+        for start, end, letter in self.parts:
+            letter = "I" if letter == "H" and self.has("p") else open_parts.get(letter, letter)
+            written += self.text[place:start] + ("<%m>" if letter == "word" else f"%{letter}")
+            place = end
+        return written + self.text[place:]
+
+
+@lru_cache(maxsize=4096)
+def read_moment(text: str) -> Moment | None:
+    for pattern in _PATTERNS:
+        if (found := pattern.fullmatch(text)) is None:
+            continue
+        groups = {name: part for name, part in found.groupdict().items() if part}
+        mark, word = groups.pop("mark", ""), groups.get("word", "")
+        if not word or month_of(word):
+            parts = tuple(sorted((*found.span(name), name) for name in groups))
+            return Moment(text, parts, mark, word)
+    return None
+
+
+def month_of(word: str) -> int | None:
+    months = {
+        month
+        for month, names in enumerate(_MONTH_NAMES.strip().splitlines(), 1)
+        if any(name.startswith(fold(word)) for name in names.split())
+    }
+    return months.pop() if len(months) == 1 else None
+
+
+def possible_orders(moments: Sequence[Moment]) -> list[str]:
+    """Empty if the spelling leaves no choice."""
+    open_ones = [moment for moment in moments if moment.has("a")]
+    is_short = all(moment.has("y") for moment in open_ones)
+    return ["dmy", "mdy", *["ymd"] * is_short] if open_ones else []
+
+
+def moment_type(moments: Sequence[Moment]) -> str:
+    if not any(moment.has("Yy") for moment in moments):
+        return "TIME"
+    return "TIMESTAMP" if any(moment.has("H") for moment in moments) else "DATE"
+
+
+def moment_sql(cell: str, moments: Sequence[Moment], order: str) -> str:
+    """NULL for a cell that is no date. One with an offset gives the time in the session's zone."""
+    kind = moment_type(moments)
+    if all(_ISO.fullmatch(moment.text) for moment in moments):
+        return f"TRY_CAST({cell} AS {kind})"
+    if any(moment.has("f") for moment in moments):
+        cell = rf"regexp_replace({cell}, '(:\d\d[.,]\d{{6}})\d+', '\1')"
+
+    def numbered(word: str) -> str:
+        return f"replace({cell}, {literal(word)}, '<{month_of(word)}>')" if word else cell
+
+    # strptime would take 24 for the year 24, so short years are tried first.
+    ordered = sorted(moments, key=lambda moment: not moment.has("y"))
+    forms = dict.fromkeys(
+        (m.month_word, m.format(order)) for m in ordered if m.has("Yy") or kind == "TIME"
+    )
+    # One call each: given a list, DuckDB carries an offset over from one row to the next.
+    tries = (
+        f"CAST(try_strptime({numbered(word)}, {literal(form)}) AS TIMESTAMP)"
+        for word, form in forms
+    )
+    return f"CAST(coalesce({', '.join(tries)}) AS {kind})"

@@ -1,0 +1,133 @@
+"""Settling columns of numbers: the decimal mark, and what becomes of signs and separators."""
+
+from collections.abc import Mapping, Sequence
+
+from meadow_data.files.sheet import Sheet
+from meadow_data.files.types.columns import Plan, cells_in
+from meadow_data.files.types.numbers import Number, number_sql, number_type, read_number
+from meadow_data.files.types.shapes import Shape, has_shape
+from meadow_data.support.display import stored
+
+_OTHER = {"point": "comma", "comma": "point"}
+_SPELT = {".": "point", ",": "comma"}
+
+
+def settle_numbers(plans: Sequence[Plan], sheet: Sheet) -> None:
+    shown = {plan.place: _mark_shown(plan) for plan in plans}
+    written = [plan for plan in plans if not sheet.habits.is_typed or plan.place in sheet.quoted]
+    elsewhere = {shown[plan.place] for plan in written if not plan.is_never_a_quantity} - {None}
+    converted: dict[str, list[tuple[Plan, Shape]]] = {"point": [], "comma": []}
+    for plan in plans:
+        chosen = sheet.options.get("decimal", plan.name)
+        mark = _SPELT.get(chosen or "", chosen) or shown[plan.place]
+        is_stored = sheet.habits.is_typed and plan.place not in sheet.quoted
+        if plan.place in sheet.fractional or (is_stored and shown[plan.place] != "comma"):
+            mark = "point"  # They were stored as numbers.
+        if mark is None and len(elsewhere) == 1:
+            [mark] = elsewhere
+        is_guess, mark = (
+            mark is None,
+            mark or ("comma" if sheet.habits.delimiter == ";" else "point"),
+        )
+        altered = [s for s in plan.numbers(mark) if not _are_plain([s], mark)]
+        altered += plan.numbers(mark) if plan.place in sheet.quoted else []
+        if _settle(plan, mark, sheet) and altered:
+            converted[mark].append((plan, altered[0]))
+        if plan.sql and is_guess:
+            _note_doubt(plan, mark, sheet)
+    for mark, found in converted.items():
+        if found:
+            names = [plan.name for plan, _ in found]
+            sheet.note(
+                f"Text read as numbers, with a decimal {mark}: "
+                f"{', '.join(names)}, such as {stored(found[0][1].example)}. --decimal and "
+                "--column-type COLUMN:text override that.",
+                names,
+            )
+
+
+def _mark_shown(plan: Plan) -> str | None:
+    point, comma = (cells_in(plan.numbers(mark)) for mark in _OTHER)
+    return None if point == comma else "point" if point > comma else "comma"
+
+
+def _open_to_doubt(plan: Plan) -> list[Shape]:
+    def places(shape: Shape, mark: str) -> int | None:
+        number = read_number(shape.text, mark)
+        return number and number.places
+
+    return [
+        s for s in plan.numbers("point") if places(s, "comma") not in (None, places(s, "point"))
+    ]
+
+
+def _note_doubt(plan: Plan, mark: str, sheet: Sheet) -> None:
+    """A file that has commas between its cells is from where commas mark thousands."""
+    doubtful = _open_to_doubt(plan)
+    delimiter = sheet.habits.delimiter
+    places = {number.places for s in plan.present if (number := read_number(s.text, mark))}
+    is_likely = (
+        delimiter == ";" or places == {0, 3} or any(m in d.key for m in ",€" for d in doubtful[:1])
+    )
+    if doubtful and delimiter != "," and is_likely:
+        sheet.note(
+            f"In {plan.name}, {stored(doubtful[0].example)} could have a decimal point or "
+            f"comma. It was read with a decimal {mark}: pass --decimal {_OTHER[mark]} if that is "
+            f"wrong, or --decimal {mark} to confirm it.",
+            [plan.name],
+            is_doubt=True,
+        )
+
+
+def _are_plain(shapes: Sequence[Shape], mark: str) -> bool:
+    return all((number := read_number(s.text, mark)) and number.is_plain for s in shapes)
+
+
+def _settle(plan: Plan, mark: str, sheet: Sheet) -> bool:
+    fitting = plan.numbers(mark)
+    numbers = [number for shape in fitting if (number := read_number(shape.text, mark))]
+    odd = [shape for shape in plan.present if shape not in fitting]
+    is_plain = all(number.is_plain for number in numbers)
+    kind = number_type(numbers) if numbers else "DOUBLE"
+    units = sorted({number.unit for number in numbers} - {""})
+    if not plan.forced:
+        is_whole = is_plain and kind == "BIGINT"
+        would_merge = len({n.places for n in numbers} - {0}) > 1 and plan.name.lower().endswith(
+            "code"
+        )
+        if would_merge or (plan.is_never_a_quantity and not is_whole):
+            return False
+        if kind is None or any(n.is_code for n in numbers):
+            _note_rare_codes(plan, dict(zip(fitting, numbers, strict=True)), sheet)
+            return False
+        is_mixed = len(units) > 1 or (
+            units == ["%"] and any(not n.unit and n.places for n in numbers)
+        )
+        if is_mixed:
+            sheet.note(
+                f"{plan.name} stays text, since its amounts are in different units "
+                f"({', '.join(units)}). --column-type '{plan.name}:number' drops them.",
+                [plan.name],
+            )
+            return False
+    plan.odd = odd
+    if not plan.tolerates(odd):
+        return False
+    plan.sql = number_sql(plan.cell, mark, kind or "DOUBLE", is_plain)
+    if others := [*odd, *plan.missing]:
+        plan.sql = f"CASE WHEN NOT {has_shape(plan.cell, others)} THEN {plan.sql} END"
+    if units:
+        plan.comment = "a percentage: 12.5 is 12.5%" if units == ["%"] else f"in {', '.join(units)}"
+    return True
+
+
+def _note_rare_codes(plan: Plan, numbers: Mapping[Shape, Number], sheet: Sheet) -> None:
+    """That a column of codes is text surprises nobody. That one cell in many makes it so does."""
+    codes = [shape for shape, n in numbers.items() if n.is_code or number_type([n]) is None]
+    if codes and cells_in(codes) * 20 < cells_in(plan.present) and not plan.is_code:
+        sheet.note(
+            f"{plan.name} stays text, since {stored(codes[0].example)} on "
+            f"{sheet.places([codes[0].line])} looks like a code. "
+            f"--column-type '{plan.name}:number' converts it.",
+            [plan.name],
+        )

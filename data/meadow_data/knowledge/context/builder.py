@@ -1,0 +1,155 @@
+"""Filling a budget of characters with what a question most needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+from meadow_data.knowledge.context.mentions import mentions
+from meadow_data.knowledge.context.outline import Outline, Outliner
+from meadow_data.knowledge.context.ranking import TableRanker
+from meadow_data.knowledge.context.render import Renderer
+from meadow_data.knowledge.context.values import ValueIndex, ValueMatch
+from meadow_data.knowledge.joins.model import JoinGraph
+from meadow_data.knowledge.profile.model import TableProfile
+from meadow_data.sql.schema import Schema
+from meadow_data.support.display import quoted, shorten
+from meadow_data.support.words import text_words
+
+# Shares of the budget. Breadth comes first: a missing table is worse than a missing note.
+_FOR_VALUES = 0.1
+_FOR_BREADTH = 0.72
+_FOR_OTHER_NAMES = 0.04
+_VALUES_A_COLUMN = 4
+_TABLES_LIKELY = 30
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    tables: list[str]
+    """The tables shown with their columns."""
+    values: str = ""
+    """The end of the text, which holds the stored values that the question names."""
+
+
+class ContextBuilder:
+    """Does once all that is the same for every question."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        engine: str,
+        profiles: Mapping[str, TableProfile],
+        graph: JoinGraph,
+        private: bool,
+    ) -> None:
+        self.values = ValueIndex(profiles.values())
+        self._schema = schema
+        self._private = private
+        self._graph = graph
+        self._ranker = TableRanker(schema, graph)
+        self._renderer = renderer = Renderer(schema, graph.joins, private)
+        self._brief = {table.name: renderer.brief(table) for table in schema.tables}
+        self._terse = {table.name: renderer.terse(table) for table in schema.tables}
+        self._full = cache(lambda name: renderer.full(schema[name], profiles.get(name)))
+        self._outliner = cache(partial(Outliner, schema, profiles, graph, private))
+        views = sum(table.is_view for table in schema.tables)
+        self._header = (
+            f"{engine} database with {len(schema.tables) - views} tables and {views} stored views."
+        )
+        if not all(join.declared for join in graph.joins):
+            self._header += " JOINS marks a key that is not declared but was found in the data."
+
+    def describe(self, name: str, max_chars: int) -> str:
+        full = self._full(name)
+        if len(full) <= max_chars:
+            return full
+        return self._renderer.cut_to(self._schema[name], max_chars, ())
+
+    def outline(self, question: str, max_chars: int, first: Sequence[str]) -> Outline:
+        matches, outliner = self.values.match(question), self._outliner()
+        wanted = [table.name for name in first if (table := self._schema.table(name))]
+        ranked = self._ranker.rank(question, matches, wanted)
+        text, shown = outliner.tables(ranked, question, max_chars)
+        is_known = self._ranker.has_evidence(question, matches)
+        named = mentions(question, [self._schema[name] for name in shown], self._graph)
+        return Outline(text, outliner.values(matches, shown), named, is_known)
+
+    def build(self, question: str, max_chars: int, first: Sequence[str]) -> Context:
+        matches = self.values.match(question)
+        wanted = [table.name for name in first if (table := self._schema.table(name))]
+        ranked = self._ranker.rank(question, matches, wanted)
+        room = max_chars - len(self._header)
+        for_values = 0 if self._private else int(max_chars * _FOR_VALUES)
+        whole = sum(len(text) + 1 for text in self._brief.values())
+        if whole <= room:
+            shown = {name: self._brief[name] for name in ranked}
+            self._add_detail(shown, room - min(for_values, room - whole))
+        else:
+            # Keep back no more room for values than they will take.
+            for_values = len(self._matched_values(matches, ranked[:_TABLES_LIKELY], for_values))
+            shown = self._choose(ranked, room - for_values, question)
+        names = [table.name for table in self._schema.tables if table.name in shown]
+        text = "\n".join([self._header, *(shown[name] for name in names)])
+        others = [name for name in ranked if name not in shown]
+        closing = f"\n{len(others)} more are not shown" if others else ""
+        left = min(for_values, max_chars - len(text) - len(closing) - 1)
+        values = self._matched_values(matches, list(shown), left)
+        if others:
+            closing += self._naming(others, max_chars - len(text) - len(closing) - len(values))
+        text = shorten(text + closing + values, max_chars)
+        return Context(text, names, values if text.endswith(values) else "")
+
+    def _choose(self, ranked: list[str], room: int, question: str) -> dict[str, str]:
+        room -= max(40, int(room * _FOR_OTHER_NAMES))
+        shown: dict[str, str] = {}
+        left = int(room * _FOR_BREADTH)
+        for name in ranked:
+            text = self._terse[name]
+            if len(text) > max(room // (10 if len(shown) > 2 else 3), 400):
+                words = set(text_words(question))
+                text = self._renderer.cut_to(
+                    self._schema[name], room // (10 if shown else 3), words
+                )
+            left -= len(text) + 1
+            if left < 0 and (shown or len(text) > room):
+                break
+            shown[name] = text
+        self._add_detail(shown, room)
+        return shown
+
+    def _add_detail(self, shown: dict[str, str], room: int) -> None:
+        room -= sum(len(text) + 1 for text in shown.values())
+        for name in shown:
+            for fuller in (self._full(name), self._brief[name]):
+                if (more := len(fuller) - len(shown[name])) <= room:
+                    shown[name] = fuller
+                    room -= more
+                    break
+
+    def _matched_values(self, matches: list[ValueMatch], shown: list[str], room: int) -> str:
+        rank = {name: place for place, name in enumerate(shown)}
+        usable = [m for m in matches if m.place.table in rank and m.strength >= 0.15]
+        usable.sort(key=lambda match: -match.strength / (1 + rank[match.place.table] / 8))
+        heading = "\nStored values like words of the question:"
+        room -= len(heading)
+        columns: dict[str, list[str]] = {}
+        for _, _, (table, column, value) in usable:
+            owner = self._schema[table]
+            label = f"\n  {owner.sql_name}.{owner.quote(column)}: "
+            text = quoted(value, 120)
+            cost = len(text) + (2 if label in columns else len(label))
+            if cost <= room and len(columns.get(label, ())) < _VALUES_A_COLUMN:
+                columns.setdefault(label, []).append(text)
+                room -= cost
+        lines = "".join(label + ", ".join(texts) for label, texts in columns.items())
+        return lines and heading + lines
+
+    def _naming(self, others: list[str], room: int) -> str:
+        text = ", among them"
+        for place, name in enumerate(others):
+            more = f"{',' if place else ''} {self._schema[name].sql_name}"
+            if len(text) + len(more) >= room:
+                return f"{text}." if place else "."
+            text += more
+        return f":{text.removeprefix(', among them')}."

@@ -1,0 +1,154 @@
+"""The tables and columns that a question names in so many words."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from meadow_data.knowledge.joins.model import JoinGraph
+from meadow_data.sql.schema import Table
+from meadow_data.support.words import FILLER_WORDS, name_words, text_words
+
+# In a question these are nearly always what is to be done, and not a column.
+_OPERATIONS = frozenset(
+    text_words("number count total average sum highest lowest top first last order group rank")
+)
+_MOST_WORDS_BETWEEN = 6
+_MOST_QUESTION_WORDS = 200
+
+
+class Mention(NamedTuple):
+    table: Table
+    column: str
+    """Empty if it is the table that is named."""
+    words: frozenset[str]
+    stand_ins: frozenset[str] = frozenset()
+    """For a table: those that refer to it, and so can count its rows without it."""
+
+    @property
+    def sql(self) -> str:
+        return self.table.sql_name + (f".{self.table.quote(self.column)}" if self.column else "")
+
+
+def mentions(question: str, tables: Sequence[Table], graph: JoinGraph) -> list[Mention]:
+    asked = text_words(question)[:_MOST_QUESTION_WORDS]
+    named = [Mention(t, "", words) for t in tables if (words := _said(t.bare_name, asked))]
+    # Of Pets and Has_Pet, only the first is named by "pets".
+    named = [
+        m
+        for m in named
+        if not any(o.words == m.words and len(o.table.name) < len(m.table.name) for o in named)
+    ]
+    named = [
+        m for m in named if not any(m.words < o.words and _only_in(m, o, asked) for o in named)
+    ]
+    columns = [
+        Mention(table, column.name, words)
+        for table in tables
+        for column in table.columns
+        if (words := _said(column.name, asked, name_words(table.bare_name)))
+    ]
+    in_named = {mention.table.name for mention in named}
+    preferred = [m for m in columns if m.table.name in in_named]
+    # A word that a named table accounts for says nothing about the others.
+    taken = frozenset[str]().union(*(m.words for m in (*named, *preferred)))
+    others = [m for m in columns if m.table.name not in in_named and not m.words <= taken]
+    found = [*preferred, *others]
+    named = [m._replace(stand_ins=_referring(m.table, graph)) for m in named]
+    return [*named, *(m for m in found if _is_likeliest(m, found, asked))]
+
+
+def unused(named: Sequence[Mention], tree: exp.Expr) -> list[Mention]:
+    """Those that the query has nothing for. A column that only joins is not thereby used."""
+    tables = {word for table in tree.find_all(exp.Table) for word in name_words(table.name)}
+    columns = list(tree.find_all(exp.Column))
+    anywhere = tables.union(*(name_words(column.name) for column in columns))
+    used = [
+        set(name_words(column.name))
+        for column in columns
+        if not isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
+    ]
+    shows_all = isinstance(tree, exp.Query) and tree.is_star
+
+    def is_used(mention: Mention) -> bool:
+        if any(table.name.lower() in mention.stand_ins for table in tree.find_all(exp.Table)):
+            return True
+        if not mention.column or shows_all or "id" in mention.words:
+            return shows_all or mention.words <= anywhere or _run_together(mention) in anywhere
+        own = mention.words - set(name_words(mention.table.bare_name)) or mention.words
+        return mention.words <= tables or any(
+            own <= words or _run_together(mention) in words for words in used
+        )
+
+    return [mention for mention in named if not is_used(mention)]
+
+
+def idle_tables(question: str, tree: exp.Expr) -> list[str]:
+    """Those that are joined on for nothing that the question says, and may repeat or lose rows."""
+    stems = {word[:3] for word in text_words(question) if word not in FILLER_WORDS}
+    columns, idle = list(tree.find_all(exp.Column)), []
+    if any(not column.table for column in columns) or (
+        isinstance(tree, exp.Query) and tree.is_star
+    ):
+        return []
+    for join in tree.find_all(exp.Join):
+        table = join.this
+        uses = [column for column in columns if column.table.lower() == table.alias_or_name.lower()]
+        is_named = any(word[:3] in stems for word in name_words(table.name))
+        if table.name and not is_named and all(use.find_ancestor(exp.Join) is join for use in uses):
+            idle.append(table.name)
+    return idle
+
+
+def _referring(table: Table, graph: JoinGraph) -> frozenset[str]:
+    joins = (join for _, join in graph.around(table.name) if join.to_table == table.name)
+    return frozenset(join.table.rsplit(".", 1)[-1].lower() for join in joins)
+
+
+def _run_together(mention: Mention) -> str:
+    return "".join(name_words(mention.column or mention.table.bare_name))
+
+
+def _is_likeliest(mention: Mention, rivals: Sequence[Mention], asked: list[str]) -> bool:
+    """A word such as "name" goes to a longer name that it is part of, or else the nearest table."""
+    if len(mention.words) > 1:
+        return True
+    [word] = mention.words
+    places = [place for place, said in enumerate(asked) if said == word]
+    longer = {m.words for m in rivals if mention.words < m.words and m.table is mention.table}
+
+    def distance(other: Mention, place: int) -> int:
+        own = name_words(other.table.bare_name)
+        return min((abs(n - place) for n, said in enumerate(asked) if said in own), default=99)
+
+    alike = [other for other in rivals if other.words == mention.words]
+    return len(places) > len(longer) and any(
+        distance(mention, place) == min(distance(other, place) for other in alike)
+        for place in places
+    )
+
+
+def _said(name: str, asked: list[str], understood: Sequence[str] = ()) -> frozenset[str]:
+    """The name's words, if they all stand near each other. Its table's name may be left out."""
+    words = [word for word in name_words(name) if word not in FILLER_WORDS]
+    run_together = "".join(words)
+    for pair in pairwise(asked):
+        if "".join(pair) == run_together:
+            return frozenset(pair)
+    if not set(words) <= set(asked) or not _are_near(words, asked):
+        is_understood = set(understood) <= set(asked)
+        words = [word for word in words if word not in understood] if is_understood else []
+    is_named = words and not _OPERATIONS.issuperset(words) and _are_near(words, asked)
+    return frozenset(words) if is_named else frozenset()
+
+
+def _are_near(words: list[str], asked: list[str]) -> bool:
+    width = len(words) + _MOST_WORDS_BETWEEN
+    return any(set(words) <= set(asked[start : start + width]) for start in range(len(asked)))
+
+
+def _only_in(short: Mention, long: Mention, asked: list[str]) -> bool:
+    """In "invoice lines" no invoice is named."""
+    phrase, text = " ".join(name_words(long.table.bare_name)), " ".join(asked)
+    return not short.words <= set(text.replace(phrase, "").split())

@@ -1,0 +1,126 @@
+"""Finding joins on several columns at once."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, islice, product
+
+from meadow_data.knowledge.joins import naming
+from meadow_data.knowledge.joins.values import Prober, Side
+from meadow_data.support.words import name_words
+
+Sides = tuple[Side, ...]
+
+_TUPLES_TRIED = 200
+_MOST_PAIRINGS = 6
+_LEADING_COLUMNS = 4
+_MOST_TABLES_BY_VALUE = 40
+
+
+def composite_joins(
+    sides: Mapping[str, Sequence[Side]], prober: Prober
+) -> Iterator[tuple[Sides, Sides, int, int]]:
+    """The referring columns, the key, and how many of how many tried combinations it holds."""
+    holders = defaultdict(list)
+    for name, columns in sides.items():
+        for side in columns:
+            holders[name_words(side.name)].append(name)
+    pairs: set[frozenset[str]] = set()
+    # Declared keys first, so that a pair of tables is joined in their direction.
+    for parent, columns in sorted(sides.items(), key=lambda item: not _declared_key(item[1])):
+        for key in _possible_keys(columns):
+            by_value = len(sides) <= _MOST_TABLES_BY_VALUE
+            for child in sides if by_value else holders[name_words(key[0].name)]:
+                if child == parent or frozenset((child, parent)) in pairs:
+                    continue
+                if found := _referring(sides[child], key, prober):
+                    pairs.add(frozenset((child, parent)))
+                    yield found[0], key, *found[1:]
+
+
+def _declared_key(columns: Sequence[Side]) -> Sides:
+    by_name = {side.name: side for side in columns}
+    names = columns[0].table.primary_key if columns else ()
+    return tuple(by_name[name] for name in names) if by_name.keys() >= set(names) else ()
+
+
+def _possible_keys(columns: Sequence[Side]) -> list[Sides]:
+    if key := _declared_key(columns):
+        return [key] if len(key) > 1 else []
+    leading = [side for side in columns[:_LEADING_COLUMNS] if side.profile.kind != "number"]
+    if any(side.profile.is_key and side.looks_like_key for side in leading):
+        return []
+    usable = [side for side in leading if not side.profile.nulls and not side.profile.is_key]
+    return [
+        pair
+        for pair in combinations(usable, 2)
+        if pair[0].size * pair[1].size >= pair[0].rows.rows_read > 1
+    ]
+
+
+def _referring(
+    columns: Sequence[Side], key: Sides, prober: Prober
+) -> tuple[Sides, int, int] | None:
+    named = [[side for side in columns if _same_name(side, part)] for part in key]
+    options = [
+        same or [side for side in columns if _fits(side, part)]
+        for same, part in zip(named, key, strict=True)
+    ]
+    rows = key[0].rows.rows_read
+    # If the key holds most combinations, any values at all would be found in it.
+    density = rows / max(1, math.prod(part.size for part in key))
+    for pairing in islice(product(*options), _MOST_PAIRINGS):
+        if len(set(pairing)) < len(pairing) or (not all(named) and density > 0.8):
+            continue
+        found, tried = _found(pairing, key, prober)
+        convincing = all(named) or density**found < 1e-4
+        if found and found >= 0.95 * tried and convincing and is_unique(key, prober):
+            return pairing, found, tried
+    return None
+
+
+def _same_name(side: Side, part: Side) -> bool:
+    words, key_words = name_words(side.name), name_words(part.name)
+    if words == (*naming.table_words(part.table.name), *key_words):
+        return True  # `order_no` for `orders.no`
+    return words[-len(key_words) :] == key_words and (
+        words == key_words or bool(naming.subject(part.name))
+    )
+
+
+def _fits(side: Side, part: Side) -> bool:
+    if side.size < 2 or side.profile.is_key or naming.looks_like_measure(side.name):
+        return False
+    return side.as_stored.keys() <= part.as_stored.keys()
+
+
+def _found(pairing: Sides, key: Sides, prober: Prober) -> tuple[int, int]:
+    names = [side.sql_name for side in pairing]
+    present = " AND ".join(f"{name} IS NOT NULL" for name in names)
+    equal = " AND ".join(
+        f"p.{part.sql_name} = c.{name}" for part, name in zip(key, names, strict=True)
+    )
+    result = prober.read(
+        f"SELECT count(CASE WHEN EXISTS (SELECT 1 FROM {key[0].table.sql_name} p WHERE {equal}) "
+        f"THEN 1 END), count(*) FROM (SELECT DISTINCT {', '.join(names)} "
+        f"FROM {pairing[0].table.sql_name} WHERE {present} ORDER BY {', '.join(names)} "
+        f"LIMIT {_TUPLES_TRIED}) c",
+        key[0].table,
+        pairing[0].table,
+    )
+    return (result.rows[0][0], result.rows[0][1]) if result else (0, 0)
+
+
+def is_unique(columns: Sides, prober: Prober) -> bool:
+    table = columns[0].table
+    if table.primary_key and set(table.primary_key) <= {side.name for side in columns}:
+        return True
+    if len(columns) == 1 and not (columns[0].is_unique and columns[0].rows.sampled):
+        return columns[0].is_unique
+    names = [side.sql_name for side in columns]
+    result = prober.read(
+        f"SELECT 1 FROM {table.sql_name} WHERE {names[0]} IS NOT NULL "
+        f"GROUP BY {', '.join(names)} HAVING count(*) > 1 LIMIT 1",
+        table,
+    )
+    return result is not None and not result.rows

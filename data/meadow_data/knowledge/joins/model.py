@@ -1,0 +1,85 @@
+"""A join, and the graph that joins make."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from meadow_data.sql.schema import Schema
+
+ColumnKey = tuple[str, str]
+"""A table's name and a column's."""
+
+
+@dataclass(frozen=True)
+class Join:
+    """Each row of `table` refers to at most one row of `to_table`."""
+
+    table: str
+    columns: tuple[str, ...]
+    to_table: str
+    to_columns: tuple[str, ...]
+    kind: Literal["one-to-one", "one-to-many"]
+    evidence: str
+    """Why it is believed, in words that quote no value."""
+    declared: bool = False
+    doubtful: bool = False
+    """Only the two ranges of ids speak for it."""
+    caveat: str = ""
+    """What a query must allow for, such as rows with no match."""
+
+    def condition(self, schema: Schema) -> str:
+        left, right = schema[self.table], schema[self.to_table]
+        pairs = zip(self.columns, self.to_columns, strict=True)
+        return " AND ".join(
+            f"{left.sql_name}.{left.quote(a)} = {right.sql_name}.{right.quote(b)}" for a, b in pairs
+        )
+
+
+class JoinGraph:
+    def __init__(self, joins: Iterable[Join]) -> None:
+        self.joins = list(joins)
+        self._touching: dict[str, list[tuple[str, Join]]] = defaultdict(list)
+        for join in self.joins:
+            self._touching[join.table].append((join.to_table, join))
+            self._touching[join.to_table].append((join.table, join))
+
+    def around(self, table: str) -> list[tuple[str, Join]]:
+        """Each neighbouring table, with the join to it."""
+        return self._touching.get(table, [])
+
+    def path(self, starts: Collection[str], goal: str, longest: int = 4) -> list[Join] | None:
+        """The fewest joins that lead from any of `starts` to `goal`."""
+        routes: dict[str, list[Join]] = {goal: []}
+        waiting = deque([goal])
+        while waiting:
+            table = waiting.popleft()
+            if table in starts:
+                return routes[table]
+            for neighbour, join in self.around(table) if len(routes[table]) < longest else ():
+                if neighbour not in routes:
+                    routes[neighbour] = [join, *routes[table]]
+                    waiting.append(neighbour)
+        return None
+
+    def family(self, column: ColumnKey) -> ColumnKey | None:
+        """One column that stands for all that hold the same key, if this one joins at all."""
+        if column not in self._leaders:
+            return None
+        return _leader(self._leaders, column)
+
+    @cached_property
+    def _leaders(self) -> dict[ColumnKey, ColumnKey]:
+        leaders: dict[ColumnKey, ColumnKey] = {}
+        for join in self.joins:
+            for column, to_column in zip(join.columns, join.to_columns, strict=True):
+                child = _leader(leaders, (join.table, column))
+                leaders[child] = _leader(leaders, (join.to_table, to_column))
+        return leaders
+
+
+def _leader(leaders: dict[ColumnKey, ColumnKey], column: ColumnKey) -> ColumnKey:
+    while leaders.setdefault(column, column) != column:
+        column = leaders[column]
+    return column

@@ -1,0 +1,152 @@
+"""Profiling a table from what its connector has read of it."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+from meadow_data.connectors.sampling import CELL_CHARS, Tally
+from meadow_data.errors import QueryError, QueryTimeout
+from meadow_data.knowledge.profile import formats
+from meadow_data.knowledge.profile.model import ColumnProfile, Kind, TableProfile, Value
+from meadow_data.query.reader import Reader
+from meadow_data.sql.schema import Column, Table
+from meadow_data.support.display import as_text
+
+_COUNTS_KEPT = 30
+_VALUES_JUDGED = 2_000
+_EXACT_BELOW = 2**53
+_TABLE_SECONDS = 20.0
+_VIEW_SECONDS = 1.0  # A stored view may hide any amount of work.
+
+
+def profile_table(table: Table, reader: Reader, values_kept: int) -> TableProfile:
+    if not table.columns:
+        return TableProfile(table.name, None, problem="it cannot be read")
+    near = reader.nearest(table) or reader
+    seconds = _VIEW_SECONDS if table.is_view else _TABLE_SECONDS
+    seconds += near.connector.allowance.check_seconds
+    try:
+        sample = near.connector.sample(table, lambda sql, most: near.read(sql, most, seconds).rows)
+    except QueryError as error:
+        problem = "it took too long to read" if isinstance(error, QueryTimeout) else str(error)
+        return TableProfile(table.name, None, problem=problem)
+    columns = tuple(
+        _profile_column(
+            column.name, _holds_text(table, column), tally, sample.rows_read, values_kept
+        )
+        for column, tally in zip(table.columns, sample.columns, strict=True)
+    )
+    return TableProfile(
+        table.name, sample.total, sample.rows_read, columns, estimated=sample.is_estimate
+    )
+
+
+def _holds_text(table: Table, column: Column) -> bool:
+    """PostgreSQL's money, points and the like come as text, but it does not treat them as that."""
+    return table.dialect != "postgres" or "char" in column.type or "text" in column.type
+
+
+def _profile_column(
+    name: str, holds_text: bool, tally: Tally, rows: int, values_kept: int
+) -> ColumnProfile:
+    types = set(map(type, tally.values)) - {type(None)}
+    kind = _kind(types)
+    present = [cell for cell in tally.values if cell is not None]
+    if not types <= {str, int}:
+        present = list(map(_plain, present))
+    counts: Counter[Value]
+    if tally.counts is None:
+        counts = Counter(present)
+        nulls, distinct = rows - len(present), len(counts)
+    else:
+        counts = Counter(dict(zip(present, tally.counts, strict=True)))
+        nulls, distinct = tally.nulls, tally.distinct
+    long_text = any(isinstance(value, str) and len(value) >= CELL_CHARS for value in counts)
+    long_text |= Decimal in types and any(map(_is_too_fine, tally.values))
+    profile = ColumnProfile(
+        name,
+        kind,
+        nulls=nulls,
+        distinct=distinct,
+        is_key=0 < rows == distinct,
+        long_text=long_text or kind == "other",
+    )
+    if kind in ("empty", "other"):
+        return profile
+    common = counts.most_common(values_kept)
+    profile = replace(
+        profile,
+        values=tuple(value for value, _ in common),
+        counts=tuple(count for _, count in common[:_COUNTS_KEPT]),
+        placeholders=formats.placeholders(counts),
+    )
+    real = [value for value in counts if value not in profile.placeholders]
+    texts = [value for value in real if isinstance(value, str)]
+    numbers = [value for value in real if not isinstance(value, str)]
+    if kind == "text" and holds_text:
+        profile = _with_text_traits(profile, texts, mixed_types=bool(numbers and str in types))
+    return _with_range(profile, texts, numbers)
+
+
+def _kind(types: set[type]) -> Kind:
+    if not types:
+        return "empty"
+    if types <= {int, float, Decimal}:
+        return "integer" if types == {int} else "number"
+    if types == {bool}:
+        return "boolean"
+    if all(issubclass(kind, (date, time)) for kind in types):
+        return "time"
+    return "other" if types <= {bytes, list, tuple, dict} else "text"
+
+
+def _is_too_fine(cell: Any) -> bool:
+    is_fraction = isinstance(cell, Decimal) and cell.is_finite() and cell != int(cell)
+    return is_fraction and Decimal(repr(float(cell))) != cell and abs(cell) > _EXACT_BELOW / 10**6
+
+
+def _plain(cell: Any) -> Value:
+    if (
+        isinstance(cell, Decimal)
+        and cell.is_finite()
+        and abs(cell) > _EXACT_BELOW
+        and cell == int(cell)
+    ):
+        return int(cell)
+    if isinstance(cell, (float, Decimal)):
+        return float(cell) if math.isfinite(cell) else str(float(cell))
+    return cell if type(cell) is int else as_text(cell)[:CELL_CHARS]
+
+
+def _with_text_traits(profile: ColumnProfile, texts: list[str], mixed_types: bool) -> ColumnProfile:
+    trimmed = [text.strip() for text in texts]
+    judged = trimmed[:_VALUES_JUDGED]
+    date_format = formats.date_format(judged)
+    number_style = "" if date_format else formats.number_style(judged)
+    spellings = set(trimmed)
+    return replace(
+        profile,
+        number_as_text=number_style,
+        date_format=date_format,
+        strays=formats.strays(trimmed, number_style, date_format),
+        padded=trimmed != texts,
+        mixed_case=len({text.casefold() for text in spellings}) < len(spellings),
+        mixed_types=mixed_types,
+    )
+
+
+def _with_range(profile: ColumnProfile, texts: list[str], numbers: list[float]) -> ColumnProfile:
+    ordered: Sequence[tuple[Any, Value]]
+    if numbers:
+        return replace(profile, low=min(numbers), high=max(numbers))
+    if profile.number_as_text == "plain":
+        ordered = [(float(t), t) for t in texts if formats.PLAIN_NUMBER.fullmatch(t.strip())]
+    elif profile.sorts_wrongly:
+        ordered = [(key, t) for t in texts if (key := formats.date_order(t, profile.date_format))]
+    else:
+        ordered = list(zip(texts, texts, strict=True))
+    return replace(profile, low=min(ordered)[1], high=max(ordered)[1]) if ordered else profile

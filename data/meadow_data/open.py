@@ -1,0 +1,81 @@
+"""Choosing a connector: by a URL's scheme, or by what files hold.
+
+A package adds one with an entry point in the group `meadow.connectors`, named for its scheme,
+that is called with an `Address` and returns a `Connector`.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from importlib import import_module
+
+from meadow_data.connectors.base import Connector
+from meadow_data.connectors.database_file import connect_database
+from meadow_data.errors import MeadowError, SourceError
+from meadow_data.files.options import ReadOptions
+from meadow_data.sources import as_path, is_server
+from meadow_data.support.address import Address
+
+# A mistyped URL is not repeated in the error, since it may hold a password.
+_SIGN_IN = re.compile(r"\w\w:.*@|password=")
+_ENTRY_POINTS = "meadow.connectors"
+# For each scheme: the module and class, and the extra with the package that it needs.
+_SERVERS = {
+    "postgresql": ("postgres", "PostgresConnector", "postgres", "psycopg"),
+    "trino": ("trino", "TrinoConnector", "trino", "trino"),
+}
+
+
+def connect(sources: Sequence[str], options: ReadOptions) -> Connector:
+    if any(map(is_server, sources)):
+        if len(sources) > 1:
+            raise SourceError("A server cannot be opened beside another source. Give only its URL.")
+        return _connect_server(Address.parse(sources[0]))
+    from meadow_data.files.finding import find
+
+    paths = [as_path(source) for source in sources]
+    if any(_SIGN_IN.search(str(path)) and not os.path.lexists(path) for path in paths):
+        raise SourceError("That is no file, and no URL such as postgresql://USER@HOST/NAME.")
+    found = find(paths)
+    if found.database and len(paths) == 1 and found.database.path == paths[0]:
+        return connect_database(found.database.path, found.database.kind)
+    from meadow_data.files.connector import FilesConnector
+
+    return FilesConnector([path.absolute() for path in paths], options)
+
+
+def _connect_server(address: Address) -> Connector:
+    if address.scheme not in _SERVERS:
+        return _connect_plugin(address)
+    module, name, extra, package = _SERVERS[address.scheme]
+    try:
+        import_module(package)
+    except ImportError:
+        from meadow_data.support.extras import install_command
+
+        raise SourceError(
+            f"{address.scheme}:// needs the {extra} extra. Install it: {install_command(extra)}"
+        ) from None
+    connector: Connector = getattr(
+        import_module(f"meadow_data.connectors.{module}.connector"), name
+    )(address)
+    return connector
+
+
+def _connect_plugin(address: Address) -> Connector:
+    from importlib.metadata import entry_points
+
+    added = {point.name: point for point in entry_points(group=_ENTRY_POINTS)}
+    if address.scheme not in added:
+        known = ", ".join(f"{scheme}://" for scheme in [*_SERVERS, *added])
+        raise SourceError(
+            f"There is no connector for {address.scheme}://. Give a file's path, or one of {known}."
+        )
+    try:
+        connector: Connector = added[address.scheme].load()(address)
+    except MeadowError:
+        raise
+    except Exception as error:
+        problem = address.without_secrets(f"{type(error).__name__}: {error}")
+        raise SourceError(f"The connector for {address.scheme}:// failed: {problem}") from None
+    return connector

@@ -1,0 +1,127 @@
+"""A view as the user has sorted and filtered it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, Self
+
+from meadow_data.errors import MeadowError
+from meadow_data.query.views import View
+from meadow_data.sql.names import literal, quote
+from meadow_data.support.display import is_number
+
+_TEST = re.compile(
+    r"(<=|>=|<>|!=|==?|<|>)\s*(.+)|(is\s+(?:not\s+)?null)", re.IGNORECASE | re.DOTALL
+)
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_PERIOD = re.compile(r"[0-9]{4}(-[0-9]{2}){0,2}")
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}")
+
+
+@dataclass(frozen=True)
+class Browsing:
+    view: View
+    sort_column: int | None = None
+    descending: bool = False
+    filter: str = ""
+    """As typed."""
+    tested_column: int | None = None
+    condition: str = ""
+    described_filter: str = ""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.sort_column is None and not self.filter
+
+    def sorted_by(self, column: int) -> Self:
+        """Up, then down, then not at all."""
+        if column != self.sort_column:
+            return replace(self, sort_column=column, descending=False)
+        return replace(self, sort_column=None if self.descending else column, descending=True)
+
+    def filtered(self, typed: str, column: int, sample: Sequence[Any], dialect: str) -> Self:
+        """By words in any cell, by `where` and SQL, or by a test of the column such as `> 10`.
+
+        `sample` has some of that column's values, which say how it is to be compared.
+        """
+        names = [quote(name, dialect) for name in self.view.columns]
+        name = names[column]
+        if typed.lower().startswith("where "):
+            condition, described = typed[6:], typed
+        elif test := _TEST.fullmatch(typed):
+            condition = (
+                f"{name} {test[3]}"
+                if test[3]
+                else _compared(name, test[1].replace("==", "="), test[2], sample, dialect)
+            )
+            described = f"where {name} {typed}"
+        else:
+            condition = " OR ".join(_contains(other, typed, dialect) for other in names)
+            described = f"with {typed}"
+        tested = column if _TEST.fullmatch(typed) else None
+        return replace(
+            self,
+            filter=typed,
+            tested_column=tested,
+            condition=condition,
+            described_filter=described,
+        )
+
+    @property
+    def sql(self) -> str:
+        if self.is_plain:
+            return self.view.sql  # Only its own ORDER BY is sure to be kept.
+        sql = f"SELECT * FROM {quote(self.view.name)}"
+        if self.filter:
+            sql += f" WHERE (\n{self.condition}\n)"
+        if self.sort_column is not None:
+            sql += f" ORDER BY {self.sort_column + 1}{' DESC' * self.descending} NULLS LAST"
+        return sql
+
+
+def _compared(name: str, sign: str, value: str, sample: Sequence[Any], dialect: str) -> str:
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        value = value[1:-1]
+    if any(map(is_number, sample)) and re.fullmatch(r"-?\d{1,3}(,\d{3})+(\.\d+)?", value):
+        value = value.replace(",", "")
+    cells = [cell for cell in sample if cell is not None]
+    are_times = all(isinstance(c, date) or (isinstance(c, str) and _DAY.match(c)) for c in cells)
+    if cells and are_times and _PERIOD.fullmatch(value):
+        # A day takes in all its hours, and a month all its days.
+        return f"substr(CAST({name} AS VARCHAR), 1, {len(value)}) {sign} {literal(value)}"
+    if _NUMBER.fullmatch(value) and (not cells or any(map(is_number, cells))):
+        return f"{name} {sign} {value}"
+    are_numerals = all(isinstance(cell, str) and _NUMBER.fullmatch(cell.strip()) for cell in cells)
+    if _NUMBER.fullmatch(value) and are_numerals and sign[0] in "<>" and sign != "<>":
+        if dialect == "sqlite":  # Its CAST makes 0 of any other text.
+            return f"CAST({name} AS REAL) {sign} {value} AND {name} GLOB '*[0-9]*'"
+        if dialect == "postgres":
+            is_numeral = f"trim({name}) ~ '^{_NUMBER.pattern}$'"
+            return f"CASE WHEN {is_numeral} THEN {name}::float8 END {sign} {value}"
+        return f"TRY_CAST({name} AS DOUBLE) {sign} {value}"
+    if (
+        cells
+        and all(isinstance(cell, bool) for cell in cells)
+        and value.lower() in ("true", "false")
+    ):
+        return f"{name} {sign} {value}"
+    if cells and all(map(is_number, cells)):
+        raise MeadowError(f"{name} holds numbers, and {value} is none.")
+    if dialect == "trino":  # It compares text with no other type.
+        name = f"CAST({name} AS VARCHAR)"
+    return f"{name} {sign} {literal(value)}"
+
+
+def _contains(name: str, words: str, dialect: str) -> str:
+    if dialect != "sqlite" or words.isascii():
+        find = "instr" if dialect == "sqlite" else "strpos"
+        text = f"CAST({name} AS VARCHAR)"
+        if dialect == "trino":  # Its arrays, maps and rows cannot be cast to text.
+            text = f"format('%s', {name})"
+            return f"({name} IS NOT NULL AND strpos(lower({text}), lower({literal(words)})) > 0)"
+        return f"{find}(lower({text}), lower({literal(words)})) > 0"
+    # SQLite's lower() knows only ASCII.
+    cases = ({c for c in (char, char.lower(), char.upper()) if len(c) == 1} for char in words)
+    pattern = "".join("^" if both == {"^"} else f"[{''.join(sorted(both))}]" for both in cases)
+    return f"CAST({name} AS TEXT) GLOB {literal(f'*{pattern}*')}"

@@ -1,0 +1,129 @@
+"""Rows from a query, read in batches under a time limit."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
+from dataclasses import dataclass, field
+from itertools import chain
+from operator import length_hint
+from typing import TypeVar
+
+from meadow_data import limits
+from meadow_data.connectors.base import Cursor, Row
+from meadow_data.errors import Cancelled, QueryError, QueryTimeout, cell_too_large
+from meadow_data.support.background import in_background, stop
+
+_POLL_SECONDS = 0.02
+_STOP_SECONDS = 1.0
+_FIRST_BATCH_ROWS = 128
+_BATCH_ROWS = 4096
+_BATCH_LENGTH = 16_000_000
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Result:
+    columns: list[str]
+    rows: list[Row]
+    truncated: bool = False
+    """The query has more rows than these."""
+    seconds: float = field(default=0.0, compare=False, repr=False)
+    saved: bool = False
+    """These are the first rows of an earlier run, with long values cut."""
+    omitted: int = 0
+    """How many more that run had read."""
+
+    @property
+    def count(self) -> int:
+        return len(self.rows) + self.omitted
+
+
+class RowStream:
+    """A running query. Only time spent in the engine counts against its limit."""
+
+    def __init__(self, cursor: Cursor, limit_seconds: float, cancel: threading.Event) -> None:
+        self._cursor = cursor
+        self._limit = limit_seconds
+        self._remaining = limit_seconds
+        self._cancel = cancel
+        self._is_busy = False
+        self._head: list[Row] = []
+        self._batch_rows = _FIRST_BATCH_ROWS
+        self._length_read = 0
+        self.columns: list[str] = []
+        self.sql = ""
+
+    def start(self, sql: str) -> None:
+        self.sql = sql
+        self.columns = list(self._supervise(lambda: self._cursor.execute(sql)))
+
+    @property
+    def types(self) -> Sequence[str]:
+        return self._cursor.types
+
+    def charge(self, seconds: float) -> None:
+        """Count time that was spent on this query before it started."""
+        self._remaining -= seconds
+
+    def head(self, max_rows: int) -> Result:
+        """The first rows. Iterating afterwards still begins with them."""
+        rows = self._head
+        while len(rows) <= max_rows and (batch := self._fetch(max_rows + 1 - len(rows))):
+            rows += batch
+            if self._length_read > limits.HELD_RESULT_LENGTH:
+                raise QueryError(
+                    f"The first {len(rows):,} rows are over the limit of "
+                    f"{limits.HELD_RESULT_LENGTH // 10**9} GB. Leave out the largest column, or "
+                    "lower --max-rows."
+                )
+        return Result(
+            self.columns, rows[:max_rows], len(rows) > max_rows, self._limit - self._remaining
+        )
+
+    def __iter__(self) -> Iterator[Row]:
+        yield from self._head
+        while batch := self._fetch(_BATCH_ROWS):
+            yield from batch
+
+    def _fetch(self, count: int) -> Sequence[Row]:
+        """Fewer rows at a time where they are large, so that memory stays flat."""
+        batch = self._supervise(lambda: self._cursor.fetch(min(count, self._batch_rows)))
+        length = sum(map(length_hint, chain.from_iterable(batch)))
+        if length > limits.CELL_LENGTH and any(
+            length_hint(cell) > limits.CELL_LENGTH for cell in chain.from_iterable(batch)
+        ):
+            raise cell_too_large()
+        self._length_read += length
+        self._batch_rows = max(1, min(_BATCH_ROWS, len(batch) * _BATCH_LENGTH // (length + 1)))
+        return batch
+
+    def close(self) -> None:
+        """Not under a thread that still uses the cursor, which would crash the process."""
+        if not self._is_busy:
+            self._cursor.close()
+
+    def _supervise(self, work: Callable[[], T]) -> T:
+        """The engine works on another thread, leaving this one to notice a reason to stop."""
+        self._raise_if_stopped(0)
+        started = time.monotonic()
+        self._is_busy = True  # First, since Ctrl+C can come between any two lines.
+        future = in_background(work)
+        try:
+            while not wait([future], min(_POLL_SECONDS, max(self._remaining / 8, 0.001))).done:
+                self._raise_if_stopped(time.monotonic() - started)
+        finally:
+            stop(future, self._cursor.interrupt, _STOP_SECONDS)
+            self._is_busy = not future.done()
+            self._remaining -= time.monotonic() - started
+        return future.result()
+
+    def _raise_if_stopped(self, elapsed: float) -> None:
+        if self._cancel.is_set():
+            raise Cancelled
+        if elapsed > self._remaining:
+            raise QueryTimeout(
+                f"The query was stopped at its time limit of {self._limit:g} s. "
+                "Make it cheaper, or raise --query-timeout."
+            )

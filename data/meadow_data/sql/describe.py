@@ -1,0 +1,56 @@
+"""A plain sentence on what a query does, and a name for its result, read off the query itself."""
+
+from sqlglot import exp
+
+from meadow_data.sql.statement import outside_tables, try_parse
+from meadow_data.support.display import shorten
+
+
+def describe(sql: str, dialect: str) -> str:
+    tree = try_parse(sql, dialect)
+    if tree is None:
+        return ""
+
+    def named(key: exp.Expr) -> exp.Expr:
+        """The column that a 1 or 2 stands for."""
+        if isinstance(key, exp.Ordered):
+            return exp.Ordered(**{**key.copy().args, "this": named(key.this)})
+        selects = tree.selects if isinstance(tree, exp.Select) and not tree.is_star else []
+        if not (key.is_int and 1 <= key.to_py() <= len(selects)):
+            return key
+        chosen: exp.Expr = selects[key.to_py() - 1]
+        return exp.column(chosen.alias) if chosen.alias else chosen.copy()
+
+    def listed(nodes: list[exp.Expr]) -> str:
+        return shorten(", ".join(node.sql(dialect, comments=False) for node in nodes), 100)
+
+    tables = ", ".join(dict.fromkeys(table.name for table in outside_tables(tree, dialect)))
+    if not isinstance(tree, exp.Select):
+        return f"Reads {tables}." if tables else "Reads no table."
+    shown = "every column" if tree.is_star else listed([n.unalias() for n in tree.selects])
+    parts = [f"Selects {shown}" + (f" from {tables}" if tables else "")]
+    if where := tree.args.get("where"):
+        parts.append(f"where {listed([where.this])}")
+    if (group := tree.args.get("group")) and group.expressions:
+        parts.append(f"for each {listed(list(map(named, group.expressions)))}")
+    if order := tree.args.get("order"):
+        parts.append(f"ordered by {listed(list(map(named, order.expressions)))}")
+    if (limit := tree.args.get("limit")) and limit.expression:
+        parts.append(f"limited to {listed([limit.expression])}")
+    return ", ".join(parts) + "."
+
+
+def name_for(sql: str, dialect: str) -> str:
+    """Words such as "sum total by country". Empty if the query does not show any."""
+    tree = try_parse(sql, dialect)
+    if not isinstance(tree, exp.Query) or not (tables := outside_tables(tree, dialect)):
+        return ""
+    subject = tables[0].name
+    if measure := next((node for node in tree.selects if node.find(exp.AggFunc)), None):
+        call, column = measure.find(exp.AggFunc) or measure, measure.find(exp.Column)
+        subject = measure.alias or f"{call.key} {column.name if column else subject}"
+    elif len(tree.selects) == 1 and tree.selects[0].output_name not in ("", "*"):
+        subject += f" {tree.selects[0].output_name}"
+    group = tree.args.get("group") or tree.args.get("order")
+    key = group.find(exp.Column) if group else None
+    return f"{subject} by {key.name}" if key and key.name not in subject else subject

@@ -1,0 +1,149 @@
+"""The first read-only layer: an allow-list on the parsed statement.
+
+Each connector locks its engine down as well, and neither layer relies on the other.
+"""
+
+import re
+
+from sqlglot import exp
+from sqlglot.errors import ParseError, SqlglotError
+
+from meadow_data import limits
+from meadow_data.connectors.base import Connector
+from meadow_data.errors import QueryError, QueryRefused
+from meadow_data.sql.schema import Schema, qualified
+from meadow_data.sql.statement import bracket_depth, outside_tables, parse_all
+
+_QUERIES = (exp.Query, exp.Values, exp.Pivot)
+_REPORTS = (exp.Describe, exp.Summarize)
+_EFFECTS = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
+
+_TABLE_FUNCTIONS = re.compile(
+    r"unnest|explode|range|generate_series|json_each|json_tree"
+    r"|pragma_(table_x?info|table_list|foreign_key_list|index_list|index_info)"
+    r"|duckdb_(tables|views|columns|constraints|schemas|indexes|types)"
+    r"|jsonb?_(each(_text)?|array_elements(_text)?|object_keys|(to|populate)_record(set)?|path_query)"
+    r"|regexp_(matches|split_to_table)|string_to_table|generate_subscripts|exploding_generate_series"
+)
+_FUNCTIONS_WITH_EFFECTS = re.compile(
+    r"load_extension|readfile|writefile|edit|fts3_tokenizer|getenv"
+    r"|nextval|setval|write_log|sleep_ms|set_config|dblink\w*|lo_\w+|query_to_xml\w*"
+    r"|pg_(sleep|read|ls|stat_(file|reset)|file|(try_)?advisory|notify|terminate|cancel|reload)\w*"
+)
+# DuckDB reads an unknown table as a file when its name looks like one.
+_READS_FILES = ("duckdb", "sqlite")
+_FILE_NAME = re.compile(
+    r".*([/\\:*].*|\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx|gz|zst|db|ddb|duckdb|sqlite))",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def admit(sql: str, connector: Connector, schema: Schema) -> exp.Expr:
+    """The parsed statement, if it is one query that only reads this database."""
+    tree = _parse_one(sql, connector)
+    if connector.dialect == "trino" and isinstance(tree, exp.Command) and tree.name == "SHOW":
+        return tree
+    _require_query(tree)
+    for node in tree.walk():
+        if isinstance(node, _EFFECTS):
+            raise _refusal(f"{_name_of(node)} is not allowed")
+        if isinstance(node, (exp.CTE, *_REPORTS)) and not isinstance(node.this, exp.Table):
+            _require_query(node.this)
+        if isinstance(node, exp.Func):
+            _require_harmless(node, schema)
+    for table in outside_tables(tree, connector.dialect):
+        name = qualified(table.db, table.name)
+        if (
+            connector.dialect in _READS_FILES
+            and _FILE_NAME.fullmatch(name)
+            and schema.table(name) is None
+        ):
+            raise _refusal(f"{name} is not a table here, and other files cannot be read")
+    return tree
+
+
+def require_modest(sql: str, dialect: str) -> None:
+    """Parsing has no time limit, so it is given nothing that would take long."""
+    if len(sql) > limits.QUERY_CHARS:
+        raise QueryError(
+            f"The query has {len(sql):,} characters, and the limit is {limits.QUERY_CHARS:,}. "
+            "Put a long list of values in a file, and join to that."
+        )
+    if sql.count("(") > limits.QUERY_DEPTH and bracket_depth(sql, dialect) > limits.QUERY_DEPTH:
+        raise QueryError(
+            f"The query's brackets nest deeper than the limit of {limits.QUERY_DEPTH}. "
+            "Split it into CTEs or views."
+        )
+
+
+def require_fixed_columns(tree: exp.Expr) -> None:
+    """For private mode: column names are shown to models, and these make them of values."""
+    if any(call.name.lower().startswith("enum_") for call in tree.find_all(exp.Anonymous)):
+        raise QueryRefused("Refused in private mode: an ENUM's values cannot be listed.")
+    for pivot in tree.find_all(exp.Pivot):
+        listed = pivot.args.get("fields") or pivot.expressions
+        if not pivot.args.get("unpivot") and not all(
+            isinstance(part, exp.In) and part.expressions and not part.find(exp.Select)
+            for part in listed
+        ):
+            raise QueryRefused("Refused in private mode: list a PIVOT's values with IN (...).")
+
+
+def _parse_one(sql: str, connector: Connector) -> exp.Expr:
+    if re.search("[\0\ud800-\udfff]", sql):
+        raise QueryError("The query holds a NUL or a byte that is not UTF-8. Remove it.")
+    try:
+        trees = parse_all(sql, connector.dialect)
+    except SqlglotError as error:
+        raise _unreadable(sql, connector, error) from None
+    if not trees:
+        raise QueryError("There is no query to run.")
+    if len(trees) > 1:
+        raise _refusal("there is more than one statement")
+    # A stray word or two parses as an expression; the engine says best what is wrong with it.
+    if isinstance(trees[0], (exp.Alias, exp.Condition)) and not isinstance(trees[0], _QUERIES):
+        complaint = connector.syntax_error(sql)
+        if complaint:
+            raise QueryError(complaint)
+    return trees[0]
+
+
+def _unreadable(sql: str, connector: Connector, error: SqlglotError) -> QueryError:
+    if "Maximum number of AST nodes" in str(error):
+        return QueryError(
+            "The query is too tangled to be checked. Give each JOIN its ON, nest fewer calls, or "
+            "split it into CTEs."
+        )
+    complaint = connector.syntax_error(sql)
+    if complaint:
+        return QueryError(complaint)
+    where = error.errors[0].get("highlight") if isinstance(error, ParseError) else None
+    near = f" near {where!r}" if where else ""
+    return _refusal(f"the statement could not be understood{near}")
+
+
+def _require_query(node: exp.Expr) -> None:
+    if not isinstance(node, _QUERIES + _REPORTS + (exp.Show,)):
+        raise _refusal(f"{_name_of(node)} is not allowed")
+
+
+def _require_harmless(function: exp.Func, schema: Schema) -> None:
+    name = (function.name if isinstance(function, exp.Anonymous) else function.sql_name()).lower()
+    is_source = isinstance(function.parent, (exp.Table, exp.Lateral)) and function.arg_key == "this"
+    # A full-text table is searched by calling it.
+    if is_source and not _TABLE_FUNCTIONS.fullmatch(name) and schema.table(name) is None:
+        raise _refusal(f"the table function {name} is not allowed")
+    if _FUNCTIONS_WITH_EFFECTS.fullmatch(name):
+        raise _refusal(f"the function {name} is not allowed")
+
+
+def _name_of(node: exp.Expr) -> str:
+    if isinstance(node, exp.Command):
+        return node.name.upper()
+    if isinstance(node, (exp.Alias, exp.Condition)):
+        return "this statement"
+    return node.key.upper().removesuffix("TABLE")
+
+
+def _refusal(reason: str) -> QueryRefused:
+    return QueryRefused(f"Refused: {reason}. Meadow only reads: give one SELECT query.")

@@ -1,0 +1,129 @@
+"""What a database declares about itself."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from meadow_data.sql.names import quote
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    to_table: str
+    to_columns: tuple[str, ...]
+
+
+class Remark(NamedTuple):
+    """Something that was guessed, skipped or converted when a file was read."""
+
+    text: str
+    """Cell values in it are marked by `stored`."""
+    columns: tuple[str, ...] = ()
+    is_doubt: bool = False
+    """It may make an answer wrong: any that uses its columns, or the table if it names none."""
+
+
+class TotalRows(NamedTuple):
+    """Rows that add up the others."""
+
+    column: str
+    label: str
+    """What that column holds in them, if that is how they are known."""
+    condition: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table or a stored view. `schema` is empty for the default schema."""
+
+    bare_name: str
+    columns: tuple[Column, ...]
+    schema: str = ""
+    catalog: str = ""
+    """Set only where `schema.table` would be ambiguous without it."""
+    is_view: bool = False
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    comment: str = ""
+    definition: str = ""
+    """For a stored view: its CREATE statement."""
+    row_id: str = ""
+    """A hidden column that tells its rows apart."""
+    aliases: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    totals: tuple[TotalRows, ...] = ()
+    estimated_rows: int = field(default=0, compare=False)
+    stamp: str = field(default="", compare=False)
+    """Changes when its rows do, so that its profile outlasts a change to another table."""
+    dialect: str = ""
+    """Filled in by Meadow."""
+
+    @property
+    def name(self) -> str:
+        return qualified(self.schema, self.bare_name)
+
+    @property
+    def sql_name(self) -> str:
+        parts = (self.catalog, self.schema, self.bare_name)
+        return ".".join(self.quote(part) for part in parts if part)
+
+    def quote(self, name: str) -> str:
+        return quote(name, self.dialect)
+
+    def column(self, name: str) -> Column | None:
+        return self._columns_by_name.get(name) or self._columns_by_name.get(name.lower())
+
+    @cached_property
+    def _columns_by_name(self) -> dict[str, Column]:
+        folded = {column.name.lower(): column for column in self.columns}
+        return folded | {column.name: column for column in self.columns}
+
+
+@dataclass(frozen=True)
+class Schema:
+    tables: tuple[Table, ...]
+    default: str = "main"
+    """The name of the schema that needs none."""
+    search_path: tuple[str, ...] = ()
+    """Where else a bare name is looked for."""
+    catalog: str = ""
+    """Set where a query can name others."""
+    remarks: tuple[Remark, ...] = ()
+
+    def __getitem__(self, name: str) -> Table:
+        if table := self.table(name):
+            return table
+        raise KeyError(name)
+
+    def all_remarks(self) -> list[Remark]:
+        """Its own, then each table's under its name."""
+        of_tables = (r._replace(text=f"{t.name}: {r.text}") for t in self.tables for r in t.remarks)
+        return [*self.remarks, *of_tables]
+
+    def table(self, name: str) -> Table | None:
+        """Look up `table` or `schema.table`, ignoring quotes, and case if none has it exactly."""
+        if table := self._tables_by_name.get(name) or self._tables_by_name.get(name.lower()):
+            return table
+        plain = name.lower().replace('"', "")
+        spellings = [plain.removeprefix(f"{self.default.lower()}.")]
+        spellings += [f"{schema.lower()}.{plain}" for schema in self.search_path]
+        return next(filter(None, map(self._tables_by_name.get, spellings)), None)
+
+    @cached_property
+    def _tables_by_name(self) -> dict[str, Table]:
+        names = {alias.lower(): table for table in self.tables for alias in table.aliases}
+        names |= {table.sql_name.lower(): table for table in self.tables if table.catalog}
+        names |= {table.name.lower(): table for table in self.tables}
+        return names | {table.name: table for table in self.tables}
+
+
+def qualified(schema: str, name: str) -> str:
+    return f"{schema}.{name}" if schema else name

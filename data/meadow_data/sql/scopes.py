@@ -1,0 +1,208 @@
+"""Which table each name in a query refers to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from sqlglot import exp
+
+from meadow_data.sql.names import quote
+from meadow_data.sql.schema import Column, Schema, Table, qualified
+from meadow_data.sql.statement import defining_cte, try_parse
+
+_MOST_HOPS = 30
+
+E = TypeVar("E", bound=exp.Expr)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One item of a FROM clause."""
+
+    select: exp.Select
+    clause: exp.Expr
+    """Its FROM or JOIN."""
+    table: Table | None
+    inner: exp.Expr | None
+    """The query behind it, if it is a CTE, a subquery or a stored view."""
+    dialect: str
+
+    @property
+    def node(self) -> exp.Expr:
+        return self.clause.this  # type: ignore[no-any-return]
+
+    @property
+    def alias(self) -> str:
+        return self.node.alias_or_name
+
+    @property
+    def sql_alias(self) -> str:
+        return quote(self.alias or "unnamed", self.dialect)
+
+    @property
+    def name(self) -> str:
+        return self.table.name if self.table else self.node.name or self.alias or "the subquery"
+
+    @property
+    def side(self) -> str:
+        return self.clause.side if isinstance(self.clause, exp.Join) else ""
+
+
+class Origin(NamedTuple):
+    """A stored column."""
+
+    table: Table
+    column: Column
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.table.name, self.column.name
+
+    @property
+    def sql_name(self) -> str:
+        return self.table.quote(self.column.name)
+
+    def __str__(self) -> str:
+        return f"{self.table.name}.{self.column.name}"
+
+
+class Scopes:
+    def __init__(self, tree: exp.Expr, schema: Schema, dialect: str) -> None:
+        self.tree = tree
+        self.schema = schema
+        self.dialect = dialect
+        self.selects = list(tree.find_all(exp.Select))
+        self._sources: dict[int, tuple[exp.Select, list[Source]]] = {}
+
+    def sources(self, select: exp.Select) -> list[Source]:
+        # By identity, since equal selects may stand in different scopes.
+        if id(select) not in self._sources:
+            self._sources[id(select)] = (select, list(self._read_sources(select)))
+        return self._sources[id(select)][1]
+
+    def _read_sources(self, select: exp.Select) -> Iterator[Source]:
+        _unbracket_joins(select)
+        for clause in filter(None, [select.args.get("from_"), *(select.args.get("joins") or ())]):
+            node, table, inner = clause.this, None, None
+            if node.args.get("pivots") or node.alias_column_names:
+                pass  # Its columns are no longer those of what it reads.
+            elif isinstance(node, exp.Subquery):
+                inner = node.unnest()
+            elif isinstance(node, exp.Table) and (cte := defining_cte(node, self.dialect)):
+                inner = None if cte.alias_column_names else cte.this.unnest()
+            elif isinstance(node, exp.Table) and not self._is_in_other_catalog(node):
+                table = self.schema.table(qualified(node.db, node.name))
+                inner = self._definition(table) if table and table.definition else None
+            yield Source(select, clause, table, inner, self.dialect)
+
+    def _is_in_other_catalog(self, node: exp.Table) -> bool:
+        return bool(self.schema.catalog) and node.catalog.lower() not in ("", self.schema.catalog)
+
+    def _definition(self, view: Table) -> exp.Select | None:
+        """Only where it would mean the same inside this query."""
+        created = try_parse(view.definition, self.dialect)
+        if not isinstance(created, exp.Create) or not isinstance(created.this, exp.Table):
+            return None
+        body = created.expression
+        if view.schema or not isinstance(body, exp.Select):
+            return None
+        ctes = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
+        return body if ctes.isdisjoint(t.name.lower() for t in body.find_all(exp.Table)) else None
+
+    def source_of(self, column: exp.Column) -> Source | None:
+        """Looks outward through enclosing queries, as the database does."""
+        select = column.find_ancestor(exp.Select)
+        while select is not None:
+            sources = self.sources(select)
+            if column.table:
+                found = [s for s in sources if s.alias.lower() == column.table.lower()]
+            else:
+                found = [s for s in sources if self.has_column(s, column.name)]
+                found = found or [s for s in sources if self.has_column(s, column.name) is None]
+            if found:
+                return found[0]
+            select = outer_select(select)
+        return None
+
+    def has_column(self, source: Source, name: str, hops: int = 0) -> bool | None:
+        """None if its columns are not known."""
+        if source.table:
+            return source.table.column(name) is not None
+        inner = source.inner
+        while isinstance(inner, exp.SetOperation):
+            inner = inner.left.unnest()
+        if not isinstance(inner, exp.Select) or hops > _MOST_HOPS:
+            return None
+        if name.lower() in map(str.lower, inner.named_selects):
+            return True
+        answers = {self.has_column(s, name, hops + 1) for s in self._starred(inner)}
+        return True if True in answers else None if None in answers else False
+
+    def _starred(self, select: exp.Select) -> list[Source]:
+        stars = {node.text("table").lower() for node in select.selects if node.is_star}
+        return [s for s in self.sources(select) if not stars.isdisjoint(("", s.alias.lower()))]
+
+    def origin(self, node: exp.Expr) -> Origin | None:
+        """The stored column that the expression is, unchanged, through any CTEs and views."""
+        node = node.unalias().unnest()
+        source = self.source_of(node) if isinstance(node, exp.Column) else None
+        return self.origin_in(source, node.name) if source else None
+
+    def origin_in(self, source: Source, name: str) -> Origin | None:
+        for step, called in reversed(self.trail(source, name)):
+            if step.table and (column := step.table.column(called)):
+                return Origin(step.table, column)
+        return None
+
+    def trail(self, source: Source, name: str) -> list[tuple[Source, str]]:
+        """The sources that a column is passed up through unchanged, with its name in each."""
+        trail = [(source, name)]
+        while len(trail) < _MOST_HOPS and (below := self._passed_from(*trail[-1])):
+            trail.append(below)
+        return trail
+
+    def _passed_from(self, source: Source, name: str) -> tuple[Source, str] | None:
+        if not isinstance(source.inner, exp.Select):
+            return None
+        for node in source.inner.selects:
+            if node.alias_or_name.lower() == name.lower():
+                column = node.unalias().unnest()
+                below = self.source_of(column) if isinstance(column, exp.Column) else None
+                return (below, column.name) if below else None
+        return next(
+            ((s, name) for s in self._starred(source.inner) if self.has_column(s, name)), None
+        )
+
+    def sources_in(self, node: exp.Expr) -> list[Source | None]:
+        """Those that the expression's own columns come from, each once."""
+        return list(dict.fromkeys(map(self.source_of, own(node, exp.Column))))
+
+    def is_correlated(self, node: exp.Expr) -> bool:
+        inside = {id(select) for select in node.find_all(exp.Select)}
+        sources = map(self.source_of, node.find_all(exp.Column))
+        return any(source and id(source.select) not in inside for source in sources)
+
+
+def _unbracket_joins(select: exp.Select) -> None:
+    """DuckDB stores a view's joins as `FROM ((a JOIN b) JOIN c)`."""
+    clause = select.args.get("from_")
+    while clause and isinstance(clause.this, exp.Subquery) and not clause.this.alias:
+        first = clause.this.this
+        if not isinstance(first, (exp.Table, exp.Subquery)) or not first.args.get("joins"):
+            return
+        joins = [*first.args["joins"], *(select.args.get("joins") or ())]
+        first.set("joins", None)
+        clause.set("this", first)
+        select.set("joins", joins)
+
+
+def outer_select(select: exp.Select) -> exp.Select | None:
+    """The query whose names this one can see. A CTE does not see the query that reads it."""
+    around = select.find_ancestor(exp.Select, exp.CTE)
+    return around if isinstance(around, exp.Select) else None
+
+
+def own(node: exp.Expr, *kinds: type[E]) -> list[E]:
+    """The nodes of these kinds that are not inside a subquery."""
+    walk = node.walk(prune=lambda inner: inner is not node and isinstance(inner, exp.Query))
+    return [found for found in walk if isinstance(found, kinds)]

@@ -1,0 +1,1 @@
+"""Plumbing that knows no database: disk, threads, folders and text."""
