@@ -10,9 +10,9 @@ from json.encoder import encode_basestring, encode_basestring_ascii
 from operator import add
 from typing import Any
 
-from meadow_agents.answer import Answer
 from meadow_agents.llm.model import usage_json
-from meadow_agents.messages import Reading
+from meadow_agents.state.answer import Answer
+from meadow_agents.state.messages import Reading
 from meadow_data.sql.names import distinct_names
 from meadow_data.support.display import as_text, is_number, printable
 

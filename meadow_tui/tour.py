@@ -6,7 +6,7 @@ from typing import NamedTuple
 from meadow_agents.llm.errors import ModelError
 from meadow_agents.llm.model import Prompt
 from meadow_agents.llm.replay import Replay
-from meadow_agents.state import State
+from meadow_agents.state.state import State
 from meadow_tui.settings import Settings
 
 LABEL = "Replay: the replies were written beforehand, and no model is called."

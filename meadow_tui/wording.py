@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from meadow_agents.history.folder import Summary
 from meadow_agents.llm.model import Role, Usage
+from meadow_agents.llm.progress import Counted, Read
 from meadow_agents.llm.weights import Weights
 from meadow_agents.memory.entry import Entry
-from meadow_agents.messages import STEP_REFERENCE, Grade, Reading, Tier
-from meadow_agents.progress import Counted, Read
+from meadow_agents.state.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_data import Finding, Result, Workspace
 from meadow_data.checks.finding import Check
 from meadow_data.sources import title

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 from meadow_data.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from meadow_agents.agents.planner import Planner
-    from meadow_agents.answer import Answer
+    from meadow_agents.builtin.agents.planner import Planner
+    from meadow_agents.builtin.escalation.critic import Critic
     from meadow_agents.conversation import Conversation
-    from meadow_agents.executors.critic import Critic
+    from meadow_agents.engine.base import Agent, Executor, UserAgent, Verdict
+    from meadow_agents.engine.turn import Turn
     from meadow_agents.llm.model import Model
-    from meadow_agents.messages import Reply, Step
-    from meadow_agents.roles import Agent, Executor, UserAgent, Verdict
-    from meadow_agents.turn import Turn
+    from meadow_agents.state.answer import Answer
+    from meadow_agents.state.messages import Reply, Step
 
 __all__ = [
     "Agent",
@@ -30,18 +30,18 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Agent": "roles",
-    "Answer": "answer",
+    "Agent": "engine.base",
+    "Answer": "state.answer",
     "Conversation": "conversation",
-    "Critic": "executors.critic",
-    "Executor": "roles",
+    "Critic": "builtin.escalation.critic",
+    "Executor": "engine.base",
     "Model": "llm.model",
-    "Planner": "agents.planner",
-    "Reply": "messages",
-    "Step": "messages",
-    "Turn": "turn",
-    "UserAgent": "roles",
-    "Verdict": "roles",
+    "Planner": "builtin.agents.planner",
+    "Reply": "state.messages",
+    "Step": "state.messages",
+    "Turn": "engine.turn",
+    "UserAgent": "engine.base",
+    "Verdict": "engine.base",
 }
 
 if not TYPE_CHECKING:

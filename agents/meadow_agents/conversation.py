@@ -6,9 +6,11 @@ from dataclasses import replace
 from os import PathLike
 from typing import Literal
 
-from meadow_agents.agents.python import Solver
-from meadow_agents.answer import Answer
-from meadow_agents.commands import (
+from meadow_agents.builtin.agents.python import Solver
+from meadow_agents.builtin.executors.plan import Constraint
+from meadow_agents.builtin.team import assemble
+from meadow_agents.engine.base import Agent, Executor, UserAgent
+from meadow_agents.engine.commands import (
     Ask,
     Command,
     Edit,
@@ -19,26 +21,24 @@ from meadow_agents.commands import (
     Solve,
     parse_command,
 )
-from meadow_agents.controller import Controller
+from meadow_agents.engine.controller import Controller
+from meadow_agents.engine.steering import require_possible
 from meadow_agents.events import Event
-from meadow_agents.executors.plan import Constraint
 from meadow_agents.history.log import Log
 from meadow_agents.history.saved import Saved
+from meadow_agents.llm.assignment import cast
 from meadow_agents.llm.cache import open_cache
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import ROLES, Model, Role
-from meadow_agents.llm.roles import cast
+from meadow_agents.llm.progress import Called, Notice, Progress
 from meadow_agents.memory.examples import WorkedExample, read_examples
 from meadow_agents.memory.store import Memory, open_memory
-from meadow_agents.outcome import answer_so_far
-from meadow_agents.prefix import read_ahead
-from meadow_agents.progress import Called, Notice, Progress
-from meadow_agents.prompts import Prompts
-from meadow_agents.resources import Effort, Resources, Thinking
-from meadow_agents.roles import Agent, Executor, UserAgent
-from meadow_agents.state import State
-from meadow_agents.steering import require_possible
-from meadow_agents.team import assemble
+from meadow_agents.prompting.prefix import read_ahead
+from meadow_agents.prompting.resources import Effort, Resources, Thinking
+from meadow_agents.prompting.templates import Prompts
+from meadow_agents.state.answer import Answer
+from meadow_agents.state.outcome import answer_so_far
+from meadow_agents.state.state import State
 from meadow_data import Workspace
 from meadow_data.support.background import in_background
 from meadow_data.support.notices import take_notices

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from meadow_agents.answer import Answer
 from meadow_agents.llm.model import Call
-from meadow_agents.messages import Message, Reply
-from meadow_agents.state import Need, Purpose
+from meadow_agents.state.answer import Answer
+from meadow_agents.state.messages import Message, Reply
+from meadow_agents.state.state import Need, Purpose
 from meadow_data import View
 
 

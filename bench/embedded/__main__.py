@@ -7,7 +7,7 @@ from typing import Any
 from urllib import request
 
 from meadow_agents.llm.embedded import server_settings
-from meadow_agents.prompts import Prompts
+from meadow_agents.prompting.templates import Prompts
 from meadow_data import Workspace
 
 _QUESTION = "Q: Units sold and revenue for each product category, for delivered orders?"

@@ -11,8 +11,8 @@ from meadow_agents.llm.client import Client
 from meadow_agents.llm.errors import ModelError, ModelSetupError
 from meadow_agents.llm.meter import Meter
 from meadow_agents.llm.model import PromptPart, Usage
-from meadow_agents.parsing.sql import read_query
-from meadow_agents.parsing.text import ReplyError, without_reasoning
+from meadow_agents.prompting.parsing.sql import read_query
+from meadow_agents.prompting.parsing.text import ReplyError, without_reasoning
 from meadow_bench.questions import Question, last_boxed
 from meadow_data import QueryError, Workspace
 from meadow_data.sql.schema import Schema, Table

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from meadow_agents import Answer, Conversation, Model, UserAgent, events
-from meadow_agents.commands import Ask, Command, Say, Solve
+from meadow_agents.engine.commands import Ask, Command, Say, Solve
 from meadow_agents.llm.cache import open_cache
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import usage_by_role, usage_json

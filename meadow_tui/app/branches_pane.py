@@ -7,7 +7,7 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Collapsible, Static
 
-from meadow_agents.state import Chat
+from meadow_agents.state.state import Chat
 from meadow_data.support.display import preview
 from meadow_tui.app import look
 from meadow_tui.app.scene import Scene

@@ -13,8 +13,8 @@ from textual.geometry import Size
 from textual.widget import Widget
 from textual.widgets import Collapsible, Static
 
-from meadow_agents.messages import Reply
-from meadow_agents.progress import Progress
+from meadow_agents.llm.progress import Progress
+from meadow_agents.state.messages import Reply
 from meadow_data import MeadowError, Result
 from meadow_data.checks.finding import Check
 from meadow_data.support.display import plural

@@ -13,9 +13,9 @@ from textual.widgets import Static
 from textual.worker import Worker
 
 from meadow_agents import Conversation
-from meadow_agents.commands import Ask, Choose, Command, Order, Say, parse_command
+from meadow_agents.engine.commands import Ask, Choose, Command, Order, Say, parse_command
 from meadow_agents.llm.embedded import reading_progress
-from meadow_agents.progress import Notice
+from meadow_agents.llm.progress import Notice
 from meadow_data import MeadowError
 from meadow_data.sql.schema import Schema
 from meadow_tui import tour, wording

@@ -9,12 +9,12 @@ from textual.message import Message
 from textual.worker import get_current_worker
 
 from meadow_agents import Conversation
-from meadow_agents.commands import Command
+from meadow_agents.engine.commands import Command
 from meadow_agents.history.folder import summaries
+from meadow_agents.llm.progress import Progress
 from meadow_agents.llm.provider import preload
 from meadow_agents.llm.weights import Weights
-from meadow_agents.progress import Progress
-from meadow_agents.state import State
+from meadow_agents.state.state import State
 from meadow_data import Cancelled
 from meadow_data.sql.schema import Schema
 from meadow_data.support.progress import reporting

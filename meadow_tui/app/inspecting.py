@@ -8,11 +8,11 @@ from itertools import groupby
 
 from textual.content import Content
 
-from meadow_agents.messages import Reply
-from meadow_agents.parsing.python import read_program
-from meadow_agents.parsing.sql import read_query
-from meadow_agents.parsing.text import ReplyError
-from meadow_agents.state import Chat, Exchange
+from meadow_agents.prompting.parsing.python import read_program
+from meadow_agents.prompting.parsing.sql import read_query
+from meadow_agents.prompting.parsing.text import ReplyError
+from meadow_agents.state.messages import Reply
+from meadow_agents.state.state import Chat, Exchange
 from meadow_data import View, Workspace
 from meadow_data.sql.statement import outside_tables, try_parse
 from meadow_tui import wording

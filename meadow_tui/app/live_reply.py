@@ -6,8 +6,8 @@ from textual.content import Content
 from textual.timer import Timer
 from textual.widget import Widget
 
-from meadow_agents.progress import Counted, Notice, Progress, Streamed
-from meadow_agents.state import Chat
+from meadow_agents.llm.progress import Counted, Notice, Progress, Streamed
+from meadow_agents.state.state import Chat
 from meadow_tui import wording
 from meadow_tui.app import look
 

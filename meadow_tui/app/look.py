@@ -9,7 +9,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from meadow_agents.llm.secrets import redact
-from meadow_agents.state import Chat
+from meadow_agents.state.state import Chat
 from meadow_data import MeadowError
 from meadow_data.support.display import printable, shorten
 

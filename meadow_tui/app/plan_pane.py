@@ -10,7 +10,7 @@ from textual.message import Message
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from meadow_agents.state import Chat, Exchange
+from meadow_agents.state.state import Chat, Exchange
 from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.scene import Place, Scene, is_only_step

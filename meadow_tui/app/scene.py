@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from meadow_agents.state import Chat, Exchange, State
+from meadow_agents.state.state import Chat, Exchange, State
 
 
 class Place(NamedTuple):

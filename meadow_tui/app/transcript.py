@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from meadow_agents.llm.model import Usage
-from meadow_agents.messages import Message, Reply
-from meadow_agents.state import Chat, Exchange
+from meadow_agents.state.messages import Message, Reply
+from meadow_agents.state.state import Chat, Exchange
 from meadow_tui import wording
 from meadow_tui.app.scene import Scene, children, is_only_step
 

@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
-from meadow_agents.state import SharedView
+from meadow_agents.state.state import SharedView
 from meadow_data import MeadowError, Result, Workspace
 from meadow_data.connectors.base import Row
 from meadow_data.query.browsing import Browsing

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import click
 
-from meadow_agents.answer import Answer
 from meadow_agents.llm.secrets import keep_secret, redact
+from meadow_agents.state.answer import Answer
 from meadow_data import Cancelled, MeadowError, QueryError
 from meadow_tui.console import INTERRUPTED, NO_ANSWER, WRONG_USAGE, say
 from meadow_tui.headless.output import print_json

@@ -20,7 +20,7 @@ from meadow_tui.console import say
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def prompts(folder: Path) -> int:
     """Copy the prompt templates into FOLDER, to edit and pass as --prompts. None is replaced."""
-    from meadow_agents.prompts import copy_built_in
+    from meadow_agents.prompting.templates import copy_built_in
 
     say(f"Wrote {copy_built_in(folder)} templates to {folder}. Keep only those that you change.")
     return 0

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from meadow_agents.messages import Reply
-from meadow_agents.state import Chat, Exchange, State
+from meadow_agents.state.messages import Reply
+from meadow_agents.state.state import Chat, Exchange, State
 from meadow_data.sql.statement import without_terminator
 from meadow_data.support.display import plural, printable
 from meadow_data.workspace import LOCAL_ROWS

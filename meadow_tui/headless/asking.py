@@ -3,11 +3,11 @@
 import time
 
 from meadow_agents import Answer, Conversation, events
-from meadow_agents.commands import Ask, Command, Order, Say, parse_command
-from meadow_agents.outcome import with_fresh_rows
-from meadow_agents.progress import Counted, Notice, Progress
-from meadow_agents.state import State
-from meadow_agents.steering import require_possible
+from meadow_agents.engine.commands import Ask, Command, Order, Say, parse_command
+from meadow_agents.engine.steering import require_possible
+from meadow_agents.llm.progress import Counted, Notice, Progress
+from meadow_agents.state.outcome import with_fresh_rows
+from meadow_agents.state.state import State
 from meadow_data import MeadowError
 from meadow_data.support.display import preview
 from meadow_tui import wording

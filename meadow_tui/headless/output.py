@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from meadow_agents.answer import Answer
+from meadow_agents.state.answer import Answer
 from meadow_data import MeadowError, Result, Workspace
 from meadow_data.support.display import printable
 from meadow_tui import formats, wording

@@ -1,6 +1,6 @@
 """`meadow sql`: one query, checked, with no model."""
 
-from meadow_agents.answer import Answer
+from meadow_agents.state.answer import Answer
 from meadow_data import Finding, QueryError, Result, Workspace
 from meadow_data.mending.mender import offer
 from meadow_data.sql.describe import describe

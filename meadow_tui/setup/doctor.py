@@ -10,14 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from meadow_agents import Model
+from meadow_agents.builtin.team import plugins
 from meadow_agents.history.folder import summaries
 from meadow_agents.llm.model import ROLES, Role
 from meadow_agents.llm.secrets import redact
 from meadow_agents.llm.trial import try_model
 from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
 from meadow_agents.memory.store import open_memory
-from meadow_agents.prompts import Prompts
-from meadow_agents.team import plugins
+from meadow_agents.prompting.templates import Prompts
 from meadow_data import MeadowError
 from meadow_data.support.display import plural
 from meadow_data.support.folders import cache_folder, data_folder

@@ -75,7 +75,7 @@ def _spelt_out(given: ModelOptions, in_config: Mapping[str, NamedModel]) -> Mode
     named = in_config.get(given.model or "")
     if named is None:
         return given
-    from meadow_agents.llm.roles import NO_KEY
+    from meadow_agents.llm.assignment import NO_KEY
 
     is_moved = given.api_base and given.api_base.rstrip("/") != (named.api_base or "").rstrip("/")
     key = given.api_key or (NO_KEY if is_moved else _key_of(named))
@@ -93,7 +93,7 @@ def _spelt_out(given: ModelOptions, in_config: Mapping[str, NamedModel]) -> Mode
 
 def _key_of(named: NamedModel) -> str | None:
     """A key that is missing must not be made up for by the provider's usual variable."""
-    from meadow_agents.llm.roles import NO_KEY
+    from meadow_agents.llm.assignment import NO_KEY
     from meadow_tui.setup.stored_keys import stored_key
 
     if named.key_variable:
@@ -131,7 +131,7 @@ def _with_names(common: ModelOptions, roles: Mapping[str, ModelOptions]) -> dict
 def _with_endpoints(
     common: ModelOptions, named: Mapping[str, ModelOptions]
 ) -> dict[str, ModelOptions]:
-    from meadow_agents.llm.roles import provider_of
+    from meadow_agents.llm.assignment import provider_of
 
     in_need = [own for own in named.values() if not own.api_base] or list(named.values())
     keyless = {provider_of(own.name) for own in in_need if not own.api_key}

@@ -104,7 +104,7 @@ class Choice:
 
     def try_out(self, cancel: threading.Event) -> None:
         from meadow_agents import Model
-        from meadow_agents.llm.roles import NO_KEY, provider_of
+        from meadow_agents.llm.assignment import NO_KEY, provider_of
         from meadow_agents.llm.trial import try_model
 
         if self.large and provider_of(self.large) != provider_of(self.small):

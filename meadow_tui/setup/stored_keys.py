@@ -47,7 +47,7 @@ def stored_key(model_name: str, api_base: str | None) -> str | None:
 
 def _account(model_name: str, api_base: str | None) -> str:
     """A key is found only for the provider and endpoint that it was given for."""
-    from meadow_agents.llm.roles import provider_of
+    from meadow_agents.llm.assignment import provider_of
 
     return f"{provider_of(model_name)} {api_base or ''}".strip()
 

@@ -5,7 +5,7 @@ import threading
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.meter import Meter
 from meadow_agents.llm.model import FREE, PromptPart, Usage
-from meadow_agents.progress import Notice
+from meadow_agents.llm.progress import Notice
 
 PROMPT = (
     PromptPart("system", "The schema."),

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from meadow_agents import Conversation
-from meadow_agents.progress import Counted
+from meadow_agents.llm.progress import Counted
 from tests.databases import contents
 from tests.scripted import Partial, Refusal, fenced, plan, program
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meadow_agents import Conversation, events
-from meadow_agents.commands import Ask, Back, Drop, Edit, Order, Rename, Reword, Solve
+from meadow_agents.engine.commands import Ask, Back, Drop, Edit, Order, Rename, Reword, Solve
 from meadow_data import MeadowError, Workspace
 from meadow_data.knowledge import index
 from tests.databases import ENDLESS, SHOP, run_elsewhere

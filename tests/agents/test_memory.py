@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meadow_agents import Conversation, UserAgent
-from meadow_agents.commands import Ask
+from meadow_agents.engine.commands import Ask
 from meadow_agents.memory.entry import Entry
 from meadow_agents.memory.store import Memory
 from meadow_data import MeadowError, Workspace

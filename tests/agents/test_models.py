@@ -8,7 +8,7 @@ import pytest
 
 from meadow_agents import Conversation, Model
 from meadow_agents.llm.cache import ReplyCache, cache_key
-from meadow_agents.progress import Notice, Streamed
+from meadow_agents.llm.progress import Notice, Streamed
 from tests.databases import connect
 from tests.scripted import KEY, Partial, Refusal, ScriptedServer, fenced
 

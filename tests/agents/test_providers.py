@@ -13,7 +13,7 @@ from meadow_agents import Model
 from meadow_agents.llm import provider
 from meadow_agents.llm.errors import ModelError, ModelSetupError, PromptTooLong, ProviderDown
 from meadow_agents.llm.model import ReplyShape
-from meadow_agents.progress import Reasoned
+from meadow_agents.llm.progress import Reasoned
 from meadow_data import limits
 from meadow_tui.setup.model_choice import ModelOptions, choose_models
 from meadow_tui.setup.providers import HOSTED

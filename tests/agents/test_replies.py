@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from meadow_agents.parsing.grade import read_grade
-from meadow_agents.parsing.lines import read_lines
-from meadow_agents.parsing.plan import read_plan
-from meadow_agents.parsing.python import read_program
-from meadow_agents.parsing.renames import read_renames
-from meadow_agents.parsing.sql import read_query
-from meadow_agents.parsing.text import ReplyError, without_reasoning
+from meadow_agents.prompting.parsing.grade import read_grade
+from meadow_agents.prompting.parsing.lines import read_lines
+from meadow_agents.prompting.parsing.plan import read_plan
+from meadow_agents.prompting.parsing.python import read_program
+from meadow_agents.prompting.parsing.renames import read_renames
+from meadow_agents.prompting.parsing.sql import read_query
+from meadow_agents.prompting.parsing.text import ReplyError, without_reasoning
 
 Q = "SELECT name FROM customers"
 TWO_CTES = "WITH a AS (\n  SELECT 1 AS x\n),\n\nb AS (\n  SELECT x FROM a\n)\n\nSELECT *\nFROM b"

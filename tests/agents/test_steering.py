@@ -3,7 +3,7 @@
 import pytest
 
 from meadow_agents import Conversation, events
-from meadow_agents.commands import Ask, Back, Drop, Edit, Order, Rename, Reword, Solve
+from meadow_agents.engine.commands import Ask, Back, Drop, Edit, Order, Rename, Reword, Solve
 from meadow_agents.memory.entry import Entry
 from meadow_data import MeadowError
 from tests.scripted import fenced, plan, program

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from meadow_agents import Agent, Conversation, Critic, events
-from meadow_agents.commands import Order, Solve
+from meadow_agents.engine.commands import Order, Solve
 from meadow_agents.memory.examples import BUNDLED
 from meadow_data import MeadowError, Workspace
 from tests.scripted import Partial, Refusal, fenced, plan, program, scored

@@ -41,7 +41,10 @@ def test_resuming_on_a_database_that_has_moved(meadow, shop_file):
 
 @pytest.mark.parametrize(
     ("target", "status", "said"),
-    [("meadow_agents.agents.clarifier:Clarifier", 0, "✓ Plugins: clarifier"), ("no:X", 1, "✗ Plu")],
+    [
+        ("meadow_agents.builtin.agents.clarifier:Clarifier", 0, "✓ Plugins: clarifier"),
+        ("no:X", 1, "✗ Plu"),
+    ],
 )
 def test_the_doctor_tries_plugins(meadow, tmp_path, monkeypatch, target, status, said):
     package = tmp_path / "mine-1.dist-info"

@@ -8,7 +8,7 @@ from typing import get_args
 
 import pytest
 
-from meadow_agents.commands import Edit, Order, Rename, Reword
+from meadow_agents.engine.commands import Edit, Order, Rename, Reword
 from meadow_agents.events import Event
 from meadow_agents.history.folder import history_folder, summaries
 from meadow_agents.history.saved import read

@@ -9,7 +9,7 @@ import signal
 import sys
 from itertools import count
 
-from meadow_agents.commands import Ask, Order
+from meadow_agents.engine.commands import Ask, Order
 from meadow_agents.events import Approved
 from meadow_agents.llm.model import ROLES
 from meadow_agents.llm.replay import Replay

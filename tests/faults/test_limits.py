@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
-from meadow_agents.parsing.sql import read_query
-from meadow_agents.parsing.text import ReplyError
+from meadow_agents.prompting.parsing.sql import read_query
+from meadow_agents.prompting.parsing.text import ReplyError
 from meadow_data import MeadowError, QueryError, SourceError, Workspace, limits
 from tests.databases import SHOP
 from tests.scripted import fenced, plan

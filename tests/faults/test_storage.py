@@ -15,8 +15,8 @@ import pytest
 
 from meadow_agents.history.folder import summaries
 from meadow_agents.history.saved import read
+from meadow_agents.llm.progress import Notice
 from meadow_agents.memory.store import Memory
-from meadow_agents.progress import Notice
 from meadow_data import MeadowError, Workspace
 from meadow_tui.setup.config import read_config
 from tests.databases import contents

@@ -10,11 +10,11 @@ from decimal import Decimal
 from typing import Any, get_args
 from uuid import UUID
 
-from meadow_agents.answer import Answer
 from meadow_agents.events import Event
 from meadow_agents.llm.model import Call, PromptPart, Usage
-from meadow_agents.messages import Grade, Message, Reading, Reply, Step
-from meadow_agents.progress import Called
+from meadow_agents.llm.progress import Called
+from meadow_agents.state.answer import Answer
+from meadow_agents.state.messages import Grade, Message, Reading, Reply, Step
 from meadow_data import Finding, Result, View
 from meadow_data.checks.finding import Check
 from meadow_data.connectors.base import Row

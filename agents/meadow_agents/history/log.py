@@ -14,8 +14,8 @@ from meadow_agents import events
 from meadow_agents.history.codec import Encoder
 from meadow_agents.history.folder import FORMAT_VERSION, history_folder, lock_for
 from meadow_agents.history.saved import Saved, outline
+from meadow_agents.llm.progress import Called
 from meadow_agents.llm.secrets import redact_keys
-from meadow_agents.progress import Called
 from meadow_data import MeadowError, SourceError, Workspace
 from meadow_data.support.notices import leave_notice
 

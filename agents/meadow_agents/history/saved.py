@@ -8,11 +8,11 @@ from typing import Any
 
 from meadow_agents import events
 from meadow_agents.events import Event
-from meadow_agents.fold import fold
 from meadow_agents.history.codec import decode
 from meadow_agents.history.folder import FORMAT_VERSION
 from meadow_agents.llm.model import Call
-from meadow_agents.state import State
+from meadow_agents.state.fold import fold
+from meadow_agents.state.state import State
 from meadow_data import MeadowError, Workspace
 from meadow_data.sql.names import quote
 from meadow_data.sql.schema import Schema

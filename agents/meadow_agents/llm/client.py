@@ -21,13 +21,13 @@ from meadow_agents.llm.model import (
     Usage,
 )
 from meadow_agents.llm.ollama import OllamaFinder
+from meadow_agents.llm.progress import Called, Notice, Streamed
 from meadow_agents.llm.replay import Replay
 from meadow_agents.llm.request import OPTIONAL_PARAMETERS, Request
 from meadow_agents.llm.retries import wait_to_retry
 from meadow_agents.llm.secrets import redact_key
 from meadow_agents.llm.shaping import whole_reply
 from meadow_agents.llm.weights import is_embedded
-from meadow_agents.progress import Called, Notice, Streamed
 from meadow_data import limits
 
 # Each differs from the last, since the same request would get the same reply.

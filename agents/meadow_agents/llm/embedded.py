@@ -13,8 +13,8 @@ from typing import Any
 
 from meadow_agents.llm.errors import ModelSetupError, ProviderError
 from meadow_agents.llm.model import Model, Prompt
+from meadow_agents.llm.progress import Counted, Progress, Read
 from meadow_agents.llm.weights import Weights, is_installed, not_installed
-from meadow_agents.progress import Counted, Progress, Read
 from meadow_data import Cancelled
 from meadow_data.support.background import in_background
 

@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
+from meadow_agents.llm.assignment import provider_of
 from meadow_agents.llm.model import Model, Role
-from meadow_agents.llm.roles import provider_of
 from meadow_agents.llm.secrets import redact
 from meadow_data import MeadowError
 from meadow_data.support.display import shorten

@@ -8,7 +8,7 @@ from typing import Self
 
 from meadow_agents.llm.errors import CapReached
 from meadow_agents.llm.model import Call, Usage
-from meadow_agents.progress import Progress, Reasoned, Streamed
+from meadow_agents.llm.progress import Progress, Reasoned, Streamed
 
 
 @dataclass

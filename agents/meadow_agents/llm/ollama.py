@@ -11,10 +11,10 @@ from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from typing import Any
 
+from meadow_agents.llm.assignment import NO_KEY, provider_of
 from meadow_agents.llm.errors import ProviderError
 from meadow_agents.llm.model import Model, Usage
 from meadow_agents.llm.request import Request
-from meadow_agents.llm.roles import NO_KEY, provider_of
 from meadow_data import Cancelled
 from meadow_data.support.background import in_background
 

@@ -15,12 +15,12 @@ from functools import cache
 from typing import Any
 
 from meadow_agents.llm import endings, ollama
+from meadow_agents.llm.assignment import NO_KEY, provider_of
 from meadow_agents.llm.errors import ProviderError
 from meadow_agents.llm.faults import classify
 from meadow_agents.llm.model import Completion, Model, Prompt, Usage
+from meadow_agents.llm.progress import Progress, Reasoned, Streamed
 from meadow_agents.llm.request import Request
-from meadow_agents.llm.roles import NO_KEY, provider_of
-from meadow_agents.progress import Progress, Reasoned, Streamed
 from meadow_data import Cancelled, limits
 
 _POLL_SECONDS = 0.02

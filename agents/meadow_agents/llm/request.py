@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
+from meadow_agents.llm.assignment import provider_of
 from meadow_agents.llm.model import FREE, Model, Prompt, ReplyShape, is_gemini_3
-from meadow_agents.llm.roles import provider_of
 
 OPTIONAL_PARAMETERS = ("temperature", "top_p", "stream_options")
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from meadow_agents.llm.errors import Fault, ProviderError
 from meadow_agents.llm.meter import Meter
 from meadow_agents.llm.model import Model, Role
-from meadow_agents.progress import Notice
+from meadow_agents.llm.progress import Notice
 from meadow_data import Cancelled
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
-from meadow_agents.commands import Order, Solve
-from meadow_agents.resources import Effort
+from meadow_agents.engine.commands import Order, Solve
+from meadow_agents.prompting.resources import Effort
 from meadow_data import MeadowError
 from meadow_tui.app import hints
 from meadow_tui.app.dialogs.basic import Menu

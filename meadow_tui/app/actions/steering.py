@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from meadow_agents.commands import Ask, Back, Command, Edit, Order, Reword
-from meadow_agents.state import Chat, Exchange
-from meadow_agents.steering import require_possible
+from meadow_agents.engine.commands import Ask, Back, Command, Edit, Order, Reword
+from meadow_agents.engine.steering import require_possible
+from meadow_agents.state.state import Chat, Exchange
 from meadow_data import MeadowError
 from meadow_tui.app.dialogs.basic import Reader
 from meadow_tui.app.dialogs.editor import Editor

@@ -7,8 +7,8 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from meadow_agents.commands import Drop, Rename
-from meadow_agents.steering import require_possible
+from meadow_agents.engine.commands import Drop, Rename
+from meadow_agents.engine.steering import require_possible
 from meadow_data import MeadowError
 from meadow_data.connectors.base import Row
 from meadow_data.query.browsing import Browsing

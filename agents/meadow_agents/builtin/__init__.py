@@ -1,0 +1,1 @@
+"""The agents, executors and policy that come with Meadow."""

@@ -1,0 +1,34 @@
+"""Answering questions about the tables themselves."""
+
+from dataclasses import replace
+
+from meadow_agents.engine.base import Agent, Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.state.messages import Reply
+from meadow_data import Finding
+
+
+class MarkAsUnqueried(Executor):
+    """States the real counts beside the model's words, which no query backs."""
+
+    name = "schema check"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if not reply.text.strip():
+            return Verdict.retry("The reply is empty.", "Answer in a few sentences.")
+        tables = turn.workspace.schema.tables
+        views = sum(table.is_view for table in tables)
+        message = (
+            f"These words come from the schema (tables: {len(tables) - views}, stored views: "
+            f"{views}), not from a query."
+        )
+        return Verdict.accept(replace(reply, findings=(Finding("no_query", "note", message),)))
+
+
+class SchemaGuide(Agent):
+    name = "schema"
+    description = "answers in words about tables, columns and keys; runs no query"
+    executors = (MarkAsUnqueried(),)
+
+    def generate_reply(self, turn: Turn) -> str:
+        return turn.ask_model(turn.prompt("schema_guide"))

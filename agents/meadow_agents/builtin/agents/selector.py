@@ -1,0 +1,59 @@
+"""Picking the tables that later steps must be shown."""
+
+import re
+from dataclasses import replace
+from difflib import get_close_matches
+
+from meadow_agents.engine.base import Agent, Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.parsing.text import after_label
+from meadow_agents.state.messages import Reply
+from meadow_data.support.display import shorten
+
+_FORM = "Reply with one line: Tables: first, second"
+
+
+class ReadTables(Executor):
+    name = "table reader"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        schema = turn.workspace.schema
+        listed = (after_label(reply.text, "tables?") or reply.text).split("\n\n")[0]
+        names = [name for part in re.split(r"[,\n]", listed) if (name := part.strip(" `*-.\t"))]
+        tables = []
+        for name in names:
+            if table := schema.table(name):
+                tables.append(table.name)
+            elif not turn.workspace.views.get(name):
+                close = get_close_matches(name, [table.name for table in schema.tables])
+                hint = f" The nearest are: {', '.join(close)}." if close else ""
+                return Verdict.retry(f"There is no table {shorten(name, 80)}.{hint}", _FORM)
+        if not names:
+            return Verdict.retry("The reply names no table.", _FORM)
+        summary = f"Tables needed: {', '.join(names)}"
+        return Verdict.accept(replace(reply, summary=summary, tables=tuple(tables)))
+
+
+class TableSelector(Agent):
+    name = "table_selector"
+    description = "picks the tables for later steps, when not all are shown to you"
+    executors = (ReadTables(),)
+
+    def generate_reply(self, turn: Turn) -> str:
+        """Trades detail for breadth: it sees more tables than other agents, and less of each."""
+        tables = turn.workspace.schema.tables
+        likely = set(turn.workspace.context(f"{turn.question}\n{turn.task}").tables)
+        ordered = sorted(tables, key=lambda table: table.name not in likely)
+        max_chars = turn.context_chars * 4 // 3
+        room = max_chars - sum(len(table.name) + 1 for table in tables)
+        lines = []
+        for table in ordered:
+            columns = shorten(f": {', '.join(column.name for column in table.columns)}", 300)
+            room -= len(columns)
+            lines.append(table.name + (columns if room >= 0 else ""))
+        listing = shorten("\n".join(lines), max_chars)
+        shown = listing.count("\n") + 1
+        heading = f"Tables ({shown} of {len(tables)})" if shown < len(tables) else "All the tables"
+        return turn.ask_model(
+            turn.prompt("selector", heading=heading, tables=listing), schema=False
+        )

@@ -1,0 +1,119 @@
+"""Agents that give a query: one written by a model, or the one that the user typed."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from sqlglot import exp
+
+from meadow_agents.builtin.compact.query import ask_for_query
+from meadow_agents.builtin.escalation.critic import Critic
+from meadow_agents.builtin.escalation.second_opinion import SecondOpinion
+from meadow_agents.builtin.escalation.vote import Vote
+from meadow_agents.builtin.executors.check import CheckQuery
+from meadow_agents.builtin.executors.empty import DebugEmptyResult
+from meadow_agents.builtin.executors.explore import MAX_PROBES, Explore
+from meadow_agents.builtin.executors.mend import RunAndOffer, RunOrMend
+from meadow_agents.builtin.executors.sql import ReadQuery, RunQuery
+from meadow_agents.builtin.executors.stand_ins import StandIns
+from meadow_agents.engine.base import Agent, Executor
+from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.parsing.echo import without_echo
+from meadow_agents.prompting.parsing.sql import starts_like_sql
+from meadow_agents.state.messages import Reply
+from meadow_data.sql.statement import outside_tables, try_parse
+
+_SYMBOLS = re.compile(r"[*=<>_]|\w[.(][^\W\d]")
+_QUESTION_MARK = re.compile(r"[^\W\d]{2}\?|\.\.\.\?|\d\?\s+[^\W\d]")
+_TEXT_AND_COMMENTS = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"|--.*")
+_HAS_CLAUSES = re.compile(r"(?is)^\W*(select\b|with\s+\S+\s+as\b|from\s+\S+\s+select\b)")
+_DUCKDB_STARTS = ("from", "describe", "summarize", "pivot")
+
+
+class SqlWriter(Agent):
+    name = "sql"
+    description = "writes and runs one query, whose result becomes a view"
+
+    def __init__(
+        self, extra_executors: Sequence[Executor] = (), without: Collection[str] = ()
+    ) -> None:
+        reader, runner = ReadQuery(), RunQuery() if "mending" in without else RunOrMend()
+        if "reask" in without:
+            reader.max_retries = runner.max_retries = 0
+        optional = {
+            "empty_debugger": DebugEmptyResult(with_clues="checks" not in without),
+            "checks": CheckQuery(),
+        }
+        checkers = (executor for part, executor in optional.items() if part not in without)
+        choosers = [Vote()] if "second_opinion" in without else [SecondOpinion(), Vote()]
+        self.executors = (
+            Explore(),
+            reader,
+            runner,
+            StandIns(),
+            *checkers,
+            *extra_executors,
+            *choosers,
+            Critic(),
+        )
+
+    def generate_reply(self, turn: Turn) -> Reply | str:
+        if turn.messages[-1].kind == "feedback" and (sql := typed_sql(turn)):
+            return Reply(f"```sql\n{sql}\n```", sql=sql, tier="user")
+        if turn.is_compact():
+            return ask_for_query(turn)
+        guide, looking = (
+            turn.prompt("query_guide", engine=turn.workspace.engine),
+            turn.prompt("looking", probes=MAX_PROBES),
+        )
+        return without_echo(turn.ask_model(turn.prompt("sql", query_guide=guide, looking=looking)))
+
+
+class TypedSql(Agent):
+    """Runs the user's own SQL as it is: no model repairs it unasked."""
+
+    name = "typed sql"
+    executors = (RunAndOffer(), CheckQuery(objects=False))
+
+    def generate_reply(self, turn: Turn) -> Reply:
+        latest = turn.messages[-1].text
+        sql = turn.task if len(turn.messages) == 1 else typed_sql(turn)
+        if sql is None:
+            return Reply(f"About that query, the analyst says: {latest}", replan=True)
+        tree = try_parse(sql, turn.workspace.dialect)
+        tables = outside_tables(tree, turn.workspace.dialect) if tree else []
+        name = f"{tables[0].name} query" if tables else "query"
+        return Reply(f"```sql\n{sql}\n```", sql=sql, view_name=name, tier="user")
+
+
+def typed_sql(turn: Turn) -> str | None:
+    """The user's latest input, if it is SQL rather than words such as "Select the best"."""
+    text = turn.messages[-1].text.strip()
+    start = starts_like_sql(text)
+    if start is None:
+        return None
+    workspace = turn.workspace
+    tree = try_parse(text, workspace.dialect)
+    is_marked = text.endswith(";") or (start[1].isupper() and not text.isupper())
+    # A hint after a question may end in anything.
+    if (
+        _QUESTION_MARK.search(_TEXT_AND_COMMENTS.sub("", text))
+        and (tree is None or isinstance(tree, exp.Command))
+        and not start[1].isupper()
+    ):
+        return None
+    has_symbols = _SYMBOLS.search(text) is not None and not text.endswith("?")
+    is_query = start[1].lower() in ("select", "with")
+    if tree is None or isinstance(tree, exp.Command):
+        # With no model to turn to, the database's complaint is the more useful reply.
+        is_sentence = start[1].istitle() and not _HAS_CLAUSES.search(text)
+        broken = has_symbols and (is_marked or start[1] == "select") and not is_sentence
+        return text if broken or (turn.model() is None and (is_marked or is_query)) else None
+    if is_marked:
+        return text
+    if not is_query and (workspace.dialect != "duckdb" or start[1].lower() not in _DUCKDB_STARTS):
+        return None
+    tables = {table.name.lower() for table in outside_tables(tree, workspace.dialect)}
+    known = {table.bare_name.lower() for table in workspace.schema.tables}
+    known |= {view.name for view in workspace.views}
+    is_sql = has_symbols or (tables <= known if tables else tree.find(exp.Column) is None)
+    return text if is_sql else None

@@ -1,0 +1,36 @@
+"""The agent that says how a column is made, and the one that does an approved long run."""
+
+from meadow_agents.builtin.columns.executors import FILLER, JudgeTheRest, MakeColumn
+from meadow_agents.builtin.columns.judging import LabelStore
+from meadow_agents.builtin.escalation.critic import Critic
+from meadow_agents.builtin.executors.check import CheckQuery
+from meadow_agents.builtin.executors.explore import Explore
+from meadow_agents.engine.base import Agent
+from meadow_agents.engine.turn import Turn
+from meadow_agents.state.messages import Reply
+
+
+class ColumnGenerator(Agent):
+    name = "column_generator"
+    description = "adds a derived column to a table or view, also by judging each row's text"
+
+    def __init__(self, store: LabelStore) -> None:
+        self.agents = (ColumnFiller(store),)
+        self.executors = (Explore(), MakeColumn(store), CheckQuery(objects=False), Critic())
+
+    def generate_reply(self, turn: Turn) -> str:
+        sandbox = turn.prompt("sandbox")
+        return turn.ask_model(turn.prompt("column", engine=turn.workspace.engine, sandbox=sandbox))
+
+
+class ColumnFiller(Agent):
+    name = FILLER
+
+    def __init__(self, store: LabelStore) -> None:
+        self.executors = (JudgeTheRest(store), CheckQuery(objects=False))
+
+    def generate_reply(self, turn: Turn) -> Reply:
+        latest = turn.messages[-1]
+        if latest.kind in ("feedback", "order"):
+            return Reply(f"About that column, the analyst says: {latest.text}", replan=True)
+        return Reply(turn.step.details if turn.step else "", tier=turn.role)

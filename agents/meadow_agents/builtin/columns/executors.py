@@ -1,0 +1,205 @@
+"""Making the column: at once from SQL or Python; by judgement, a sample first and then the rest."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from meadow_agents.builtin.columns.judging import VALUE_CHARS, Judging, LabelStore
+from meadow_agents.builtin.columns.spec import ColumnSpec, read_spec
+from meadow_agents.builtin.columns.values import Inputs, row_count, run_as_view
+from meadow_agents.builtin.executors.python import failed
+from meadow_agents.builtin.executors.sql import cannot_answer, described, noting
+from meadow_agents.engine.base import Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.model import Prompt, Usage
+from meadow_agents.llm.progress import Counted
+from meadow_agents.prompting.parsing.text import ReplyError
+from meadow_agents.sandbox.data_access import as_cell, for_sandbox
+from meadow_agents.sandbox.errors import CodeError
+from meadow_agents.state.messages import Reply, Step
+from meadow_data import Finding, QueryError, Result
+from meadow_data.connectors.base import Row
+from meadow_data.support.display import as_text, is_number
+
+FILLER = "column_filler"
+
+_FORM = "Reply again in full: the From and Column lines, then one of the three ways."
+_SAMPLE_VALUES = 8
+_PYTHON_BATCH = 10_000
+_ROOM_FOR_RETRIES = 1.5
+_TOKENS_AN_ANSWER = 6
+
+
+class MakeColumn(Executor):
+    name = "column maker"
+
+    def __init__(self, store: LabelStore) -> None:
+        self._store = store
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if refusal := cannot_answer(reply):
+            return refusal
+        try:
+            spec = read_spec(reply.text, turn.workspace)
+            reply = described(reply, reply.text, turn)
+            if spec.expression:
+                return _from_sql(reply, spec, turn)
+            if spec.code:
+                return _from_python(reply, spec, turn)
+            if turn.private:
+                return Verdict.fail(
+                    "A model cannot judge values that are private. Give a rule that SQL or Python "
+                    "can apply, or start Meadow without --private."
+                )
+            return self._sample(reply, spec, turn)
+        except (ReplyError, QueryError) as error:
+            return Verdict.retry(str(error), _FORM)
+        except CodeError as error:
+            return failed(error, turn, _FORM)
+
+    def _sample(self, reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
+        inputs = Inputs(spec, turn.workspace).distinct
+        judging = Judging(spec, inputs, self._store, turn)
+        left = judging.left
+        sample = left[:: max(len(left) // _SAMPLE_VALUES, 1)][:_SAMPLE_VALUES]
+        judging.judge(sample)
+        labels, left = judging.labels, judging.left
+        if sample and labels.keys().isdisjoint(sample):
+            raise ReplyError("No value of the sample was given one of the labels.")
+        prompts = [judging.prompt(batch) for batch in judging.batches(left)]
+        estimate = _estimate(prompts, len(left), turn)
+        wanted = Usage(
+            math.ceil(estimate.calls * _ROOM_FOR_RETRIES),
+            known_cost=estimate.known_cost * _ROOM_FOR_RETRIES,
+        )
+        room = turn.meter.left
+        is_over = wanted.calls > room.calls or wanted.known_cost > room.known_cost
+        task = f"Judge the {len(left):,} values that are left." if left else "Add the column."
+        return Verdict.accept(
+            replace(
+                reply,
+                summary=_proposal(
+                    spec, judging.total, len(left), estimate, wanted if is_over else None
+                ),
+                result=Result(
+                    [*spec.inputs, spec.column], [(*inputs[key], labels.get(key)) for key in sample]
+                ),
+                plan=(Step(FILLER, task, details=reply.text),),
+                needs_approval=bool(left),
+                allowance=wanted if left and is_over else None,
+            )
+        )
+
+
+def _estimate(prompts: Sequence[Prompt], values: int, turn: Turn) -> Usage:
+    """Scaled from what the sample took and cost."""
+    sampled = sum((call.usage for call in turn.meter.calls), Usage())
+    sent = sum(len(part.content) for call in turn.meter.calls for part in call.prompt)
+    chars = sum(len(part.content) for prompt in prompts for part in prompt)
+    asked = round(chars * sampled.prompt_tokens / max(sent, 1))
+    said = values * _TOKENS_AN_ANSWER
+    price = sampled.known_cost / max(sampled.prompt_tokens + sampled.completion_tokens, 1)
+    return Usage(len(prompts), 0, asked, said, price * (asked + said), sampled.unpriced_calls)
+
+
+def _proposal(spec: ColumnSpec, total: int, left: int, estimate: Usage, extra: Usage | None) -> str:
+    tokens = estimate.prompt_tokens + estimate.completion_tokens
+    cost = "at an unknown price" if estimate.cost is None else f"${estimate.cost:.4f}"
+    labels = f" Labels: {', '.join(spec.labels)}." if spec.labels else ""
+    lines = [
+        f"Sample of {spec.column} for {spec.source_name}. {spec.instruction}{labels}",
+        f"{left:,} of {total:,} distinct values are left: about {estimate.calls:,} "
+        f"call{'s' * (estimate.calls != 1)}, {tokens:,} tokens, {cost}.",
+    ]
+    if extra:
+        lines.append(
+            "That may pass this question's caps, so auto-advance does not approve it. "
+            "Approve it yourself, or raise --max-calls and --max-cost."
+        )
+    return "\n".join(lines)
+
+
+def _from_sql(reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
+    is_query = spec.expression.lower().startswith(("select", "with"))
+    comment = "\n" if "--" in spec.expression else ""
+    column = turn.workspace.quote(spec.column)
+    added = f"SELECT *, ({spec.expression}{comment}) AS {column}\nFROM {spec.source}"
+    summary = reply.summary or f"Adds {spec.column} to {spec.source_name}."
+    sql = spec.expression if is_query else added
+    verdict = run_as_view(replace(reply, sql=sql, summary=summary), spec, turn)
+    if verdict.kind != "accept":
+        return replace(verdict, advice=_FORM)
+    before, after = (row_count(turn.workspace, s) for s in (spec.source, f"(\n{sql}\n) AS added"))
+    if before != after:
+        raise ReplyError(f"That gives {after:,} rows, and {spec.source_name} has {before:,}.")
+    return verdict
+
+
+def _from_python(reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
+    from meadow_agents.sandbox.run import run_python
+
+    inputs = Inputs(spec, turn.workspace)
+    rows, values = [for_sandbox(row) for row in inputs.distinct.values()], list[Any]()
+    program = f"{spec.code}\n[derive(*row) for row in meadow_rows]"
+    for start in range(0, len(rows), _PYTHON_BATCH):
+        turn.meter.report(Counted("values derived", start, len(rows)))
+        batch = {"meadow_rows": rows[start : start + _PYTHON_BATCH]}
+        values += run_python(program, turn.resources.python_timeout, turn.cancel, batch).value
+    try:
+        made = dict(zip(inputs.distinct, map(as_cell, values), strict=True))
+    except (TypeError, ValueError) as error:
+        raise ReplyError(f"derive must return one value: {error}.") from None
+    if {is_number(value) for value in made.values() if value is not None} == {True, False}:
+        raise ReplyError("derive returns both numbers and text. Return None for no value.")
+    summary = reply.summary or f"Adds {spec.column} to {spec.source_name}, in Python."
+    return inputs.with_column(replace(reply, summary=summary, code=spec.code), made, turn)
+
+
+class JudgeTheRest(Executor):
+    name = "judge"
+    max_retries = 0
+
+    def __init__(self, store: LabelStore) -> None:
+        self._store = store
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if reply.replan:
+            return Verdict.accept()
+        try:
+            spec = read_spec(reply.text, turn.workspace)
+            inputs = Inputs(spec, turn.workspace)
+        except ReplyError as error:
+            return Verdict.fail(str(error))
+        judging = Judging(spec, inputs.distinct, self._store, turn)
+        judging.judge(judging.left)
+        summary = f"Adds {spec.column} to {spec.source_name}. {spec.instruction}"
+        reply = replace(described(reply, reply.text, turn), summary=summary)
+        reply = noting(reply, "judged", _provenance(spec, inputs.distinct, judging, turn))
+        if missing := len(judging.left):
+            said = f"{missing:,} of {judging.total:,} values got no usable label, and are NULL."
+            reply = replace(
+                reply, findings=(Finding("unlabelled", "warning", said, said), *reply.findings)
+            )
+        return inputs.with_column(reply, _typed(judging.labels), turn)
+
+
+def _typed(labels: Mapping[str, str]) -> Mapping[str, Any]:
+    """As text, a rating of 9 would outrank 10. A leading zero makes it a code."""
+    if not all(
+        re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", text) for text in labels.values()
+    ):
+        return labels
+    kind = float if any("." in text for text in labels.values()) else int
+    return {key: kind(text) for key, text in labels.items()}
+
+
+def _provenance(spec: ColumnSpec, inputs: Mapping[str, Row], judging: Judging, turn: Turn) -> str:
+    cells = (cell for row in inputs.values() for cell in row if cell is not None)
+    cut = sum(len(as_text(cell)) > VALUE_CHARS for cell in cells)
+    said = (
+        f"{spec.column} is model-labelled, by {turn.require_model().name}, for "
+        f"{judging.total:,} distinct values. Empty inputs are NULL."
+    )
+    return said + (f" {cut:,} were read only to {VALUE_CHARS:,} characters." if cut else "")

@@ -1,0 +1,147 @@
+"""A model's judgement of each distinct value: in batches, several at once, kept as it comes."""
+
+import hashlib
+import json
+import re
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Literal
+
+from meadow_agents.builtin.columns.spec import ColumnSpec
+from meadow_agents.engine.concurrently import concurrently
+from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.cache import cache_key
+from meadow_agents.llm.model import Prompt, PromptPart
+from meadow_agents.llm.progress import Counted
+from meadow_data import Cancelled
+from meadow_data.connectors.base import Row
+from meadow_data.support.disk_store import DiskStore
+from meadow_data.support.display import as_text, shorten
+
+FORMAT_VERSION = 1
+VALUE_CHARS = 4_000
+
+_BATCH_VALUES = 25
+_BATCH_CHARS = 6_000
+_AT_ONCE = 4
+_ATTEMPTS = 3
+_ANSWER = re.compile(r"^[\s*#-]*(\d{1,4})[*]*\s*[:.)][*]*[ \t]*(.*\S)", re.MULTILINE)
+
+
+class LabelStore:
+    """Labels by what was asked. Without the cache on disk they last for this conversation."""
+
+    def __init__(self, cache: bool | Literal["refresh"]) -> None:
+        self._disk = DiskStore(f"labels-v{FORMAT_VERSION}", megabytes=256) if cache else None
+        self._reads_disk = cache is True
+        self._held: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    def get(self, keys: Iterable[str]) -> dict[str, str]:
+        keys = list(keys)
+        if self._disk and self._reads_disk:
+            self._held |= self._disk.get(key for key in keys if key not in self._held)
+        return {key: self._held[key] for key in keys if key in self._held}
+
+    def put(self, labels: Mapping[str, str]) -> None:
+        with self._lock:
+            self._held |= labels
+            if self._disk:
+                self._disk.put(labels)
+
+
+class Judging:
+    def __init__(
+        self, spec: ColumnSpec, inputs: Mapping[str, Row], store: LabelStore, turn: Turn
+    ) -> None:
+        self._spec = spec
+        self._store = store
+        self._turn = turn
+        allowed = ", ".join(spec.labels)
+        labels = f"Answer with exactly one of: {allowed}." if allowed else "Answer in a few words."
+        rules = "".join(f"\nThe analyst's rule: {rule}" for rule in turn.resources.rules)
+        self._system = turn.prompt("judge", instruction=spec.instruction + rules, labels=labels)
+        self._records = {
+            key: json.dumps(
+                dict(zip(spec.inputs, map(_shown, row), strict=True)), ensure_ascii=False
+            )
+            for key, row in inputs.items()
+            if any(cell is not None and as_text(cell).strip() for cell in row)
+        }
+        self._asked = cache_key(turn.require_model(), self.prompt([]))
+        self.total = len(self._records)
+        self.labels: dict[str, str] = {}
+        keys = iter(self._records)
+        while some := {key: self._stored_as(key) for key in islice(keys, 1_000)}:
+            if turn.cancel.is_set():
+                raise Cancelled
+            found = store.get(some.values())
+            self.labels |= {key: found[name] for key, name in some.items() if name in found}
+
+    @property
+    def left(self) -> list[str]:
+        return [key for key in self._records if key not in self.labels]
+
+    def _stored_as(self, key: str) -> str:
+        return hashlib.sha256(ascii((self._asked, self._records[key])).encode()).hexdigest()
+
+    def prompt(self, keys: Sequence[str]) -> Prompt:
+        records = "\n".join(f"{n}: {self._records[key]}" for n, key in enumerate(keys, 1))
+        return PromptPart("system", self._system), PromptPart("user", records)
+
+    def batches(self, keys: Sequence[str]) -> Iterator[list[str]]:
+        batch, chars = list[str](), 0
+        for key in keys:
+            chars += len(self._records[key])
+            if batch and (len(batch) == _BATCH_VALUES or chars > _BATCH_CHARS):
+                yield batch
+                batch, chars = [], len(self._records[key])
+            batch.append(key)
+        if batch:
+            yield batch
+
+    def judge(self, keys: Sequence[str]) -> None:
+        counts = [self.total - len(self.left)]
+
+        def work(batch: list[str]) -> None:
+            self._judge_batch(batch)
+            counts.append(len(batch))
+
+        def report(_: int) -> None:
+            self._turn.meter.report(Counted("values judged", sum(counts), self.total))
+
+        jobs = [partial(work, batch) for batch in self.batches(keys)]
+        concurrently(jobs, _AT_ONCE, self._turn.cancel, report)
+
+    def _judge_batch(self, keys: list[str], attempts: int = _ATTEMPTS) -> None:
+        # A reply that is worth keeping is kept here, label by label.
+        meter = replace(self._turn.meter.alongside(), skip_cache=True)
+        answers = self._read(self._turn.send(self.prompt(keys), meter=meter), len(keys))
+        made = {keys[number - 1]: label for number, label in answers.items()}
+        self._store.put({self._stored_as(key): label for key, label in made.items()})
+        self.labels.update(made)
+        left = [key for key in keys if key not in made]
+        # The same batch again would go wrong in the same way.
+        parts = [left] if made else [left[: len(left) // 2], left[len(left) // 2 :]]
+        for part in filter(None, parts) if attempts > 1 else ():
+            self._judge_batch(part, attempts - 1)
+
+    def _read(self, reply: str, count: int) -> dict[int, str]:
+        """Numbers that repeat, run over or stop short may have slipped, so none is trusted."""
+        lines = [(int(number), answer) for number, answer in _ANSWER.findall(reply)]
+        numbers = [number for number, _ in lines]
+        if len(set(numbers)) < len(numbers) or 0 in numbers or max(numbers, default=0) != count:
+            return {}
+        answers = {number: answer.strip("*`\"' ") for number, answer in lines}
+        if not self._spec.labels:
+            return {number: answer for number, answer in answers.items() if answer}
+        spelt = {label.casefold().rstrip("."): label for label in self._spec.labels}
+        folded = {number: answer.casefold().rstrip(".") for number, answer in answers.items()}
+        return {number: spelt[answer] for number, answer in folded.items() if answer in spelt}
+
+
+def _shown(cell: object) -> str | None:
+    return None if cell is None else shorten(as_text(cell), VALUE_CHARS)

@@ -1,0 +1,136 @@
+"""Asking a small model for a query. Each further try is worded differently from the last."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from meadow_agents.builtin.escalation.attempts import told
+from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.errors import ReplyTooLong
+from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
+from meadow_agents.memory.examples import alike_entries
+from meadow_agents.prompting.briefing import as_prompt, views_in_force
+from meadow_agents.prompting.follow_ups import is_refinement, leans_on_context
+from meadow_agents.prompting.prefix import compact_prefix, stored_values
+from meadow_agents.state.messages import Message
+from meadow_agents.state.state import Exchange
+from meadow_data.knowledge.context.outline import Outline
+from meadow_data.support.display import shorten
+
+FENCE_END = "\n```\n"
+RAN_ON = "```\n(The reply ran on without end, and was stopped.)\n```"
+
+_QUERY_TOKENS = 320
+_EXAMPLES = 2
+_EXAMPLE_CHARS = 700
+_EARLIER_QUESTIONS = 2
+_VIEWS = 6
+_MENTIONS = 10
+_NOTE = "-- Needs:"
+
+
+def ask_for_query(turn: Turn) -> str:
+    """Shown its failed query, a small model copies it. So it is told only the fault."""
+    faults = _faults(turn)
+    number = turn.meter.sample + len(faults)
+    if turn.rival and turn.rival.warnings:
+        faults.append(told(turn.rival.warnings[-1:], turn.private))
+    remarks = [f"Another try went wrong: {shorten(fault, 400)}" for fault in faults[-1:]]
+    is_pointed, plans_first = number % 3 == 1, number % 3 == 2
+    if plans_first:
+        remarks.append("First name the tables and columns that it needs, in one line.")
+
+    def build(limit: int) -> Prompt:
+        outline = turn.outline(limit)
+        earlier = [*_earlier(turn, outline)]
+        parts = [*_examples(turn), *earlier, *_request(turn, outline, is_pointed, bool(earlier))]
+        parts += [PromptPart("user", text) for text in remarks]
+        return as_prompt([compact_prefix(turn.resources, outline)], parts)
+
+    # Once the wordings are used up, only sampling gives another reply.
+    meter = replace(turn.meter, sample=number if number > 2 else 0)
+    shape = ReplyShape(f"```sql\n{_NOTE if plans_first else 'SELECT'}", FENCE_END, _QUERY_TOKENS)
+    try:
+        return re.sub(
+            rf"{_NOTE}.*\n", "", turn.send_fitting(build, turn.role, shape, meter), count=1
+        )
+    except ReplyTooLong:
+        return RAN_ON
+
+
+def _faults(turn: Turn) -> list[str]:
+    """What executors have objected to since the analyst last spoke."""
+    branches = [chat for chat in turn.state.open_chats if chat.kind == "branch"]
+    objections = [m for chat in branches for m in chat.messages if m.kind == "objection"]
+    return [message.headline.removeprefix("The query failed: ") for message in objections]
+
+
+def _examples(turn: Turn) -> Iterator[PromptPart]:
+    entries = alike_entries(turn.question, turn.memory, turn.workspace) if turn.memory else ()
+    for entry in islice((e for e in entries if len(e.sql) <= _EXAMPLE_CHARS), _EXAMPLES):
+        yield from (PromptPart("user", f"Q: {entry.question}"), _query(entry.sql))
+
+
+def _earlier(turn: Turn, outline: Outline) -> Iterator[PromptPart]:
+    """Only for a follow-up, since a small model carries filters over into any question."""
+    state, shown = turn.state, list[Exchange]()
+    leans = leans_on_context(turn.question) or not outline.knows_subject
+    for place in reversed(range(len(state.exchanges) - 1)):
+        exchange = state.exchanges[place]
+        if not leans or len(shown) == _EARLIER_QUESTIONS:
+            break
+        if place not in state.superseded and not exchange.is_problem and exchange.chats[0].output:
+            shown.insert(0, exchange)
+            leans = leans_on_context(exchange.question)
+    for exchange in shown:
+        if (output := exchange.chats[0].output) and output.views:
+            said = [exchange.question, *(message.text for _, message in exchange.feedback)]
+            yield PromptPart("user", f"Q: {shorten(' '.join(said), 1_000)}")
+            whole = f"SELECT * FROM {output.views[0].name}"
+            yield _query(output.sql if output.sql and len(output.sql) <= 2_000 else whole)
+
+
+def _request(turn: Turn, outline: Outline, is_pointed: bool, follows: bool) -> Iterator[PromptPart]:
+    state, chat = turn.state, turn.state.task_chat
+    asked = _changed(turn.task) if follows and is_refinement(turn.task) else f"Q: {turn.task}"
+    lines = [*_views(turn), asked, *stored_values(outline)]
+    if is_pointed:
+        lines.insert(0, _pointer(outline))
+    lines += [f"The analyst adds: {m.text}" for c, m in state.current.feedback if c is not chat]
+    yield PromptPart("user", "\n".join(lines))
+    for message in chat.messages[1:]:
+        yield from _said(message)
+
+
+def _pointer(outline: Outline) -> str:
+    with_columns = {mention.table.name for mention in outline.mentions if mention.column}
+    named = [m.sql for m in outline.mentions if m.column or m.table.name not in with_columns]
+    return f"Likely needed: {', '.join(named[:_MENTIONS])}" if named else "Keep the query simple."
+
+
+def _said(message: Message) -> Iterator[PromptPart]:
+    if message.reply and message.reply.sql:
+        yield _query(message.reply.sql)
+    elif message.kind in ("feedback", "order"):
+        yield PromptPart("user", _changed(message.text))
+
+
+def _changed(wish: str) -> str:
+    return f"Change that query, and keep the rest of it: {wish}"
+
+
+def _views(turn: Turn) -> list[str]:
+    """Those of this question's steps, and those that the task names."""
+    current, words = len(turn.state.exchanges) - 1, turn.task.lower()
+    views = [
+        shared.view
+        for shared in views_in_force(turn.state)
+        if shared.exchange == current or shared.view.name in words
+    ]
+    columns = {v.name: ", ".join(map(turn.workspace.quote, v.columns)) for v in views[-_VIEWS:]}
+    return [f"CREATE VIEW {name} ({shorten(listed, 400)});" for name, listed in columns.items()]
+
+
+def _query(sql: str) -> PromptPart:
+    return PromptPart("assistant", f"```sql\n{sql}\n```")

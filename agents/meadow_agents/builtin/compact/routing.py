@@ -1,0 +1,116 @@
+"""Which kind of work a question needs. Code decides, and a small model only where code cannot."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from meadow_agents.engine.base import Agent
+from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.errors import ReplyTooLong
+from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
+from meadow_agents.prompting.briefing import as_prompt
+from meadow_agents.prompting.follow_ups import leans_on_context
+from meadow_agents.prompting.prefix import compact_prefix
+from meadow_data.support.display import shorten
+from meadow_data.support.words import FILLER_WORDS, name_words, text_words, word_set
+
+_STEPS = re.compile(
+    r"(?i)\b(step[ -]by[ -]step|make a plan|step (1|one):)|^\W*in (\w+ )?steps\b"
+    r"|, in (\w+ )?steps\b"
+    r"|(^|[.:;] *)first,? (find|list|count|get|compute|calculate|work|take|show|make)\b.*\bthen\b"
+)
+_CUES = {
+    "python": r"(^|, *)(in|with|using|use) python\b|\b(in|with|using) python\W*$"
+    r"|\b(linear regression|correlat(ion|ed?)|forecast the)\b",
+    "column_generator": r"\b(derive|add) an? (\w+ )?column\b"
+    r"|^\W*(classify|label|categori[sz]e) (each|every|all|the)\b",
+}
+_WRITES = re.compile(
+    r"(?i)\W*(please )?((delete|erase) (from|all|the|every)|insert (into|an?|the)|truncate"
+    r"|update (?!me|on|us).* (set|to)|drop (the )?(\w+ )?table)\b"
+)
+_OF_THE_SCHEMA = word_set("table column field schema database file")
+_ASKING_AFTER_IT = word_set("describe contain exist available name got")
+_TABLES_LISTED = 50
+_READ_ONLY = "Cannot answer: Meadow only reads the data, and changes none of it."
+_UNRELATED = "Cannot answer: no table, column or stored value seems to be about that."
+_UNCLEAR = "Clarify: What would you like to know, and about which table?"
+
+
+def wants_steps(turn: Turn) -> bool:
+    return _STEPS.search(turn.task) is not None
+
+
+def route(turn: Turn, agents: Sequence[Agent]) -> str | None:
+    """The planner's reply, in its usual forms, unless the question needs just a query."""
+    has_history = len(turn.state.exchanges) > 1
+    if _WRITES.match(turn.task) and not (has_history and leans_on_context(turn.task)):
+        return _READ_ONLY
+    offered = {agent.name: agent for agent in agents if agent.description}
+    if _is_about_the_schema(turn):
+        return f"Schema: {_listing(turn)}"
+    if name := _agent_for(turn, offered):
+        return f"Plan:\n1. [{name}] {' '.join(turn.task.split())}"
+    if has_history or turn.outline().knows_subject:
+        return None
+    if len(text_words(turn.task)) < 2:
+        return _UNCLEAR
+    options = {
+        "a question that this database can answer, in any language": None,
+        "a question about something else": _UNRELATED,
+        "too vague, or no question": _UNCLEAR,
+    }
+    return [*options.values()][_choose(turn, "What is that?", [*options])]
+
+
+def _is_about_the_schema(turn: Turn) -> bool:
+    """Apart from names of tables, it speaks of nothing else. A restaurant has other tables."""
+    names = {word for table in turn.workspace.schema.tables for word in name_words(table.name)}
+    words = set(text_words(turn.task)) - FILLER_WORDS - _ASKING_AFTER_IT - names - {"s"}
+    says_show = re.match(r"(?i)\W*(show|list|give)\b.*\btable\W*$", turn.task)
+    return bool(words) and words <= _OF_THE_SCHEMA and not says_show
+
+
+def _listing(turn: Turn) -> str:
+    """The tables that are named, or else all. Asked for this, a small model leaves some out."""
+    named = [mention.table for mention in turn.outline().mentions if not mention.column]
+    tables = named or turn.workspace.schema.tables
+    lines = [f"- {t.name}: {shorten(', '.join(c.name for c in t.columns), 1_000)}" for t in tables]
+    more = [f"and {len(lines) - _TABLES_LISTED} more"] if len(lines) > _TABLES_LISTED else []
+    return "\n".join(["The tables and their columns:", *lines[:_TABLES_LISTED], *more])
+
+
+def _agent_for(turn: Turn, offered: dict[str, Agent]) -> str | None:
+    for name, cue in _CUES.items():
+        if name in offered and re.search(f"(?i){cue}", turn.task):
+            return name
+    words = set(text_words(turn.task)) - FILLER_WORDS
+    for name in sorted(offered.keys() - _CUES.keys() - {"sql", "schema"}):
+        if re.search(rf"(?i)\b(use|with|ask) (the )?{re.escape(name)}\b", turn.task):
+            return name
+    added = [
+        agent
+        for agent in offered.values()
+        if not type(agent).__module__.startswith("meadow_agents.")
+        and agent.name != "sql"
+        and not words.isdisjoint(text_words(f"{agent.name} {agent.description}"))
+    ]
+    options = ["one that writes an SQL query", *(f"one that {a.description}" for a in added)]
+    chosen = _choose(turn, "Which helper suits that?", options) if added else 0
+    return added[chosen - 1].name if chosen else None
+
+
+def _choose(turn: Turn, question: str, options: Sequence[str]) -> int:
+    """The option's place. A reply that names none counts as the first."""
+    listed = "\n".join(f"{number}. {option}" for number, option in enumerate(options, 1))
+    asked = f"The analyst says: {turn.task}\n\n{question}\n{listed}\nGive the number alone."
+
+    def build(limit: int) -> Prompt:
+        prefix = compact_prefix(turn.resources, turn.outline(limit))
+        return as_prompt([prefix], [PromptPart("user", asked)])
+
+    with suppress(ReplyTooLong):
+        said = turn.send_fitting(build, turn.role, ReplyShape("Number:", "\n", 24))
+        if (found := re.search(r"\d{1,3}", said)) and 1 <= int(found[0]) <= len(options):
+            return int(found[0]) - 1
+    return 0

@@ -1,0 +1,118 @@
+"""Attempts at a task: how a model is shown them, and which stands if none has passed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from meadow_agents.state.messages import Message, Reading, Reply
+from meadow_agents.state.state import Chat, Exchange
+from meadow_data import Finding
+from meadow_data.support.display import quoted_rows, shorten
+
+UNREPAIRED = "unrepaired"
+
+_ATTEMPT_CHARS = 3_000
+
+
+def told(findings: Iterable[Finding], private: bool) -> str:
+    """Findings as a model may be told them."""
+    return "\n".join(f.private_message if private else f.message for f in findings)
+
+
+def what_it_gave(reply: Reply, private: bool, rows: int = 5, max_chars: int = 2_000) -> str:
+    parts = []
+    if reply.output and private:
+        parts.append("(what it printed is private)")
+    elif reply.output:
+        parts.append(f"```text\n{shorten(reply.output, max_chars)}\n```")
+    if reply.result:
+        parts.append(quoted_rows(reply.result, private, rows, max_chars))
+    return "\n".join(parts)
+
+
+def recounted(exchange: Exchange, chat: Chat, takeover: Chat, room: float) -> str:
+    """Every reply since the supervisor last spoke, each with the objection that it met."""
+    messages = [chat.messages[-1], *_in_branches(exchange, chat, chat.round_start, takeover.id)]
+    lines, number = [], 0
+    for message in [*messages, takeover.messages[0]]:
+        text = shorten(message.text, max(300, int(_ATTEMPT_CHARS * room)))
+        number += message.kind == "reply"
+        lead = f"## Attempt {number}\n\n" if message.kind == "reply" else f"The {message.sender}: "
+        lines.append(lead + text)
+    return "\n\n".join(lines)
+
+
+def _in_branches(exchange: Exchange, chat: Chat, first: int, end: int) -> Iterator[Message]:
+    """Only the branches off the chat's latest reply, since a step's earlier ones are dialogue."""
+    for branch in exchange.chats[first:end]:
+        if branch.parent == chat.id and branch.kind == "branch":
+            yield from _whole(exchange, branch)
+
+
+def _whole(exchange: Exchange, branch: Chat) -> Iterator[Message]:
+    for place, message in enumerate(branch.messages, 1):
+        yield message
+        for inner in exchange.chats[branch.id :]:
+            if inner.parent == branch.id and inner.after == place:
+                yield from _whole(exchange, inner)
+
+
+def best_attempt(attempts: Sequence[Reply], ending: Message) -> Reply:
+    """Labelled as unconfirmed. On a tie Sage's wins, then fewer warnings, then the later."""
+
+    def standing(reply: Reply) -> tuple[int, bool, int]:
+        return reply.score, reply.tier == "sage", -len(reply.warnings)
+
+    best = max(reversed(attempts), key=standing)
+    among = f" It is the best of {len(attempts)} attempts." if len(attempts) > 1 else ""
+    ran_its_course = ending.sender == "critic" and attempts[-1].score > 0
+    is_said = ran_its_course or (best.grade and ending.headline == best.grade.critique)
+    stopped = "" if is_said else f" The search for a better one stopped: {ending.headline}"
+    return _unconfirmed(best, among + stopped)
+
+
+def best_standby(exchange: Exchange, chat: Chat, ending: Message) -> tuple[Reply, str] | None:
+    """Of the replies that ran before a repair, the best, with the executor that objected to it."""
+    if chat.reply and is_unrepaired(chat.reply):
+        return None
+    branches = [b for b in exchange.chats[chat.round_start :] if b.label == chat.label]
+    ran = [(branch.standby, branch.supervisor) for branch in branches if branch.standby]
+    if not ran:
+        return None
+    reply, objector = min(ran, key=lambda pair: merit(pair[0]))
+    message = f"Unconfirmed: this query was doubted, and no better one came. {ending.headline}"
+    finding = Finding(UNREPAIRED, "warning", message, message)
+    return replace(reply, findings=(*reply.warnings, finding, *reply.notes)), objector
+
+
+def is_unrepaired(reply: Reply) -> bool:
+    return any(finding.rule == UNREPAIRED for finding in reply.findings)
+
+
+def merit(reply: Reply) -> tuple[bool, int]:
+    """Less is better: a result with rows, then few warnings."""
+    return reply.result is not None and not reply.result.rows, len(reply.warnings)
+
+
+def _unconfirmed(attempt: Reply, more: str = "") -> Reply:
+    verdict = (
+        f"the critic gave this {attempt.score}/10." if attempt.score else "it could not be graded."
+    )
+    message = f"Unconfirmed: {verdict} {attempt.grade.critique if attempt.grade else ''}{more}"
+    finding = Finding("critic", "warning", message, message)
+    return replace(attempt, findings=(*attempt.warnings, finding, *attempt.notes))
+
+
+def with_readings(reply: Reply, chat: Chat) -> Reply:
+    """Neither sending the same code again nor choosing it undoes a vote or a critic's verdict."""
+    same = (attempt for attempt in chat.attempts if attempt.has_code_of(reply))
+    tally = [finding for attempt in same for finding in attempt.findings if finding.rule == "vote"]
+    reply = replace(reply, findings=tuple(dict.fromkeys([*reply.findings, *tally])))
+    if chat.settled and reply.readings and not chat.readings:
+        return reply  # The user has chosen among readings that were judged already.
+    judged = [reply, *map(_unconfirmed, reversed(chat.attempts))]
+
+    def as_judged(reading: Reading) -> Reading:
+        known = next((other for other in judged if other.has_code_of(reading.reply)), reading.reply)
+        return replace(reading, reply=replace(known, readings=()))
+
+    return replace(reply, readings=tuple(map(as_judged, chat.readings)))

@@ -1,0 +1,87 @@
+"""When a small model's query is in doubt, it is asked in other ways, and code chooses."""
+
+import re
+from dataclasses import replace
+
+from meadow_agents.builtin.escalation.attempts import merit, told
+from meadow_agents.builtin.escalation.vote import by_result, may_draw, winner_of
+from meadow_agents.builtin.executors.stand_ins import NOT_IN_THE_DATA
+from meadow_agents.engine.base import Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.follow_ups import leans_on_context
+from meadow_agents.state.messages import Reading, Reply
+from meadow_data import Finding
+from meadow_data.knowledge.context.mentions import idle_tables, unused
+from meadow_data.sql.statement import try_parse
+from meadow_data.support.words import fold
+
+_MOST_CANDIDATES = 3
+_BEYOND_A_QUERY = ("file_doubts", NOT_IN_THE_DATA)
+_VALUE = re.compile(r"'%?([^'%]+)%?'|\b(\d{2,})\b")
+
+
+class SecondOpinion(Executor):
+    name = "second opinion"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if turn.thinking.effort != "auto" or not (turn.is_compact() and may_draw(reply, turn)):
+            return Verdict.accept()
+        warnings, misfits = _warnings(reply, turn), _misfits(reply, turn)
+        if not warnings and not misfits:
+            return Verdict.accept()
+        readings, drawn = _draw(reply, turn)
+        best = readings[0].reply
+        # Where the checks fault every other result, the disagreement is explained.
+        is_clear = all(merit(other.reply) > merit(best) for other in readings[1:])
+        winner = winner_of(readings, drawn)
+        *findings, tally = winner.findings
+        findings += [Finding("misfit", "note", said, said) for said in _misfits(best, turn)]
+        tally = replace(tally, severity="note") if is_clear else tally
+        winner = replace(winner, findings=(*findings, tally))
+        if winner.has_code_of(reply):
+            return Verdict.accept(winner)
+        return Verdict("replace", winner, told(warnings, turn.private) or " ".join(misfits))
+
+
+def _draw(first: Reply, turn: Turn) -> tuple[list[Reading], int]:
+    """The results, best first, and how many candidates there were. Each call is dear."""
+
+    def doubt(reading: Reading) -> tuple[object, ...]:
+        return *merit(reading.reply), len(_misfits(reading.reply, turn))
+
+    candidates = [first]
+    for drawn in range(1, _MOST_CANDIDATES):
+        candidates += [c for c in turn.candidates(1, first=drawn) if _keeps_values(first, c, turn)]
+        readings = sorted(by_result(candidates, turn), key=doubt)
+        if readings[0].votes > 1 or not _warnings(readings[0].reply, turn):
+            break
+    return readings, drawn + 1
+
+
+def _warnings(reply: Reply, turn: Turn) -> list[Finding]:
+    """Those that another query might not have."""
+    heard = turn.standing_findings
+    return [f for f in reply.warnings if f.rule not in _BEYOND_A_QUERY and f not in heard]
+
+
+def _misfits(reply: Reply, turn: Turn) -> list[str]:
+    """Where query and question do not name the same things. Only a whole answer is held to it."""
+    tree = try_parse(reply.standalone_sql or "", turn.workspace.dialect)
+    if tree is None or turn.task != turn.question or turn.state.current.feedback:
+        return []
+    is_follow_up = len(turn.state.exchanges) > 1 and leans_on_context(turn.question)
+    idle = [] if is_follow_up else idle_tables(turn.question, tree)
+    return [
+        *(
+            f"The question names {m.sql}, which the query does not use."
+            for m in unused(turn.outline().mentions, tree)
+        ),
+        *(f"The query joins {name}, which the question does not name." for name in idle),
+    ]
+
+
+def _keeps_values(first: Reply, other: Reply, turn: Turn) -> bool:
+    """Dropping a condition that was asked for is the easiest way to be rid of a warning."""
+    question, sql = fold(turn.task), fold(other.sql or "")
+    values = (fold("".join(found)) for found in _VALUE.findall(first.sql or ""))
+    return all(value in sql for value in values if re.search(rf"\b{re.escape(value)}\b", question))

@@ -1,0 +1,147 @@
+"""Careful effort: several candidates at once, grouped by their results. The largest group wins."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from meadow_agents.builtin.escalation.attempts import is_unrepaired
+from meadow_agents.engine.base import Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.model import ROLES
+from meadow_agents.state.messages import Reading, Reply
+from meadow_data import Finding, QueryError, Result
+from meadow_data.checks.finding import Severity
+from meadow_data.support.display import as_text, is_number
+
+_ROWS_COMPARED = 50_000
+
+Column = tuple[Hashable, ...]
+
+
+class Vote(Executor):
+    name = "vote"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if turn.thinking.effort != "careful" or not may_draw(reply, turn):
+            return Verdict.accept()
+        wanted = turn.thinking.candidates
+        readings = by_result([reply, *turn.candidates(wanted - 1)], turn)
+        return Verdict.accept(winner_of(readings, wanted))
+
+
+def may_draw(reply: Reply, turn: Turn) -> bool:
+    """Further candidates stand beside a model's first reply, and beside no other."""
+    return not turn.in_branch and reply.tier in ROLES and not is_unrepaired(reply)
+
+
+def by_result(candidates: Sequence[Reply], turn: Turn) -> list[Reading]:
+    groups: list[list[_Ballot]] = []
+    for ballot in (_Ballot(candidate, turn) for candidate in candidates):
+        group = next((g for g in groups if all(map(ballot.agrees_with, g))), None)
+        groups.append([ballot]) if group is None else group.append(ballot)
+    readings = [Reading(_spokesman(group), len(group)) for group in groups]
+    return sorted(readings, key=lambda reading: (-reading.votes, len(reading.reply.warnings)))
+
+
+def winner_of(readings: Sequence[Reading], wanted: int) -> Reply:
+    winner = readings[0].reply
+    findings = (*winner.findings, _tally(readings, wanted))
+    return replace(winner, findings=findings, readings=tuple(readings) if len(readings) > 1 else ())
+
+
+def _spokesman(group: Sequence["_Ballot"]) -> Reply:
+    """Of those with the fewest warnings, one whose order of rows and columns is the commonest."""
+    forms = Counter(ballot.form for ballot in group)
+    return min(group, key=lambda ballot: (len(ballot.reply.warnings), -forms[ballot.form])).reply
+
+
+def _tally(readings: Sequence[Reading], wanted: int) -> Finding:
+    votes, ran = readings[0].votes, sum(reading.votes for reading in readings)
+    message = f"{votes} of {wanted} candidates gave this result."
+    if ran > votes:
+        message += f" {ran - votes} gave {'another' if len(readings) == 2 else 'others'}."
+    if wanted > ran:
+        message += f" {wanted - ran} gave none."
+    severity: Severity = "note" if 2 * votes > ran else "warning"
+    return Finding("vote", severity, message, message)
+
+
+class _Ballot:
+    def __init__(self, reply: Reply, turn: Turn) -> None:
+        self.reply = reply
+        self._turn = turn
+
+    @cached_property
+    def form(self) -> tuple[Column, ...]:
+        return tuple(self._columns)
+
+    def agrees_with(self, other: "_Ballot") -> bool:
+        """The order of rows and columns makes no difference, unless it is the opposite one."""
+        if self.reply.has_code_of(other.reply):
+            return True
+        if _comparable_output(self.reply.output) != _comparable_output(other.reply.output):
+            return False
+        mine, theirs = self._result, other._result
+        if mine is None or theirs is None:
+            return mine is theirs
+        if mine.truncated != theirs.truncated or len(self._columns) != len(other._columns):
+            return False
+        names = [[name.lower() for name in result.columns] for result in (mine, theirs)]
+        by_name = dict(zip(names[1], other._columns, strict=False))
+        if by_name.keys() == set(names[0]) and len(by_name) == len(names[0]):
+            matched = [by_name[name] for name in names[0]]
+        else:
+            matched = _matched(self._columns, other._columns)
+        rows, their_rows = (
+            list(zip(*columns, strict=True)) for columns in (self._columns, matched)
+        )
+        is_reversed = rows != their_rows and rows == their_rows[::-1]
+        return Counter(rows) == Counter(their_rows) and not (
+            is_reversed and self._is_sorted and other._is_sorted
+        )
+
+    @property
+    def _is_sorted(self) -> bool:
+        return self.reply.sql is None or "order by" in " ".join(self.reply.sql.lower().split())
+
+    @cached_property
+    def _result(self) -> Result | None:
+        reply = self.reply
+        if reply.sql and reply.result and (reply.result.truncated or reply.result.saved):
+            with suppress(QueryError):
+                return self._turn.workspace.run(reply.sql, max_rows=_ROWS_COMPARED)
+        return reply.result
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        rows = self._result.rows if self._result else []
+        return [tuple(map(_comparable, column)) for column in zip(*rows, strict=True)]
+
+
+def _matched(mine: list[Column], theirs: list[Column]) -> list[Column]:
+    """Their columns in the order that gives my rows, as far as there is one."""
+    chosen: list[Column] = []
+    left = list(theirs)
+    for place in range(1, len(mine) + 1):
+        rows = Counter(zip(*mine[:place], strict=True))
+        match = next((c for c in left if Counter(zip(*chosen, c, strict=True)) == rows), left[0])
+        chosen.append(match)
+        left.remove(match)
+    return chosen
+
+
+def _comparable(value: Any) -> Hashable:
+    """Numbers agree to the cent, or to six digits if they are below 1."""
+    if is_number(value) and value == value:
+        number = value if isinstance(value, int) else float(value)
+        return round(number, 2) if abs(number) >= 1 else float(f"{number:.6g}")
+    return None if value is None else as_text(value)
+
+
+def _comparable_output(output: str) -> Hashable:
+    with suppress(ValueError):
+        return f"{float(output):.15g}" if "." in output or len(output) < 16 else output
+    return " ".join(output.casefold().split()).rstrip(".")

@@ -1,0 +1,57 @@
+"""Letting an agent look at the data before it commits to an answer."""
+
+from meadow_agents.engine.base import Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.parsing.text import ReplyError, labelled, split_fences
+from meadow_agents.state.messages import Reply
+from meadow_data import QueryError, Result
+from meadow_data.support.display import quoted_rows, shorten
+
+MAX_PROBES = 3
+_ROWS_SHOWN = 20
+_MOST_TABLES = 5
+
+
+class Explore(Executor):
+    name = "explorer"
+    max_retries = MAX_PROBES + 1
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        try:
+            fences, prose = split_fences(reply.text)
+        except ReplyError:
+            return Verdict.accept()  # The reply reader says what is wrong.
+        probes = [fence.body for fence in fences if fence.label == "probe"]
+        tables = [name for line in labelled(prose, "need tables?") for name in line.split(",")]
+        if not probes and not tables:
+            return Verdict.accept()
+        left = MAX_PROBES - sum(message.sender == self.name for message in turn.messages)
+        if left <= 0:
+            return Verdict.retry(
+                "The agent kept looking at the data.", "Answer now, with no probe."
+            )
+        found = [_table(name.strip(" `.*"), turn) for name in tables[:_MOST_TABLES]]
+        found += [_look(sql, turn) for sql in probes[:MAX_PROBES]]
+        found.append(
+            "Look again, or answer." if left > 1 else "That was the last look. Now answer."
+        )
+        return Verdict.retry("The agent looked at the data first.", "\n\n".join(found))
+
+
+def _table(name: str, turn: Turn) -> str:
+    workspace = turn.workspace
+    if workspace.schema.table(name):
+        return workspace.describe_table(name, turn.context_chars // 3)
+    about = workspace.context(name, turn.context_chars // 4).text
+    return f"There is no table {shorten(name, 80)}. These come nearest:\n{about}"
+
+
+def _look(sql: str, turn: Turn) -> str:
+    try:
+        return seen(turn.workspace.run(sql, max_rows=_ROWS_SHOWN), turn)
+    except QueryError as error:
+        return f"The probe failed: {shorten(str(error), 600)}"
+
+
+def seen(result: Result, turn: Turn) -> str:
+    return quoted_rows(result, turn.workspace.private, _ROWS_SHOWN, turn.context_chars // 4)

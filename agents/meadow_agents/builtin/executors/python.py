@@ -1,0 +1,99 @@
+"""From a reply to its output: find the program, and run it once in the sandbox."""
+
+import re
+import threading
+from dataclasses import replace
+
+from meadow_agents.builtin.executors.sql import cannot_answer, described, name_from, noting
+from meadow_agents.engine.base import Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.parsing.python import read_program
+from meadow_agents.prompting.parsing.text import ReplyError, split_fences
+from meadow_agents.sandbox.data_access import DataAccess
+from meadow_agents.sandbox.errors import CodeError
+from meadow_agents.state.messages import Reply
+from meadow_data import Finding, Result
+from meadow_data.support.display import as_text, shorten
+
+ONE_PROGRAM = "Reply with exactly one whole program in a fence marked python."
+
+_NOT_FROM_DATA = "The code reads nothing, so this answer does not come from the data."
+
+
+class RunPython(Executor):
+    name = "sandbox"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if not turn.is_problem and (refusal := cannot_answer(reply)):
+            return refusal
+        if turn.is_problem and not reply.code and _keeps_to_words(reply, turn):
+            said = Reply(reply.text, "Answers in words.", output=reply.text.strip())
+            return Verdict.accept(
+                noting(said, "no_code", "The model wrote no code, so none was run.")
+            )
+        try:
+            code = reply.code or read_program(reply.text)
+            ran = _solved(reply, code, turn) if turn.is_problem else _analysed(reply, code, turn)
+        except ReplyError as error:
+            return Verdict.retry(str(error), ONE_PROGRAM)
+        except CodeError as error:
+            return failed(error, turn, ONE_PROGRAM)
+        if not ran.output and ran.result is None:
+            wanted = "print the answer" if turn.is_problem else "publish or print its result"
+            return Verdict.retry("The code gave nothing.", f"It must {wanted}. {ONE_PROGRAM}")
+        return Verdict.accept(ran)
+
+
+def _keeps_to_words(reply: Reply, turn: Turn) -> bool:
+    """Asked twice for a program, the model still just states its answer. The critic can judge."""
+    replies = [reply, *turn.disputed[-1:]]
+    return len(replies) == 2 and all(r.text.strip() and "```" not in r.text for r in replies)
+
+
+def failed(error: CodeError, turn: Turn, form: str) -> Verdict:
+    said = error.without_detail if turn.private else str(error)
+    return Verdict.retry(f"The code failed: {said}", f"Correct it. {form}")
+
+
+def _output(code: str, turn: Turn, access: DataAccess | None = None) -> str:
+    from meadow_agents.sandbox.run import MAX_OUTPUT_CHARS, run_python
+
+    names = {"query": access.query, "publish": access.publish} if access else {}
+    ran = run_python(code, turn.resources.python_timeout, turn.cancel, names)
+    # A model that is used to a notebook ends with the value, and prints nothing.
+    is_silent = not ran.output.strip() and not (access and access.published)
+    if is_silent and ran.value is not None:
+        return shorten(as_text(ran.value), MAX_OUTPUT_CHARS).strip()
+    return ran.output.strip()
+
+
+def _solved(reply: Reply, code: str, turn: Turn) -> Reply:
+    plan = re.sub(r"\n\s*\n+", "\n", split_fences(reply.text)[1]).strip()
+    summary = shorten(plan, 2_000) or "Runs this program."
+    return Reply(reply.text, summary, code=code, output=_output(code, turn))
+
+
+def _analysed(reply: Reply, code: str, turn: Turn) -> Reply:
+    workspace, finished = turn.workspace, threading.Event()
+    access = DataAccess(workspace, code, finished)
+    try:
+        output = _output(code, turn, access)
+    finally:
+        finished.set()
+    findings = access.findings()
+    if not access.queries:
+        findings.append(Finding("constants_only", "warning", _NOT_FROM_DATA, _NOT_FROM_DATA))
+    ran = described(reply, code, turn)
+    summary = ran.summary or "Works it out in Python."
+    ran = replace(
+        ran, summary=summary, code=code, output=output, reads=access.reads, findings=tuple(findings)
+    )
+    checked = (sql for sql, head in access.queries.items() if head)
+    ran = replace(ran, queries=tuple(map(workspace.standalone, checked)))
+    if access.published is None:
+        return ran
+    held = workspace.hold_rows(*access.published)
+    name = ran.view_name or name_from(turn.task)
+    view = workspace.define_view(name, held.select_all, summary, columns=held.columns)
+    view = replace(view, made_from=access.reads)
+    return replace(ran, result=Result(list(held.columns), list(held.rows)), views=(view,))

@@ -1,0 +1,75 @@
+"""Asked for what the data lacks, a small model takes something else and does not say so."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlglot import exp
+
+from meadow_agents.engine.base import Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.state.messages import Reply
+from meadow_data import Finding
+from meadow_data.mending.hints import missing_column, missing_table
+from meadow_data.sql.statement import try_parse
+from meadow_data.support.words import FILLER_WORDS, name_words, text_words, word_set
+
+NOT_IN_THE_DATA = "not_in_the_data"
+
+_MEASURES = word_set(
+    "average avg mean total sum number num count max maximum min minimum highest lowest largest "
+    "smallest per all overall"
+)
+
+
+class StandIns(Executor):
+    name = "stand-in check"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        tree = try_parse(reply.sql or "", turn.workspace.dialect) if turn.is_compact() else None
+        if not isinstance(tree, exp.Query):
+            return Verdict.accept()
+        absent, assumptions = _absent_words(turn), list(reply.assumptions)
+        for word, taken in _renamed(tree, absent, turn):
+            if isinstance(taken, exp.Column) and name_words(taken.name)[-1:] == ("id",):
+                return Verdict.fail(f"The data cannot answer this: it has nothing called {word}.")
+            assumptions.append(f'Took "{word}" to mean {taken.sql(turn.workspace.dialect)}.')
+        doubts = [_doubt(name) for name in _sought(turn) if absent.intersection(name_words(name))]
+        findings = (*doubts[:1], *reply.findings)
+        return Verdict.accept(replace(reply, assumptions=tuple(assumptions), findings=findings))
+
+
+def _absent_words(turn: Turn) -> set[str]:
+    """The question's words that are in the name of no table or column."""
+    tables = turn.workspace.schema.tables
+    names = [name for table in tables for name in (table.name, *(c.name for c in table.columns))]
+    names += [name for view in turn.workspace.views for name in view.columns]
+    return set(text_words(turn.question)).difference(
+        FILLER_WORDS, _MEASURES, *map(name_words, names)
+    )
+
+
+def _renamed(tree: exp.Query, absent: set[str], turn: Turn) -> Iterator[tuple[str, exp.Expr]]:
+    """What is summed or averaged under a heading from the question, though nobody named it."""
+    asked = set(text_words(turn.question))
+    for node in tree.selects:
+        call = node.find(exp.Sum, exp.Avg)
+        words = sorted(absent.intersection(name_words(node.alias)))
+        columns = [column.name for column in call.find_all(exp.Column)] if call else []
+        if words and call and columns and all(asked.isdisjoint(name_words(c)) for c in columns):
+            yield words[0], call.this
+
+
+def _sought(turn: Turn) -> Iterator[str]:
+    """The names that earlier tries at this task used, and that do not exist."""
+    task = turn.state.task_chat
+    for chat in turn.state.current.chats[task.round_start :]:
+        errors = (m.headline for m in chat.messages if m.kind == "objection")
+        yield from filter(None, (missing_column(e) or missing_table(e) for e in errors))
+
+
+def _doubt(name: str) -> Finding:
+    message = (
+        f"The data has nothing called {name}, so this query uses something else. "
+        "Check that it is what you meant."
+    )
+    return Finding(NOT_IN_THE_DATA, "warning", message, message)

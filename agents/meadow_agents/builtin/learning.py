@@ -1,0 +1,111 @@
+"""Turning an answer that the user has approved into an entry."""
+
+import re
+from datetime import date
+
+from meadow_agents.builtin.agents.sql import TypedSql
+from meadow_agents.builtin.executors.explore import Explore
+from meadow_agents.memory.entry import Entry, rules_digest
+from meadow_agents.prompting.follow_ups import leans_on_context
+from meadow_agents.prompting.resources import Resources
+from meadow_agents.state.messages import Reply
+from meadow_agents.state.outcome import answer_so_far
+from meadow_agents.state.state import Exchange, State
+from meadow_data import MeadowError, Workspace
+
+_LITERAL = re.compile(r"'%?([^'%]{2,})%?'|\b(\d{2,}(?:\.\d+)?)\b|[=<>]\s*(\d(?:\.\d+)?)\b")
+
+
+def remember(state: State, resources: Resources) -> str | None:
+    """What became of the answer, or None if it is not the kind that is remembered."""
+    exchange, workspace = state.current, resources.workspace
+    steps = list(exchange.finished_steps())
+    if resources.memory is None or not steps or exchange.is_problem:
+        return None
+    (chat, last), answer = steps[-1], answer_so_far(state, workspace)
+    if last.tier == "memory" or chat.handler == TypedSql.name or not (last.sql or last.code):
+        return None
+    question, stands_alone = _question(state, len(state.exchanges) - 1)
+    user = exchange.chats[0].supervisor
+    corrections = tuple(said.text for _, said in exchange.feedback if said.sender == user)
+    try:
+        if answer.sql is None or not answer.portable:
+            resources.memory.retire(question)
+            return "Not remembered, since it needs rows that Python or a model made."
+        is_whole = _is_all_in_the_sql([reply for _, reply in steps], workspace)
+        is_whole &= all(step.phase != "skipped" for step in exchange.steps_in_force())
+        entry = Entry(
+            question,
+            answer.sql,
+            last.summary,
+            answer.assumptions,
+            corrections,
+            date.today(),
+            rules_digest(exchange.rules),
+            stands_alone and is_whole and not _has_copied_values(state, [question, *corrections]),
+            workspace.private,
+        )
+        resources.memory.remember(entry)
+    except MeadowError as error:
+        return f"Not remembered: {error}"
+    reason = entry.why_not_replayed(resources.rules)
+    return f"Remembered{f' as an example only, since {reason}' if reason else ''}: {question}"
+
+
+def _is_all_in_the_sql(replies: list[Reply], workspace: Workspace) -> bool:
+    """A step whose view the answer does not read may have lent it a figure, which goes stale."""
+    used = {view.name for view in workspace.views.behind(view.name for view in replies[-1].views)}
+    with_figures = (reply for reply in replies if reply.result or reply.code)
+    return all(reply.views and reply.views[0].name in used for reply in with_figures)
+
+
+def _has_copied_values(state: State, said: list[str]) -> bool:
+    """Values that the user did not give, and the model read off a probe or an earlier answer."""
+    exchange, words = state.current, " ".join(said).casefold()
+    unexplained = {literal for literal in _literals(exchange) if literal not in words}
+    looked = any(chat.supervisor == Explore.name for chat in exchange.chats)
+    has_figure = any(
+        re.fullmatch(r"[\d.]+", literal) for literal in unexplained - {"0", "1", "100"}
+    )
+    seen = set[str]().union(*map(_cells, state.exchanges[-2:-1]))
+    return (looked and has_figure) or not seen.isdisjoint(unexplained - {"0", "1"})
+
+
+def _question(state: State, place: int) -> tuple[str, bool]:
+    """The question in full, and whether that is sure. In doubt, it follows the one before it."""
+    exchange = state.exchanges[place]
+    earlier = [
+        before
+        for before, other in enumerate(state.exchanges[:place])
+        if not other.is_problem and before not in state.superseded
+    ]
+    # An earlier step's line may be about that step alone.
+    restated = [reply.restated for _, reply in exchange.finished_steps()][-1:]
+    if any(restated) and (earlier or exchange.feedback):
+        return restated[0], True
+    if not earlier or _stands_alone(state, place, state.exchanges[earlier[-1]]):
+        return exchange.question, True
+    return f"{_question(state, earlier[-1])[0]} → {exchange.question}"[-1_000:], False
+
+
+def _stands_alone(state: State, place: int, before: Exchange) -> bool:
+    exchange = state.exchanges[place]
+    words, replies = exchange.question, [reply for _, reply in exchange.finished_steps()]
+    if any(reply.tier == "memory" for reply in replies):
+        return True
+    earlier_views = {shared.view.name for shared in state.views if shared.exchange < place}
+    if any(earlier_views.intersection(view.reads) for reply in replies for view in reply.views):
+        return False
+    carried = _literals(exchange) & (_literals(before) | _cells(before))
+    unexplained = [literal for literal in carried if literal not in words.casefold()]
+    return not unexplained and not leans_on_context(words)
+
+
+def _literals(exchange: Exchange) -> set[str]:
+    queries = (reply.sql or "" for _, reply in exchange.finished_steps())
+    return {"".join(found).casefold() for sql in queries for found in _LITERAL.findall(sql)}
+
+
+def _cells(exchange: Exchange) -> set[str]:
+    results = (reply.result for _, reply in exchange.finished_steps() if reply.result)
+    return {str(cell).casefold() for result in results for row in result.rows[:5] for cell in row}

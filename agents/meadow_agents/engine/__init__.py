@@ -1,0 +1,1 @@
+"""The loop that runs agents and executors. It knows no particular one."""

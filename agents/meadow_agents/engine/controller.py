@@ -1,0 +1,200 @@
+"""The one loop: read the state, make the next move, yield what happened. It calls no model."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from meadow_agents import events
+from meadow_agents.builtin.learning import remember
+from meadow_agents.engine.base import Agent, UserAgent
+from meadow_agents.engine.commands import (
+    Ask,
+    Back,
+    Choose,
+    Command,
+    Drop,
+    Edit,
+    Order,
+    Rename,
+    Reword,
+    Say,
+    Solve,
+    parse_command,
+)
+from meadow_agents.engine.moves import Move
+from meadow_agents.engine.steering import steer, why_not
+from meadow_agents.events import Event
+from meadow_agents.llm.meter import Meter
+from meadow_agents.llm.progress import Progress
+from meadow_agents.prompting.resources import Resources
+from meadow_agents.state.answer import Answer
+from meadow_agents.state.fold import fold
+from meadow_agents.state.messages import Message
+from meadow_agents.state.outcome import answer_so_far, with_usage
+from meadow_agents.state.state import Chat, State
+from meadow_data import Cancelled, MeadowError
+
+# Far above real use: it stops agents that hand work back and forth without calling a model.
+_MAX_MOVES = 2_000
+_CARRY_ON = (Order.CONTINUE, Order.RESUME)
+_NO_ANSWER_GIVEN = "I cannot say. Take the most likely reading, and state it as an assumption."
+
+
+class Controller:
+    def __init__(self, planner: Agent, solver: Agent, resources: Resources) -> None:
+        self.state = State()
+        self._planner = planner
+        self._solver = solver
+        self._resources = resources
+        self._index_by: float | None = None
+
+    def apply(self, event: Event) -> Event:
+        """Fold the event into the state, and bring the workspace's views into line."""
+        before, self.state = self.state, fold(self.state, event)
+        if isinstance(event, events.Asked) and self._resources.index_wait is not None:
+            self._index_by = time.monotonic() + self._resources.index_wait
+        views = self._resources.workspace.views
+        if isinstance(event, events.ViewsChanged):
+            for name, view in event.changes:
+                views.replace(name, view) if view else views.drop(name)
+        elif self.state.views is not before.views:
+            remaining = {shared.view.name for shared in self.state.views}
+            for name in {shared.view.name for shared in before.views} - remaining:
+                views.drop(name)
+            unchanged = set(map(id, before.views))
+            for shared in self.state.views:
+                if id(shared) not in unchanged:
+                    views.put(shared.view)
+        return event
+
+    def run(
+        self,
+        command: Command,
+        user: UserAgent,
+        cancel: threading.Event,
+        report: Callable[[Progress], None],
+    ) -> Iterator[Event]:
+        """Obey the command, then work until the question is finished or the user is needed."""
+        yield from map(self.apply, self._obey(command, user, in_person=True))
+        # Auto-advance would at once undo what the user has just stopped to look at.
+        pauses = isinstance(command, (Rename, Drop)) or (
+            isinstance(command, Back) and not command.then
+        )
+        for _ in range(_MAX_MOVES):
+            chat = self.state.active
+            if chat is None:
+                return
+            need = self.state.need
+            if need is None:
+                yield from map(self.apply, self._move(chat, cancel, report))
+                continue
+            said = (
+                user.respond(chat.reply) if chat.reply and not (pauses or cancel.is_set()) else None
+            )
+            if said is None:
+                yield self.apply(events.InputNeeded(need))
+                return
+            yield from map(self.apply, self._obey(parse_command(said), user, in_person=False))
+        if self.state.active:
+            yield self.apply(events.Stalled("The agents went round in circles and were stopped."))
+            yield self.apply(events.InputNeeded("failure"))
+
+    def _obey(self, command: Command, user: UserAgent, in_person: bool) -> Iterator[Event]:
+        if self.state.active and self.state.need is None and command not in _CARRY_ON:
+            yield events.Stalled(str(Cancelled()))  # The last run was abandoned part way.
+        if why_not(command, self.state):
+            return
+        need = self.state.need
+        match command:
+            case Ask(text):
+                yield from self._wrap_up(user)
+                yield self._ask(text, user, isinstance(command, Solve))
+            case Say(text) if need:
+                yield events.Instructed(Message("feedback", user.name, text))
+            case Say(text):
+                yield self._ask(text, user, is_problem=False)
+            case Reword(text) if self._is_the_whole_question():
+                yield self._give_up()
+                yield self._ask(text, user, self.state.current.is_problem)
+            case Rename(old, new):
+                changed = self._resources.workspace.renamed_views(old, new)
+                yield events.ViewsChanged(tuple(changed.items()))
+            case Drop(name):
+                gone = self._resources.workspace.views.resting_on(name)
+                yield events.ViewsChanged(tuple((view, None) for view in gone))
+            case Back(_, then):
+                yield from steer(command, self.state, user.name)
+                yield from self._obey(then, user, in_person) if then else ()
+            case Choose() | Edit() | Reword() | Order.SKIP | Order.SAGE:
+                yield from steer(command, self.state, user.name)
+            case Order.RESUME if need == "failure":
+                yield events.Retried(past_cache=False)
+            case Order.NEXT if need == "question":
+                yield events.Instructed(Message("feedback", user.name, _NO_ANSWER_GIVEN))
+            case Order.NEXT if need in ("plan", "step", "answer"):
+                yield events.Approved(user.name, in_person)
+            case Order.END if need:
+                yield self._give_up()
+            case Order.RETRY if need:
+                yield events.Retried()
+            case Order.RETRY if self.state.exchanges:
+                last = self.state.current
+                yield replace(self._ask(last.question, user, last.is_problem), again=True)
+
+    def _ask(self, question: str, user: UserAgent, is_problem: bool) -> events.Asked:
+        is_problem = is_problem or not self._resources.workspace.source
+        handler = self._solver if is_problem else self._planner
+        rules: tuple[str, ...] = ()
+        with suppress(MeadowError):  # The first move reports a memory file that cannot be read.
+            rules = self._resources.rules
+        return events.Asked(question, user.name, handler.name, is_problem=is_problem, rules=rules)
+
+    def _is_the_whole_question(self) -> bool:
+        chat = self.state.task_chat
+        return chat.parent is None or chat.messages[0].text == self.state.current.question
+
+    def _wrap_up(self, user: UserAgent) -> Iterator[Event]:
+        if self.state.need == "answer":
+            yield events.Approved(user.name)
+            while chat := self.state.active:
+                yield from self._proceed(chat)
+        elif self.state.need:
+            yield self._give_up()
+
+    def _give_up(self) -> Event:
+        if self.state.need == "failure":
+            return self._finish()
+        error = "The question was ended before it had an answer."
+        return events.Finished(with_usage(Answer("failed", error=error), self.state))
+
+    def _finish(self) -> Event:
+        return events.Finished(answer_so_far(self.state, self._resources.workspace))
+
+    def _move(
+        self, chat: Chat, cancel: threading.Event, report: Callable[[Progress], None]
+    ) -> list[Event]:
+        if chat.phase == "approved":
+            return self._proceed(chat)
+        if chat.phase == "offered":
+            # A plan of one step needs no approval: the step itself will be shown.
+            return [events.Approved(chat.handler) if chat.plan else events.HandedBack()]
+        exchange = self.state.current
+        cap = self._resources.cap + exchange.allowance
+        meter = Meter(exchange.usage, cap, cancel, report, exchange.skips_cache)
+        root = self._solver if exchange.is_problem else self._planner
+        outcome = Move(self.state, root, self._resources, meter).make(self._index_by)
+        return [*map(events.ModelCalled, meter.calls), *outcome]
+
+    def _proceed(self, chat: Chat) -> list[Event]:
+        if chat.has_steps_left:
+            step = chat.plan[len(chat.steps)]
+            label = f"{chat.label}.{len(chat.steps) + 1}".lstrip(".")
+            return [events.StepOpened(label, step.agent, step.instruction)]
+        if chat.parent is not None:
+            return [events.ChatClosed()]
+        exchange = self.state.current
+        is_new = exchange.endorsed and not exchange.memory_note
+        note = remember(self.state, self._resources) if is_new else None
+        return [events.Remembered(note), self._finish()] if note else [self._finish()]

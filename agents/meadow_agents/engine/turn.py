@@ -1,0 +1,275 @@
+"""What an agent or executor is given when it is called."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from meadow_agents.engine.concurrently import concurrently
+from meadow_agents.llm.errors import NO_MODEL, ModelError, ModelSetupError, PromptTooLong
+from meadow_agents.llm.meter import Meter
+from meadow_agents.llm.model import FREE, Model, Prompt, PromptPart, ReplyShape, Role
+from meadow_agents.llm.progress import Counted, Notice
+from meadow_agents.memory.store import Memory
+from meadow_agents.prompting.briefing import Briefing, as_prompt, task_of, topic
+from meadow_agents.prompting.parsing.text import without_reasoning
+from meadow_agents.prompting.prefix import compact_prefix, full_prefix, outline_chars, stored_values
+from meadow_agents.prompting.resources import CONTEXT_CHARS, Resources, Thinking
+from meadow_agents.state.messages import Message, Reply, Step
+from meadow_agents.state.state import Chat, State
+from meadow_data import Finding, Workspace
+from meadow_data.knowledge.context.outline import Outline
+
+_LEAST_CONTEXT_CHARS = 600
+_CANDIDATE_TEMPERATURE = 0.8
+
+
+class Turn:
+    def __init__(
+        self,
+        state: State,
+        resources: Resources,
+        meter: Meter,
+        make_candidate: Callable[[Meter], Reply | None],
+        rival: Reply | None = None,
+    ) -> None:
+        self.rival = rival
+        """For a further candidate: the first reply."""
+        self.max_rows = resources.max_rows
+        self.resources = resources
+        self.meter = meter
+        self._state = state
+        self._make_candidate = make_candidate
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.resources.workspace
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    @property
+    def question(self) -> str:
+        """The user's own words."""
+        return self._state.current.question
+
+    @property
+    def task(self) -> str:
+        """This step's instruction, with each `{stepN}` spelt out."""
+        return task_of(self._state)
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        """The current chat so far, starting with the task or the objection."""
+        return self._state.open_chats[-1].messages
+
+    @property
+    def step(self) -> Step | None:
+        """This step as its planner wrote it."""
+        planner = self._planner
+        return planner.plan[len(planner.steps) - 1] if planner else None
+
+    @property
+    def inputs(self) -> list[Reply]:
+        """The output of the steps that this one names; if none, the latest output so far."""
+        planner, step = self._planner, self.step
+        used = [planner.steps[number - 1] for number in step.uses] if planner and step else []
+        finished = [chat for past in self._state.exchanges for chat, _ in past.finished_steps()]
+        outputs = [self._state.current.chats[id_] for id_ in used] or finished[-1:]
+        return [chat.output for chat in outputs if chat.output]
+
+    @property
+    def _planner(self) -> Chat | None:
+        parent = self._state.task_chat.parent
+        return None if parent is None else self._state.current.chats[parent]
+
+    @property
+    def disputed(self) -> list[Reply]:
+        """In a repair: the replies that were objected to, innermost last."""
+        chats, replies = list(self._state.open_chats), []
+        while chats.pop().is_repair:
+            replies.append(chats[-1].reply)
+        return [reply for reply in reversed(replies) if reply]
+
+    @property
+    def is_last_step(self) -> bool:
+        return self._state.at_last_step
+
+    @property
+    def in_branch(self) -> bool:
+        return self._state.open_chats[-1].kind == "branch"
+
+    @property
+    def attempts(self) -> tuple[Reply, ...]:
+        """Those at this task that the critic has turned down."""
+        return self._state.task_chat.attempts
+
+    @property
+    def is_contested(self) -> bool:
+        """The user or the critic has turned down a reply to this task, or Sage has taken it."""
+        rejected = self._state.task_chat.label in self._state.current.rejected
+        return rejected or bool(self.attempts) or self._state.taken_over
+
+    @property
+    def is_problem(self) -> bool:
+        return self._state.current.is_problem
+
+    @property
+    def standing_findings(self) -> set[Finding]:
+        """Those of the shared views, which the user has seen and approved."""
+        return {finding for shared in self._state.views for finding in shared.origin.findings}
+
+    @property
+    def private(self) -> bool:
+        """No value that came from the data may go into a prompt."""
+        return self.workspace.private and not self.is_problem
+
+    @property
+    def cancel(self) -> threading.Event:
+        return self.meter.cancel
+
+    @property
+    def memory(self) -> Memory | None:
+        return self.resources.memory
+
+    @property
+    def thinking(self) -> Thinking:
+        """A problem always gets the whole loop."""
+        thinking = self.resources.thinking
+        is_too_little = self.is_problem and thinking.effort == "fast"
+        return replace(thinking, effort="auto") if is_too_little else thinking
+
+    @property
+    def role(self) -> Role:
+        """Whose turn it is to do the work."""
+        return "sage" if self._state.taken_over or self.thinking.start_with_sage else "swift"
+
+    @property
+    def context_chars(self) -> int:
+        """How much about the database a prompt has room for."""
+        return self.resources.context_chars.get(self.model(), CONTEXT_CHARS)
+
+    def model(self, role: Role | None = None) -> Model | None:
+        return self.resources.models.get(role or self.role)
+
+    def is_compact(self, role: Role | None = None) -> bool:
+        """Whether the role's model is given the prompts for a small one."""
+        return self.resources.is_compact(self.model(role))
+
+    def is_small_swift(self, role: Role) -> bool:
+        """Whether turning to that role would only be asking Swift's small model again."""
+        own, other = self.model("swift"), self.model(role)
+        if own is None or other is None or not (self.is_compact("swift") and self.is_compact(role)):
+            return False
+        return (own.name, own.api_base) == (other.name, other.api_base)
+
+    @property
+    def can_escalate(self) -> bool:
+        is_allowed = self.role != "sage" and self.thinking.effort != "fast"
+        return is_allowed and not self.is_small_swift("sage")
+
+    def prompt(self, name: str, **values: object) -> str:
+        """One of the prompt templates, filled in."""
+        return self.resources.prompts.fill(name, **values)
+
+    def ask_model(
+        self, instructions: str, *, role: Role | None = None, schema: bool = True, about: str = ""
+    ) -> str:
+        """The model's reply, without its reasoning.
+
+        Besides the instructions it is shown the schema, the views, the question, the user's
+        rules and feedback, earlier steps' output, the task, and this chat so far or else `about`.
+        """
+        return self.ask_shaped(instructions, FREE, role, schema, about)
+
+    def ask_shaped(
+        self,
+        instructions: str,
+        shape: ReplyShape,
+        role: Role | None = None,
+        schema: bool = True,
+        about: str = "",
+    ) -> str:
+        role = self.role if role is None or (role == "planner" and self._state.taken_over) else role
+        is_compact, has_schema = self.is_compact(role), schema and not self.is_problem
+
+        def build(limit: int) -> Prompt:
+            room = limit / CONTEXT_CHARS / (3 if is_compact else 1)
+            said = Briefing(self._state, self.resources, self.private, room).conversation(about)
+            if not has_schema:
+                return as_prompt([instructions], said)
+            if is_compact:
+                outline = self.outline(limit)
+                job = PromptPart("user", "\n\n".join([instructions, *stored_values(outline)]))
+                return as_prompt([compact_prefix(self.resources, outline)], [job, *said])
+            words, tables = topic(self._state)
+            context = self.workspace.context(words, limit, tables=tables)
+            own = f"{instructions}\n{context.values}".strip()
+            return as_prompt([full_prefix(context), own], said)
+
+        return self.send_fitting(build, role, shape)
+
+    def outline(self, limit: int | None = None) -> Outline:
+        """What a small model is shown of the database."""
+        words, tables = topic(self._state)
+        return self.workspace.outline(
+            words, outline_chars(limit or self.context_chars), tables=tables
+        )
+
+    def send_fitting(
+        self,
+        build: Callable[[int], Prompt],
+        role: Role,
+        shape: ReplyShape,
+        meter: Meter | None = None,
+    ) -> str:
+        """`build` is given the room for the database, which shrinks until the prompt fits."""
+        model, limits = self.require_model(role), self.resources.context_chars
+        while True:
+            limit = limits.get(model, CONTEXT_CHARS)
+            prompt = build(limit)
+            try:
+                return self.send(prompt, role, meter, shape)
+            except PromptTooLong:
+                if limit <= _LEAST_CONTEXT_CHARS:
+                    limits.pop(model, None)  # It was not the schema that was too long.
+                    raise
+                limits[model] = max(_LEAST_CONTEXT_CHARS, min(limit, len(prompt[0].content)) // 2)
+                self.meter.report(
+                    Notice(f"The prompt was too long for {model.name}. Sending less.")
+                )
+
+    def send(
+        self,
+        prompt: Prompt,
+        role: Role | None = None,
+        meter: Meter | None = None,
+        shape: ReplyShape = FREE,
+    ) -> str:
+        """The reply to exactly this prompt."""
+        role, meter = role or self.role, meter or self.meter
+        model = self.require_model(role)
+        if meter.sample and model.temperature is not None:
+            model = replace(model, temperature=max(model.temperature, _CANDIDATE_TEMPERATURE))
+        return without_reasoning(self.resources.client.ask(role, model, prompt, meter, shape))
+
+    def candidates(self, count: int, first: int = 1) -> Sequence[Reply]:
+        """Further replies to this task, made at once. Those that fail are left out."""
+
+        def make(sample: int) -> Reply | None:
+            with suppress(ModelError):
+                return self._make_candidate(self.meter.alongside(sample))
+            return None
+
+        def report(done: int) -> None:
+            self.meter.report(Counted("candidates", first + done, first + count))
+
+        jobs = [partial(make, sample) for sample in range(first, first + count)]
+        return [reply for reply in concurrently(jobs, count, self.cancel, report) if reply]
+
+    def require_model(self, role: Role | None = None) -> Model:
+        if model := self.model(role):
+            return model
+        raise ModelSetupError(NO_MODEL)

@@ -1,0 +1,1 @@
+"""Building a prompt from the state, and reading the reply."""

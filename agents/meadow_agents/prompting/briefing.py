@@ -1,0 +1,240 @@
+"""Turning the state into a prompt. What is stable comes first, for providers' prefix caches."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+
+from meadow_agents.builtin.escalation.attempts import recounted, what_it_gave
+from meadow_agents.llm.model import Prompt, PromptPart
+from meadow_agents.memory.examples import approved_examples, worked_examples
+from meadow_agents.prompting.resources import Resources
+from meadow_agents.state.messages import STEP_REFERENCE, Message, Reply
+from meadow_agents.state.state import Chat, Exchange, SharedView, State
+from meadow_data.sql.names import quote
+from meadow_data.support.display import shorten
+
+_RECENT_QUESTIONS = 4
+_RECENT_VIEWS = 24
+_VIEW_SQL_CHARS = 4_000
+_ON_PRIVATE_DATA = (
+    "You are shown no stored value, and a probe tells you only how many rows it found. Match text "
+    "without regard to case or padding, and state any guess at a spelling as an assumption."
+)
+_ON_EARLIER_QUESTIONS = (
+    "Build on one of these only if the question refers to it or makes no sense without it. "
+    "Otherwise carry none of their filters over. What the analyst said about the meaning of a word "
+    "holds throughout. If you do build on one, add this line to a query's others:\n\n"
+    "Question: the whole question, reworded so that it can be understood alone"
+)
+_ON_NARROWING = (
+    " If that changes what is asked, rather than correcting how, add a line `Question:` with the "
+    "whole new question."
+)
+
+
+@dataclass(frozen=True)
+class Briefing:
+    state: State
+    resources: Resources
+    private: bool
+    room: float
+    """The share of the usual history that there is room for."""
+
+    def conversation(self, about: str = "") -> list[PromptPart]:
+        """With `about`, the model is an onlooker: it is shown that in place of the chat."""
+        rest = [PromptPart("user", about)] if about else self._dialogue()
+        return [PromptPart("user", self._sections(bool(about))), *rest]
+
+    def _dialogue(self) -> Iterator[PromptPart]:
+        own, *branches = self.state.open_chats[_own_chats(self.state) :]
+        if not branches or branches[0].purpose != "takeover":
+            for chat in (own, *branches):
+                yield from self._said(chat, chat.messages)
+            return
+        # Shown as its own words, the failed attempts would only lead Sage to defend them.
+        yield from self._said(own, own.messages[:-1])
+        attempts = recounted(self.state.current, own, branches[0], self.room)
+        yield PromptPart("user", self.resources.prompts.fill("sage", attempts=attempts))
+        for chat in branches:
+            yield from self._said(chat, chat.messages[chat is branches[0] :])
+
+    def _said(self, chat: Chat, messages: Sequence[Message]) -> Iterator[PromptPart]:
+        for message in messages:
+            match message.kind:
+                case "reply":
+                    # A branch is about the reply as it was repaired so far.
+                    is_latest = chat.reply is not None and message is chat.messages[-1]
+                    text = chat.reply.text if chat.reply and is_latest else message.text
+                    yield PromptPart("assistant", text or "(nothing)")
+                    if message.reply and (gave := self._gave(message.reply)):
+                        yield PromptPart("user", f"That gave:\n{gave}")
+                case "feedback":
+                    yield PromptPart("user", _feedback(chat, message))
+                case "failure":
+                    yield PromptPart("user", f"That failed: {message.text}")
+                case "objection" | "order":
+                    yield PromptPart("user", message.text)
+
+    def _sections(self, for_onlooker: bool) -> str:
+        exchange, chat = self.state.current, self.state.task_chat
+        # Feedback in this chat follows as dialogue.
+        elsewhere = [(c, said) for c, said in exchange.feedback if for_onlooker or c is not chat]
+        examples = "" if for_onlooker else self._examples()
+        sections = {
+            "The analyst's standing rules": "\n".join(f"- {rule}" for rule in self.resources.rules),
+            "Private data": _ON_PRIVATE_DATA * self.private,
+            "Shared views, which you can query like tables": self._views(),
+            "Earlier questions": self._earlier_questions(for_onlooker),
+            "Examples": examples,
+            "Question": f"{exchange.question}\n\n(Today is {date.today()}.)",
+            "The analyst's feedback so far, which outweighs the plan": "\n".join(
+                f"- On {_subject(exchange, c)}: {message.text}" for c, message in elsewhere
+            ),
+            "Finished steps": "\n\n".join(
+                f"Step {step.label} ({step.handler}): {self._output(reply)}"
+                for step, reply in exchange.finished_steps()
+            ),
+            f"Your task: step {chat.label}, and no more": _task(self.state),
+        }
+        return "\n\n".join(f"# {title}\n\n{body}" for title, body in sections.items() if body)
+
+    def _examples(self) -> str:
+        question, resources, count = self.state.current.question, self.resources, self._fewer(3)
+        if self.state.current.is_problem:
+            return worked_examples(question, resources.examples, count)
+        if resources.memory is None:
+            return ""
+        return approved_examples(question, resources.memory, resources.workspace, count)
+
+    def _views(self) -> str:
+        if self.state.current.is_problem:
+            return ""
+        entries, room = [], _VIEW_SQL_CHARS * self.room
+        for shared in reversed(views_in_force(self.state)[-self._fewer(_RECENT_VIEWS) :]):
+            view = shared.view
+            columns = ", ".join(map(self.resources.workspace.quote, view.columns))
+            entry = f"{quote(view.name)}({shorten(columns, 600)})"
+            if view.description:
+                entry += f": {shorten(view.description, 240)}"
+            if shared.origin.sql and not view.local and len(view.sql) <= room:
+                entry += f"\n```sql\n{view.sql}\n```"
+                room -= len(view.sql)
+            entries.append(entry)
+        return "\n\n".join(reversed(entries))
+
+    def _earlier_questions(self, for_onlooker: bool) -> str:
+        if self.state.current.is_problem:
+            return ""
+        hidden, recent = self.state.superseded, self._fewer(_RECENT_QUESTIONS)
+        earlier = [e for place, e in enumerate(self.state.exchanges[:-1]) if place not in hidden]
+        earlier = [exchange for exchange in earlier if not exchange.is_problem]
+        entries = []
+        for age, exchange in enumerate(reversed(earlier), 1):
+            # What the user corrected is worth more than what they asked, and is kept longer.
+            if age > recent * (5 if exchange.feedback else 1):
+                continue
+            lines = [f"Asked: {shorten(exchange.question, 1_000)}"]
+            lines += [f"Feedback: {shorten(said.text, 1_000)}" for _, said in exchange.feedback]
+            output = exchange.chats[0].output
+            if age <= recent:
+                lines.append(
+                    f"Answer: {self._output(output, age == 1)}" if output else "No answer."
+                )
+            entries.append("\n".join(lines))
+        lead = "The question may build on these." if for_onlooker else _ON_EARLIER_QUESTIONS
+        return "\n\n".join([lead, *reversed(entries)]) if entries else ""
+
+    def _output(self, reply: Reply, with_rows: bool = True) -> str:
+        has_view = reply.result and reply.views
+        if not has_view and not reply.output:
+            return shorten(reply.shown, 2_000)
+        lines = [f"the view {reply.views[0].name}" if has_view else "Python, which printed"]
+        lines += [f"Assumed: {assumption}" for assumption in reply.assumptions]
+        return "\n".join([*lines, self._gave(reply)] if with_rows or not has_view else lines)
+
+    def _gave(self, reply: Reply) -> str:
+        return what_it_gave(reply, self.private, self._fewer(5), max(400, int(2_000 * self.room)))
+
+    def _fewer(self, count: int) -> int:
+        return math.ceil(count * self.room)
+
+
+def as_prompt(system: Sequence[str], parts: Iterable[PromptPart]) -> Prompt:
+    """Some providers insist that roles alternate, and that the user speaks last."""
+    merged = [
+        PromptPart(role, "\n\n".join(part.content for part in run))
+        for role, run in groupby(parts, key=lambda part: part.role)
+    ]
+    if merged[-1].role == "assistant":
+        merged.append(PromptPart("user", "Follow your instructions for the reply above."))
+    return (*(PromptPart("system", text) for text in system if text), *merged)
+
+
+def topic(state: State) -> tuple[str, list[str]]:
+    """The words that say what the work is about, and the tables that it is known to need."""
+    exchange = state.current
+    chosen = [name for _, reply in exchange.finished_steps() for name in reply.tables]
+    # A follow-up rarely names the tables that it needs.
+    recent = [name for shared in views_in_force(state)[-2:] for name in shared.view.reads]
+    said = [exchange.question, task_of(state), *(message.text for _, message in exchange.feedback)]
+    return "\n".join(dict.fromkeys(said)), chosen + recent
+
+
+def views_in_force(state: State) -> list[SharedView]:
+    hidden = state.superseded
+    return [shared for shared in state.views if shared.exchange not in hidden]
+
+
+def task_of(state: State) -> str:
+    chats = state.open_chats[: _own_chats(state) + 1]
+    instruction = chats[-1].messages[0].text
+    if len(chats) == 1:
+        return instruction
+    planner = chats[-2]
+    uses = planner.plan[len(planner.steps) - 1].uses
+
+    def spell_out(reference: re.Match[str]) -> str:
+        if int(reference[1]) not in uses:
+            return reference[0]
+        step = state.current.chats[planner.steps[int(reference[1]) - 1]]
+        views = step.output.views if step.output else ()
+        if step.phase == "skipped":
+            return f"step {step.label} (which the analyst skipped: do without it)"
+        return f"the view {views[0].name}" if len(views) == 1 else f"step {step.label}"
+
+    return STEP_REFERENCE.sub(spell_out, instruction)
+
+
+def _own_chats(state: State) -> int:
+    """The place on the stack of the innermost chat that is not a branch."""
+    return max(place for place, chat in enumerate(state.open_chats) if chat.kind != "branch")
+
+
+def _feedback(chat: Chat, message: Message) -> str:
+    lead = "The analyst says: " if message.sender == chat.supervisor else ""
+    restate = _ON_NARROWING if lead and chat.last_sql else ""
+    return f"{lead}{message.text}\n\nReply again, in full and in the same form.{restate}"
+
+
+def _subject(exchange: Exchange, chat: Chat) -> str:
+    if chat.label:
+        return f"step {chat.label}"
+    return "an earlier answer" if exchange.is_problem else "the plan"
+
+
+def _task(state: State) -> str:
+    task = task_of(state)
+    if task == state.current.question:
+        return ""
+    planners = state.open_chats[: _own_chats(state)]
+    later = [
+        STEP_REFERENCE.sub(rf"step {chat.label}{'.' * bool(chat.label)}\g<1>", step.instruction)
+        for chat in reversed(planners)
+        for step in chat.plan[len(chat.steps) :]
+    ]
+    if not later:
+        return f"{task}\n\nThis is the last step: its result is the answer to the question."
+    return f"{task}\n\nLater steps will build on it:\n" + "\n".join(f"- {step}" for step in later)

@@ -1,0 +1,73 @@
+"""A reply that opens with its query, and then goes on to fill in the prompt's other forms."""
+
+import re
+from itertools import takewhile
+
+from meadow_agents.prompting.parsing.wrappers import unwrapped
+
+_QUERY = re.compile(
+    r"(?ims)```[ \t]*(?:\w*sql\w*\s|duckdb\s|\n\s*(?=select\b|with\b)).*?```"
+    r"|^(?:(?-i:SELECT|select)\s|with\s+\w+\s+as\s*\()[^`]*?(;[ \t]*$|(?=\n\s*\n|\Z))"
+)
+_PROBE = re.compile(r"(?s)```probe.*?```")
+_OTHER_FORM = re.compile(
+    r"(?im)^[ \t>#*_-]*(?:(?:a |the )?plan|probe|clarify|schema|cannot answer|need tables?"
+    r"|no query)[*_ ]*(?::|$)|^[ \t]*```probe|^[ \t]*\d+\. +\[\w+\]"
+)
+_FORMS_OWN_LINES = re.compile(
+    r"(?im)^[ \t>#*_-]*(?:(?:view|description|assumption|chart)\b|\d+\. +\[).*"
+)
+_SECOND_THOUGHT = re.compile(
+    r"(?i)\b(actually|wait|oops|sorry|apolog\w+|however|instead|mistake\w*|wrong|incorrect|error"
+    r"|correct(ed|ion)?|fix(ed)?|revis\w+|updated|adjusted|better|forgot|missed|should (be|have)"
+    r"|second thoughts?|final (query|answer|version))\b"
+)
+_TAKES_BACK = re.compile(
+    r"(?i)\b(correction|(corrected|fixed|revised) (query|version|sql)|my mistake|oops"
+    r"|I (forgot|missed|made a mistake)|(that|this|above|first \w+) (is|was) (wrong|incorrect))\b"
+)
+_AMENDS = re.compile(
+    r"(?im)^(?:actually|wait|oops|correction)\b.*\b(?-i:WHERE|JOIN|GROUP BY|DISTINCT)"
+)
+_LEADS_AN_ECHO = re.compile(r"(?i)^\W*((probe|plan|a query)\W*)?$|\b(probe|step \d|look)")
+
+
+def without_echo(text: str) -> str:
+    """Returns the query and its own lines.
+
+    A later query that says it corrects the first takes its place. Where one only may do so, both
+    are kept, so that the reply reader asks which is meant.
+    """
+    text = unwrapped(text)
+    first = _QUERY.search(_PROBE.sub(lambda probe: " " * len(probe[0]), text))
+    if first is None or _OTHER_FORM.search(text, 0, first.start()):
+        return text
+    rest, place, rivals = _PROBE.sub("Probe:", text[first.end() :]), 0, list[str]()
+    doubts_it = _SECOND_THOUGHT.search(_FORMS_OWN_LINES.sub("", _QUERY.sub("", rest)))
+    for query in _QUERY.finditer(rest):
+        lead, place = _FORMS_OWN_LINES.sub("", rest[place : query.start()]).strip(), query.end()
+        if _words(query[0]) == _words(first[0]) or "..." in _words(query[0]):
+            continue
+        if _TAKES_BACK.search(lead.rsplit("\n\n", 1)[-1]):
+            return without_echo(rest[query.start() :])
+        is_echo = _LEADS_AN_ECHO.search(lead.rsplit("\n", 1)[-1]) and not doubts_it
+        if not is_echo or (lead != "Probe:" and _columns(query[0]) == _columns(first[0])):
+            rivals.append(query[0])
+    form = _OTHER_FORM.search(text, first.end())
+    if form is None:
+        return text
+    if rivals:
+        return f"{_fenced(first[0])}\n\n{_fenced(rivals[-1])}"
+    return text if doubts_it and _AMENDS.search(rest) else text[: form.start()].rstrip()
+
+
+def _words(query: str) -> list[str]:
+    return re.sub(r"```\w*|;", " ", query).split()
+
+
+def _columns(query: str) -> list[str]:
+    return [*takewhile(lambda word: word.upper() != "FROM", _words(query))]
+
+
+def _fenced(query: str) -> str:
+    return query if query.startswith("```") else f"```sql\n{query}\n```"

@@ -1,0 +1,46 @@
+"""The labelled lines that may go with a query or a program."""
+
+import re
+from typing import NamedTuple
+
+from meadow_agents.prompting.parsing.text import labelled, split_fences
+
+_NOTHING = re.compile(r"(none|n/?a|no assumptions?( \w+)?|-+)\W*", re.IGNORECASE)
+
+
+class Lines(NamedTuple):
+    view_name: str
+    description: str
+    question: str
+    chart: str
+    assumptions: tuple[str, ...]
+
+
+def read_lines(text: str) -> Lines:
+    _, prose = split_fences(text)
+    return Lines(
+        first_labelled(prose, "view(?: name)?"),
+        first_labelled(prose, "description|summary"),
+        first_labelled(prose, "question"),
+        chart_kind(first_labelled(prose, "chart")),
+        tuple(item for item in labelled(prose, "assumptions?") if not _NOTHING.fullmatch(item)),
+    )
+
+
+def chart_kind(words: str) -> str:
+    found = re.search(r"(?i)\b(bar|line|scatter|histogram)", words)
+    return found[1].lower() if found else ""
+
+
+def chart_asked_for(question: str) -> str:
+    """Empty if the words ask for none, and "auto" if they name no kind."""
+    asks = (
+        r"(?i)^\W*(now |please |and )*(plot|chart|graph|draw)\b|\bvisuali[sz]e"
+        r"|\b(plot|chart|graph) (it|this|that|them)\b|\b(as|in|me) a (plot|chart|graph)\b"
+    )
+    named = re.search(r"(?i)\b(bar|line) (chart|plot|graph)|histogram|scatter", question)
+    return chart_kind(named[0]) if named else "auto" if re.search(asks, question) else ""
+
+
+def first_labelled(prose: str, label: str) -> str:
+    return next((item for item in labelled(prose, label) if not _NOTHING.fullmatch(item)), "")

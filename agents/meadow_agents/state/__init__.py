@@ -1,0 +1,1 @@
+"""A conversation at one moment, and how events change it."""

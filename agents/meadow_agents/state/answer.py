@@ -1,0 +1,48 @@
+"""What came of a question."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from meadow_agents.llm.model import Role, Usage
+from meadow_agents.state.messages import Grade, Reading, Tier
+from meadow_data import Finding
+from meadow_data.checks.finding import Check
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Literal["ok", "failed", "needs_input"]
+    text: str = ""
+    """What the query does, what the code printed, an answer in words, or a question back."""
+    error: str | None = None
+    sql: str | None = None
+    """Self-contained. After a failure, the last query that was tried."""
+    columns: list[str] = field(default_factory=list)
+    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    truncated: bool = False
+    assumptions: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    checks: tuple[Check, ...] = ()
+    """Each check that applied to the query, and how it turned out."""
+    usage: Usage = field(default_factory=Usage)
+    needs_setup: bool = False
+    """It failed on a setting or on the source, so asking again cannot help."""
+    code: str | None = None
+    """The Python that gave it."""
+    queries: tuple[str, ...] = ()
+    """The first few that the Python ran, self-contained."""
+    explanation: str = ""
+    """How that goes about it, in words."""
+    portable: bool = True
+    """False if `sql` reads rows that only this workspace holds."""
+    chart: str = ""
+    """The kind of chart that was asked for, or "auto"."""
+    tier: Tier | None = None
+    """Who gave it: a model's role, "memory", "user", or None for an agent without a model."""
+    grade: Grade | None = None
+    readings: tuple[Reading, ...] = ()
+    usage_by_role: dict[Role, Usage] = field(default_factory=dict)
+
+    @property
+    def confirmed(self) -> bool:
+        return self.status == "ok" and all(f.severity != "warning" for f in self.findings)
