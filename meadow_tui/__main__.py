@@ -10,7 +10,7 @@ def start() -> None:
     # Imports and indexing make objects that last, which the collector would go over and over.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        from meadow_tui.cli import main
+        from meadow_tui.cli.main import main
         from meadow_tui.signals import interrupt, on_stop_signal
 
         with on_stop_signal(interrupt):

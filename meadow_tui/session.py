@@ -8,7 +8,7 @@ from meadow_agents.history.log import Log
 from meadow_agents.history.saved import read, remarks
 from meadow_data import MeadowError
 from meadow_data.sources import as_path, identity, is_server, matching
-from meadow_tui.settings import Settings
+from meadow_tui.setup.settings import Settings
 
 
 class Session:

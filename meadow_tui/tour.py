@@ -7,7 +7,7 @@ from meadow_agents.llm.errors import ModelError
 from meadow_agents.llm.model import Prompt
 from meadow_agents.llm.replay import Replay
 from meadow_agents.state.state import State
-from meadow_tui.settings import Settings
+from meadow_tui.setup.settings import Settings
 
 LABEL = "Replay: the replies were written beforehand, and no model is called."
 QUESTION = "How much did each desk sell in 2025, and how many items?"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from meadow_tui.cli import main
+from meadow_tui.cli.main import main
 
 
 @dataclass

@@ -11,8 +11,8 @@ import meadow_agents
 import meadow_data
 from meadow_agents import events
 from meadow_data import connectors
-from meadow_tui.cli import meadow
-from meadow_tui.formats import answer_json
+from meadow_tui.cli.main import meadow
+from meadow_tui.render.formats import answer_json
 
 # Of these classes only what the manual shows is public. Of the others, all that has a plain name.
 SHOWN = {

@@ -16,8 +16,8 @@ from openpyxl import Workbook
 from meadow_agents.history.folder import summaries
 from meadow_agents.memory.store import Memory
 from meadow_data.samples import SAMPLES
-from meadow_tui import cli
-from meadow_tui.commands.asking import ask
+from meadow_tui.cli import main as cli
+from meadow_tui.cli.commands.asking import ask
 from tests.databases import SHOP, create
 from tests.scripted import KEY, fenced, plan, program
 from tests.terminal import MEADOW, Terminal

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from meadow_tui.settings import Settings
+from meadow_tui.setup.settings import Settings
 from meadow_tui.signals import on_stop_signal
 
 # Textual reads it once, on import. By default Esc would take a tenth of a second to count.

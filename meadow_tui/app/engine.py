@@ -19,8 +19,8 @@ from meadow_data import Cancelled
 from meadow_data.sql.schema import Schema
 from meadow_data.support.progress import reporting
 from meadow_tui.session import Session
-from meadow_tui.settings import Settings
 from meadow_tui.setup.download import missing_weights
+from meadow_tui.setup.settings import Settings
 
 _INDEX_WAIT_SECONDS = 2.0
 _CONVERSATIONS_RECALLED = 20

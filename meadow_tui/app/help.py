@@ -6,9 +6,9 @@ from meadow_data import Workspace
 from meadow_data.sql.schema import Remark, Schema
 from meadow_data.support.display import plural, preview, unmarked
 from meadow_tui.app import look
-from meadow_tui.keys import GROUPS, Keys
-from meadow_tui.settings import Settings
 from meadow_tui.setup.config import config_path
+from meadow_tui.setup.keys import GROUPS, Keys
+from meadow_tui.setup.settings import Settings
 
 _HOW = """\
 Ask in plain words, or type SQL. A hard question becomes a plan, and you approve or correct each \

@@ -17,16 +17,16 @@ from textual.widgets import Static
 from textual.worker import Worker
 
 from meadow_data import MeadowError
-from meadow_tui.app.key_line import KeyLine
-from meadow_tui.app.panes import Panes
-from meadow_tui.app.prompt import Prompt
+from meadow_tui.app.panes.layout import Panes
+from meadow_tui.app.widgets.key_line import KeyLine
+from meadow_tui.app.widgets.prompt import Prompt
 from meadow_tui.console import INTERRUPTED
-from meadow_tui.keys import ACTIONS, Keys
-from meadow_tui.settings import Settings
 from meadow_tui.setup.config import update_config
+from meadow_tui.setup.keys import ACTIONS, Keys
+from meadow_tui.setup.settings import Settings
 
 if TYPE_CHECKING:
-    from meadow_tui.app.desk import Desk
+    from meadow_tui.app.main_view import Desk
 
 _SECONDS_FOR_A_DIALOG = 1.0
 _SECONDS_TO_STOP = 5.0
@@ -71,11 +71,11 @@ class MeadowApp(App[None]):
         self.watch(self, "theme", self._keep_theme, init=False)
 
     def _load_desk(self) -> None:
-        import_module("meadow_tui.app.desk")
+        import_module("meadow_tui.app.main_view")
         self.call_later(self._show_desk)
 
     async def _show_desk(self) -> None:
-        from meadow_tui.app.desk import Desk
+        from meadow_tui.app.main_view import Desk
 
         stage, desk = self.query_one("#stage"), Desk(self)
         with self.batch_update():

@@ -7,9 +7,9 @@ import click
 
 from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
 from meadow_data import MeadowError
-from meadow_tui import wording
 from meadow_tui.console import say
-from meadow_tui.settings import Settings
+from meadow_tui.render import wording
+from meadow_tui.setup.settings import Settings
 
 
 def missing_weights(settings: Settings) -> list[Weights]:

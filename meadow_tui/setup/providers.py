@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from meadow_data import MeadowError
-from meadow_tui.settings import Settings
 from meadow_tui.setup.config import Config, update_config
 from meadow_tui.setup.model_choice import ROLES, ModelOptions
+from meadow_tui.setup.settings import Settings
 
 WHAT_IS_SENT = (
     "your questions, the names of tables and columns, common values, and a few rows of each "

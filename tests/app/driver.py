@@ -7,8 +7,8 @@ from textual._context import visible_screen_stack
 from textual.widgets import Input
 
 from meadow_tui.app.main import MeadowApp
-from meadow_tui.settings import Settings
 from meadow_tui.setup.config import Config
+from meadow_tui.setup.settings import Settings
 from tests.scripted import KEY, fenced, plan, program
 
 WIDE, NARROW = (140, 40), (80, 24)

@@ -6,8 +6,8 @@ from textual.events import Key
 from meadow_agents.history.folder import summaries
 from meadow_data import MeadowError
 from meadow_tui.app.actions import all_actions
-from meadow_tui.keys import ACTIONS
 from meadow_tui.setup.config import Config, config_path, read_config
+from meadow_tui.setup.keys import ACTIONS
 from tests.app.driver import (
     ALL_REVENUE,
     BY_COUNTRY,

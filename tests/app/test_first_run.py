@@ -7,9 +7,9 @@ from keyring.backend import KeyringBackend
 from meadow_agents.history.folder import summaries
 from meadow_agents.llm.weights import Weights
 from meadow_tui.app.main import MeadowApp
-from meadow_tui.settings import Settings
 from meadow_tui.setup import providers
 from meadow_tui.setup.config import config_path, read_config
+from meadow_tui.setup.settings import Settings
 from meadow_tui.setup.stored_keys import keys_file
 from tests.agents.provider_servers import aws, bedrock_reply, remote  # noqa: F401 - fixtures
 from tests.app.driver import EVERY_ORDER, NARROW, do, drive, notes, screen_text, until

@@ -1,7 +1,7 @@
 """A model's reasoning, as the chat shows it."""
 
 from meadow_tui.app.main import MeadowApp
-from meadow_tui.settings import Settings
+from meadow_tui.setup.settings import Settings
 from tests.agents.provider_servers import SILENCE, Reply, openai_chunk, remote  # noqa: F401
 from tests.app.driver import drive, screen_text, until
 

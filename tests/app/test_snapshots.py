@@ -7,8 +7,8 @@ import pytest
 
 from meadow_agents.history.folder import summaries
 from meadow_tui.app.main import MeadowApp
-from meadow_tui.settings import Settings
 from meadow_tui.setup.config import Config
+from meadow_tui.setup.settings import Settings
 from meadow_tui.tour import tour_settings
 from tests.app import driver
 from tests.app.driver import NARROW, QUESTION, REPLIES, TO_THE_ANSWER, WIDE, app_for, do

@@ -6,8 +6,8 @@ import pytest
 from textual.events import Key, Paste
 
 from meadow_data import SourceError
-from meadow_tui.app.chat_pane import ChatPane
-from meadow_tui.app.prompt import Prompt
+from meadow_tui.app.panes.chat import ChatPane
+from meadow_tui.app.widgets.prompt import Prompt
 from tests.app.driver import (
     BY_COUNTRY,
     EVERY_ORDER,

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from meadow_data import MeadowError, Result
-from meadow_tui.charts.choose import chart_of, fitting_charts
-from meadow_tui.charts.draw import draw
+from meadow_tui.render.charts.choose import chart_of, fitting_charts
+from meadow_tui.render.charts.draw import draw
 from tests.scripted import fenced
 
 

@@ -9,7 +9,7 @@ import duckdb
 import openpyxl
 import pytest
 
-from meadow_tui.export import xlsx
+from meadow_tui.render.export import xlsx
 from tests.databases import SHOP, contents, create
 
 COUNTING = (

@@ -14,7 +14,7 @@ from meadow_agents.history.folder import history_folder, summaries
 from meadow_agents.history.saved import read
 from meadow_data import MeadowError
 from meadow_tui.session import Session
-from meadow_tui.settings import Settings
+from meadow_tui.setup.settings import Settings
 from tests.databases import SHOP, create, run_elsewhere
 from tests.scripted import KEY, Refusal, fenced, plan, program
 

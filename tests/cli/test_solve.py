@@ -2,7 +2,7 @@
 
 import pytest
 
-from meadow_tui.settings import Settings
+from meadow_tui.setup.settings import Settings
 from tests.scripted import KEY, ScriptedServer, fenced, plan, program
 
 QUADRATIC = "Use the formula.\n" + program(

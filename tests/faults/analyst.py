@@ -14,7 +14,7 @@ from meadow_agents.events import Approved
 from meadow_agents.llm.model import ROLES
 from meadow_agents.llm.replay import Replay
 from meadow_tui.session import Session
-from meadow_tui.settings import Settings
+from meadow_tui.setup.settings import Settings
 from tests.scripted import fenced, plan
 
 QUESTIONS = ["What do the large orders total?", "Now double it"]

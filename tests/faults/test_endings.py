@@ -12,7 +12,7 @@ from tests.databases import ENDLESS
 from tests.terminal import MEADOW, Terminal
 
 CRASHING = """
-from meadow_tui.app.desk import Desk
+from meadow_tui.app.main_view import Desk
 from meadow_tui.__main__ import start
 Desk.hear = lambda *_: 1 / 0
 start()

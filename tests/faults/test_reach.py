@@ -77,7 +77,7 @@ def watch(event, details):
     if address[:2] != ("127.0.0.1", port):
         raise PermissionError(address)
 sys.addaudithook(watch)
-from meadow_tui.cli import main
+from meadow_tui.cli.main import main
 try:
     main()
 finally:

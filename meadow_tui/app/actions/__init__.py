@@ -1,11 +1,11 @@
-"""What each action does. A function here is named after its action in `meadow_tui.keys`."""
+"""What each action does. A function here is named after its action in `meadow_tui.setup.keys`."""
 
 from collections.abc import Callable, Coroutine
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from meadow_tui.app.desk import Desk
+    from meadow_tui.app.main_view import Desk
 
 Action = Callable[["Desk", str], Coroutine[Any, Any, None] | None]
 """It is given the words that followed its /name, and may raise `MeadowError`."""
@@ -14,7 +14,7 @@ _PREFIX = "do_"
 
 
 def all_actions() -> dict[str, Action]:
-    names = ("deciding", "steering", "viewing", "moving", "keeping", "setup")
+    names = ("decisions", "steps", "views", "navigation", "save", "setup")
     modules = (vars(import_module(f"{__name__}.{name}")) for name in names)
     return {
         name.removeprefix(_PREFIX): action

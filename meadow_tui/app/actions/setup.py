@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING
 from meadow_agents.llm.provider import preload
 from meadow_agents.llm.weights import Weights, is_installed, not_installed
 from meadow_data import MeadowError
-from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.basic import Menu
 from meadow_tui.app.dialogs.form import Field, Form, Job
+from meadow_tui.render import wording
 from meadow_tui.setup import providers
 from meadow_tui.setup.config import Config, update_config
 from meadow_tui.setup.providers import HOSTED, LOCAL_SERVERS, WHAT_IS_SENT, Choice, Provider
 from meadow_tui.tour import tour_settings
 
 if TYPE_CHECKING:
-    from meadow_tui.app.desk import Desk
+    from meadow_tui.app.main_view import Desk
 
 _WAYS = {
     "hosted": "A hosted provider\nThe best answers. It needs an API key or a cloud sign-in.",

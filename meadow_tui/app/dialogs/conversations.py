@@ -11,9 +11,9 @@ from textual.widgets import OptionList, Static
 
 from meadow_agents.history.folder import Summary, delete
 from meadow_data.support.display import preview
-from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.basic import Menu
+from meadow_tui.render import wording
 
 
 class ConversationPicker(ModalScreen[Summary | None]):

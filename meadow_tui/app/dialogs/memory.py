@@ -16,9 +16,9 @@ from meadow_agents.memory.entry import Entry
 from meadow_agents.memory.store import Memory
 from meadow_data import MeadowError, Workspace
 from meadow_data.support.display import preview
-from meadow_tui import wording
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.editor import Editor
+from meadow_tui.render import wording
 
 
 class MemoryScreen(ModalScreen[None]):

@@ -21,9 +21,9 @@ from meadow_data.sql.schema import Column, Schema, Table
 from meadow_data.support.background import in_background
 from meadow_data.support.display import plural, preview, quoted
 from meadow_data.support.words import fold
-from meadow_tui import profile_wording
 from meadow_tui.app import look
 from meadow_tui.app.help import remark_line
+from meadow_tui.render import profile_wording
 
 _MOST_LISTED = 200
 _COMMON_VALUES = 10

@@ -1,0 +1,1 @@
+"""The four panes, and their arrangement."""

@@ -1,0 +1,112 @@
+"""The Plan pane: each question with its steps, as a tree."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import OptionList
+from textual.widgets.option_list import Option
+
+from meadow_agents.state.state import Chat, Exchange
+from meadow_tui.app import look
+from meadow_tui.app.scene import Place, Scene, is_only_step
+from meadow_tui.render import wording
+
+# With the focus it has them all. Without, drawing more would slow every answer.
+_QUESTIONS_SHOWN = 8
+_LINES_EACH = 3
+
+
+class Node(NamedTuple):
+    place: Place | None
+    """None for a step that has not begun."""
+    mark: tuple[str, str]
+    text: str
+    guide: str = ""
+    """Tree lines to its left, ending in ├ or └."""
+
+
+class PlanPane(OptionList):
+    @dataclass
+    class Chosen(Message):
+        place: Place
+
+    def __init__(self) -> None:
+        super().__init__(id="plan", classes="pane side")
+        self._plan_nodes: list[Node] = []
+        self._scene = Scene()
+
+    def show(self, scene: Scene) -> None:
+        self._scene = scene
+        first = 0 if self.has_focus or scene.chosen else -_QUESTIONS_SHOWN
+        recent = list(enumerate(scene.state.exchanges))[first:]
+        nodes = [node for index, exchange in recent for node in _question(index, exchange)]
+        if nodes != self._plan_nodes or not self.option_count:
+            self._plan_nodes = nodes
+            self._draw()
+        if scene.chosen is None:
+            begun = [place for place, node in enumerate(nodes) if node.place]
+            with self.prevent(OptionList.OptionHighlighted):
+                self.highlighted = begun[-1] if begun else None
+
+    def on_focus(self) -> None:
+        self.call_later(lambda: self.show(self._scene))
+
+    def on_resize(self) -> None:
+        self._draw()
+        self.scroll_to_highlight()
+
+    def _draw(self) -> None:
+        highlighted = self.highlighted
+        options = [Option(self._label(n), disabled=n.place is None) for n in self._plan_nodes]
+        hint = Option(look.text("Ask a question, and its steps show here.", look.MUTED), None, True)
+        with self.prevent(OptionList.OptionHighlighted):
+            self.set_options(options or [hint])
+            self.highlighted = highlighted if options else None
+
+    def _label(self, node: Node) -> Content:
+        below = node.guide.replace("├", "│").replace("└", " ") + "  "
+        width = max(self.content_size.width - len(below) - 1, 12)
+        words = look.text(node.text).plain
+        first, *rest = textwrap.wrap(words, width, max_lines=_LINES_EACH, placeholder="…") or [""]
+        style = "" if node.guide else "bold"
+        head = Content.assemble((node.guide, look.MUTED), node.mark, " ", (first, style))
+        return look.lines(head, *(Content.assemble((below, look.MUTED), (r, style)) for r in rest))
+
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        self._choose(event.option_index)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self._choose(event.option_index)
+
+    def _choose(self, index: int) -> None:
+        if index < len(self._plan_nodes) and (place := self._plan_nodes[index].place):
+            self.post_message(self.Chosen(place))
+
+
+def _question(index: int, exchange: Exchange) -> Iterator[Node]:
+    root = exchange.chats[0]
+    yield Node(Place(index, 0), look.mark(root), exchange.question[:400])
+    yield from _steps(index, exchange, root, "")
+
+
+def _steps(index: int, exchange: Exchange, planner: Chat, guide: str) -> Iterator[Node]:
+    for number, step in enumerate(planner.plan, 1):
+        is_last = number == len(planner.plan)
+        branch = guide + ("└" if is_last else "├")
+        label = f"{planner.label}.{number}".lstrip(".")
+        text = f"{label} {step.agent}: {wording.instruction(step.instruction)[:400]}"
+        if number > len(planner.steps):
+            is_stale = any(c.phase == "stale" and c.label == label for c in exchange.chats)
+            yield Node(None, look.PENDING, "stale: " * is_stale + text, branch)
+            continue
+        chat = exchange.chats[planner.steps[number - 1]]
+        if is_only_step(exchange, chat):
+            views = chat.reply.views if chat.reply else ()
+            text = " → ".join([step.agent, *(view.name for view in views)])
+        text = "skipped: " * (chat.phase == "skipped") + text
+        yield Node(Place(index, chat.id), look.mark(chat), text, branch)
+        yield from _steps(index, exchange, chat, guide + (" " if is_last else "│"))

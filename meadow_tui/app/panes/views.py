@@ -1,0 +1,227 @@
+"""The Views pane: one shared view's rows, however many, sorted and filtered at will."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Static
+
+from meadow_agents.state.state import SharedView
+from meadow_data import MeadowError, Result, Workspace
+from meadow_data.connectors.base import Row
+from meadow_data.query.browsing import Browsing
+from meadow_data.query.paging import Pages
+from meadow_data.support.display import plural, preview
+from meadow_tui.app import look
+from meadow_tui.app.scene import Scene
+from meadow_tui.app.widgets.row_grid import RowGrid
+
+_FIRST_ROWS = 1_000
+_SECONDS_BETWEEN_COUNTS = 0.15
+_EMPTY = "Each result becomes a view that later steps and questions can build on."
+
+
+class ViewsPane(Vertical):
+    @dataclass
+    class Read(Message):
+        """From a worker: what to do with its rows, unless it has been cancelled."""
+
+        cancel: threading.Event
+        take: Callable[[], None]
+
+    def __init__(self) -> None:
+        super().__init__(id="views", classes="pane side")
+        self.workspace: Workspace | None = None
+        self.browsing: Browsing | None = None
+        self.whole_result: Result | None = None
+        """What is shown, if that is all of it."""
+        self.grid = RowGrid()
+        self._caption = Static(id="view-name")
+        self._views: tuple[SharedView, ...] = ()
+        self._followed: SharedView | None = None
+        self._open: SharedView | None = None
+        self._first_rows: list[Row] = []
+        self._cancel = threading.Event()
+        self._on_its_way: Browsing | None = None
+        self._is_reading = self._has_more = self._may_read_on = False
+        self._problem = self._subtitle = ""
+
+    def compose(self) -> ComposeResult:
+        yield self._caption
+        yield self.grid
+
+    def show(self, scene: Scene) -> None:
+        candidates = scene.state.views
+        if scene.chosen and scene.in_focus:
+            chats = {(scene.chosen.exchange, chat.id) for chat in scene.in_focus[1]}
+            candidates = tuple(s for s in candidates if (s.exchange, s.chat) in chats)
+        followed, self._views = candidates[-1] if candidates else None, scene.state.views
+        # A view that was kept or renamed stays open, as it was being looked at.
+        successor = next((s for s in reversed(self._views) if _is_same(s, self._open)), None)
+        if successor and self.browsing and _is_same(followed, self._followed):
+            self._open, self.browsing = successor, replace(self.browsing, view=successor.view)
+        elif followed or self._open:
+            self._open_view(followed)
+        self._followed = followed
+        self._draw_caption()
+
+    def turn(self, by: int) -> None:
+        if self._views:
+            place = self._views.index(self._open) + by if self._open else -1
+            self._open_view(self._views[place % len(self._views)])
+            self._draw_caption()
+
+    def sample(self, column: int) -> list[object]:
+        return [row[column] for row in self._first_rows]
+
+    def stop_reading(self) -> bool:
+        """Whether there was anything to stop."""
+        was_reading, self._is_reading = self._is_reading, False
+        self._cancel.set()
+        self.grid.wants_the_end = False
+        self._draw_caption()
+        return was_reading
+
+    def on_unmount(self) -> None:
+        self._cancel.set()
+
+    def _open_view(self, shared: SharedView | None) -> None:
+        self._cancel.set()
+        self._open, self.browsing = shared, Browsing(shared.view) if shared else None
+        self._is_reading, self._has_more, self._problem = False, False, ""
+        self._first_rows, self.whole_result = [], None
+        self.grid.load((), ())
+        if shared and (result := shared.origin.result) and not result.saved:
+            self._take(Browsing(shared.view), result)
+        elif shared:
+            self.browse(Browsing(shared.view))
+
+    def browse(self, browsing: Browsing) -> None:
+        """The present rows stay until the new ones have come."""
+
+        def work(workspace: Workspace, _: threading.Event) -> Callable[[], None]:
+            result = workspace.run(browsing.sql, max_rows=_FIRST_ROWS)
+            return lambda: self._take(browsing, result)
+
+        self._read(work)
+        self._on_its_way = browsing
+
+    @property
+    def asked_for(self) -> Browsing | None:
+        """What a further sort builds on, though its rows may not have come yet."""
+        return self._on_its_way if self._is_reading and self._on_its_way else self.browsing
+
+    def _take(self, browsing: Browsing, result: Result) -> None:
+        self.browsing = replace(browsing, view=self._open.view) if self._open else None
+        self._has_more = self._may_read_on = result.truncated
+        is_whole = not result.truncated and len(result.rows) <= _FIRST_ROWS
+        self.whole_result = result if is_whole else None
+        self._first_rows = result.rows[:_FIRST_ROWS] if browsing.is_plain else self._first_rows
+        arrow = " ▼" if browsing.descending else " ▲"
+        names = (
+            browsing.view.columns
+            if len(browsing.view.columns) == len(result.columns)
+            else result.columns
+        )
+        headings = [name + arrow * (n == browsing.sort_column) for n, name in enumerate(names)]
+        self.grid.load(
+            headings, result.rows, keep_column=bool(self.grid.count) or not browsing.is_plain
+        )
+
+    def on_row_grid_moved(self) -> None:
+        is_wanted = self._may_read_on and self.grid.is_near_the_end and self.grid.has_focus
+        if (
+            self.browsing
+            and not self._is_reading
+            and (is_wanted or (self._has_more and self.grid.wants_the_end))
+        ):
+            self._read_all(self.browsing.sql)
+        self._draw_caption()
+
+    def _read_all(self, sql: str) -> None:
+        self._may_read_on, pages = False, Pages()
+
+        def grow(is_whole: bool) -> None:
+            self._has_more = not is_whole
+            if is_whole or pages.count > self.grid.count:
+                self.grid.row = min(self.grid.row, max(pages.count - 1, 0))
+                self.grid.grow(pages, pages.count)
+
+        def work(workspace: Workspace, cancel: threading.Event) -> Callable[[], None]:
+            next_count = 0.0
+
+            def on_growth() -> None:
+                nonlocal next_count
+                if time.monotonic() > next_count:
+                    next_count = time.monotonic() + _SECONDS_BETWEEN_COUNTS
+                    self.post_message(self.Read(cancel, lambda: grow(False)))
+
+            with workspace.stream(sql) as rows:
+                pages.fill(rows, on_growth)
+            return lambda: grow(True)
+
+        self._read(work)
+
+    def _read(self, work: Callable[[Workspace, threading.Event], Callable[[], None]]) -> None:
+        self._cancel.set()
+        workspace, cancel = self.workspace, threading.Event()
+        self._cancel, self._is_reading, self._problem = cancel, True, ""
+        self._on_its_way = None
+        assert workspace is not None
+
+        def finish(take: Callable[[], None] | None, problem: str = "") -> None:
+            self._is_reading, self._problem = False, problem
+            take() if take else self.stop_reading()
+
+        def guarded() -> None:
+            try:
+                with workspace.session(cancel):
+                    outcome = partial(finish, work(workspace, cancel))
+            except (MeadowError, OSError) as error:
+                outcome = partial(finish, None, str(error))
+            self.post_message(self.Read(cancel, outcome))
+
+        self.run_worker(guarded, thread=True)
+        self._draw_caption()
+
+    def on_views_pane_read(self, event: Read) -> None:
+        if not event.cancel.is_set():
+            event.take()
+            self._draw_caption()
+
+    def _draw_caption(self) -> None:
+        if self._open is None or self.browsing is None:
+            look.update(
+                self._caption, look.text("This has no view." if self._views else _EMPTY, look.MUTED)
+            )
+            subtitle = ""
+        else:
+            view, count = self._open.view, self.grid.count
+            status = (
+                look.text("○ draft ", look.WARN) if view.draft else look.text("✓ kept ", look.GOOD)
+            )
+            filtered = self.browsing.filter and f" {preview(self.browsing.described_filter, 80)}"
+            name = status + look.text(view.name, "bold") + look.text(filtered, look.ACCENT)
+            problem = look.text(self._problem and f"✗ {preview(self._problem, 200)}", look.BAD)
+            look.update(self._caption, look.lines(name, problem))
+            rows = f"{count:,}+ rows" if self._has_more else plural(count, "row")
+            rows = f"{self.grid.row + 1:,} of {rows}" if self.grid.row else rows
+            place = next(n for n, shared in enumerate(self._views, 1) if shared is self._open)
+            subtitle = f"{'reading… ' * self._is_reading}{rows} · [ {place}/{len(self._views)} ]"
+        if subtitle != self._subtitle:
+            self._subtitle, self.border_subtitle = subtitle, Content(subtitle)
+
+
+def _is_same(one: SharedView | None, other: SharedView | None) -> bool:
+    """The same result, whatever it is called now and whether or not it is a draft."""
+    if one is None or other is None:
+        return one is other
+    if one.origin.result is None:
+        return one.view.sql == other.view.sql
+    return one.origin.result is other.origin.result

@@ -1,0 +1,74 @@
+"""Charts on the screen: in the chat, and as a page."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.geometry import Size
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from meadow_tui.render.charts.choose import Chart
+from meadow_tui.render.charts.draw import draw
+
+_MOST_BARS = 300
+_PAGE_LINES = 36
+
+
+class ChartView(Widget):
+    def __init__(self, chart: Chart, classes: str = "") -> None:
+        super().__init__(classes=classes)
+        self.chart = chart
+        self._drawn: tuple[tuple[int, int, int], Text] | None = None
+
+    def _text(self, width: int, height: int) -> Text:
+        key = (id(self.chart), width, height)
+        if self._drawn is None or self._drawn[0] != key:
+            self._drawn = (key, draw(self.chart, max(width, 20), height))
+        return self._drawn[1]
+
+    @property
+    def _room(self) -> int:
+        if not self.has_class("whole"):
+            return 16 if self.app.size.height >= 32 else 9
+        is_bars = self.chart.kind in ("bar", "histogram")
+        return _MOST_BARS if is_bars else min(self.app.size.height, _PAGE_LINES) - 2
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return self._text(width, self._room).plain.count("\n") + 1
+
+    def render(self) -> Text:
+        return self._text(self.size.width, self._room)
+
+
+class ChartScreen(ModalScreen[None]):
+    AUTO_FOCUS = "VerticalScroll"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q,f6", "dismiss"),
+        Binding("left", "turn(-1)", priority=True),
+        Binding("right", "turn(1)", priority=True),
+    ]
+
+    def __init__(self, name: str, charts: Sequence[Chart]) -> None:
+        super().__init__()
+        self._charts, self._place = charts, 0
+        self._view = ChartView(charts[0], "whole")
+        self._page = VerticalScroll(self._view, classes="page wide")
+        self._page.border_title = Text(name)
+
+    def compose(self) -> ComposeResult:
+        yield self._page
+
+    def on_mount(self) -> None:
+        self.action_turn(0)
+
+    def action_turn(self, by: int) -> None:
+        self._place = (self._place + by) % len(self._charts)
+        self._view.chart = self._charts[self._place]
+        turning = f"← chart {self._place + 1} of {len(self._charts)} → · " * (len(self._charts) > 1)
+        self._page.border_subtitle = f"{turning}Esc closes"
+        self._view.clear_cached_dimensions()
+        self._view.refresh(layout=True)

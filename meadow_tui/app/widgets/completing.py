@@ -1,0 +1,57 @@
+"""What @ and / complete to."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from meadow_data import Workspace
+from meadow_data.sql.names import quote
+from meadow_data.sql.schema import Schema
+from meadow_data.support.display import preview
+from meadow_tui.app import look
+from meadow_tui.app.widgets.prompt import Completion
+from meadow_tui.setup.keys import ACTIONS
+
+_MOST = 50
+
+
+def completions(typed: str, schema: Schema, workspace: Workspace) -> list[Completion]:
+    if typed.startswith("/"):
+        named = (a for name, a in ACTIONS.items() if name.startswith(typed[1:].lower()))
+        return [_completion(f"/{action.name}", action.help) for action in named]
+    wanted = typed.lower().replace('"', "")
+    names = list(_names(wanted, schema, workspace))
+    sought = wanted.rpartition(".")[2]
+    fitting = [name for name in names if sought in name[0]]
+    fitting.sort(key=lambda name: not name[0].startswith(sought))
+    return [_completion(text, kind) for _, text, kind in islice(fitting, _MOST)]
+
+
+def _names(wanted: str, schema: Schema, workspace: Workspace) -> Iterator[tuple[str, str, str]]:
+    """Each in lower case, as SQL writes it, and what it is. Columns come once a letter is typed."""
+    owner = wanted.rpartition(".")[0]
+    holders = [
+        (v.name, quote(v.name), "view", [(c, "") for c in v.columns]) for v in workspace.views
+    ][::-1]
+    for table in schema.tables:
+        if not owner or owner in (table.name.lower(), table.schema.lower()):
+            holders.append(
+                (table.name, table.sql_name, "table", [(c.name, c.type) for c in table.columns])
+            )
+    for name, written, kind, _ in holders:
+        if not owner or name.lower().startswith(f"{owner}."):
+            yield name.lower(), written, kind
+    sought = wanted.rpartition(".")[2]
+    for name, written, _, columns in holders if wanted else ():
+        for column, kind in columns if owner in ("", name.lower()) else ():
+            if sought in column.lower():
+                yield (
+                    column.lower(),
+                    f"{written}.{workspace.quote(column)}",
+                    kind.lower() or "column",
+                )
+
+
+def _completion(text: str, about: str) -> Completion:
+    return Completion(
+        text, look.text(preview(text, 80)) + look.text(f"  {preview(about, 60)}", look.MUTED)
+    )

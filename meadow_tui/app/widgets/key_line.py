@@ -1,0 +1,47 @@
+"""The bottom line: the keys that matter now, as many as fit."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+from textual.widget import Widget
+
+from meadow_tui.setup.keys import ACTIONS, Keys
+
+_ALWAYS = ("palette", "help", "quit")
+_BRIEFLY = {
+    "sage": "Sage",
+    "back": "Back",
+    "sent": "Prompts",
+    "copy": "Copy",
+    "rename": "Rename",
+    "drop": "Drop",
+}
+
+
+class KeyLine(Widget):
+    def __init__(self, keys: Keys) -> None:
+        super().__init__()
+        self._keys = keys
+        self._names: Sequence[str] = ()
+
+    def show(self, names: Sequence[str]) -> None:
+        """The most useful first."""
+        if names != self._names:
+            self._names = names
+            self.refresh()
+
+    def render(self) -> Content:
+        left, right = (
+            [self._hint(n) for n in names if self._keys.of(n)] for names in (self._names, _ALWAYS)
+        )
+        while left and sum(hint.cell_length + 2 for hint in left + right) > self.size.width + 2:
+            (right if len(right) > 2 else left).pop(0 if len(right) > 2 else -1)
+        start, end = (Content("  ").join(hints) for hints in (left, right))
+        return start + " " * (self.size.width - start.cell_length - end.cell_length) + end
+
+    def _hint(self, name: str) -> Content:
+        key = self._keys[name].replace("Ctrl+", "^")
+        title = _BRIEFLY.get(name, ACTIONS[name].title)
+        return Content.from_markup(
+            f"[b $text-accent]$key[/] [@click=app.do('{name}')]$title[/]", key=key, title=title
+        )

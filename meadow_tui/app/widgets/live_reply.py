@@ -1,0 +1,62 @@
+"""The end of the chat while an agent works: what it is doing, and the last lines of its reply."""
+
+import textwrap
+
+from textual.content import Content
+from textual.timer import Timer
+from textual.widget import Widget
+
+from meadow_agents.llm.progress import Counted, Notice, Progress, Streamed
+from meadow_agents.state.state import Chat
+from meadow_tui.app import look
+from meadow_tui.render import wording
+
+_STREAM_CHARS = 1_500
+_LINES_SHOWN = 6
+_REDRAW_SECONDS = 0.1
+
+
+class LiveReply(Widget):
+    """It stops growing after a few lines, since each new one moves and repaints the whole chat."""
+
+    _doing = _notice = _counted = _streamed = ""
+    _drawn = Content()
+    _timer: Timer | None = None
+
+    def show(self, chat: Chat | None) -> None:
+        self.display = chat is not None
+        if chat:
+            doing = "writing" if chat.phase == "replying" else "being checked"
+            self._doing = f"● {chat.handler} is {doing}…"
+            self._draw()
+
+    def hear(self, progress: Progress) -> None:
+        if isinstance(progress, Notice):
+            self.clear()
+            self._notice = f"! {progress.text}"
+        elif isinstance(progress, Counted):
+            self._counted, self._streamed = wording.counted(progress), ""
+        elif isinstance(progress, Streamed):
+            self._streamed += progress.text
+            # Now and then rather than every time, or the wrapping would never hold still.
+            if len(self._streamed) > 2 * _STREAM_CHARS:
+                self._streamed = self._streamed[-_STREAM_CHARS:]
+        self._timer = self._timer or self.set_timer(_REDRAW_SECONDS, self._draw)
+
+    def clear(self) -> None:
+        self._streamed = self._counted = self._notice = ""
+
+    def _draw(self) -> None:
+        self._timer, width = None, max(self.size.width, 20)
+        recent = look.text(self._streamed or self._counted).plain
+        wrapped = [part for line in recent.splitlines() for part in textwrap.wrap(line, width)]
+        self._drawn = look.lines(
+            look.text(self._doing, look.ACCENT),
+            look.text("\n".join(textwrap.wrap(self._notice, width)), look.WARN),
+            look.text("\n".join(wrapped[-_LINES_SHOWN:]), look.MUTED),
+        )
+        self.styles.height = self._drawn.plain.count("\n") + 1
+        self.refresh()
+
+    def render(self) -> Content:
+        return self._drawn

@@ -1,0 +1,71 @@
+"""The status line: who is talking to whom, the step, the model and what has been spent."""
+
+from textual.content import Content
+from textual.widget import Widget
+
+from meadow_agents.llm.weights import PRESETS
+from meadow_data.support.display import preview, shorten
+from meadow_tui.app import look
+from meadow_tui.app.scene import Scene
+from meadow_tui.render import wording
+from meadow_tui.session import Session
+
+
+class StatusLine(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._session: Session | None = None
+        self._scene = Scene()
+        self._opening = "○ opening"
+        self._preparing = ""
+
+    def show_opening(self, progress: str) -> None:
+        self._opening = f"● {preview(progress, 60)}"
+        self.refresh()
+
+    def show_preparing(self, progress: str) -> None:
+        if progress != self._preparing:
+            self._preparing = progress
+            self.refresh()
+
+    def show(self, scene: Scene, session: Session | None) -> None:
+        self._scene, self._session = scene, session
+        self.refresh()
+
+    def render(self) -> Content:
+        left = self._talk()
+        if self._session is None:
+            return left
+        talk = self._session.conversation
+        if talk.user.auto_advance:
+            left += look.text(" · auto", look.WARN)
+        if talk.effort != "auto":
+            left += look.text(f" · {talk.effort}", look.MUTED)
+        if self._preparing:
+            left += look.text(f" · {self._preparing}", look.MUTED)
+        spent = wording.usage(self._scene.state.usage)
+        room = self.size.width - left.cell_length - len(spent) - 4
+        if room < len(self._model):
+            spent = spent.replace(" tokens", " tok").replace(" · ", " ")
+            room = self.size.width - left.cell_length - len(spent) - 4
+        right = look.text(f"{shorten(self._model, max(room, 4))} · {spent}", look.MUTED)
+        return left + " " * max(1, self.size.width - left.cell_length - right.cell_length) + right
+
+    @property
+    def _model(self) -> str:
+        settings = self._session.settings if self._session else None
+        if settings is None or not settings.has_model:
+            return "no model" if settings else ""
+        is_sage = self._scene.state.taken_over or settings.start_with_sage
+        name = settings.models["sage" if is_sage else "swift"].name
+        return name if name in PRESETS else name.split("/")[-1]
+
+    def _talk(self) -> Content:
+        chats = self._scene.state.open_chats
+        if not chats:
+            return look.text("○ ready" if self._session else self._opening, look.MUTED)
+        chat = chats[-1]
+        glyph, colour = look.mark(chat)
+        step = f"step {chat.label} of {len(chats[0].plan)}" if chat.label else "plan"
+        step = "problem" if self._scene.state.current.is_problem else step
+        return look.text(glyph, colour) + look.text(f" {chat.supervisor} ⇄ {chat.handler} · {step}")

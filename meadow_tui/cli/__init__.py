@@ -1,0 +1,1 @@
+"""The command line: its commands, and answers printed with no screen."""

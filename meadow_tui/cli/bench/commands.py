@@ -1,0 +1,186 @@
+"""The commands under `meadow bench`."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+from meadow_agents.parts import PARTS
+from meadow_tui.cli.commands.default_command import DefaultCommand, GroupWithDefault
+from meadow_tui.cli.commands.defaults import settings_from
+from meadow_tui.cli.commands.options import (
+    ON_ROLES,
+    SECONDS,
+    format_option,
+    memory_option,
+    model_options,
+    private_option,
+    reading_options,
+    timeout_option,
+    together,
+)
+
+OWN_SET = "sample:questions"
+
+_path_option = partial(click.option, type=click.Path(readable=False))
+
+_set_options = together(
+    _path_option(
+        "--db",
+        "databases",
+        multiple=True,
+        metavar="FOLDER",
+        help="Where the databases are, or the source that all questions are about.",
+    ),
+    click.option(
+        "--num-run", type=click.IntRange(min=1), metavar="N", help="Only the first N questions."
+    ),
+    format_option,
+    timeout_option,
+    reading_options,
+)
+_run_options = together(
+    _path_option(
+        "--output-dir",
+        metavar="FOLDER",
+        help="A run that is there goes on.  [default: one in ./meadow-bench for these settings]",
+    ),
+    click.option(
+        "--concurrency",
+        type=click.IntRange(1, 256),
+        default=20,
+        show_default=True,
+        metavar="N",
+        help="Questions under way at once.",
+    ),
+    *(
+        click.option(f"--{flag}/--no-{flag}", part, default=True, help=text)
+        for part, text in PARTS.items()
+        for flag in [part.replace("_", "-")]
+    ),
+    click.option(
+        "--memory",
+        is_flag=False,
+        flag_value="",
+        metavar="[FILE]",
+        help="Use rules and approved answers, but never the answer under test.",
+    ),
+    click.option("--no-memory", is_flag=True, help="The default."),
+    private_option,
+    # Long, so that a busy machine does not change what the checks find.
+    click.option(
+        "--check-timeout",
+        type=SECONDS,
+        default=10,
+        show_default=True,
+        metavar="SECONDS",
+        help="Time for a query's checks.",
+    ),
+    model_options,
+)
+_report_options = together(
+    click.option(
+        "--ignore-distinct", is_flag=True, help="Strip DISTINCT, as Spider's default does."
+    ),
+    click.option(
+        "--failures",
+        type=click.IntRange(min=0),
+        default=10,
+        show_default=True,
+        metavar="N",
+        help="How many to show.",
+    ),
+)
+
+
+@click.group(cls=GroupWithDefault, default="both")
+def bench() -> None:
+    """Measure a model and settings on a question set."""
+
+
+@bench.command(cls=DefaultCommand, epilog=ON_ROLES)
+@click.argument("gold", default=OWN_SET, type=click.Path(readable=False))
+@_set_options
+@_report_options
+@_run_options
+def both(ignore_distinct: bool, failures: int, **options: Any) -> int:
+    """Put the questions in GOLD to Meadow and to one plain prompt, and compare the two.
+
+    GOLD is a question set as Spider, BIRD, GSM8K, MATH or MMLU lay it out. By default it is
+    Meadow's own, sample:questions.
+
+    \b
+      meadow bench predict GOLD --db FOLDER --model NAME
+      meadow bench evaluate --gold FILE --db FOLDER --pred FILE
+      meadow bench export SOURCE FILE      your approved answers as a question set
+    """
+    from meadow_tui.cli.bench.judging import report
+    from meadow_tui.cli.bench.running import Run
+
+    run = Run.from_options(**options)
+    run.questions.require_judge()
+    files = {
+        name: run.predict(name == "baseline", subfolder=name) for name in ("meadow", "baseline")
+    }
+    return report(run.questions, files, run.settings, ignore_distinct, failures)
+
+
+@bench.command(epilog=ON_ROLES)
+@click.argument("gold", type=click.Path(readable=False))
+@click.option("--baseline", is_flag=True, help="One plain prompt in place of the engine.")
+@_set_options
+@_run_options
+def predict(baseline: bool, **options: Any) -> int:
+    """Answer the questions in GOLD, and print the path of the predictions.
+
+    The same command goes on after an interruption. --refresh starts again.
+    """
+    from meadow_tui.cli.bench.running import Run
+
+    run = Run.from_options(**options)
+    return run.sign_off(run.predict(baseline))
+
+
+@bench.command()
+@_path_option("--gold", required=True, metavar="FILE", help="The question set.")
+@_path_option(
+    "--pred",
+    required=True,
+    metavar="FILE",
+    help="Meadow's predictions or their folder, or a query a line.",
+)
+@_path_option("--compare", metavar="FILE", help="A second run, to set beside the first.")
+@_set_options
+@_report_options
+def evaluate(
+    gold: str,
+    pred: str,
+    compare: str | None,
+    databases: tuple[str, ...],
+    num_run: int | None,
+    ignore_distinct: bool,
+    failures: int,
+    **options: Any,
+) -> int:
+    """Judge predictions against the gold answers. No model is involved."""
+    from meadow_tui.cli.bench.judging import report
+    from meadow_tui.cli.bench.question_set import QuestionSet
+
+    settings = settings_from(sources=databases, **options)
+    files = {"first": pred, "second": compare} if compare else {"first": pred}
+    return report(QuestionSet(gold, num_run, settings), files, settings, ignore_distinct, failures)
+
+
+@bench.command()
+@click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.argument("file", type=click.Path(readable=False))
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@memory_option
+@reading_options
+def export(file: str, **options: Any) -> int:
+    """Write the answers that you approved for SOURCE as a question set, to FILE.json."""
+    from meadow_tui.cli.bench.question_set import export_approved
+
+    return export_approved(settings_from(**options), file)

@@ -1,0 +1,56 @@
+"""A question set as the command line names it, and writing one of the user's own."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from meadow_agents.memory.store import Memory, usual_file
+from meadow_bench.databases import Databases
+from meadow_bench.export import as_question_set
+from meadow_bench.questions import read_questions
+from meadow_bench.reasoning import require_maths
+from meadow_data import MeadowError, Workspace
+from meadow_data.support.display import plural
+from meadow_tui.cli.bench.commands import OWN_SET
+from meadow_tui.console import ANSWERED, say
+from meadow_tui.render import wording
+from meadow_tui.render.export.target import command_target, writing
+from meadow_tui.setup.settings import Settings
+
+
+class QuestionSet:
+    """The settings' sources are where its databases are."""
+
+    def __init__(self, gold: str, first: int | None, settings: Settings) -> None:
+        self.name = "questions" if gold == OWN_SET else Path(gold).stem
+        self.items = read_questions(None if gold == OWN_SET else gold)[:first]
+        self.is_part = first is not None
+
+        def opened(sources: Sequence[str]) -> Workspace:
+            return replace(settings, sources=tuple(sources)).open_workspace()
+
+        self.databases = Databases(settings.sources, self.items, opened)
+
+    def require_judge(self) -> None:
+        """To be asked before any money is spent."""
+        if any(question.kind == "math" for question in self.items):
+            require_maths()
+
+
+def export_approved(settings: Settings, file: str) -> int:
+    with settings.open_workspace() as workspace:
+        path = command_target(file, [".json"], workspace.source, settings.force)
+        entries = Memory(settings.memory or usual_file(workspace)).entries
+        items, left_out = as_question_set(entries, workspace)
+    for line in left_out:
+        say(f"○ Left out: {line}")
+    if not items:
+        raise MeadowError("None of the answers can be used." if entries else wording.EMPTY_MEMORY)
+    with writing(path, settings.force) as draft:
+        draft.write_text(json.dumps(items, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    say(
+        f"Wrote {plural(len(items), 'question')}. "
+        f"Run them: meadow bench {file} --db SOURCE --model NAME"
+    )
+    return ANSWERED

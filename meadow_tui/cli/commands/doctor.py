@@ -1,0 +1,165 @@
+"""`meadow doctor`: what is set up, and what is wrong."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from meadow_agents import Model
+from meadow_agents.builtin.team import plugins
+from meadow_agents.history.folder import summaries
+from meadow_agents.llm.model import ROLES, Role
+from meadow_agents.llm.secrets import redact
+from meadow_agents.llm.trial import try_model
+from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
+from meadow_agents.memory.store import open_memory
+from meadow_agents.prompting.templates import Prompts
+from meadow_data import MeadowError
+from meadow_data.support.display import plural
+from meadow_data.support.folders import cache_folder, data_folder
+from meadow_data.support.scratch import require_room
+from meadow_tui.console import ANSWERED, NO_ANSWER, write
+from meadow_tui.setup.config import config_path
+from meadow_tui.setup.keys import Keys
+from meadow_tui.setup.providers import HOSTED
+from meadow_tui.setup.settings import Settings
+from meadow_tui.setup.stored_keys import keys_file
+
+
+class Absent(MeadowError):
+    """Not set up, which is no fault."""
+
+
+def examine(settings: Settings, config_fault: MeadowError | None, offline: bool) -> int:
+    write([f"Meadow {version('meadow-tui')} on Python {sys.version.split()[0]}"])
+    status = ANSWERED
+    for title, check in _checks(settings, config_fault, offline):
+        try:
+            line = f"✓ {title}: {check()}"
+        except Absent as absent:
+            line = f"○ {title}: {absent}"
+        except (MeadowError, OSError) as error:
+            line, status = f"✗ {title}: {error}", NO_ANSWER
+        write([redact(line)])
+    return status
+
+
+def _checks(
+    settings: Settings, config_fault: MeadowError | None, offline: bool
+) -> Iterator[tuple[str, Callable[[], str]]]:
+    yield "Config", partial(_config, settings, config_fault)
+    yield (
+        "Data folder",
+        lambda: f"{_writable(data_folder())}, {plural(len(summaries()), 'conversation')}",
+    )
+    yield "Cache folder", partial(_writable, cache_folder())
+    named: dict[str, tuple[str, ...]] = {" ".join(settings.sources): settings.sources}
+    if not settings.sources:
+        named = {name: (source,) for name, source in settings.config.sources.items()}
+        if usual := settings.config.options.get("source"):
+            named.setdefault(usual, (usual,))
+    for name, sources in named.items():
+        yield f"Source {name}", partial(_source, replace(settings, sources=sources))
+    yield "Keys", _keys
+    try:
+        roles_of: dict[Model, list[Role]] = {}
+        for role in ROLES if settings.has_model else ():
+            roles_of.setdefault(settings.models[role], []).append(role)
+    except MeadowError as error:
+        yield "Models", partial(_fail, error)
+    if not settings.has_model:
+        yield "Models", partial(_fail, Absent("none is set. Start meadow to set one up."))
+    for model, roles in roles_of.items():
+        yield f"Model for {', '.join(roles)}", partial(_model, model, roles[0], offline)
+    yield "Embedded model", partial(_embedded, "local")
+    yield "Python sandbox", _sandbox
+    yield "Plugins", _plugins
+
+
+def _fail(error: MeadowError) -> str:
+    raise error
+
+
+def _config(settings: Settings, fault: MeadowError | None) -> str:
+    if fault:
+        raise fault
+    Keys(settings.config.keys)
+    Prompts(settings.prompts)
+    if not config_path().exists():
+        raise Absent(f"none yet. It goes in {config_path()}")
+    return str(config_path())
+
+
+def _writable(folder: Path) -> str:
+    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    try:
+        require_room(nearest)
+        return str(folder)
+    except OSError as error:
+        raise MeadowError(
+            f"{folder} cannot be written ({error.strerror}). Free some space, or set MEADOW_HOME."
+        ) from None
+
+
+def _source(settings: Settings) -> str:
+    with settings.open_workspace() as workspace:
+        facts = [workspace.engine, plural(len(workspace.schema.tables), "table")]
+        if memory := open_memory(workspace, settings.memory_choice):
+            facts += [
+                plural(len(memory.rules), "rule"),
+                plural(len(memory.entries), "approved answer"),
+            ]
+        return ", ".join(facts)
+
+
+def _keys() -> str:
+    found = [provider.variable for provider in HOSTED if os.environ.get(provider.variable)]
+    if keys_file().exists():
+        if os.name == "posix" and keys_file().stat().st_mode & 0o077:
+            raise MeadowError(f"others can read {keys_file()}. Run chmod 600 on it.")
+        found.append(str(keys_file()))
+    if not found:
+        raise Absent("none in the usual variables or in a file.")
+    return ", ".join(found)
+
+
+def _model(model: Model, role: Role, offline: bool) -> str:
+    name = f"{model.name} at {model.api_base}" if model.api_base else model.name
+    if offline:
+        raise Absent(f"{name}, not tried.")
+    if is_embedded(model.name):
+        from meadow_agents.llm.embedded import server_for
+
+        server_for(model.name, threading.Event())
+        return f"{name} loads"
+    try_model(model, threading.Event(), role)
+    return f"{name} answers"
+
+
+def _embedded(name: str) -> str:
+    if not is_installed():
+        raise Absent(not_installed())
+    here = [preset for preset in (name, f"{name}/small") if Weights.named(preset).path]
+    if not here:
+        raise Absent("installed. `meadow download` fetches its weights.")
+    return f"{' and '.join(here)} downloaded"
+
+
+def _sandbox() -> str:
+    from meadow_agents.sandbox.run import run_python
+
+    run_python("1 + 1", 30, threading.Event())
+    return f"pydantic-monty {version('pydantic-monty')} runs"
+
+
+def _plugins() -> str:
+    agents, executors = plugins()
+    if not agents and not executors:
+        raise Absent("no agent or executor is added.")
+    unoffered = " (it has no description, so no plan can use it)"
+    names = [agent.name + unoffered * (not agent.description) for agent in agents]
+    return ", ".join([*names, *(executor.name for executor in executors)])

@@ -1,0 +1,69 @@
+"""`meadow history`: the saved conversations."""
+
+import click
+
+from meadow_data import MeadowError
+from meadow_data.sources import title
+from meadow_data.support.display import plural
+from meadow_tui.cli.commands import completion
+from meadow_tui.console import say, write
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def history(context: click.Context) -> int:
+    """List the saved conversations, the latest first. `meadow --resume ID` reopens one."""
+    return context.invoke(list_all) if context.invoked_subcommand is None else 0
+
+
+@history.command("list")
+def list_all() -> int:
+    """List them."""
+    from meadow_agents.history.folder import summaries
+    from meadow_tui.render import wording
+
+    found = summaries()
+    write(f"{summary.id}  {wording.saved_conversation(summary)}" for summary in found)
+    if not found:
+        say("No conversation is saved yet.")
+    return 0
+
+
+@history.command()
+@click.argument("ids", nargs=-1, shell_complete=completion.conversations)
+@click.option("--all", "everything", is_flag=True, help="Every saved conversation.")
+def delete(ids: tuple[str, ...], everything: bool) -> int:
+    """Delete conversations, by their ids."""
+    from meadow_agents.history import folder
+
+    if bool(ids) == everything:
+        raise click.UsageError("Give the ids to delete, or --all.")
+    named = dict.fromkeys(folder.find(id_).path for id_ in ids)
+    chosen = list(folder.history_folder().glob("*.jsonl") if everything else named)
+    kept = 0
+    for path in chosen:
+        try:
+            folder.delete(path)
+        except MeadowError as error:
+            kept += 1
+            say(f"meadow: {error}")
+    say(f"Deleted {plural(len(chosen) - kept, 'conversation')}.")
+    return 2 if kept else 0
+
+
+@history.command()
+@click.argument("id_", metavar="ID", shell_complete=completion.conversations)
+@click.argument("file", shell_complete=completion.files)
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+def export(id_: str, file: str, force: bool) -> int:
+    """Write a conversation to FILE: a report if it ends in .md, a script if in .sql."""
+    from meadow_agents.history.folder import find
+    from meadow_agents.history.saved import read
+    from meadow_tui.render.export.conversation import ENDINGS, Source, export_conversation
+    from meadow_tui.render.export.target import command_target
+
+    summary = find(id_)
+    path = command_target(file, ENDINGS, summary.source, force)
+    about = Source(title(summary.sources), summary.engine)
+    say(export_conversation(read(summary.path).state, about, path, force))
+    return 0

@@ -1,0 +1,232 @@
+"""The command line's options. Their names are those that `Settings.from_options` takes."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from meadow_tui.cli.commands import completion
+from meadow_tui.setup.settings import READING
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+SECONDS = click.FloatRange(0, 1_000_000, min_open=True)
+_TEMPERATURE = click.FloatRange(0, 2)
+_TOP_P = click.FloatRange(0, 1, min_open=True)
+_STYLE = click.Choice(["auto", "compact", "full"])
+
+ON_ROLES = (
+    "Each role (swift, planner, feedback, sage) takes --model's settings unless given its own: "
+    "--ROLE-api-provider, --ROLE-api-base, --ROLE-api-key, --ROLE-temperature, --ROLE-top-p, "
+    "--ROLE-prompt-style."
+)
+
+
+def together(*options: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def _option(name: str, help_text: str, *aliases: str, **details: Any) -> Decorator:
+    """An option that can also be set as MEADOW_ITS_NAME."""
+    field = name.removeprefix("--").replace("-", "_")
+    variables = [f"MEADOW_{field.upper()}", *details.pop("variables", ())]
+    details.setdefault("show_default", True)
+    if details.get("metavar") in ("FILE", "FOLDER"):
+        details["shell_complete"] = completion.files
+    elif name.endswith("-model"):
+        details["shell_complete"] = completion.models
+    return click.option(name, *aliases, field, envvar=variables, help=help_text, **details)
+
+
+def _role_options(role: str, help_text: str, *old_names: str) -> Decorator:
+    """`old_names` are SwiftSage's for the role."""
+    aliases = [f"--{name}-model-id" for name in old_names]
+    variables = [f"{name.upper()}_MODEL_ID" for name in old_names]
+    return together(
+        _option(f"--{role}-model", help_text, *aliases, variables=variables, metavar="NAME"),
+        *(_option(f"--{role}-api-{part}", "", hidden=True) for part in ("provider", "base", "key")),
+        _option(f"--{role}-temperature", "", type=_TEMPERATURE, hidden=True),
+        _option(f"--{role}-top-p", "", type=_TOP_P, hidden=True),
+        _option(f"--{role}-prompt-style", "", type=_STYLE, hidden=True),
+    )
+
+
+def _swiftsage_engine() -> str | None:
+    """Too common a name to be read unless SwiftSage's other variables are in use."""
+    return os.environ.get("ENGINE") if "SWIFT_MODEL_ID" in os.environ else None
+
+
+format_option = _option(
+    "--format",
+    "How to print the result. csv and jsonl stream every row.",
+    type=click.Choice(["table", "csv", "json", "jsonl", "markdown"]),
+    default="table",
+)
+
+timeout_option = _option(
+    "--query-timeout", "Time limit of a query.", type=SECONDS, default=60, metavar="SECONDS"
+)
+
+strict_option = _option("--strict", "Exit with 1 if the answer is unconfirmed.", is_flag=True)
+
+output_options = together(
+    format_option,
+    _option(
+        "--max-rows",
+        "Where table, json and markdown stop.",
+        type=click.IntRange(min=1),
+        default=1000,
+        metavar="N",
+    ),
+    click.option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        shell_complete=completion.files,
+        help="Also write every row: csv, json, jsonl, parquet, xlsx.",
+    ),
+    click.option("--force", is_flag=True, help="Let --output replace a file."),
+    _option(
+        "--for-spreadsheet",
+        "In --output's CSV, keep text from being read as a formula.",
+        is_flag=True,
+    ),
+    strict_option,
+    timeout_option,
+    _option(
+        "--check-timeout",
+        "Time for the checks of a query that itself took less.",
+        type=SECONDS,
+        default=0.2,
+        metavar="SECONDS",
+    ),
+)
+
+model_options = together(
+    _option(
+        "--model",
+        "local, a name from the config, or a litellm name such as anthropic/claude-haiku-4-5.",
+        metavar="NAME",
+    ),
+    _role_options("swift", "The small model that tries first.", "swift"),
+    _role_options("planner", "The model that writes plans."),
+    _role_options("feedback", "The critic.", "feedback", "reward"),
+    _role_options("sage", "The large model that takes over.", "sage"),
+    _option(
+        "--api-provider",
+        "The provider of a model named without one.",
+        metavar="NAME",
+        default=_swiftsage_engine,
+        show_default=False,
+    ),
+    _option("--api-base", "The endpoint, if not the provider's own.", metavar="URL"),
+    _option("--api-key", "Used in place of the provider's usual variable.", metavar="KEY"),
+    _option(
+        "--temperature",
+        "For sampling.  [default: 0, for most models]",
+        type=_TEMPERATURE,
+        metavar="X",
+    ),
+    _option("--top-p", "For sampling.  [default: the model's]", type=_TOP_P, metavar="X"),
+    _option(
+        "--prompt-style",
+        "compact suits a small model, full a strong one.  [default: auto, by its size]",
+        type=_STYLE,
+    ),
+    _option(
+        "--effort",
+        "fast: no critic or Sage. auto: both, on doubt. careful: also a vote among candidates.",
+        type=click.Choice(["fast", "auto", "careful"]),
+        default="auto",
+    ),
+    _option(
+        "--reward-threshold",
+        "The critic's score at which an answer stands.",
+        type=click.IntRange(1, 10),
+        default=8,
+        metavar="N",
+    ),
+    _option(
+        "--max-iterations",
+        "Swift's graded attempts before Sage takes over.",
+        type=click.IntRange(min=1),
+        default=5,
+        metavar="N",
+    ),
+    _option(
+        "--candidates",
+        "How many vote, with careful effort.",
+        type=click.IntRange(2, 32),
+        default=8,
+        metavar="N",
+    ),
+    _option("--start-with-sage", "Leave Swift out.", is_flag=True),
+    _option("--prompts", "Your own prompt templates.", "--prompt-template-dir", metavar="FOLDER"),
+    _option("--examples", "Worked examples for problems, as JSON Lines.", metavar="FILE"),
+    # SwiftSage's switch for what is always on here.
+    click.option("--use-retrieval", is_flag=True, hidden=True, expose_value=False),
+    _option(
+        "--python-timeout", "Time limit of a program.", type=SECONDS, default=30, metavar="SECONDS"
+    ),
+    _option(
+        "--model-timeout",
+        "How long a model may stay silent.",
+        type=SECONDS,
+        default=120,
+        metavar="SECONDS",
+    ),
+    _option(
+        "--max-calls",
+        "Cap on model calls for one question.  [default: 30; careful: 120]",
+        type=click.IntRange(min=1),
+        metavar="N",
+    ),
+    _option(
+        "--max-cost",
+        "Cap on spending for one question.",
+        type=click.FloatRange(min=0, min_open=True),
+        default=1.0,
+        metavar="DOLLARS",
+    ),
+    _option("--no-cache", "Neither read nor save model replies.", is_flag=True),
+    click.option("--refresh", is_flag=True, help="Ask the model afresh, replacing cached replies."),
+    click.option(
+        "--rule",
+        "rules",
+        multiple=True,
+        metavar="TEXT",
+        help='A rule for every agent, such as "revenue excludes refunds". May be repeated.',
+    ),
+)
+
+history_option = _option("--no-history", "Do not save the conversation.", is_flag=True)
+
+private_option = _option("--private", "Send no cell value to a model.", is_flag=True)
+
+memory_option = _option(
+    "--memory",
+    "Where rules and approved answers are kept, if not in the usual place.",
+    metavar="FILE",
+)
+
+ON_FILES = "The options on files take NAME:VALUE to apply to one file, sheet or column."
+
+reading_options = together(
+    *(
+        _option(f"--{name.replace('_', '-')}", f"Files: {text}", metavar=takes, multiple=True)
+        for name, (takes, text) in READING.items()
+    )
+)
+
+data_options = together(
+    reading_options,
+    private_option,
+    memory_option,
+    _option("--no-memory", "Neither use nor add to memory.", is_flag=True),
+)

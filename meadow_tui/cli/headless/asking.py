@@ -1,0 +1,107 @@
+"""One question or problem from the command line: progress on stderr, the answer on stdout."""
+
+import time
+
+from meadow_agents import Answer, Conversation, events
+from meadow_agents.engine.commands import Ask, Command, Order, Say, parse_command
+from meadow_agents.engine.steering import require_possible
+from meadow_agents.llm.progress import Counted, Notice, Progress
+from meadow_agents.state.outcome import with_fresh_rows
+from meadow_agents.state.state import State
+from meadow_data import MeadowError
+from meadow_data.support.display import preview
+from meadow_tui.cli.headless.output import (
+    deliver,
+    deliver_solution,
+    export_for,
+    tell_notes,
+    wait_for_indexing,
+)
+from meadow_tui.console import say
+from meadow_tui.render import wording
+from meadow_tui.render.grid import plain_grid
+from meadow_tui.session import Session
+from meadow_tui.setup.download import download, missing_weights
+from meadow_tui.setup.settings import Settings
+from meadow_tui.tour import FEEDBACK, LABEL, QUESTION
+
+_SECONDS_BETWEEN_COUNTS = 2.0
+
+
+def answer_question(settings: Settings, question: str | None) -> int:
+    """With no question, a resumed conversation's last one is finished or shown again."""
+    if question:
+        require_possible(Ask(question), State())  # Before any wait for the source.
+    with Session(settings) as session:
+        talk, workspace = session.conversation, session.workspace
+        export = export_for(settings, workspace)
+        for weights in missing_weights(settings):
+            download(weights)
+        tell_notes(workspace)
+        for remark in session.remarks:
+            say(f"! {remark}")
+        if settings.has_model and workspace.source:
+            wait_for_indexing(workspace)
+        if question:
+            is_reply = talk.state.need == "question"
+            answer = _follow(talk, (Say if is_reply else Ask)(question.strip()))
+        elif not talk.state.exchanges:
+            raise MeadowError("That conversation has no question. Give one after --instruction.")
+        else:
+            was_answered = talk.answer is not None and talk.answer.status == "ok"
+            answer = _follow(talk, Order.RESUME)
+            if was_answered or answer.sql:
+                answer = with_fresh_rows(answer, workspace, settings.max_rows)
+        if answer.status == "needs_input" and session.log.is_saved:
+            say(f"Go on with: meadow --resume {session.log.id}")
+        finish = deliver_solution if talk.state.current.is_problem else deliver
+        return finish(answer, workspace, settings, export=export)
+
+
+def play_tour(settings: Settings) -> int:
+    say(LABEL)
+    with Session(settings) as session:
+        for text in (QUESTION, "<next>", FEEDBACK, "<next>"):
+            say(f"› {text}")
+            answer = _follow(session.conversation, parse_command(text))
+        status = deliver(answer, session.workspace, settings)
+    say(LABEL)
+    return status
+
+
+def _follow(conversation: Conversation, command: Command) -> Answer:
+    next_count = 0.0
+
+    def report(progress: Progress) -> None:
+        nonlocal next_count
+        if isinstance(progress, Notice):
+            say(f"! {progress.text}")
+        elif isinstance(progress, Counted) and time.monotonic() > next_count:
+            next_count = time.monotonic() + _SECONDS_BETWEEN_COUNTS
+            say(f"● {wording.counted(progress)}")
+
+    for event in conversation.send(command, report):
+        for line in _progress_lines(event, conversation.state.current.question):
+            say(preview(line, 200))
+    assert conversation.answer is not None
+    return conversation.answer
+
+
+def _progress_lines(event: events.Event, question: str) -> list[str]:
+    match event:
+        case events.StepOpened(label, handler, instruction) if instruction != question:
+            return [f"● Step {label}, {handler}: {wording.instruction(instruction)}"]
+        case events.BranchOpened(message, purpose="takeover"):
+            return [f"● Sage takes over. {message.headline}"]
+        case events.BranchOpened(message) | events.Instructed(message) if message.sender != "you":
+            return [f"! {message.sender}: {message.headline}"]
+        case events.Replaced(message):
+            return [f"✓ {message.sender}: {message.headline}"]
+        case events.Offered(reply) if len(reply.plan) > 1:
+            return wording.instruction(reply.shown).split("\n")
+        case events.Offered(reply) if reply.needs_approval and reply.result:
+            return [
+                *plain_grid(reply.result),
+                *([] if reply.allowance else reply.shown.split("\n")),
+            ]
+    return []

@@ -1,0 +1,111 @@
+"""`meadow profile`: what is known about the data."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from meadow_data import MeadowError, Result
+from meadow_data.knowledge.joins.model import Join
+from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
+from meadow_data.sql.schema import Schema
+from meadow_data.support.display import plural, printable
+from meadow_tui.cli.headless.output import STREAMED_FORMATS, tell_notes, wait_for_indexing
+from meadow_tui.console import ANSWERED, write
+from meadow_tui.render import formats
+from meadow_tui.render.grid import plain_grid
+from meadow_tui.render.profile_wording import extent, grounds, notes, values
+from meadow_tui.setup.settings import Settings
+
+_COMMON_VALUES = 5
+_HEADINGS = ["column", "type", "nulls", "distinct", "values", "notes"]
+
+
+def print_profile(settings: Settings, names: Sequence[str]) -> int:
+    with settings.open_workspace() as workspace:
+        schema = workspace.schema
+        for name in names:
+            if schema.table(name) is None:
+                raise MeadowError(f"There is no table {name}. Leave out --table to list them all.")
+        wanted = {schema[name].name for name in names} or {table.name for table in schema.tables}
+        source_notes = workspace.notes
+        tell_notes(workspace, len(source_notes))
+        wait_for_indexing(workspace)
+        tables = [p for p in workspace.profile() if p.name in wanted]
+        tables = [workspace.table_profile(p.name) for p in tables] if names else tables
+        joins = [join for join in workspace.joins() if wanted & {join.table, join.to_table}]
+    records = [[_record(table, column, schema) for column in table.columns] for table in tables]
+    if settings.format == "json":
+        described = [
+            {"name": t.name, "rows": t.rows, "sampled": t.sampled, "problem": t.problem or None}
+            | {"estimated": t.estimated, "columns": columns}
+            for t, columns in zip(tables, records, strict=True)
+        ]
+        found = [vars(join) for join in joins]
+        write(
+            [
+                formats.strict_json(
+                    {
+                        "status": "ok",
+                        "error": None,
+                        "tables": described,
+                        "joins": found,
+                        "source_notes": source_notes,
+                    }
+                )
+            ]
+        )
+    elif settings.format in STREAMED_FORMATS:
+        flat = [record for columns in records for record in columns]
+        rows = [list(record.values()) for record in flat]
+        write(STREAMED_FORMATS[settings.format](list(flat[0]) if flat else ["table"], rows))
+    else:
+        write(map(printable, _report(tables, joins, schema, settings.format == "markdown")))
+    return ANSWERED
+
+
+def _record(table: TableProfile, column: ColumnProfile, schema: Schema) -> dict[str, Any]:
+    common = list(zip(column.values, column.counts[:_COMMON_VALUES], strict=False))
+    return {
+        "table": table.name,
+        "name": column.name,
+        "type": _declared_type(table, column, schema),
+        "rows_read": table.rows_read,
+        "sampled": table.sampled,
+        "nulls": column.nulls,
+        "distinct": column.distinct,
+        "is_key": column.is_key,
+        "min": column.low,
+        "max": column.high,
+        "common": [{"value": value, "count": count} for value, count in common],
+        "formats": column.formats,
+        "placeholders": column.placeholders,
+    }
+
+
+def _report(
+    tables: list[TableProfile], joins: list[Join], schema: Schema, as_markdown: bool
+) -> Iterator[str]:
+    def section(title: str, headings: list[str], rows: list[tuple[Any, ...]]) -> list[str]:
+        if as_markdown:
+            return [f"## {title}", "", *formats.markdown_lines(headings, rows), ""]
+        return [title, *(plain_grid(Result(headings, rows), max_cell=120) if rows else ()), ""]
+
+    for table in tables:
+        rows = [
+            (
+                c.name,
+                _declared_type(table, c, schema),
+                c.nulls,
+                c.distinct,
+                values(c),
+                notes(c, table),
+            )
+            for c in table.columns
+        ]
+        yield from section(f"{table.name}: {extent(table)}", _HEADINGS, rows)
+    found = [(join.condition(schema), join.kind, grounds(join)) for join in joins]
+    yield from section(plural(len(joins), "join"), ["on", "kind", "evidence"], found)
+
+
+def _declared_type(table: TableProfile, column: ColumnProfile, schema: Schema) -> str:
+    declared = schema[table.name].column(column.name)
+    return declared.type if declared else ""

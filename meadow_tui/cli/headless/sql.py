@@ -1,0 +1,47 @@
+"""`meadow sql`: one query, checked, with no model."""
+
+from meadow_agents.state.answer import Answer
+from meadow_data import Finding, QueryError, Result, Workspace
+from meadow_data.mending.mender import offer
+from meadow_data.sql.describe import describe
+from meadow_tui.cli.headless.output import STREAMED_FORMATS, deliver, export_for, tell_notes
+from meadow_tui.console import write
+from meadow_tui.setup.settings import Settings
+
+
+def run_query(settings: Settings, sql: str) -> int:
+    with settings.open_workspace() as workspace, workspace.session():
+        export = export_for(settings, workspace)
+        tell_notes(workspace)
+        try:
+            result = _run(workspace, sql, settings)
+        except QueryError as error:
+            mended = workspace.mend(sql, error, max_rows=0)
+            said = f"{error}\n{offer(mended)}" if mended else str(error)
+            return deliver(Answer("failed", error=said, sql=sql), workspace, settings, False)
+        review = workspace.review(sql, result)
+        is_doubted = any(finding.rule == "unmatched_literal" for finding in review.findings)
+        mended = workspace.mend(sql, result, max_rows=0) if is_doubted else None
+        offers = [Finding("mend", "note", offer(mended))] if mended else []
+        answer = Answer(
+            "ok",
+            describe(sql, workspace.dialect),
+            sql=sql,
+            columns=result.columns,
+            rows=result.rows,
+            truncated=result.truncated,
+            findings=(*review.findings, *offers),
+            checks=review.checks,
+        )
+        return deliver(
+            answer, workspace, settings, with_grounds=False, streamed=True, export=export
+        )
+
+
+def _run(workspace: Workspace, sql: str, settings: Settings) -> Result:
+    """A streamed format prints as the query runs, so that it is never run twice."""
+    with workspace.stream(sql) as rows:
+        head = rows.head(settings.max_rows)
+        if as_lines := STREAMED_FORMATS.get(settings.format):
+            write(as_lines(rows.columns, rows))
+    return head

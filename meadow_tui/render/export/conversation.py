@@ -1,0 +1,122 @@
+"""A conversation as a SQL script that any client can run, or as a Markdown report."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from meadow_agents.state.messages import Reply
+from meadow_agents.state.state import Chat, Exchange, State
+from meadow_data.sql.statement import without_terminator
+from meadow_data.support.display import plural, printable
+from meadow_data.workspace import LOCAL_ROWS
+from meadow_tui.render import formats, wording
+from meadow_tui.render.export.target import writing
+
+ENDINGS = (".md", ".sql")
+_ROWS_IN_A_REPORT = 20
+
+
+class Source(NamedTuple):
+    name: str
+    engine: str
+
+
+def export_conversation(state: State, source: Source, path: Path, overwrite: bool) -> str:
+    """Returns what to tell the user."""
+    exchanges = [e for place, e in enumerate(state.exchanges) if place not in state.superseded]
+    make = _script if path.suffix.lower() == ".sql" else _report
+    with writing(path, overwrite) as draft:
+        text = "\n\n".join(filter(None, make(exchanges, source)))
+        draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="")
+    return f"Wrote {plural(len(exchanges), 'question')} to {path}."
+
+
+def _steps(exchange: Exchange) -> list[tuple[Chat, Reply]]:
+    """Those that were approved, and the one that is on offer."""
+    chats = [exchange.chats[0], *exchange.steps_in_force()]
+    shown = (chat for chat in chats if chat.phase in ("done", "offered") and not chat.plan)
+    return [(chat, chat.reply) for chat in shown if chat.reply and not chat.reply.needs_input]
+
+
+def _is_unanswered(exchange: Exchange) -> bool:
+    if exchange.answer:
+        return exchange.answer.status != "ok"
+    return State((exchange,)).need != "answer"
+
+
+def _title(exchange: Exchange, chat: Chat) -> str:
+    task = chat.messages[0].text
+    draft = " (not approved)" * (chat.phase == "offered")
+    return (
+        draft.strip()
+        if task == exchange.question
+        else f"Step {chat.label}{draft}: {wording.instruction(task)}"
+    )
+
+
+def _remarks(reply: Reply) -> list[str]:
+    return [*map(wording.assumption, reply.assumptions), *map(wording.finding, reply.findings)]
+
+
+def _script(exchanges: list[Exchange], source: Source) -> Iterator[str]:
+    yield _comment(f"Queries on {source.name}, for {source.engine}. Each runs by itself.")
+    for exchange in exchanges:
+        yield _comment(exchange.question, "It was not answered." * _is_unanswered(exchange))
+        for chat, reply in _steps(exchange):
+            heading = _comment(_title(exchange, chat), reply.shown, *_remarks(reply))
+            sql = reply.standalone_sql and without_terminator(
+                reply.standalone_sql, source.engine.split()[0].lower()
+            )
+            if sql and all(finding.rule != LOCAL_ROWS.rule for finding in reply.findings):
+                # The query may end in a comment.
+                yield f"{heading}\n{sql}" + ("\n;" if "--" in sql.split("\n")[-1] else ";")
+            else:
+                code = reply.code or sql
+                left_out = _comment("This runs only in Meadow:", code) if code else ""
+                yield f"{heading}\n{left_out}".strip()
+
+
+def _comment(*texts: str) -> str:
+    return "\n".join(f"-- {printable(line)}" for text in texts for line in text.splitlines())
+
+
+def _report(exchanges: list[Exchange], source: Source) -> Iterator[str]:
+    yield f"# Questions on {_words(source.name)}"
+    yield "Rows are as they were when each question was asked."
+    for exchange in exchanges:
+        yield f"## {_words(exchange.question)}"
+        user = exchange.chats[0].supervisor
+        yield "\n".join(
+            f"- Feedback: {_words(m.text)}" for _, m in exchange.feedback if m.sender == user
+        )
+        for chat, reply in _steps(exchange):
+            title = _title(exchange, chat)
+            yield f"### {_words(title)}" if title.startswith("Step") else title
+            yield from _reported(reply)
+        if _is_unanswered(exchange):
+            error = (exchange.answer and exchange.answer.error) or ""
+            yield f"**Not answered.** {_words(error)}".strip()
+
+
+def _reported(reply: Reply) -> Iterator[str]:
+    yield _words(reply.shown)
+    yield reply.output and _fenced("text", reply.output)
+    if result := reply.result:
+        yield "\n".join(formats.markdown_lines(result.columns, result.rows[:_ROWS_IN_A_REPORT]))
+        yield f"{wording.row_count(result, _ROWS_IN_A_REPORT).capitalize()}."
+    author = wording.author(reply.tier, reply.grade)
+    yield "\n".join(
+        f"- {_words(line)}" for line in [*_remarks(reply), *[f"Given {author}."] * bool(author)]
+    )
+    if code := reply.code or reply.standalone_sql:
+        yield _fenced("python" if reply.code else "sql", code)
+
+
+def _words(text: str) -> str:
+    return formats.markdown_text(" ".join(text.split()))
+
+
+def _fenced(language: str, text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{printable(text)}\n{fence}"

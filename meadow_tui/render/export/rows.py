@@ -1,0 +1,84 @@
+"""Every row of a result, streamed to a file in the format that its name ends in."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from meadow_data.support.display import as_text, is_number, plural
+from meadow_tui.render import formats
+from meadow_tui.render.export.target import writing
+
+ENDINGS = (".csv", ".json", ".jsonl", ".parquet", ".xlsx")
+
+_ROWS_BETWEEN_COUNTS = 10_000
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    overwrite: bool = False
+    for_spreadsheet: bool = False
+    """For CSV: add a BOM, and keep text from being read as a formula."""
+
+    def write(
+        self,
+        columns: Sequence[str],
+        rows: formats.Rows,
+        on_count: Callable[[int], None] = lambda _: None,
+    ) -> str:
+        """Returns what to tell the user."""
+        count, remarks, ending = 0, list[str](), self.path.suffix.lower()
+
+        def counted() -> Iterator[Sequence[Any]]:
+            nonlocal count
+            for count, row in enumerate(rows, 1):
+                if count % _ROWS_BETWEEN_COUNTS == 0:
+                    on_count(count)
+                yield row
+
+        with writing(self.path, self.overwrite) as draft:
+            if ending == ".xlsx":
+                from meadow_tui.render.export.xlsx import write_xlsx
+
+                remarks = write_xlsx(draft, columns, counted())
+            elif ending == ".parquet":
+                from meadow_tui.render.export.parquet import write_parquet
+
+                remarks = write_parquet(draft, columns, counted())
+            else:
+                encoding = "utf-8-sig" if self.for_spreadsheet and ending == ".csv" else "utf-8"
+                with draft.open(
+                    "w", encoding=encoding, errors="backslashreplace", newline=""
+                ) as file:
+                    file.writelines(f"{line}\n" for line in self._lines(ending, columns, counted()))
+        return " ".join([f"Wrote {plural(count, 'row')} to {self.path}.", *remarks])
+
+    def _lines(self, ending: str, columns: Sequence[str], rows: formats.Rows) -> Iterable[str]:
+        if ending == ".csv" and self.for_spreadsheet:
+            defused = (list(map(_as_no_formula, row)) for row in rows)
+            return formats.csv_lines(list(map(_as_no_formula, columns)), defused)
+        if ending == ".csv":
+            return formats.csv_lines(columns, rows)
+        objects = formats.jsonl_lines(columns, rows)
+        return objects if ending == ".jsonl" else _json_array(objects)
+
+
+def _as_no_formula(value: Any) -> Any:
+    if value is None or is_number(value):
+        return value
+    text = as_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _json_array(objects: Iterator[str]) -> Iterator[str]:
+    yield "["
+    if (held := next(objects, None)) is not None:
+        for following in objects:
+            yield f"  {held},"
+            held = following
+        yield f"  {held}"
+    yield "]"

@@ -1,0 +1,100 @@
+"""Excel workbooks. What a cell there would alter is written as text."""
+
+import math
+from collections.abc import Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter
+
+from meadow_data import MeadowError
+from meadow_data.support.display import as_text, is_number, plural
+from meadow_data.support.scratch import scratch_folder
+from meadow_tui.render.formats import Rows
+
+ROWS_A_SHEET = 1_048_575
+_MOST_COLUMNS = 16_384
+_CELL_CHARS = 32_767
+_DIGITS = 15
+_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
+
+
+def write_xlsx(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
+    """Returns what the user should know."""
+    if len(columns) > _MOST_COLUMNS:
+        raise MeadowError(f"A sheet holds {_MOST_COLUMNS:,} columns. Export to CSV or Parquet.")
+    with scratch_folder() as scratch:
+        book = _Book(path, scratch, columns)
+        for place, row in enumerate(rows):
+            book.add(
+                place % ROWS_A_SHEET + 1, row, on_new_sheet=place > 0 and place % ROWS_A_SHEET == 0
+            )
+        return book.finish()
+
+
+class _Book:
+    def __init__(self, path: Path, scratch: str, columns: Sequence[str]) -> None:
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        self._book = xlsxwriter.Workbook(path, options)
+        self._styles = {
+            kind: self._book.add_format({"num_format": f}) for kind, f in _FORMATS.items()
+        }
+        self._bold = self._book.add_format({"bold": True})
+        self._columns = columns
+        self._cut = 0
+        self._start_sheet()
+
+    def add(self, number: int, row: Sequence[Any], on_new_sheet: bool) -> None:
+        if on_new_sheet:
+            self._start_sheet()
+        for place, value in enumerate(row):
+            if isinstance(value, bool):
+                self._sheet.write_boolean(number, place, value)
+            elif is_number(value) and _fits(value):
+                self._sheet.write_number(number, place, float(value))
+            elif type(value) in self._styles and _is_plain_time(value):
+                self._sheet.write_datetime(number, place, value, self._styles[type(value)])
+            elif value is not None:
+                self._write_text(number, place, as_text(value))
+
+    def finish(self) -> list[str]:
+        try:
+            self._book.close()
+        except xlsxwriter.exceptions.XlsxFileError as error:
+            raise OSError(str(error)) from None
+        sheets = len(self._book.worksheets())
+        remarks = [f"They fill {sheets} sheets."] * (sheets > 1)
+        cut = f"{plural(self._cut, 'cell')} had to be cut at Excel's {_CELL_CHARS:,} characters."
+        return remarks + [cut] * (self._cut > 0)
+
+    def _start_sheet(self) -> None:
+        self._sheet = self._book.add_worksheet()
+        self._sheet.freeze_panes(1, 0)
+        for place, name in enumerate(self._columns):
+            self._sheet.set_column(place, place, min(max(len(name) + 2, 19), 50))
+            self._write_text(0, place, name, self._bold)
+
+    def _write_text(self, number: int, place: int, text: str, style: Any = None) -> None:
+        self._cut += len(text) > _CELL_CHARS
+        text = text[:_CELL_CHARS]
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # The library would take it for markup of its own, and write it unescaped.
+            self._sheet.write_rich_string(number, place, text[:1], text[1:2], text[2:])
+        else:
+            self._sheet.write_string(number, place, text, style)
+
+
+def _fits(number: int | float | Decimal) -> bool:
+    if isinstance(number, float):
+        return math.isfinite(number)
+    exact = Decimal(number)
+    return (
+        exact.is_finite() and Decimal(f"{exact:.{_DIGITS}g}") == exact and abs(exact) < 10**_DIGITS
+    )
+
+
+def _is_plain_time(value: date | time) -> bool:
+    is_in_range = not isinstance(value, date) or (value.year, value.month) >= (1900, 3)
+    return is_in_range and getattr(value, "tzinfo", None) is None
