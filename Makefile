@@ -36,7 +36,7 @@ accuracy: .venv/installed-dev
 	$(BIN)/python -m bench.accuracy $(ARGS)
 
 snapshots: .venv/installed-dev
-	$(BIN)/pytest tests/app --snapshot-update
+	$(BIN)/pytest tests/tui/app --snapshot-update
 
 screenshot: .venv/installed-dev
 	$(BIN)/python -m scripts.screenshot

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from tests.app.driver import REPLIES, TO_THE_ANSWER, app_for, do, drive
 from tests.scripted import ScriptedServer
+from tests.tui.app.driver import REPLIES, TO_THE_ANSWER, app_for, do, drive
 
 
 async def capture(pilot):

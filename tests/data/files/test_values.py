@@ -1,0 +1,152 @@
+from datetime import date, datetime, time
+from decimal import Decimal
+
+import pytest
+
+from tests.data.files.conftest import notes, table, warnings
+
+
+def column(opened, cells, name="v", **reading):
+    return opened(
+        "\n".join([f"n,{name}", *(f'{n},"{cell}"' for n, cell in enumerate(cells))]), **reading
+    )
+
+
+def values(workspace):
+    return [row[1] for row in table(workspace)[1:]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$1,234.50", "($20.00)", "-$3", "$ -"], [1234.5, -20, -3, None]),
+        (["1 234,5", "0,125", "7-", "−2"], [1234.5, 0.125, -7, -2]),
+        (["1'234.50 CHF", "2 CHF"], [1234.5, 2]),
+        (["1,23,456", "12"], [123456, 12]),
+        (["12.5%", "7%"], [12.5, 7]),
+        (["1e3", "2.5E-1"], [1000, 0.25]),
+        (["1", "n/a", "..", ""], [1, None, None, None]),
+        (["12345678901234567.89", "1"], [Decimal("12345678901234567.89"), 1]),
+        (["TRUE", "false"], [True, False]),
+        (["13/01/2024", "2/3/2024"], [date(2024, 1, 13), date(2024, 3, 2)]),
+        (["1/13/24 3:05 PM", "2/3/24"], [datetime(2024, 1, 13, 15, 5), datetime(2024, 2, 3)]),
+        (["5. März 2024", "1er janvier 2024"], [date(2024, 3, 5), date(2024, 1, 1)]),
+        (["Tue, Mar 5th, 2024", "05-JUN-24"], [date(2024, 3, 5), date(2024, 6, 5)]),
+        (["3 de mayo de 2024", "2024年1月2日"], [date(2024, 5, 3), date(2024, 1, 2)]),
+        (
+            ["2024-01-02T00:30:00+01:00", "2024-01-02T05:00:00Z"],
+            [datetime(2024, 1, 1, 23, 30), datetime(2024, 1, 2, 5)],
+        ),
+        (["08:30:00", "9:15 pm"], [time(8, 30), time(21, 15)]),
+    ],
+)
+def test_values_in_local_spellings(opened, cells, expected):
+    workspace = column(opened, cells)
+    assert values(workspace) == expected
+    assert not warnings(workspace, "SELECT v FROM t")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("v", ["007", "12"]),
+        ("v", ["+4915112345678", "+4722334455"]),
+        ("v", ["12345678901234567890123", "1"]),
+        ("v", ["$5", "€5"]),
+        ("v", ["1.5.17", "2.0.11"]),
+        ("v", ["NA", "DE"]),
+        ("v", ["13/01/2024", "01/14/2024"]),
+        ("version", ["1.10", "1.1"]),
+        ("invoice_no", [*map(str, range(100, 160)), "C160"]),
+    ],
+)
+def test_what_a_type_would_alter_stays_text(opened, name, cells):
+    assert values(column(opened, cells, name)) == cells
+
+
+def test_a_spreadsheets_day_numbers(opened):
+    assert values(column(opened, ["45292"], "order_date")) == [date(2024, 1, 1)]
+    assert values(column(opened, ["45292"], "order_date", column_type="order_date:number")) == [
+        45292
+    ]
+    assert values(column(opened, ["45292"], "visits per day")) == [45292]
+
+
+def test_ambiguous_dates_are_said_to_be_so_and_the_option_settles_them(opened):
+    cells = ["01/02/2024", "03/04/2024"]
+    workspace = column(opened, cells)
+    assert "ambiguous" in notes(workspace)
+    assert "--date-order dmy" in warnings(workspace, "SELECT max(v) FROM t")
+    assert not warnings(workspace, "SELECT max(n) FROM t")
+    workspace = column(opened, cells, date_order="dmy")
+    assert values(workspace)[0] == date(2024, 2, 1) and not warnings(workspace, "SELECT v FROM t")
+    workspace = opened("a,b\n01/02/2024,25/02/2024\n")
+    assert table(workspace)[1][0] == date(2024, 2, 1) and "ambiguous" not in notes(workspace)
+
+
+def test_an_ambiguous_decimal_mark(opened):
+    workspace = opened("a;v\nx;1.234\ny;950\n")
+    assert values(workspace) == [1234, 950]
+    assert "--decimal point" in warnings(workspace, "SELECT sum(v) FROM t")
+    assert values(opened("a;v\nx;1.234\ny;950\n", decimal="point")) == [1.234, 950]
+    assert not warnings(opened("a;v;w\nx;1.234;0.5\n"), "SELECT sum(v) FROM t")
+
+
+def test_an_odd_value_far_down_neither_breaks_nor_vanishes(opened):
+    lines = [f"{n},{n % 7},2024-01-02,{n}\n" for n in range(1, 120_000)]
+    lines[99_998] = "99999,about 3,2024-02-30,0.5\n"
+    workspace = opened("id,qty,day,size\n" + "".join(lines))
+    odd = "SELECT qty, qty_as_written, day, day_as_written, size FROM t WHERE id = 99999"
+    assert workspace.run(odd).rows == [(None, "about 3", None, "2024-02-30", 0.5)]
+    assert workspace.run("SELECT count(*), count(qty) FROM t").rows == [(119_999, 119_998)]
+    assert "'about 3' on line 100,000" in warnings(workspace, "SELECT sum(qty) FROM t")
+
+
+def test_a_type_can_be_asked_for(opened):
+    assert values(column(opened, ["1", "n/a"], column_type="v:text")) == ["1", "n/a"]
+    assert table(column(opened, ["007", "x1", "y2"], column_type="t.v:number"))[1:3] == [
+        (0, 7, None),
+        (1, None, "x1"),
+    ]
+
+
+REGIONS = "region,sales,shops\nNorth,1200,3\nSouth,800,2\nWest,500,4\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        REGIONS + "Total,2500,9\n",
+        REGIONS + "\nGesamt:,2500,\n\nSource: us\n",
+        REGIONS + "All regions,2500,9\n",
+        REGIONS + ",2500,\n",
+        REGIONS.replace("North", "Norway,2500,9\nNorth"),
+        REGIONS.replace("West", "Total East,2000,5\nWest"),
+        "year,sales\n2022,1200\n2023,800\n2024,500\nTotal,2500\n",
+    ],
+)
+def test_a_total_row_is_kept_and_flagged_and_its_sum_is_warned_of(opened, content):
+    workspace = opened(content)
+    assert len(table(workspace)) == 1 + 4 and "totals of the others" in notes(workspace)
+    assert "leave them out" in workspace.context("sales").text
+    assert "count twice" in warnings(workspace, "SELECT sum(sales) FROM t")
+    assert not warnings(workspace, "SELECT sum(sales) FROM t WHERE sales < 2000")
+
+
+def test_which_queries_on_a_total_row_are_warned_of(opened):
+    workspace = opened(REGIONS + "Total,2500,9\n")
+    workspace.views.put(workspace.define_view("v", "SELECT region, sales FROM t"))
+    for sql in [
+        "SELECT sum(sales) FROM v",
+        "SELECT count(*) FROM t",
+        "SELECT region FROM t ORDER BY sales DESC LIMIT 1",
+        "SELECT sum(sales) FROM t WHERE region <> 'total'",
+    ]:
+        assert "totals of the others" in warnings(workspace, sql), sql
+    for sql in [
+        "SELECT sum(sales) FROM v WHERE region <> 'Total'",
+        "SELECT max(sales) FROM t WHERE region = 'Total'",
+    ]:
+        assert not warnings(workspace, sql), sql
+    assert not notes(opened(REGIONS + "Total,2500,9\n", total_row="none"))
+    assert not notes(opened(REGIONS.replace("South", "Total Recall") + "East,6,9\n"))
