@@ -17,12 +17,16 @@ class Session:
         saved = read(summary.path) if summary else None
         if summary and saved:
             rules = tuple(dict.fromkeys([*saved.rules, *settings.rules]))
-            sources, reading = (
+            sources, read_options = (
                 _sources_to_resume(summary, settings),
-                {**saved.reading, **settings.reading},
+                {**saved.read_options, **settings.read_options},
             )
             settings = replace(
-                settings, sources=sources, reading=reading, private=summary.private, rules=rules
+                settings,
+                sources=sources,
+                read_options=read_options,
+                private=summary.private,
+                rules=rules,
             )
         self.settings = settings
         self.workspace = settings.open_workspace()

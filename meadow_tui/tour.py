@@ -1,5 +1,6 @@
 """The tour: written replies, played through the real engine on the untidy sample."""
 
+import sys
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -50,7 +51,10 @@ def tour_settings(settings: Settings) -> Settings:
     """Nothing of it is cached, remembered or saved, and the user's options do not bend it."""
     unsaved = {"no_cache": True, "no_memory": True, "no_history": True}
     plain = Settings.from_options(
-        sources=["sample:untidy"], is_tour=True, check_timeout=5, **unsaved
+        sources=["sample:untidy"],
+        replay=written_replies(paced=sys.stdout.isatty()),
+        check_timeout=5,
+        **unsaved,
     )
     return replace(plain, config=settings.config)
 

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from os import PathLike
 from typing import Literal
 
 from meadow_agents.builtin.agents.python import Solver
 from meadow_agents.builtin.executors.plan import Constraint
+from meadow_agents.builtin.policy import Escalation
 from meadow_agents.builtin.team import assemble
 from meadow_agents.engine.base import Agent, Executor, UserAgent
 from meadow_agents.engine.commands import (
@@ -26,15 +27,16 @@ from meadow_agents.engine.steering import require_possible
 from meadow_agents.events import Event
 from meadow_agents.history.log import Log
 from meadow_agents.history.saved import Saved
-from meadow_agents.llm.assignment import cast
+from meadow_agents.llm.assignment import assign_models
 from meadow_agents.llm.cache import open_cache
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import ROLES, Model, Role
 from meadow_agents.llm.progress import Called, Notice, Progress
 from meadow_agents.memory.examples import WorkedExample, read_examples
 from meadow_agents.memory.store import Memory, open_memory
+from meadow_agents.options import Effort, Options
 from meadow_agents.prompting.prefix import read_ahead
-from meadow_agents.prompting.resources import Effort, Resources, Thinking
+from meadow_agents.prompting.resources import Resources
 from meadow_agents.prompting.templates import Prompts
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.outcome import answer_so_far
@@ -49,8 +51,8 @@ class Conversation:
 
     `model` serves every role that is given no model of its own. `agents` join the planner's team,
     and replace a built-in one of the same name. `executors` review every query that a model
-    writes, once it has run. `constraints` judge every plan. `max_calls` and `max_cost` (US
-    dollars) are caps for each question. `cache="refresh"` saves replies but repeats none, from
+    writes, once it has run. `constraints` judge every plan. `Options` describes most of the rest.
+    `cache="refresh"` saves replies but repeats none, from
     the cache or from memory. `memory` is a file, or True for this database's usual one. A
     question waits `index_wait` seconds at most for the profile. `without` names `PARTS` to
     switch off.
@@ -65,27 +67,29 @@ class Conversation:
         planner_model: Model | str | None = None,
         feedback_model: Model | str | None = None,
         sage_model: Model | str | None = None,
-        effort: Effort = "auto",
-        reward_threshold: int = 8,
-        max_iterations: int = 5,
-        candidates: int = 8,
-        start_with_sage: bool = False,
+        effort: Effort = Options.effort,
+        reward_threshold: int = Options.reward_threshold,
+        max_iterations: int = Options.max_iterations,
+        candidates: int = Options.candidates,
+        start_with_sage: bool = Options.start_with_sage,
         agents: Sequence[Agent] = (),
         executors: Sequence[Executor] = (),
         constraints: Sequence[Constraint] = (),
-        rules: Sequence[str] = (),
+        rules: Sequence[str] = Options.rules,
         memory: bool | str | PathLike[str] | Memory = True,
-        examples: str | PathLike[str] | list[WorkedExample] | None = None,
-        prompts: str | PathLike[str] | None = None,
+        examples: str | PathLike[str] | list[WorkedExample] | None = Options.examples,
+        prompts: str | PathLike[str] | None = Options.prompts,
         user: UserAgent | None = None,
         cache: bool | Literal["refresh"] = True,
-        max_calls: int | None = None,
-        max_cost: float = 1.0,
-        max_rows: int = 1_000,
-        python_timeout: float = 30.0,
+        max_calls: int | None = Options.max_calls,
+        max_cost: float = Options.max_cost,
+        max_rows: int = Options.max_rows,
+        python_timeout: float = Options.python_timeout,
         index_wait: float | None = None,
         without: Collection[str] = (),
     ) -> None:
+        named = locals()
+        options = Options(**{field.name: named[field.name] for field in fields(Options)})
         workspace = workspace or Workspace.empty()
         if "profile" in without:
             workspace = workspace.sibling(shows_profile=False)
@@ -103,21 +107,16 @@ class Conversation:
         self._resources = Resources(
             workspace,
             Client(open_cache(cache)),
-            cast(model, given),
-            Thinking(effort, reward_threshold, max_iterations, candidates, start_with_sage),
+            assign_models(model, given),
+            options,
             Prompts(prompts),
             self.memory,
             cache != "refresh",
             examples if isinstance(examples, list) else read_examples(examples),
-            tuple(rules),
-            max_calls,
-            max_cost,
-            max_rows,
-            python_timeout,
             index_wait,
         )
         planner = assemble(agents, executors, constraints, cache, without)
-        self._controller = Controller(planner, Solver(), self._resources)
+        self._controller = Controller(planner, Solver(), Escalation(), self._resources)
         self._cancel = threading.Event()
         self._log: Log | None = None
 
@@ -132,11 +131,11 @@ class Conversation:
 
     @property
     def effort(self) -> Effort:
-        return self._resources.thinking.effort
+        return self._resources.options.effort
 
     @effort.setter
     def effort(self, effort: Effort) -> None:
-        self._resources.thinking = replace(self._resources.thinking, effort=effort)
+        self._resources.options = replace(self._resources.options, effort=effort)
 
     def ask(self, question: str) -> Answer:
         """Answer a question, approving every step. After a question back, give the reply here."""
@@ -182,7 +181,7 @@ class Conversation:
         in_background(lambda: read_ahead(self._resources))
 
     def use_models(self, models: Mapping[str, Model]) -> None:
-        self._resources.models = cast(None, {role: models.get(role) for role in ROLES})
+        self._resources.models = assign_models(None, {role: models.get(role) for role in ROLES})
 
     def _start(
         self, command: Command, user: UserAgent, report: Callable[[Progress], None] | None

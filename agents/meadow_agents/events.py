@@ -141,6 +141,11 @@ class Stalled:
     may_pass: bool = False
     """The provider or the source failed, so later the same work may succeed."""
 
+    @property
+    def is_transient(self) -> bool:
+        """The plainer name of `may_pass`, which logs store and programs use."""
+        return self.may_pass
+
 
 @dataclass(frozen=True)
 class Retried:

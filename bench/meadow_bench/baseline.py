@@ -75,7 +75,7 @@ def ask_plainly(
             str(failure or "The reply holds no query."),
             isinstance(failure, ModelSetupError),
         )
-        is_final = not (isinstance(failure, ModelError) and failure.may_pass)
+        is_final = not (isinstance(failure, ModelError) and failure.is_transient)
         return Answer("failed", error=said, usage=usage, needs_setup=needs_setup), is_final
     return Answer("ok", _final_answer(reply), sql=sql, usage=usage), True
 

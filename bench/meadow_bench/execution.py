@@ -1,5 +1,6 @@
 """Running a gold query and a predicted one on a database, and comparing what they give."""
 
+import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -27,6 +28,18 @@ class Comparison(NamedTuple):
     error: str | None = None
 
 
+class _PlainSqlite(SqliteConnector):
+    """As other evaluators have it: a misspelt "name" is a string, and invalid UTF-8 is dropped."""
+
+    def connect(self) -> sqlite3.Connection:
+        connection = super().connect()
+        connection.text_factory = lambda data: data.decode(errors="ignore")
+        return connection
+
+    def check_names(self, connection: sqlite3.Connection, sql: str) -> None:
+        pass
+
+
 class Database:
     def __init__(self, workspace: Workspace, seconds: float, ignore_distinct: bool) -> None:
         self._workspace = workspace
@@ -36,7 +49,7 @@ class Database:
         # Meadow's guard is stricter than SQLite, and would fail queries that others count as right.
         self._plain = None
         if self.dialect == "sqlite" and (path := as_path(workspace.source)).is_file():
-            self._plain = SqliteConnector(path, as_plain_client=True)
+            self._plain = _PlainSqlite(path)
 
     def gold_rows(self, sql: str) -> list[Row]:
         """Raises `QueryError`."""

@@ -47,7 +47,7 @@ class Predictor:
         self._describe = cache(describe_database)
         self._workspaces: dict[str, Workspace] = {}
         self._opening = threading.Lock()
-        self._talks: set[Conversation] = set()
+        self._conversations: set[Conversation] = set()
         self._cancel = threading.Event()
         Conversation(None, **setup.options)  # Wrong settings should fail once, here.
 
@@ -72,8 +72,8 @@ class Predictor:
     def _stop(self, pool: ThreadPoolExecutor) -> None:
         self._cancel.set()
         pool.shutdown(wait=False, cancel_futures=True)
-        for talk in list(self._talks):
-            talk.cancel()
+        for conversation in list(self._conversations):
+            conversation.cancel()
         pool.shutdown()
         for workspace in self._workspaces.values():
             workspace.close()
@@ -149,18 +149,22 @@ class Predictor:
             "examples": other_examples(self._examples, question),
             "user": UserAgent(auto_advance=True),
         }
-        talk = Conversation(workspace.sibling(), **{**self._setup.options, **own})
-        self._talks.add(talk)
+        conversation = Conversation(workspace.sibling(), **{**self._setup.options, **own})
+        self._conversations.add(conversation)
         try:
-            answer = self._follow(talk, (Ask if question.kind == "sql" else Solve)(question.text))
-            nudge = _nudge(answer, talk) if question.kind == "sql" else None
-            answer = self._follow(talk, nudge) if nudge else answer
+            answer = self._follow(
+                conversation, (Ask if question.kind == "sql" else Solve)(question.text)
+            )
+            nudge = _nudge(answer, conversation) if question.kind == "sql" else None
+            answer = self._follow(conversation, nudge) if nudge else answer
         finally:
-            self._talks.discard(talk)
-        stalls = [event for event in talk.events if isinstance(event, events.Stalled)]
+            self._conversations.discard(conversation)
+        stalls = [event for event in conversation.events if isinstance(event, events.Stalled)]
         # A model that used up its calls or failed at the task has had its turn.
-        is_final = answer.status != "failed" or not stalls or not stalls[-1].may_pass
-        by_role = usage_by_role([call for past in talk.state.exchanges for call in past.calls])
+        is_final = answer.status != "failed" or not stalls or not stalls[-1].is_transient
+        by_role = usage_by_role(
+            [call for past in conversation.state.exchanges for call in past.calls]
+        )
         warnings = [finding.rule for finding in answer.findings if finding.severity == "warning"]
         outcome = replace(
             blank,
@@ -170,19 +174,19 @@ class Predictor:
             tier=answer.tier,
             nudged=bool(nudge),
         )
-        return replace(answer, usage=talk.state.usage, usage_by_role=by_role), outcome
+        return replace(answer, usage=conversation.state.usage, usage_by_role=by_role), outcome
 
-    def _follow(self, talk: Conversation, command: Command) -> Answer:
-        for _ in talk.send(command):
+    def _follow(self, conversation: Conversation, command: Command) -> Answer:
+        for _ in conversation.send(command):
             if self._cancel.is_set():
-                talk.cancel()
-        assert talk.answer
-        return talk.answer
+                conversation.cancel()
+        assert conversation.answer
+        return conversation.answer
 
 
-def _nudge(answer: Answer, talk: Conversation) -> Command | None:
+def _nudge(answer: Answer, conversation: Conversation) -> Command | None:
     """No user is there to choose a reading, and only SQL can be judged."""
-    if talk.state.need == "question":
+    if conversation.state.need == "question":
         return Say(_CHOOSE)
     return (
         Ask(_AS_A_QUERY) if answer.status == "ok" and not (answer.sql and answer.portable) else None

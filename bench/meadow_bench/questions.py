@@ -10,6 +10,7 @@ from typing import Any, Literal
 from meadow_data import MeadowError
 from meadow_data.sources import as_path
 from meadow_data.support.digest import digest
+from meadow_data.support.encodings import guess_encoding
 
 Kind = Literal["sql", "number", "math", "choice"]
 
@@ -40,9 +41,7 @@ class Question:
 def read_text(path: Path) -> str:
     try:
         content = path.read_bytes()
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
+        return content.decode(guess_encoding(content))
     except OSError as error:
         raise MeadowError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except UnicodeError:

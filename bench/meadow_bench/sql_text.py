@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
-from meadow_data.sql.statement import is_double_quoted, try_parse
+from meadow_data.sql.statement import tree_of, try_parse
 
 _QUOTED = r"'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|`[^`]*`"
 _COMMENT = r"--[^\n]*|/\*.*?\*/"
@@ -33,19 +33,20 @@ def on_one_line(sql: str) -> str:
 
 
 def orders_its_result(sql: str, dialect: str) -> bool:
-    tree = try_parse(sql, dialect)
+    tree = tree_of(sql, dialect)
     return "order by" in sql.lower() if tree is None else bool(tree.args.get("order"))
 
 
 @lru_cache(maxsize=20_000)
 def canonical(sql: str, dialect: str = "sqlite") -> str:
     """The same for queries that differ only in case, spacing, quotes, ASC and aliases."""
-    tree = try_parse(sql, dialect)
-    if tree is None:
+    statement = try_parse(sql, dialect)
+    if statement is None:
         return on_one_line(sql).rstrip("; ")
-    for column in list(tree.find_all(exp.Column)) if dialect == "sqlite" else ():
+    tree = statement.tree.copy()
+    for column in list(tree.find_all(exp.Column)):
         is_compared = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
-        if is_compared and is_double_quoted(column, sql):
+        if is_compared and statement.may_be_text(column):
             column.replace(exp.Literal.string(column.name))
     for name in tree.find_all(exp.Identifier):
         name.set("this", name.name.lower())

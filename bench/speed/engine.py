@@ -29,11 +29,11 @@ def measure(scratch: Path, server: Any) -> Iterator[str]:
         Workspace.open("sample:sales") as workspace,
         closing(sqlite3.connect(f"{SAMPLES['sample:sales'].as_uri()}?mode=ro", uri=True)) as bare,
     ):
-        talk = Conversation(workspace, model)
-        talk.save_to(Log(workspace, ()))
+        conversation = Conversation(workspace, model)
+        conversation.save_to(Log(workspace, ()))
         for number, sql in enumerate(queries):
             started = time.perf_counter()
-            answer = talk.ask(f"{QUESTION} ({number})")
+            answer = conversation.ask(f"{QUESTION} ({number})")
             asked = time.perf_counter()
             if answer.rows != bare.execute(sql).fetchall():
                 raise SystemExit(f"A wrong answer: {answer}")

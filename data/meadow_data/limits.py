@@ -1,8 +1,11 @@
-"""Sizes past which Meadow refuses at once. Each is far above real use; docs/safety.md lists all."""
+"""The usual time limits, and the sizes past which Meadow refuses. docs/safety.md lists all."""
 
 import errno
 from pathlib import Path
 
+QUERY_SECONDS = 60
+CHECK_SECONDS = 0.2
+SILENT_MODEL_SECONDS = 120
 QUESTION_CHARS = 100_000
 REPLY_CHARS = 200_000
 PLAN_STEPS = 20
@@ -17,10 +20,7 @@ SETTINGS_FILE_BYTES = 100 * 10**6
 
 def read_settings(path: Path) -> str:
     """A file that is read whole, such as the config. Raises `OSError` or `UnicodeError`."""
-    with path.open("rb") as file:
-        content = bytearray()
-        while len(content) <= SETTINGS_FILE_BYTES and (chunk := file.read(2**20)):
-            content += chunk
-    if len(content) > SETTINGS_FILE_BYTES:
+    if path.stat().st_size > SETTINGS_FILE_BYTES:
         raise OSError(errno.EFBIG, f"it is over the limit of {SETTINGS_FILE_BYTES // 10**6} MB")
-    return content.decode("utf-8-sig").replace("\r\n", "\n")
+    with path.open(encoding="utf-8-sig") as file:
+        return file.read(SETTINGS_FILE_BYTES)

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from sqlglot import exp
 
+from meadow_data import limits
 from meadow_data.checks.finding import Finding, Review, note
 from meadow_data.checks.review import failed_review, review
 from meadow_data.connectors.base import Connector
@@ -25,15 +26,16 @@ from meadow_data.mending.draft import Knowledge
 from meadow_data.mending.hints import explained
 from meadow_data.mending.mender import Mended, Mender, Reach
 from meadow_data.open import connect
+from meadow_data.query.inlining import inline
 from meadow_data.query.local.rows import LocalRows
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result, RowStream
-from meadow_data.query.views import View, Views, names_its_columns, names_read, view_name
+from meadow_data.query.views import View, Views, names_its_columns, view_name
 from meadow_data.sources import identity, title
 from meadow_data.sql import guard
 from meadow_data.sql.names import distinct_names, quote
 from meadow_data.sql.schema import Column, Schema, Table
-from meadow_data.sql.statement import without_terminator
+from meadow_data.sql.statement import Statement
 from meadow_data.support.display import unmarked
 
 _ROWS_CHECKED = 1_000
@@ -63,7 +65,7 @@ class Workspace:
         self.private = private
         self.source = source
         """What tells this database from all others."""
-        self.reading: dict[str, str | Sequence[str]] = {}
+        self.read_options: dict[str, str | Sequence[str]] = {}
         self._check_timeout = check_timeout
         self._reader = Reader(connector, query_timeout)
         self.views = Views(connector.dialect, self._reader.local.hold)
@@ -76,22 +78,24 @@ class Workspace:
         cls,
         source: str | os.PathLike[str],
         *more: str | os.PathLike[str],
-        query_timeout: float = 60.0,
-        check_timeout: float = 0.2,
+        query_timeout: float = limits.QUERY_SECONDS,
+        check_timeout: float = limits.CHECK_SECONDS,
         private: bool = False,
+        read_options: Mapping[str, str | Sequence[str]] | None = None,
         reading: Mapping[str, str | Sequence[str]] | None = None,
     ) -> Self:
         """Open files, folders, globs, a server's URL or `sample:sales`. Raises `SourceError`.
 
         Checks may take `check_timeout` seconds, or as long as their query did. If `private`,
-        nothing that is meant for a model holds a cell's value. `reading` overrides guesses about
-        files, as in `{"date_order": "dmy"}`.
+        nothing that is meant for a model holds a cell's value. `read_options` override guesses
+        about files, as in `{"date_order": "dmy"}`; `reading` is their older name.
         """
         sources = [*dict.fromkeys(os.fspath(given) for given in (source, *more))]
-        connector = connect(sources, ReadOptions.of(reading or {}))
+        chosen = {**(reading or {}), **(read_options or {})}
+        connector = connect(sources, ReadOptions.of(chosen))
         name, known_as = title(sources), identity(sources)
         workspace = cls(connector, name, known_as, query_timeout, check_timeout, private)
-        workspace.reading = dict(reading or {})
+        workspace.read_options = chosen
         _ = workspace.schema  # A corrupt or locked file should fail here.
         return workspace
 
@@ -100,7 +104,9 @@ class Workspace:
         """No tables at all, for problems that need no database."""
         from meadow_data.connectors.sqlite.connector import EmptyConnector
 
-        return cls(EmptyConnector(), "no database", "", 60.0, 0.2, False)
+        return cls(
+            EmptyConnector(), "no database", "", limits.QUERY_SECONDS, limits.CHECK_SECONDS, False
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -165,31 +171,35 @@ class Workspace:
     def stream(self, sql: str) -> Iterator[RowStream]:
         """Run one query, to iterate over all its rows in constant memory."""
         with self.session():
-            sql = self.standalone(sql)
+            statement = self._with_views(sql)
             if self._reader.is_live:
                 self._reader.local.drop_copies()
             if self.private:
-                guard.require_fixed_columns(self._reader.admit(sql))
+                guard.require_fixed_columns(statement.tree)
             try:
-                with self._reader.stream(sql) as rows:
+                with self._reader.stream(statement.text) as rows:
                     yield rows
             except QueryError as error:
-                raise explained(error, sql, self.dialect, self._index, self.private) from None
+                raise explained(error, statement, self._index, self.private) from None
 
     def standalone(self, sql: str) -> str:
         """The query with the views that it uses written in, so that any client can run it."""
-        guard.require_modest(sql, self.dialect)
-        tree = self._reader.admit(sql)
-        views = self.views.behind(names_read(tree, self.dialect))
-        if not views:
-            return sql
+        return self._with_views(sql).text
+
+    def _admit(self, sql: str) -> Statement:
+        guard.check_size_limits(sql, self.dialect)
+        return self._reader.admit(sql)
+
+    def _with_views(self, sql: str) -> Statement:
+        statement = self._admit(sql)
+        views = self.views.behind(statement.names_read)
         for view in views:
             if self.schema.table(view.name):
                 raise QueryError(
                     f"{view.name} is a shared view, and now also a table in the database. "
                     f"Write {self.schema.default}.{view.name} for the table, or remake the view."
                 )
-        return self.views.inline(without_terminator(sql, self.dialect), tree)
+        return self._reader.admit(inline(views, statement)) if views else statement
 
     def define_view(
         self, name: str, sql: str, description: str = "", *, columns: Sequence[str] | None = None
@@ -198,9 +208,8 @@ class Workspace:
 
         Pass `columns` if the query has been run already, and it is not run again.
         """
-        guard.require_modest(sql, self.dialect)
-        tree = self._reader.admit(sql)
-        reads = names_read(tree, self.dialect)
+        statement = self._admit(sql)
+        reads = statement.names_read
         given = tuple(self.run(sql, max_rows=0).columns if columns is None else columns)
         taken = [
             *(name for table in self.schema.tables for name in (table.bare_name, *table.aliases)),
@@ -208,11 +217,10 @@ class Workspace:
             *reads,
         ]
         distinct = distinct_names(given)
-        body = without_terminator(sql, self.dialect)
-        spelt_out = distinct != given or not names_its_columns(tree, given)
-        local = next(iter(self._reader.local.named_in(tree)), None)
+        spelt_out = distinct != given or not names_its_columns(statement.tree, given)
+        local = next(iter(self._reader.local.named_in(statement)), None)
         name = view_name(name, taken)
-        return View(name, body, distinct, description, reads, spelt_out, local=local)
+        return View(name, statement.body, distinct, description, reads, spelt_out, local=local)
 
     def renamed_views(self, old: str, wanted: str) -> dict[str, View]:
         """The views that a renaming would change, by their present names. Nothing changes yet."""
@@ -224,7 +232,7 @@ class Workspace:
         if new != old and (self.schema.table(new) or self.views.get(new)):
             raise MeadowError(f"There is a table or view called {new} already.")
         for view in self.views:
-            ctes = self._reader.admit(view.sql).find_all(exp.CTE) if old in view.reads else ()
+            ctes = self._admit(view.sql).tree.find_all(exp.CTE) if old in view.reads else ()
             if any(cte.alias.lower() == new for cte in ctes):
                 raise MeadowError(f"{view.name} has a CTE called {new}. Choose another name.")
         return self.views.renamed(old, new)
@@ -239,7 +247,7 @@ class Workspace:
 
     def runs_elsewhere(self, sql: str) -> bool:
         """False if the query, or a view behind it, reads rows that are held here."""
-        return not self._reader.local.named_in(self._reader.admit(self.standalone(sql)))
+        return not self._reader.local.named_in(self._with_views(sql))
 
     # What is known about the data. Each waits for the indexing that it needs.
 
@@ -291,16 +299,18 @@ class Workspace:
         """
         with self.session():
             try:
-                sql = self.standalone(sql)
+                statement = self._with_views(sql)
                 result = None if result is None or result.saved else result
-                result = result or self._recall(sql) or self.run(sql, max_rows=_ROWS_CHECKED)
+                result = result or self._recall(statement) or self.run(sql, max_rows=_ROWS_CHECKED)
             except QueryError as error:
                 return failed_review(error)
             seconds = max(self._check_timeout, result.seconds)
             seconds += self._reader.connector.allowance.check_seconds
             if self.runs_elsewhere(sql):
-                return review(sql, result, self._reader, self._index, seconds)
-            found = review(sql, result, self._reader, self._index, seconds + _SECONDS_FOR_COPIES)
+                return review(statement, result, self._reader, self._index, seconds)
+            found = review(
+                statement, result, self._reader, self._index, seconds + _SECONDS_FOR_COPIES
+            )
             return replace(found, findings=(*found.findings, LOCAL_ROWS))
 
     def mend(
@@ -322,10 +332,9 @@ class Workspace:
             run = partial(self.run, max_rows=max_rows)
             return Mender(known, run, self.review, reach).mend(sql, outcome)
 
-    def _recall(self, sql: str) -> Result | None:
+    def _recall(self, statement: Statement) -> Result | None:
         last, version = self._last_run, self._reader.connector.version()
-        ran = without_terminator(sql, self.dialect)
-        return last[2] if last and last[:2] == (ran, version) else None
+        return last[2] if last and last[:2] == (statement.body, version) else None
 
     @property
     def _index(self) -> Index:

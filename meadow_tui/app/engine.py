@@ -1,7 +1,7 @@
 """Running the conversation on worker threads. They post messages and never touch a widget."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from textual.dom import DOMNode
@@ -15,11 +15,13 @@ from meadow_agents.llm.progress import Progress
 from meadow_agents.llm.provider import preload
 from meadow_agents.llm.weights import Weights
 from meadow_agents.state.state import State
-from meadow_data import Cancelled
+from meadow_data import Cancelled, MeadowError
 from meadow_data.sql.schema import Schema
 from meadow_data.support.progress import reporting
+from meadow_tui.app.scene import Scene
 from meadow_tui.session import Session
 from meadow_tui.setup.download import missing_weights
+from meadow_tui.setup.keys import Keys
 from meadow_tui.setup.settings import Settings
 
 _INDEX_WAIT_SECONDS = 2.0
@@ -49,59 +51,104 @@ class Progressed(Message):
     progress: Progress
 
 
-class Rested(Message):
+class EngineIdle(Message):
     """The engine has finished, or needs the user."""
 
 
 @dataclass
-class Broke(Message):
+class EngineFailed(Message):
     error: Exception
 
 
-def connect(owner: DOMNode, settings: Settings) -> None:
-    def tell(progress: str) -> None:
-        if get_current_worker().is_cancelled:
-            raise Cancelled
-        owner.post_message(Opening(progress))
+class Engine:
+    """The open conversation. Its owner is sent the messages above, and keeps `scene` up to date."""
 
-    def work() -> None:
+    def __init__(
+        self, owner: DOMNode, settings: Settings, keys: Keys, on_follow: Callable[[], None]
+    ) -> None:
+        self.own_settings = settings
+        """The user's own, whichever conversation is open."""
+        self.session: Session | None = None
+        self.scene = Scene()
+        self.schema = Schema(())
+        self.remarks: list[str] = []
+        self.is_connecting = False
+        self.correcting = False
+        """The user pressed the feedback key, where Enter would ask a new question."""
+        self.next_command: Command | None = None
+        self._owner, self._keys, self._on_follow = owner, keys, on_follow
+
+    @property
+    def conversation(self) -> Conversation:
+        assert self.session is not None
+        return self.session.conversation
+
+    @property
+    def settings(self) -> Settings:
+        return self.session.settings if self.session else self.own_settings
+
+    def require_idle(self) -> None:
+        if self.scene.busy or self.is_connecting:
+            raise MeadowError("Still working. {cancel} cancels.".format_map(self._keys))
+
+    def connect(self, settings: Settings) -> None:
+        """The open conversation stays until the new one is ready."""
+        self.require_idle()
+        self.is_connecting = True
+        self._start(partial(self._open, settings))
+
+    def send(self, command: Command) -> None:
+        """Raises `MeadowError` if the command cannot be obeyed."""
+        self.require_idle()
+        conversation, post = self.conversation, self._owner.post_message
+
+        def report(progress: Progress) -> None:
+            post(Progressed(progress))
+
+        # Made here, so that a cancel which beats the thread's start still counts.
+        events = conversation.send(command, report)
+
+        def work() -> None:
+            for _ in events:
+                post(Advanced(conversation.state))
+            post(EngineIdle())
+
+        self._start(work)
+        self.scene, self.correcting, self.remarks = replace(self.scene, busy=True), False, []
+        self.follow()
+
+    def interrupt_with(self, command: Command) -> None:
+        self.next_command = command
+        self.conversation.cancel()
+
+    def follow(self) -> None:
+        """Show the work as it happens, in place of a step that the user chose."""
+        self.scene = replace(self.scene, chosen=None)
+        self._on_follow()
+
+    def _open(self, settings: Settings) -> None:
+        def report(progress: str) -> None:
+            if get_current_worker().is_cancelled:
+                raise Cancelled
+            self._owner.post_message(Opening(progress))
+
         to_download = missing_weights(settings)
-        with reporting(tell, every=0.25):
+        with reporting(report, every=0.25):
             session = Session(settings, _INDEX_WAIT_SECONDS)
         workspace = session.workspace
         workspace.start_indexing()
         earlier = reversed(summaries(workspace.source, _CONVERSATIONS_RECALLED))
         typed = [text for summary in earlier for text in summary.typed]
-        owner.post_message(Connected(session, workspace.schema, typed, to_download))
+        self._owner.post_message(Connected(session, workspace.schema, typed, to_download))
         if settings.has_model and not settings.is_tour:
             preload()
             session.conversation.read_ahead()
 
-    _start(owner, work)
+    def _start(self, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._owner.post_message(EngineFailed(error))
 
-
-def send(owner: DOMNode, conversation: Conversation, command: Command) -> None:
-    """Raises `MeadowError` if the command cannot be obeyed."""
-    # Made here, so that a cancel which beats the thread's start still counts.
-    events = conversation.send(command, partial(_report, owner))
-
-    def work() -> None:
-        for _ in events:
-            owner.post_message(Advanced(conversation.state))
-        owner.post_message(Rested())
-
-    _start(owner, work)
-
-
-def _report(owner: DOMNode, progress: Progress) -> None:
-    owner.post_message(Progressed(progress))
-
-
-def _start(owner: DOMNode, work: Callable[[], None]) -> None:
-    def guarded() -> None:
-        try:
-            work()
-        except Exception as error:
-            owner.post_message(Broke(error))
-
-    owner.run_worker(guarded, thread=True)
+        self._owner.run_worker(guarded, thread=True)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+from textual.app import App
 from textual.content import Content
 from textual.highlight import highlight
-from textual.widget import Widget
 from textual.widgets import Static
 
 from meadow_agents.llm.secrets import redact
@@ -39,20 +40,20 @@ def python(code: str) -> Content:
 
 
 @contextmanager
-def errors_noted(where: Widget) -> Iterator[None]:
+def errors_noted(app: App[Any]) -> Iterator[None]:
     try:
         yield
     except MeadowError as error:
-        note_error(where, error)
+        note_error(app, error)
 
 
-def note_error(where: Widget, error: MeadowError) -> None:
-    where.app.clear_notifications()
-    where.notify(printable(redact(str(error))), severity="warning", markup=False, timeout=6)
+def note_error(app: App[Any], error: MeadowError) -> None:
+    app.clear_notifications()
+    app.notify(printable(redact(str(error))), severity="warning", markup=False, timeout=6)
 
 
-def note(where: Widget, news: str) -> None:
-    where.notify(printable(news), markup=False)
+def note(app: App[Any], news: str) -> None:
+    app.notify(printable(news), markup=False)
 
 
 def update(widget: Static, content: Content) -> None:

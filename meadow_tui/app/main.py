@@ -26,7 +26,8 @@ from meadow_tui.setup.keys import ACTIONS, Keys
 from meadow_tui.setup.settings import Settings
 
 if TYPE_CHECKING:
-    from meadow_tui.app.main_view import Desk
+    from meadow_tui.app.engine import EngineFailed
+    from meadow_tui.app.main_view import MainView
 
 _SECONDS_FOR_A_DIALOG = 1.0
 _SECONDS_TO_STOP = 5.0
@@ -41,10 +42,9 @@ class MeadowApp(App[None]):
         super().__init__()
         self.keys = Keys(settings.config.keys)
         self.settings = settings
-        """The user's own, whichever conversation is open."""
         self.first_question = first_question
         self.failure: BaseException | None = None
-        self.desk: Desk | None = None
+        self.main_view: MainView | None = None
         self.prompt = Prompt(self.keys)
         self.key_line = KeyLine(self.keys)
         # With priority, so that they win over the keys of whatever has the focus.
@@ -65,23 +65,34 @@ class MeadowApp(App[None]):
         yield self.key_line
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self.run_worker, self._load_desk, thread=True)
+        self.call_after_refresh(self.run_worker, self._load_main_view, thread=True)
         if (wanted := self.settings.config.theme) and wanted != self.theme:
             self.notify(f"There is no theme {wanted}. /theme lists them.", markup=False)
         self.watch(self, "theme", self._keep_theme, init=False)
 
-    def _load_desk(self) -> None:
+    def _load_main_view(self) -> None:
         import_module("meadow_tui.app.main_view")
-        self.call_later(self._show_desk)
+        self.call_later(self._show_main_view)
 
-    async def _show_desk(self) -> None:
-        from meadow_tui.app.main_view import Desk
+    async def _show_main_view(self) -> None:
+        from meadow_tui.app.main_view import MainView
 
-        stage, desk = self.query_one("#stage"), Desk(self)
+        stage = self.query_one("#stage")
+        main_view = MainView(
+            self.settings, self.keys, self.prompt, self.key_line, self._take_first_question
+        )
         with self.batch_update():
             await stage.remove_children()
-            await stage.mount(desk)
-        self.desk = desk
+            await stage.mount(main_view)
+        self.main_view = main_view
+
+    def _take_first_question(self) -> str | None:
+        question, self.first_question = self.first_question, None
+        return question
+
+    def on_engine_failed(self, event: "EngineFailed") -> None:
+        self.failure = event.error
+        self.exit()
 
     def _keep_theme(self, theme: str) -> None:
         try:
@@ -107,16 +118,16 @@ class MeadowApp(App[None]):
         self._exit_renderables.clear()
 
     def on_prompt_submitted(self, event: Prompt.Submitted) -> None:
-        if self.desk and self.desk.session:
-            self.desk.hear(event.text)
+        if self.main_view and self.main_view.engine.session:
+            self.main_view.submit(event.text)
         elif self.first_question is None:
             self.first_question = event.text
         else:
             self.prompt.give_back(event.text)
 
     def on_descendant_focus(self) -> None:
-        if self.desk:
-            self.desk.draw_keys()
+        if self.main_view:
+            self.main_view.draw_keys()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "key" or parameters == ("quit",):
@@ -125,7 +136,7 @@ class MeadowApp(App[None]):
         # The prompt takes that one itself, in its turn among the characters typed.
         if len(self.screen_stack) > 1 or (name == "next_pane" and self.prompt.has_focus):
             return False
-        focused = self.desk and self.desk.panes.focused
+        focused = self.main_view and self.main_view.panes.focused
         return ACTIONS[name].pane in ("", focused and focused.id)
 
     async def action_key(self, name: str) -> None:
@@ -145,8 +156,8 @@ class MeadowApp(App[None]):
     def action_do(self, name: str) -> Worker[None] | None:
         if name == "quit" and getattr(self.screen, "may_close", lambda: True)():
             self.exit()
-        elif name != "quit" and self.desk and self.desk.session:
-            return self.desk.perform(name)
+        elif name != "quit" and self.main_view and self.main_view.engine.session:
+            return self.main_view.perform(name)
         return None
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:

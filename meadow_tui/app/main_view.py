@@ -1,27 +1,25 @@
-"""Where the work is done: input becomes commands for the engine, and its state is drawn."""
+"""The panes at work: input becomes commands for the engine, and its state is drawn."""
 
 import re
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import Container
-from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Static
 from textual.worker import Worker
 
-from meadow_agents import Conversation
 from meadow_agents.engine.commands import Ask, Choose, Command, Order, Say, parse_command
 from meadow_agents.llm.embedded import reading_progress
 from meadow_agents.llm.progress import Notice
 from meadow_data import MeadowError
-from meadow_data.sql.schema import Schema
 from meadow_tui import tour
-from meadow_tui.app import engine, hints, look
-from meadow_tui.app.actions import Action, all_actions
+from meadow_tui.app import hints, look
+from meadow_tui.app.actions.dispatch import call_action
 from meadow_tui.app.actions.setup import first_run
+from meadow_tui.app.engine import Advanced, Connected, Engine, EngineFailed, Opening, Progressed
 from meadow_tui.app.help import welcome
 from meadow_tui.app.panes.branches import BranchesPane
 from meadow_tui.app.panes.chat import ChatPane
@@ -30,30 +28,30 @@ from meadow_tui.app.panes.plan import PlanPane
 from meadow_tui.app.panes.views import ViewsPane
 from meadow_tui.app.scene import Scene
 from meadow_tui.app.widgets.completing import completions
+from meadow_tui.app.widgets.key_line import KeyLine
+from meadow_tui.app.widgets.prompt import Prompt
 from meadow_tui.app.widgets.status import StatusLine
 from meadow_tui.render import wording
-from meadow_tui.session import Session
-from meadow_tui.setup.keys import ACTIONS
+from meadow_tui.setup.keys import ACTIONS, Keys
 from meadow_tui.setup.settings import Settings
-
-if TYPE_CHECKING:
-    from meadow_tui.app.main import MeadowApp
-
-T = TypeVar("T")
 
 _REDRAW_SECONDS = 0.04
 _SLASH = re.compile(r"/(\w+)(?:\s+(.*))?", re.DOTALL)
 
 
-class Desk(Container):
-    def __init__(self, frame: "MeadowApp") -> None:
+class MainView(Container):
+    def __init__(
+        self,
+        settings: Settings,
+        keys: Keys,
+        prompt: Prompt,
+        key_line: KeyLine,
+        take_first_question: Callable[[], str | None],
+    ) -> None:
         super().__init__()
-        self.frame, self.prompt, self.keys = frame, frame.prompt, frame.keys
-        self.session: Session | None = None
-        self.scene = Scene()
-        self.schema = Schema(())
-        self.correcting = False
-        """The user pressed the feedback key, where Enter would ask a new question."""
+        self.engine = Engine(self, settings, keys, self._follow)
+        self.keys, self.prompt, self._key_line = keys, prompt, key_line
+        self._take_first_question = take_first_question
         self.plan, self.chat, self.branches, self.views = (
             PlanPane(),
             ChatPane(),
@@ -61,164 +59,153 @@ class Desk(Container):
             ViewsPane(),
         )
         self.panes = Panes(self.plan, self.chat, self.branches, self.views)
-        self._actions: dict[str, Action] = all_actions()
         self._status = StatusLine()
         self._remark = Static(id="remark")
-        self._remarks: list[str] = []
         self._cue: tour.Cue | None = None
-        self._waiting: Command | None = None
-        self._is_connecting = False
         self._redraw_timer: Timer | None = None
 
     @property
-    def talk(self) -> Conversation:
-        assert self.session is not None
-        return self.session.conversation
-
-    @property
-    def settings(self) -> Settings:
-        return self.session.settings if self.session else self.frame.settings
+    def parts(self) -> dict[str, object]:
+        """What an action may ask for, by the name of its parameter."""
+        names = "app engine keys prompt panes plan branches views submit greet"
+        return {name: getattr(self, name) for name in names.split()}
 
     def compose(self) -> ComposeResult:
         yield from (self.panes, self._remark, self._status)
 
     def on_mount(self) -> None:
         self.draw()
-        self.connect(self.frame.settings)
+        self.engine.connect(self.engine.own_settings)
         self.set_interval(0.2, self._draw_preparing)
 
     def on_unmount(self) -> None:
-        if self.session:
-            self.session.close()
+        if self.engine.session:
+            self.engine.session.close()
 
     # To the engine
 
-    def connect(self, settings: Settings) -> None:
-        """The open conversation stays until the new one is ready."""
-        self.require_rest()
-        self._is_connecting = True
-        engine.connect(self, settings)
-
-    def require_rest(self) -> None:
-        if self.scene.busy or self._is_connecting:
-            raise MeadowError("Still working. {cancel} cancels.".format_map(self.keys))
-
-    def send(self, command: Command) -> None:
-        self.require_rest()
-        engine.send(self, self.talk, command)
-        self.scene, self.correcting, self._remarks = replace(self.scene, busy=True), False, []
-        self.follow()
-
-    def interrupt_with(self, command: Command) -> None:
-        self._waiting = command
-        self.talk.cancel()
-
-    def hear(self, text: str) -> None:
+    def submit(self, text: str) -> None:
         """What the user has typed and sent. If it cannot be used, they get it back."""
         slash = _SLASH.fullmatch(text)
-        with look.errors_noted(self):
+        with look.errors_noted(self.app):
             if slash and slash[1].lower() in ACTIONS:
                 self._perform(slash[1].lower(), slash[2] or "")
             else:
-                self.send(self._meaning(text))
+                self.engine.send(self._meaning(text))
             return
         self.prompt.give_back(text)
 
     def _meaning(self, text: str) -> Command:
-        is_choice = self.scene.state.readings and re.fullmatch("[0-9]{1,3}", text)
+        is_choice = self.engine.scene.state.readings and re.fullmatch("[0-9]{1,3}", text)
         command = Choose(int(text)) if is_choice else parse_command(text)
         is_question = isinstance(command, Say) and not hints.gives_feedback(
-            self.scene, self.correcting
+            self.engine.scene, self.engine.correcting
         )
         return Ask(text) if is_question else command
 
     def perform(self, name: str) -> Worker[None] | None:
-        with look.errors_noted(self):
+        with look.errors_noted(self.app):
             return self._perform(name, "")
         return None
 
     def _perform(self, name: str, words: str) -> Worker[None] | None:
-        flow = self._actions[name](self, words)
+        flow = call_action(name, self.parts | {"words": words})
+        self.draw()
         return self.start(flow) if flow else None
 
     def start(self, flow: Coroutine[Any, Any, None]) -> Worker[None]:
         """Run what waits for dialogs."""
 
         async def guarded() -> None:
-            with look.errors_noted(self):
+            with look.errors_noted(self.app):
                 await flow
+            if self.is_attached:
+                self.draw()
 
         return self.run_worker(guarded(), group="dialogs")
 
-    async def ask(self, dialog: Screen[T | None]) -> T | None:
-        return await self.app.push_screen_wait(dialog)
-
     # From the engine
 
-    def on_opening(self, event: engine.Opening) -> None:
+    def on_opening(self, event: Opening) -> None:
         self._status.show_opening(event.progress)
 
-    def on_connected(self, event: engine.Connected) -> None:
-        before, self.session = self.session, event.session
+    def on_connected(self, event: Connected) -> None:
+        before, self.engine.session = self.engine.session, event.session
         if before:
             before.close()
-        self._is_connecting, self.schema, self._remarks = False, event.schema, event.session.remarks
+        self.engine.is_connecting, self.engine.schema, self.engine.remarks = (
+            False,
+            event.schema,
+            event.session.remarks,
+        )
         workspace = self.views.workspace = event.session.workspace
         self.prompt.past = list(dict.fromkeys(reversed(event.typed_before)))[::-1]
-        self.prompt.complete = lambda typed: completions(typed, self.schema, workspace)
-        self.scene, self._cue = Scene(self.talk.state), None
+        self.prompt.complete = lambda typed: completions(typed, self.engine.schema, workspace)
+        self.engine.scene, self._cue = Scene(self.engine.conversation.state), None
         self.greet()
-        self.follow()
+        self.engine.follow()
         self.start(self._begin(event, is_first=before is None))
 
-    async def _begin(self, event: engine.Connected, is_first: bool) -> None:
-        await first_run(self, event.to_download, is_first)
-        question, self.frame.first_question = self.frame.first_question, None
-        if question:
-            self.hear(question)
-        elif self.scene.state.active and self.scene.state.need is None and not self.scene.busy:
-            self.send(Order.RESUME)
+    async def _begin(self, event: Connected, is_first: bool) -> None:
+        await first_run(self.app, self.engine, self.greet, event.to_download, is_first)
+        if question := self._take_first_question():
+            self.submit(question)
+        elif (
+            self.engine.scene.state.active
+            and self.engine.scene.state.need is None
+            and not self.engine.scene.busy
+        ):
+            self.engine.send(Order.RESUME)
 
-    def on_advanced(self, event: engine.Advanced) -> None:
-        self.scene = replace(self.scene, state=event.state)
+    def on_advanced(self, event: Advanced) -> None:
+        self.engine.scene = replace(self.engine.scene, state=event.state)
         self.chat.clear_stream()
         self._draw_soon()
 
-    def on_progressed(self, event: engine.Progressed) -> None:
+    def on_progressed(self, event: Progressed) -> None:
         if isinstance(event.progress, Notice) and event.progress.lasting:
-            self._remarks = [*self._remarks, event.progress.text]
+            self.engine.remarks = [*self.engine.remarks, event.progress.text]
             self._draw_soon()
         else:
-            self.chat.hear(event.progress)
+            self.chat.show_progress(event.progress)
 
-    def on_rested(self) -> None:
-        self.scene = replace(self.scene, busy=False)
-        command, self._waiting = self._waiting, None
+    def on_engine_idle(self) -> None:
+        self.engine.scene = replace(self.engine.scene, busy=False)
+        command, self.engine.next_command = self.engine.next_command, None
         self.draw()
         if command:
-            with look.errors_noted(self):
-                self.send(command)
+            with look.errors_noted(self.app):
+                self.engine.send(command)
 
-    def on_broke(self, event: engine.Broke) -> None:
-        if self._is_connecting and self.session and isinstance(event.error, MeadowError):
-            self._is_connecting = False
-            look.note_error(self, event.error)
-        else:
-            self.frame.failure = event.error
-            self.app.exit()
+    def on_engine_failed(self, event: EngineFailed) -> None:
+        """Any other failure goes on to the app, and ends it."""
+        if (
+            self.engine.is_connecting
+            and self.engine.session
+            and isinstance(event.error, MeadowError)
+        ):
+            event.stop()
+            self.engine.is_connecting = False
+            look.note_error(self.app, event.error)
 
     # Drawing
 
     def on_plan_pane_chosen(self, event: PlanPane.Chosen) -> None:
-        self.scene = replace(self.scene, chosen=event.place)
+        self.engine.scene = replace(self.engine.scene, chosen=event.place)
         self.chat.anchor()
         self.draw()
 
     def greet(self) -> None:
-        self.chat.welcome(welcome(self.talk.workspace, self.schema, self.settings, self.keys))
+        self.chat.welcome(
+            welcome(
+                self.engine.conversation.workspace,
+                self.engine.schema,
+                self.engine.settings,
+                self.keys,
+            )
+        )
 
-    def follow(self) -> None:
-        self.scene = replace(self.scene, chosen=None)
+    def _follow(self) -> None:
         self.chat.anchor()
         self.draw()
 
@@ -230,36 +217,36 @@ class Desk(Container):
         if self._redraw_timer:
             self._redraw_timer.stop()
             self._redraw_timer = None
-        self.scene = replace(self.scene, is_replay=self.settings.is_tour)
+        self.engine.scene = replace(self.engine.scene, is_replay=self.engine.settings.is_tour)
         for pane in (self.plan, self.chat, self.branches, self.views):
-            pane.show(self.scene)
-        title, hint = hints.for_prompt(self.scene, self.correcting)
+            pane.show(self.engine.scene)
+        title, hint = hints.for_prompt(self.engine.scene, self.engine.correcting)
         if self.prompt.border_title != title:
             self.prompt.border_title = title
         self.prompt.placeholder = hint.format_map(self.keys)
-        self._status.show(self.scene, self.session)
+        self._status.show(self.engine.scene, self.engine.session)
         self._draw_preparing()
         self._draw_remarks()
         self.draw_keys()
 
     def draw_keys(self) -> None:
         focused = self.panes.focused
-        self.frame.key_line.show(hints.keys_to_show(self.scene, focused.id if focused else None))
+        self._key_line.show(hints.keys_to_show(self.engine.scene, focused.id if focused else None))
 
     def _draw_preparing(self) -> None:
-        if self.session:
-            indexing, reading = self.session.workspace.indexing, reading_progress()
+        if self.engine.session:
+            indexing, reading = self.engine.session.workspace.indexing, reading_progress()
             said = wording.counted(reading) if reading else ""
             self._status.show_preparing(wording.indexing(indexing) if indexing else said)
 
     def _draw_remarks(self) -> None:
-        lines = [look.text(f"! {remark}", look.WARN) for remark in self._remarks]
-        if self.session and self.settings.is_tour:
-            cue = self._cue if self.scene.busy else tour.cue(self.scene.state)
+        lines = [look.text(f"! {remark}", look.WARN) for remark in self.engine.remarks]
+        if self.engine.session and self.engine.settings.is_tour:
+            cue = self._cue if self.engine.scene.busy else tour.cue(self.engine.scene.state)
             if cue and cue != self._cue and cue.to_type and not self.prompt.text:
                 self.prompt.give_back(cue.to_type)
             self._cue = cue
-            words = cue.words.format_map(self.keys) if cue and not self.scene.busy else "…"
+            words = cue.words.format_map(self.keys) if cue and not self.engine.scene.busy else "…"
             lines += [look.text(tour.LABEL, look.WARN), look.text(words, "bold")]
         self._remark.display = bool(lines)
         look.update(self._remark, look.lines(*lines))

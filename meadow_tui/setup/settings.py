@@ -1,13 +1,13 @@
 """What the user chose, and the workspace and conversation that follow from it."""
 
-import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from meadow_data import MeadowError
+from meadow_agents.options import Options
+from meadow_data import MeadowError, limits
 from meadow_tui.setup.config import Config
 from meadow_tui.setup.model_choice import ROLES, ModelOptions, choose_models
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 USUAL_SOURCE = "sample:sales"
 
-READING = {
+READ_OPTIONS = {
     "encoding": ("NAME", "a text file's encoding."),
     "delimiter": ("MARK", "what stands between cells: a character, tab, space or none."),
     "header_row": ("N", "the line with the column names, or lines as 3-4; 0 for none."),
@@ -39,51 +39,25 @@ _FOR_A_MODEL = (
     "top_p",
     "prompt_style",
 )
-_FOR_THE_ENGINE = (
-    "effort",
-    "reward_threshold",
-    "max_iterations",
-    "candidates",
-    "start_with_sage",
-    "rules",
-    "examples",
-    "prompts",
-    "max_calls",
-    "max_cost",
-    "max_rows",
-    "python_timeout",
-)
 
 
-@dataclass(frozen=True)
-class Settings:
+@dataclass(frozen=True, kw_only=True)
+class Settings(Options):
     sources: tuple[str, ...] = field(default=(USUAL_SOURCE,), repr=False)
     """A URL among them may hold a password."""
-    reading: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    read_options: Mapping[str, Sequence[str]] = field(default_factory=dict)
     auto_advance: bool = False
     every_role: ModelOptions = field(default_factory=ModelOptions)
     roles: Mapping[str, ModelOptions] = field(default_factory=dict)
-    model_timeout: float = 120
-    effort: Literal["fast", "auto", "careful"] = "auto"
-    reward_threshold: int = 8
-    max_iterations: int = 5
-    candidates: int = 8
-    start_with_sage: bool = False
-    prompts: str | None = None
-    examples: str | None = None
+    model_timeout: float = limits.SILENT_MODEL_SECONDS
     memory: str | None = None
     no_memory: bool = False
-    max_calls: int | None = None
-    max_cost: float = 1.0
     no_cache: bool = False
     refresh: bool = False
-    rules: tuple[str, ...] = ()
     format: str = "table"
-    max_rows: int = 1000
     strict: bool = False
-    query_timeout: float = 60
-    check_timeout: float = 0.2
-    python_timeout: float = 30
+    query_timeout: float = limits.QUERY_SECONDS
+    check_timeout: float = limits.CHECK_SECONDS
     private: bool = False
     resume: str | None = None
     no_history: bool = False
@@ -91,7 +65,8 @@ class Settings:
     force: bool = False
     for_spreadsheet: bool = False
     config: Config = field(default_factory=Config)
-    is_tour: bool = False
+    replay: "Model | None" = None
+    """For the tour: the written replies that stand in for every model."""
 
     @classmethod
     def from_options(cls, **options: Any) -> Self:
@@ -107,16 +82,20 @@ class Settings:
             options["sources"] = tuple(
                 s if s not in named or Path(s).is_file() else named[s] for s in given
             )
-        reading = {name: list(chosen) for name in READING if (chosen := options.pop(name, ()))}
-        return cls(every_role=every_role, roles=roles, reading=reading, **options)
+        read_options = {
+            name: list(chosen) for name in READ_OPTIONS if (chosen := options.pop(name, ()))
+        }
+        return cls(every_role=every_role, roles=roles, read_options=read_options, **options)
 
     @cached_property
     def models(self) -> dict[str, "Model"]:
-        if self.is_tour:
-            from meadow_tui.tour import written_replies
-
-            return dict.fromkeys(ROLES, written_replies(paced=sys.stdout.isatty()))
+        if self.replay:
+            return dict.fromkeys(ROLES, self.replay)
         return choose_models(self.every_role, self.roles, self.config.models, self.model_timeout)
+
+    @property
+    def is_tour(self) -> bool:
+        return self.replay is not None
 
     @property
     def has_model(self) -> bool:
@@ -145,7 +124,7 @@ class Settings:
             return Workspace.empty()
         return Workspace.open(
             *self.sources,
-            reading=self.reading,
+            read_options=self.read_options,
             query_timeout=self.query_timeout,
             check_timeout=self.check_timeout,
             private=self.private,
@@ -169,6 +148,6 @@ class Settings:
         """`Conversation`'s, as far as they do not depend on who is asking."""
         return {
             **{f"{role}_model": self.models.get(role) for role in ROLES},
-            **{name: getattr(self, name) for name in _FOR_THE_ENGINE},
+            **{option.name: getattr(self, option.name) for option in fields(Options)},
             "cache": "refresh" if self.refresh and not self.no_cache else not self.no_cache,
         }

@@ -36,7 +36,8 @@ def test_a_signal_while_a_query_runs(shop_file, number, status):
         terminal.until(lambda: summaries() and summaries()[0].questions)
         terminal.process.send_signal(number)
         assert terminal.finish() == status
-        terminal.until(lambda: terminal.is_restored)
+        if number != signal.SIGKILL:
+            terminal.until(lambda: terminal.is_restored)
     assert b"Traceback" not in terminal.output
     assert summaries()[0].questions == (ENDLESS,)
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from meadow_agents import events
-from meadow_agents.builtin.learning import remember
 from meadow_agents.engine.base import Agent, UserAgent
 from meadow_agents.engine.commands import (
     Ask,
@@ -24,9 +23,11 @@ from meadow_agents.engine.commands import (
     parse_command,
 )
 from meadow_agents.engine.moves import Move
+from meadow_agents.engine.policy import Policy
 from meadow_agents.engine.steering import steer, why_not
 from meadow_agents.events import Event
 from meadow_agents.llm.meter import Meter
+from meadow_agents.llm.model import Usage
 from meadow_agents.llm.progress import Progress
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.answer import Answer
@@ -43,30 +44,22 @@ _NO_ANSWER_GIVEN = "I cannot say. Take the most likely reading, and state it as 
 
 
 class Controller:
-    def __init__(self, planner: Agent, solver: Agent, resources: Resources) -> None:
+    def __init__(self, planner: Agent, solver: Agent, policy: Policy, resources: Resources) -> None:
         self.state = State()
         self._planner = planner
         self._solver = solver
+        self._policy = policy
         self._resources = resources
+        self._owner = object()
         self._index_by: float | None = None
 
     def apply(self, event: Event) -> Event:
-        """Fold the event into the state, and bring the workspace's views into line."""
+        """Fold the event into the state, from which the workspace's views follow."""
         before, self.state = self.state, fold(self.state, event)
         if isinstance(event, events.Asked) and self._resources.index_wait is not None:
             self._index_by = time.monotonic() + self._resources.index_wait
-        views = self._resources.workspace.views
-        if isinstance(event, events.ViewsChanged):
-            for name, view in event.changes:
-                views.replace(name, view) if view else views.drop(name)
-        elif self.state.views is not before.views:
-            remaining = {shared.view.name for shared in self.state.views}
-            for name in {shared.view.name for shared in before.views} - remaining:
-                views.drop(name)
-            unchanged = set(map(id, before.views))
-            for shared in self.state.views:
-                if id(shared) not in unchanged:
-                    views.put(shared.view)
+        if self.state.views is not before.views:
+            self._resources.workspace.views.publish(self._owner, (s.view for s in self.state.views))
         return event
 
     def run(
@@ -122,7 +115,7 @@ class Controller:
                 changed = self._resources.workspace.renamed_views(old, new)
                 yield events.ViewsChanged(tuple(changed.items()))
             case Drop(name):
-                gone = self._resources.workspace.views.resting_on(name)
+                gone = self._resources.workspace.views.dependents(name)
                 yield events.ViewsChanged(tuple((view, None) for view in gone))
             case Back(_, then):
                 yield from steer(command, self.state, user.name)
@@ -181,10 +174,11 @@ class Controller:
             # A plan of one step needs no approval: the step itself will be shown.
             return [events.Approved(chat.handler) if chat.plan else events.HandedBack()]
         exchange = self.state.current
-        cap = self._resources.cap + exchange.allowance
+        options = self._resources.options
+        cap = Usage(options.call_cap, known_cost=options.max_cost) + exchange.allowance
         meter = Meter(exchange.usage, cap, cancel, report, exchange.skips_cache)
         root = self._solver if exchange.is_problem else self._planner
-        outcome = Move(self.state, root, self._resources, meter).make(self._index_by)
+        outcome = Move(self.state, root, self._policy, self._resources, meter).make(self._index_by)
         return [*map(events.ModelCalled, meter.calls), *outcome]
 
     def _proceed(self, chat: Chat) -> list[Event]:
@@ -196,5 +190,5 @@ class Controller:
             return [events.ChatClosed()]
         exchange = self.state.current
         is_new = exchange.endorsed and not exchange.memory_note
-        note = remember(self.state, self._resources) if is_new else None
+        note = self._policy.remember(self.state, self._resources) if is_new else None
         return [events.Remembered(note), self._finish()] if note else [self._finish()]

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from meadow_agents.engine.concurrently import concurrently
@@ -12,10 +12,11 @@ from meadow_agents.llm.meter import Meter
 from meadow_agents.llm.model import FREE, Model, Prompt, PromptPart, ReplyShape, Role
 from meadow_agents.llm.progress import Counted, Notice
 from meadow_agents.memory.store import Memory
+from meadow_agents.options import Options
 from meadow_agents.prompting.briefing import Briefing, as_prompt, task_of, topic
 from meadow_agents.prompting.parsing.text import without_reasoning
 from meadow_agents.prompting.prefix import compact_prefix, full_prefix, outline_chars, stored_values
-from meadow_agents.prompting.resources import CONTEXT_CHARS, Resources, Thinking
+from meadow_agents.prompting.resources import CONTEXT_CHARS, Resources
 from meadow_agents.state.messages import Message, Reply, Step
 from meadow_agents.state.state import Chat, State
 from meadow_data import Finding, Workspace
@@ -25,45 +26,39 @@ _LEAST_CONTEXT_CHARS = 600
 _CANDIDATE_TEMPERATURE = 0.8
 
 
+@dataclass(frozen=True)
 class Turn:
-    def __init__(
-        self,
-        state: State,
-        resources: Resources,
-        meter: Meter,
-        make_candidate: Callable[[Meter], Reply | None],
-        rival: Reply | None = None,
-    ) -> None:
-        self.rival = rival
-        """For a further candidate: the first reply."""
-        self.max_rows = resources.max_rows
-        self.resources = resources
-        self.meter = meter
-        self._state = state
-        self._make_candidate = make_candidate
+    state: State
+    resources: Resources
+    meter: Meter
+    task_executors: Sequence[str]
+    """The names of the executors that a reply to the task must pass, in order."""
+    make_candidate: Callable[[Meter], Reply | None]
+    rival: Reply | None = None
+    """While a further candidate is written: the first reply, which the chat then leaves out."""
+
+    @property
+    def max_rows(self) -> int:
+        return self.resources.options.max_rows
 
     @property
     def workspace(self) -> Workspace:
         return self.resources.workspace
 
     @property
-    def state(self) -> State:
-        return self._state
-
-    @property
     def question(self) -> str:
         """The user's own words."""
-        return self._state.current.question
+        return self.state.current.question
 
     @property
     def task(self) -> str:
         """This step's instruction, with each `{stepN}` spelt out."""
-        return task_of(self._state)
+        return task_of(self.state)
 
     @property
     def messages(self) -> tuple[Message, ...]:
         """The current chat so far, starting with the task or the objection."""
-        return self._state.open_chats[-1].messages
+        return self.state.open_chats[-1].messages[: -1 if self.rival else None]
 
     @property
     def step(self) -> Step | None:
@@ -76,50 +71,50 @@ class Turn:
         """The output of the steps that this one names; if none, the latest output so far."""
         planner, step = self._planner, self.step
         used = [planner.steps[number - 1] for number in step.uses] if planner and step else []
-        finished = [chat for past in self._state.exchanges for chat, _ in past.finished_steps()]
-        outputs = [self._state.current.chats[id_] for id_ in used] or finished[-1:]
+        finished = [chat for past in self.state.exchanges for chat, _ in past.finished_steps()]
+        outputs = [self.state.current.chats[id_] for id_ in used] or finished[-1:]
         return [chat.output for chat in outputs if chat.output]
 
     @property
     def _planner(self) -> Chat | None:
-        parent = self._state.task_chat.parent
-        return None if parent is None else self._state.current.chats[parent]
+        parent = self.state.task_chat.parent
+        return None if parent is None else self.state.current.chats[parent]
 
     @property
     def disputed(self) -> list[Reply]:
         """In a repair: the replies that were objected to, innermost last."""
-        chats, replies = list(self._state.open_chats), []
+        chats, replies = list(self.state.open_chats), []
         while chats.pop().is_repair:
             replies.append(chats[-1].reply)
         return [reply for reply in reversed(replies) if reply]
 
     @property
     def is_last_step(self) -> bool:
-        return self._state.at_last_step
+        return self.state.at_last_step
 
     @property
     def in_branch(self) -> bool:
-        return self._state.open_chats[-1].kind == "branch"
+        return self.state.open_chats[-1].kind == "branch"
 
     @property
     def attempts(self) -> tuple[Reply, ...]:
         """Those at this task that the critic has turned down."""
-        return self._state.task_chat.attempts
+        return self.state.task_chat.attempts
 
     @property
     def is_contested(self) -> bool:
         """The user or the critic has turned down a reply to this task, or Sage has taken it."""
-        rejected = self._state.task_chat.label in self._state.current.rejected
-        return rejected or bool(self.attempts) or self._state.taken_over
+        rejected = self.state.task_chat.label in self.state.current.rejected
+        return rejected or bool(self.attempts) or self.state.taken_over
 
     @property
     def is_problem(self) -> bool:
-        return self._state.current.is_problem
+        return self.state.current.is_problem
 
     @property
     def standing_findings(self) -> set[Finding]:
         """Those of the shared views, which the user has seen and approved."""
-        return {finding for shared in self._state.views for finding in shared.origin.findings}
+        return {finding for shared in self.state.views for finding in shared.origin.findings}
 
     @property
     def private(self) -> bool:
@@ -135,16 +130,16 @@ class Turn:
         return self.resources.memory
 
     @property
-    def thinking(self) -> Thinking:
+    def options(self) -> Options:
         """A problem always gets the whole loop."""
-        thinking = self.resources.thinking
-        is_too_little = self.is_problem and thinking.effort == "fast"
-        return replace(thinking, effort="auto") if is_too_little else thinking
+        options = self.resources.options
+        is_too_little = self.is_problem and options.effort == "fast"
+        return replace(options, effort="auto") if is_too_little else options
 
     @property
     def role(self) -> Role:
         """Whose turn it is to do the work."""
-        return "sage" if self._state.taken_over or self.thinking.start_with_sage else "swift"
+        return "sage" if self.state.taken_over or self.options.start_with_sage else "swift"
 
     @property
     def context_chars(self) -> int:
@@ -167,7 +162,7 @@ class Turn:
 
     @property
     def can_escalate(self) -> bool:
-        is_allowed = self.role != "sage" and self.thinking.effort != "fast"
+        is_allowed = self.role != "sage" and self.options.effort != "fast"
         return is_allowed and not self.is_small_swift("sage")
 
     def prompt(self, name: str, **values: object) -> str:
@@ -192,19 +187,20 @@ class Turn:
         schema: bool = True,
         about: str = "",
     ) -> str:
-        role = self.role if role is None or (role == "planner" and self._state.taken_over) else role
+        role = self.role if role is None or (role == "planner" and self.state.taken_over) else role
         is_compact, has_schema = self.is_compact(role), schema and not self.is_problem
 
         def build(limit: int) -> Prompt:
             room = limit / CONTEXT_CHARS / (3 if is_compact else 1)
-            said = Briefing(self._state, self.resources, self.private, room).conversation(about)
+            briefing = Briefing(self.state, self.resources, self.private, room)
+            said = briefing.conversation(self.messages, about)
             if not has_schema:
                 return as_prompt([instructions], said)
             if is_compact:
                 outline = self.outline(limit)
                 job = PromptPart("user", "\n\n".join([instructions, *stored_values(outline)]))
                 return as_prompt([compact_prefix(self.resources, outline)], [job, *said])
-            words, tables = topic(self._state)
+            words, tables = topic(self.state)
             context = self.workspace.context(words, limit, tables=tables)
             own = f"{instructions}\n{context.values}".strip()
             return as_prompt([full_prefix(context), own], said)
@@ -213,7 +209,7 @@ class Turn:
 
     def outline(self, limit: int | None = None) -> Outline:
         """What a small model is shown of the database."""
-        words, tables = topic(self._state)
+        words, tables = topic(self.state)
         return self.workspace.outline(
             words, outline_chars(limit or self.context_chars), tables=tables
         )
@@ -260,7 +256,7 @@ class Turn:
 
         def make(sample: int) -> Reply | None:
             with suppress(ModelError):
-                return self._make_candidate(self.meter.alongside(sample))
+                return self.make_candidate(self.meter.alongside(sample))
             return None
 
         def report(done: int) -> None:

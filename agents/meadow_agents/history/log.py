@@ -116,7 +116,9 @@ class Log:
             lines = [_line({"format": FORMAT_VERSION, "started": started})]
         workspace = self._workspace
         about = {"engine": workspace.engine, "private": workspace.private, "rules": self._rules}
-        lines.append(_line({"source": workspace.source, **about, "reading": workspace.reading}))
+        lines.append(
+            _line({"source": workspace.source, **about, "reading": workspace.read_options})
+        )
         with suppress(SourceError):
             tables = outline(self._workspace.schema)
             if self._saved is None or tables != self._saved.schema:

@@ -41,7 +41,7 @@ class Saved:
     schema: Outline | None = None
     rules: tuple[str, ...] = ()
     """Those that were given for the run, rather than kept in memory."""
-    reading: dict[str, list[str]] = field(default_factory=dict)
+    read_options: dict[str, list[str]] = field(default_factory=dict)
     """The options by which its files were read."""
     defined: dict[str, Any] = field(default_factory=dict)
     unused: list[Call] = field(default_factory=list)
@@ -75,7 +75,7 @@ def _read_lines(saved: Saved, lines: Iterator[str]) -> None:
             elif "define" in record:
                 saved.defined[record["define"]] = decode(record["as"], saved.defined)
             elif "source" in record:
-                saved.rules, saved.reading = tuple(record["rules"]), record.get("reading", {})
+                saved.rules, saved.read_options = tuple(record["rules"]), record.get("reading", {})
             elif "schema" in record:
                 saved.schema = record["schema"]
             elif "call" in record:

@@ -21,7 +21,7 @@ def provider_of(name: str) -> str:
     return "anthropic" if family == "claude" else family
 
 
-def cast(
+def assign_models(
     default: Model | str | None, given: Mapping[Role, Model | str | None]
 ) -> dict[Role, Model]:
     """With no default, a role that has no model takes the first that any role has."""

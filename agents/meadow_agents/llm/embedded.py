@@ -6,8 +6,10 @@ import os
 import secrets
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,7 @@ from meadow_agents.llm.errors import ModelSetupError, ProviderError
 from meadow_agents.llm.model import Model, Prompt
 from meadow_agents.llm.progress import Counted, Progress, Read
 from meadow_agents.llm.weights import Weights, is_installed, not_installed
-from meadow_data import Cancelled
-from meadow_data.support.background import in_background
+from meadow_data.support.background import in_background, wait_for
 
 _CONTEXT_TOKENS = 16_384
 _REPLY_TOKENS = 1_024
@@ -89,12 +90,15 @@ class Server:
         self, prefix: str, report: Callable[[Progress], None], cancel: threading.Event
     ) -> None:
         """A failure is left for the call itself to meet and explain."""
-        reading, shown = self.read_ahead(prefix), None
-        while not wait([reading], 0.02).done:
-            if cancel.is_set():
-                raise Cancelled
+        shown = None
+
+        def show_progress() -> None:
+            nonlocal shown
             if (progress := self.progress) and progress != shown:
                 report(shown := progress)
+
+        with suppress(OSError, ValueError, HTTPException):
+            wait_for(self.read_ahead(prefix), cancel, show_progress)
 
     def _read(self, prefix: str) -> None:
         messages = [{"role": "system", "content": prefix}, {"role": "user", "content": "Q"}]
@@ -163,7 +167,4 @@ def server_for(name: str, cancel: threading.Event) -> Server:
         loading = _servers.get(file)
         if loading is None or (loading.done() and loading.exception()):
             loading = _servers[file] = in_background(lambda: Server(file))
-    while not wait([loading], 0.02).done:
-        if cancel.is_set():
-            raise Cancelled
-    return loading.result()
+    return wait_for(loading, cancel)

@@ -76,20 +76,20 @@ _OWN_EXPLANATIONS: dict[tuple[str, Fault], tuple[str, str]] = {
 class ModelError(MeadowError):
     """No usable reply could be had."""
 
-    may_pass = False
+    is_transient = False
     """The fault lies with the provider or the settings, and says nothing of the model."""
 
 
 class ModelSetupError(ModelError):
     """Trying again cannot help until a setting changes."""
 
-    may_pass = True
+    is_transient = True
 
 
 class ProviderDown(ModelError):
     """Trying again later may help."""
 
-    may_pass = True
+    is_transient = True
 
 
 class CapReached(ModelError):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
 from meadow_agents.llm.secrets import keep_secret
-from meadow_data import MeadowError
+from meadow_data import MeadowError, limits
 
 Role = Literal["swift", "planner", "feedback", "sage"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -33,7 +33,7 @@ class Model:
     """Left out, the provider's usual environment variable is used."""
     temperature: float | None = USUAL_TEMPERATURE
     """None leaves it to the model. Left out, it is 0, or None for Gemini 3, which loops at 0."""
-    timeout: float = 120.0
+    timeout: float = limits.SILENT_MODEL_SECONDS
     """Seconds for which the server may send nothing at all."""
     top_p: float | None = None
     prompt_style: PromptStyle = "auto"

@@ -7,7 +7,6 @@ import json
 import os
 import re
 import threading
-from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,8 +14,7 @@ from meadow_agents.llm.assignment import NO_KEY, provider_of
 from meadow_agents.llm.errors import ProviderError
 from meadow_agents.llm.model import Model, Usage
 from meadow_agents.llm.request import Request
-from meadow_data import Cancelled
-from meadow_data.support.background import in_background
+from meadow_data.support.background import in_background, wait_for
 
 ROUTE = "ollama_chat"
 
@@ -70,11 +68,8 @@ class OllamaFinder:
             return None
         if (address, model.name) not in self._found:
             asking = in_background(lambda: _look_up(address, model))
-            while not wait([asking], 0.02).done:
-                if cancel.is_set():
-                    raise Cancelled
             try:
-                self._found[address, model.name] = asking.result()
+                self._found[address, model.name] = wait_for(asking, cancel)
             except _NoAnswer as error:
                 if _is_named_as_ollama(model):
                     raise ProviderError("connection", str(error)) from None

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
-from meadow_agents.builtin.escalation.attempts import recounted, what_it_gave
 from meadow_agents.llm.model import Prompt, PromptPart
 from meadow_agents.memory.examples import approved_examples, worked_examples
+from meadow_agents.prompting.formatting import format_attempts, format_output
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.messages import STEP_REFERENCE, Message, Reply
 from meadow_agents.state.state import Chat, Exchange, SharedView, State
@@ -43,20 +43,20 @@ class Briefing:
     room: float
     """The share of the usual history that there is room for."""
 
-    def conversation(self, about: str = "") -> list[PromptPart]:
-        """With `about`, the model is an onlooker: it is shown that in place of the chat."""
-        rest = [PromptPart("user", about)] if about else self._dialogue()
+    def conversation(self, messages: Sequence[Message], about: str) -> list[PromptPart]:
+        """`messages` are the innermost chat's. An onlooker is shown `about` in their place."""
+        rest = [PromptPart("user", about)] if about else self._dialogue(messages)
         return [PromptPart("user", self._sections(bool(about))), *rest]
 
-    def _dialogue(self) -> Iterator[PromptPart]:
+    def _dialogue(self, latest: Sequence[Message]) -> Iterator[PromptPart]:
         own, *branches = self.state.open_chats[_own_chats(self.state) :]
         if not branches or branches[0].purpose != "takeover":
             for chat in (own, *branches):
-                yield from self._said(chat, chat.messages)
+                yield from self._said(chat, latest if chat is self.state.active else chat.messages)
             return
         # Shown as its own words, the failed attempts would only lead Sage to defend them.
         yield from self._said(own, own.messages[:-1])
-        attempts = recounted(self.state.current, own, branches[0], self.room)
+        attempts = format_attempts(self.state.current, own, branches[0], self.room)
         yield PromptPart("user", self.resources.prompts.fill("sage", attempts=attempts))
         for chat in branches:
             yield from self._said(chat, chat.messages[chat is branches[0] :])
@@ -156,7 +156,7 @@ class Briefing:
         return "\n".join([*lines, self._gave(reply)] if with_rows or not has_view else lines)
 
     def _gave(self, reply: Reply) -> str:
-        return what_it_gave(reply, self.private, self._fewer(5), max(400, int(2_000 * self.room)))
+        return format_output(reply, self.private, self._fewer(5), max(400, int(2_000 * self.room)))
 
     def _fewer(self, count: int) -> int:
         return math.ceil(count * self.room)

@@ -34,7 +34,7 @@ def stored_values(outline: Outline) -> list[str]:
 
 def read_ahead(resources: Resources) -> None:
     """Set an embedded model reading. Any failure is left for the first question to explain."""
-    role: Role = "sage" if resources.thinking.start_with_sage else "swift"
+    role: Role = "sage" if resources.options.start_with_sage else "swift"
     model, workspace = resources.models.get(role), resources.workspace
     if model is None or not is_embedded(model.name) or not workspace.source:
         return

@@ -10,7 +10,6 @@ from typing import Any
 
 from meadow_data import Finding, QueryError, Result, Workspace
 from meadow_data.connectors.base import Row
-from meadow_data.query.views import names_read
 from meadow_data.sql.names import distinct_names
 from meadow_data.sql.statement import parse_all
 from meadow_data.support.display import as_text
@@ -77,9 +76,8 @@ class DataAccess:
 
     @property
     def reads(self) -> tuple[str, ...]:
-        dialect = self._workspace.dialect
-        trees = (tree for sql in self.queries for tree in parse_all(sql, dialect))
-        return tuple(dict.fromkeys(name for tree in trees for name in names_read(tree, dialect)))
+        ran = (parse_all(sql, self._workspace.dialect)[0] for sql in self.queries)
+        return tuple(dict.fromkeys(name for statement in ran for name in statement.names_read))
 
     def findings(self) -> list[Finding]:
         """Its queries are checked as any other is."""

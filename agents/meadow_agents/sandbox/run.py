@@ -6,7 +6,6 @@ import string
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -20,13 +19,12 @@ from meadow_agents.sandbox import host
 from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.sandbox.rewrite import for_sandbox
 from meadow_data import Cancelled, MeadowError
-from meadow_data.support.background import in_background
+from meadow_data.support.background import in_background, wait_for
 
 MAX_MEMORY_MB = 512
 MAX_OUTPUT_CHARS = 20_000
 
 _MAX_HOST_CALLS = 100_000
-_POLL_SECONDS = 0.02
 _GUEST = Path(__file__).with_name("guest")
 _MODULES = {"/fractions.py": "fractions.py", "/meadow_statistics.py": "statistics.py"}
 _STRINGS = {name: text for name in string.__all__ if isinstance(text := getattr(string, name), str)}
@@ -56,17 +54,17 @@ def run_python(
     worker = _Worker(seconds, names or {})
     running = in_background(lambda: worker.run(code))
     deadline = time.monotonic() + seconds
+
+    def stop_when_due() -> None:
+        if time.monotonic() > deadline:
+            raise _too_slow(seconds)
+
     try:
-        while not wait([running], _POLL_SECONDS).done:
-            if cancel.is_set():
-                raise Cancelled
-            if time.monotonic() > deadline:
-                raise _too_slow(seconds)
+        return wait_for(running, cancel, stop_when_due)
     finally:
         worker.kill()
-    if cancel.is_set():
-        raise Cancelled
-    return running.result()
+        if cancel.is_set():  # The program may have caught the error that a cancel gave it.
+            raise Cancelled
 
 
 def _too_slow(seconds: float) -> CodeError:

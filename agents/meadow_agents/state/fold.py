@@ -153,7 +153,9 @@ def _start_over(state: State, messages: tuple[Message, ...]) -> State:
 
 def _reply(state: State, reply: Reply) -> State:
     chat = state.open_chats[-1]
-    messages = (*chat.messages, Message("reply", chat.handler, reply.text))
+    # A reply to a chat that is still checking one takes its place.
+    earlier = chat.messages[:-1] if chat.phase == "checking" else chat.messages
+    messages = (*earlier, Message("reply", chat.handler, reply.text))
     sql = reply.sql or chat.last_sql
     state = _with_exchange(state, replies=(*state.current.replies, (chat.label, reply)))
     return _with_chat(

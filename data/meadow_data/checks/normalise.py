@@ -4,10 +4,10 @@ from sqlglot import exp
 
 from meadow_data.sql.scopes import Scopes, own
 from meadow_data.sql.shapes import aggregates, group_keys, sort_keys
-from meadow_data.sql.statement import is_double_quoted
+from meadow_data.sql.statement import Statement
 
 
-def spell_out(scopes: Scopes, sql: str) -> None:
+def spell_out(scopes: Scopes, statement: Statement) -> None:
     """Replace aliases, positions and ALL and the like by what they stand for."""
     for select in reversed(scopes.selects):
         aliases = {n.alias.lower(): n.this for n in select.selects if isinstance(n, exp.Alias)}
@@ -23,7 +23,7 @@ def spell_out(scopes: Scopes, sql: str) -> None:
             if meaning and (sorts_by_it or not is_own) and not _is_within(column, meaning):
                 plain = isinstance(meaning, (exp.Column, exp.Func, exp.Paren))
                 column.replace(meaning.copy() if plain else exp.paren(meaning))
-            elif not is_stored and scopes.dialect == "sqlite" and is_double_quoted(column, sql):
+            elif not is_stored and statement.may_be_text(column):
                 text = column.replace(exp.Literal.string(column.name))
                 text.meta["double_quoted"] = True
         _replace_positions(select)

@@ -14,9 +14,9 @@ from meadow_data.knowledge.index import Index
 from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result
-from meadow_data.sql.names import needs_quotes
+from meadow_data.sql.names import literal, needs_quotes
 from meadow_data.sql.scopes import Origin, Scopes, Source
-from meadow_data.sql.statement import parse_all
+from meadow_data.sql.statement import Statement
 from meadow_data.support.display import preview
 
 _SECONDS_BESIDE_PROBES = 0.05  # For reading the query and writing the probes.
@@ -31,15 +31,14 @@ class Unprobeable(Exception):
 
 class Query(Scopes):
     def __init__(
-        self, sql: str, result: Result, reader: Reader, index: Index, seconds: float
+        self, statement: Statement, result: Result, reader: Reader, index: Index, seconds: float
     ) -> None:
-        dialect = reader.connector.dialect
-        [tree] = parse_all(sql, dialect)
+        tree, dialect = statement.tree.copy(), statement.dialect
         if needs_quotes("A", dialect):
             normalize_identifiers(tree, dialect)  # So that each name is as the engine reads it.
-        spell_out(Scopes(tree, index.schema, dialect), sql)
+        spell_out(Scopes(tree, index.schema, dialect), statement)
         super().__init__(tree, index.schema, dialect)
-        self.text = sql
+        self.statement = statement
         self.result = result
         self.index = index
         self.passed_over = False
@@ -50,6 +49,9 @@ class Query(Scopes):
 
     def sql(self, node: exp.Expr) -> str:
         return node.sql(self.dialect, comments=False)
+
+    def literal(self, text: str) -> str:
+        return literal(text, self.dialect)
 
     def shown(self, node: exp.Expr) -> str:
         return preview(self.sql(node), 100)

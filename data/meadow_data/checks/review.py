@@ -9,6 +9,7 @@ from meadow_data.errors import Cancelled, QueryError, QueryTimeout, SourceError
 from meadow_data.knowledge.index import Index
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result
+from meadow_data.sql.statement import Statement
 
 # Each is a module in rules/, whose `check` yields a Problem or None for each thing that it
 # examines. They share one time limit, so those whose probes cost least come first.
@@ -46,8 +47,10 @@ RULES = (
 )
 
 
-def review(sql: str, result: Result, reader: Reader, index: Index, seconds: float) -> Review:
-    query = Query(sql, result, reader, index, seconds)
+def review(
+    statement: Statement, result: Result, reader: Reader, index: Index, seconds: float
+) -> Review:
+    query = Query(statement, result, reader, index, seconds)
     findings: list[Finding] = []
     checks = []
     for rule in RULES:

@@ -19,7 +19,7 @@ from meadow_data.files.options import ReadOptions
 from meadow_data.files.types.staging import exact_path
 from meadow_data.sql.names import literal, quote
 from meadow_data.sql.schema import Remark, Schema, Table
-from meadow_data.sql.statement import outside_tables, try_parse
+from meadow_data.sql.statement import try_parse
 
 _FILES, _ALIASES = "meadow_files", "meadow_aliases"
 
@@ -93,8 +93,8 @@ class Engine(DuckdbConnector):
         return f"{self._path}\n{table.name}", self._sqlite_version
 
     def uncopied(self, sql: str) -> list[Table]:
-        tree = try_parse(sql, self.dialect) if self.in_sqlite else None
-        names = {table.name.lower() for table in outside_tables(tree, self.dialect)} if tree else ()
+        statement = try_parse(sql, self.dialect) if self.in_sqlite else None
+        names = {table.name.lower() for table in statement.tables} if statement else ()
         return [
             table
             for name, table in self.in_sqlite.items()

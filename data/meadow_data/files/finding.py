@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from meadow_data.errors import SourceError
 from meadow_data.sources import is_pattern, matching
+from meadow_data.support.words import closest
 
 _MOST_FILES = 5_000
 _DATABASES = ("sqlite", "duckdb")
@@ -137,8 +138,5 @@ def _kind(path: Path, start: bytes) -> str:
 
 
 def _suggestion(path: Path) -> str:
-    from difflib import get_close_matches
-
-    beside = [file.name for file in path.parent.glob("*")]
-    close = get_close_matches(path.name, beside, n=1, cutoff=0.8)
+    close = closest(path.name, (file.name for file in path.parent.glob("*")))
     return f"Did you mean {path.with_name(close[0])}?" if close else "Check the path."

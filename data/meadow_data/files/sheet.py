@@ -17,7 +17,7 @@ class Unreadable(Exception):
     """The message goes on from the file's name."""
 
 
-class Habits(NamedTuple):
+class FormatTraits(NamedTuple):
     """What the format itself says about how values are written."""
 
     place: str = "line"
@@ -31,7 +31,7 @@ class Sheet:
     name: str
     """Empty if the file holds only one."""
     options: ReadOptions
-    habits: Habits
+    traits: FormatTraits
     remarks: list[Remark] = field(default_factory=list)
     lines: Iterator[Line] = field(default_factory=lambda: iter(()))
     header: list[str] | None = None
@@ -52,5 +52,5 @@ class Sheet:
         """As in "lines 3, 4, 9 and 12 more"."""
         more = max(count, len(numbers)) - len(numbers[:3])
         listed = ", ".join(f"{number:,}" for number in numbers[:3])
-        word = self.habits.place + "s" * (len(numbers) > 1 or more > 0)
+        word = self.traits.place + "s" * (len(numbers) > 1 or more > 0)
         return f"{word} {listed}" + f" and {more:,} more" * (more > 0)

@@ -10,7 +10,6 @@ from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from meadow_data.errors import Cancelled
 from meadow_data.knowledge.context.builder import ContextBuilder
 from meadow_data.knowledge.joins.discover import declared_joins, discover_joins
 from meadow_data.knowledge.joins.model import Join, JoinGraph
@@ -18,12 +17,11 @@ from meadow_data.knowledge.profile.compute import profile_table
 from meadow_data.knowledge.profile.model import TableProfile, with_tuples
 from meadow_data.query.reader import Reader, current_cancel
 from meadow_data.sql.schema import Table
-from meadow_data.support.background import in_background
+from meadow_data.support.background import in_background, wait_for
 from meadow_data.support.disk_store import DiskStore
 
 FORMAT_VERSION = 1
 
-_POLL_SECONDS = 0.02
 _STOP_SECONDS = 1.0
 _VALUES_IN_ALL = 1_000_000
 _VALUES_A_COLUMN = (200, 10_000)
@@ -175,14 +173,11 @@ class Index:
             return job
 
     def _await(self, job: Future[T]) -> T:
-        cancel, deadline = current_cancel(), _deadline.get()
-        while not job.done():
-            if cancel.is_set():
-                raise Cancelled
-            if deadline is not None and time.monotonic() >= deadline:
+        def give_up_when_due() -> None:
+            if (deadline := _deadline.get()) is not None and time.monotonic() >= deadline:
                 raise NotReady
-            wait([job], _POLL_SECONDS)
-        return job.result()
+
+        return wait_for(job, current_cancel(), give_up_when_due)
 
 
 class Indexes:

@@ -13,10 +13,11 @@ from meadow_data.knowledge.index import Index, NotReady
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.query.results import Result
+from meadow_data.sql.dialects import traits
 from meadow_data.sql.names import needs_quotes
 from meadow_data.sql.schema import Schema
 from meadow_data.sql.scopes import Origin, Scopes, Source
-from meadow_data.sql.statement import is_double_quoted, try_parse
+from meadow_data.sql.statement import try_parse
 from meadow_data.support.display import preview, unmarked
 
 # sqlglot drops these or writes a synonym. Its other rewrites, such as mod() as %, are not safe.
@@ -54,8 +55,9 @@ class Draft:
         self.text = text
         self.known = known
         self.dialect = known.dialect
-        self.tree: exp.Expr = try_parse(text, known.dialect) or exp.Null()
-        self._original = text
+        self.traits = traits(known.dialect)
+        self._parsed = try_parse(text, known.dialect)
+        self.tree: exp.Expr = self._parsed.tree.copy() if self._parsed else exp.Null()
 
     @property
     def scopes(self) -> Scopes:
@@ -71,10 +73,9 @@ class Draft:
 
     def written(self) -> str:
         """The mended query, or the original if writing out the tree would change its meaning."""
-        if self.text != self._original:
+        if self._parsed is None or self.text != self._parsed.text:
             return self.text
-        untouched = try_parse(self.text, self.dialect)
-        if untouched is None or self._words(self.text) - self._words(untouched.sql(self.dialect)):
+        if self._words(self.text) - self._words(self._parsed.tree.sql(self.dialect)):
             return self.text
         return self.tree.sql(self.dialect, pretty="\n" in self.text.strip())
 
@@ -106,7 +107,6 @@ class Draft:
         """The value, if the node is text. SQLite reads an unknown "name" as that too."""
         if node.is_string:
             return node.name
-        if self.dialect != "sqlite" or not isinstance(node, exp.Column):
+        if not (isinstance(node, exp.Column) and self._parsed and self._parsed.may_be_text(node)):
             return None
-        is_text = is_double_quoted(node, self._original) and self.scopes.source_of(node) is None
-        return node.name if is_text else None
+        return node.name if self.scopes.source_of(node) is None else None

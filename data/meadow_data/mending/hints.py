@@ -11,7 +11,7 @@ from meadow_data.knowledge.index import Index, NotReady
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.sql.names import quote
 from meadow_data.sql.scopes import Origin, Scopes
-from meadow_data.sql.statement import try_parse
+from meadow_data.sql.statement import Statement
 from meadow_data.support.display import without_enum_values
 from meadow_data.support.words import name_words
 
@@ -46,12 +46,12 @@ def missing_table(message: str) -> str | None:
     return next(filter(None, found.groups())) if found else None
 
 
-def explained(error: QueryError, sql: str, dialect: str, index: Index, private: bool) -> QueryError:
+def explained(error: QueryError, statement: Statement, index: Index, private: bool) -> QueryError:
     if isinstance(error, DataError):
         return DataError(WITHHELD) if private else error
     message, hint = without_enum_values(str(error)) if private else str(error), ""
     if column := missing_column(message):
-        hint = _column_hint(column, sql, dialect, index)
+        hint = _column_hint(column, statement, index)
     elif (missing := missing_table(message)) and index.schema.tables:
         # DuckDB's own guess may be a system table, or a second name for a sheet.
         message, tables = _ENGINES_GUESS.sub("", message), index.schema.tables
@@ -64,10 +64,8 @@ def explained(error: QueryError, sql: str, dialect: str, index: Index, private: 
     return type(error)("\n".join([f"{first.rstrip('.!')}. {hint}", *rest]) if hint else message)
 
 
-def _column_hint(name: str, sql: str, dialect: str, index: Index) -> str:
-    tree = try_parse(sql, dialect)
-    if tree is None:
-        return ""
+def _column_hint(name: str, statement: Statement, index: Index) -> str:
+    tree, dialect = statement.tree.copy(), statement.dialect
     scopes = Scopes(tree, index.schema, dialect)
     place = next((c for c in tree.find_all(exp.Column) if _is_missing(c, name, scopes)), None)
     select = place.find_ancestor(exp.Select) if place else None

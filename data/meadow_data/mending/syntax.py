@@ -10,7 +10,7 @@ from meadow_data.mending.draft import Draft, Mend
 from meadow_data.mending.hints import missing_column, missing_table
 from meadow_data.sql.names import needs_quotes, quote
 from meadow_data.sql.shapes import aggregates, conjuncts
-from meadow_data.sql.statement import try_parse
+from meadow_data.sql.statement import tree_of
 
 _VIEW = re.compile(
     r"""\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP(?:ORARY)?\s+)?VIEW\s+(?:IF\s+NOT\s+EXISTS\s+)?
@@ -30,7 +30,7 @@ _NOW = {"now": exp.CurrentTimestamp, "getdate": exp.CurrentTimestamp, "curdate":
 
 def view_around_query(draft: Draft, error: str) -> Mend | None:
     found = _VIEW.fullmatch(draft.text)
-    if found is None or not isinstance(try_parse(found[1], draft.dialect), exp.Query):
+    if found is None or not isinstance(tree_of(found[1], draft.dialect), exp.Query):
         return None
     draft.text = found[1].strip()
     return Mend("Ran the query inside CREATE VIEW. Its result is a view here, not in the database.")
@@ -70,7 +70,8 @@ def _respell(draft: Draft, pattern: str, spelling: str) -> bool:
 def foreign_function(draft: Draft, error: str) -> Mend | None:
     found = _MISSING_FUNCTION.search(error)
     # These two are keywords to SQLite, which then reports only a syntax error.
-    unnamed = ("extract", "left") if draft.dialect == "sqlite" and "syntax error" in error else ()
+    is_unparsed = draft.traits.has_loose_types and "syntax error" in error
+    unnamed = ("extract", "left") if is_unparsed else ()
     for name in [next(filter(None, found.groups())).lower()] if found else unnamed:
         for start, end in _calls(draft.text, name):
             call = draft.text[start:end]
@@ -96,7 +97,7 @@ def _calls(text: str, name: str) -> Iterator[tuple[int, int]]:
 def _translations(draft: Draft, call: str, name: str, dialects: Sequence[str]) -> Iterator[str]:
     """What the call would be here, for each dialect that knows it."""
     for dialect in dialects:
-        node = try_parse(call, dialect)
+        node = tree_of(call, dialect)
         if name in _NOW and node and not node.expressions:
             node = _NOW[name]()
         if node is None or isinstance(node, exp.Anonymous) or node.find(exp.Div, exp.DPipe):
@@ -104,7 +105,7 @@ def _translations(draft: Draft, call: str, name: str, dialects: Sequence[str]) -
         form = node.args.get("format")
         if form and not re.fullmatch("(%[YmdHMS]|[-/: ])+", form.name):
             continue  # What sqlglot cannot translate of a format, it leaves in as text.
-        if draft.dialect == "sqlite":
+        if draft.traits.has_loose_types:
             node = _for_sqlite(draft, node)
         try:
             text = node.sql(draft.dialect, unsupported_level=ErrorLevel.RAISE) if node else call
@@ -158,19 +159,19 @@ def foreign_syntax(draft: Draft, error: str) -> Mend | None:
         return Mend("Wrote ISNULL as COALESCE.")
     if "syntax error" not in error and "could not be understood" not in error and "`" not in error:
         return None
-    if draft.dialect != "sqlite":
+    if not draft.traits.takes_backticks:
         before = draft.text
         draft.text = re.sub(
             _QUOTED, lambda m: quote(m[0][1:-1], draft.dialect) if m[0][0] == "`" else m[0], before
         )
         if draft.text != before:
             return Mend("Quoted names as this database does.")
-    elif _respell(draft, r"\bILIKE\b", "LIKE"):
+    if not draft.traits.has_ilike and _respell(draft, r"\bILIKE\b", "LIKE"):
         return Mend("Wrote ILIKE as LIKE, which ignores the case of A to Z here.")
     top = re.fullmatch(
         r"(?is)(\s*SELECT\s+(?:DISTINCT\s+)?)TOP\s*\(?(\d+)\)?\s(.*?)[;\s]*", draft.text
     )
-    if top and isinstance(try_parse(top[1] + top[3], draft.dialect), exp.Select):
+    if top and isinstance(tree_of(top[1] + top[3], draft.dialect), exp.Select):
         draft.text = f"{top[1]}{top[3]}\nLIMIT {top[2]}"
         return Mend("Wrote TOP as LIMIT.")
     return None

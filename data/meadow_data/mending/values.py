@@ -72,7 +72,7 @@ def _spellings(draft: Draft, found: Comparison, text: str) -> list[str]:
         return []
     known = [v for v in profile.values if isinstance(v, str) and fold(v) == fold(text)]
     if not _is_whole(draft, found):
-        same = f"lower(trim({origin.sql_name})) = {literal(text.strip().lower())}"
+        same = f"lower(trim({origin.sql_name})) = {literal(text.strip().lower(), draft.dialect)}"
         known += [] if _is_stored(draft, origin, text) else _distinct(draft, origin, same)
     # The column's own collation may see to it, and so may the rest of a list.
     if not known or set(known) <= set(found.texts) or _is_stored(draft, origin, text):
@@ -160,7 +160,7 @@ def _is_whole(draft: Draft, found: Comparison) -> bool:
 
 
 def _is_stored(draft: Draft, origin: Origin, text: str) -> bool:
-    where = f"CAST({origin.sql_name} AS VARCHAR) = {literal(text)}"
+    where = f"CAST({origin.sql_name} AS VARCHAR) = {literal(text, draft.dialect)}"
     return bool(
         draft.known.probe(f"SELECT 1 FROM {origin.table.sql_name} WHERE {where} LIMIT 1").rows
     )

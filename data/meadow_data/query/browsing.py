@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from meadow_data.errors import MeadowError
 from meadow_data.query.views import View
+from meadow_data.sql.dialects import traits
 from meadow_data.sql.names import literal, quote
 from meadow_data.support.display import is_number
 
@@ -94,12 +95,8 @@ def _compared(name: str, sign: str, value: str, sample: Sequence[Any], dialect: 
         return f"{name} {sign} {value}"
     are_numerals = all(isinstance(cell, str) and _NUMBER.fullmatch(cell.strip()) for cell in cells)
     if _NUMBER.fullmatch(value) and are_numerals and sign[0] in "<>" and sign != "<>":
-        if dialect == "sqlite":  # Its CAST makes 0 of any other text.
-            return f"CAST({name} AS REAL) {sign} {value} AND {name} GLOB '*[0-9]*'"
-        if dialect == "postgres":
-            is_numeral = f"trim({name}) ~ '^{_NUMBER.pattern}$'"
-            return f"CASE WHEN {is_numeral} THEN {name}::float8 END {sign} {value}"
-        return f"TRY_CAST({name} AS DOUBLE) {sign} {value}"
+        form = traits(dialect).compare_as_number
+        return form.format(value=name, test=f"{sign} {value}", numeral=_NUMBER.pattern)
     if (
         cells
         and all(isinstance(cell, bool) for cell in cells)
@@ -108,20 +105,14 @@ def _compared(name: str, sign: str, value: str, sample: Sequence[Any], dialect: 
         return f"{name} {sign} {value}"
     if cells and all(map(is_number, cells)):
         raise MeadowError(f"{name} holds numbers, and {value} is none.")
-    if dialect == "trino":  # It compares text with no other type.
+    if traits(dialect).compares_text_only_with_text:
         name = f"CAST({name} AS VARCHAR)"
-    return f"{name} {sign} {literal(value)}"
+    return f"{name} {sign} {literal(value, dialect)}"
 
 
 def _contains(name: str, words: str, dialect: str) -> str:
-    if dialect != "sqlite" or words.isascii():
-        find = "instr" if dialect == "sqlite" else "strpos"
-        text = f"CAST({name} AS VARCHAR)"
-        if dialect == "trino":  # Its arrays, maps and rows cannot be cast to text.
-            text = f"format('%s', {name})"
-            return f"({name} IS NOT NULL AND strpos(lower({text}), lower({literal(words)})) > 0)"
-        return f"{find}(lower({text}), lower({literal(words)})) > 0"
-    # SQLite's lower() knows only ASCII.
+    if words.isascii() or not traits(dialect).lowers_only_ascii:
+        return traits(dialect).contains.format(value=name, words=literal(words, dialect))
     cases = ({c for c in (char, char.lower(), char.upper()) if len(c) == 1} for char in words)
     pattern = "".join("^" if both == {"^"} else f"[{''.join(sorted(both))}]" for both in cases)
     return f"CAST({name} AS TEXT) GLOB {literal(f'*{pattern}*')}"

@@ -7,17 +7,13 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
 
-from sqlglot import exp
-
 from meadow_data.connectors.base import Connector
 from meadow_data.query.catalogue import Catalogue
 from meadow_data.query.local.copies import LocalTables
 from meadow_data.query.results import Result, RowStream
 from meadow_data.sql import guard
 from meadow_data.sql.schema import Schema, Table
-from meadow_data.sql.statement import without_terminator
-
-_TREES = 16
+from meadow_data.sql.statement import Statement, without_terminator
 
 _cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
@@ -34,7 +30,6 @@ class Reader:
         self._lock = threading.Lock()
         self._users = 0
         self.catalogue = Catalogue(connector, self.session)
-        self._admitted: dict[tuple[str, str], exp.Expr] = {}
         self._holders: dict[Connector, Reader] = {}
 
     @contextmanager
@@ -73,28 +68,22 @@ class Reader:
             return self
         return self._holders.setdefault(holder, Reader(holder, self._query_timeout))
 
-    def admit(self, sql: str) -> exp.Expr:
-        """The tree is shared, since a question asks for it many times. Copy it to change it."""
+    def admit(self, sql: str) -> Statement:
         with self.session():
-            version, schema, _ = self.catalogue.current()
-            tree = self._admitted.get((sql, version))
-            if tree is None:
-                tree = guard.admit(sql, self.connector, schema)
-                self._admitted = dict([*self._admitted.items(), ((sql, version), tree)][-_TREES:])
-            return tree
+            return guard.admit(sql, self.connector, self.schema)
 
     @contextmanager
     def stream(self, sql: str, seconds: float | None = None) -> Iterator[RowStream]:
         limit = min(self._query_timeout, self._query_timeout if seconds is None else seconds)
         with self.session():
-            tree = self.admit(sql)
-            if not self.local.named_in(tree):
+            statement = self.admit(sql)
+            if not self.local.named_in(statement):
                 with self._run(sql, limit) as rows:
                     yield rows
                 return
             started, from_source = time.monotonic(), partial(self._run, limit=limit)
             copy, on_copy = self.local.prepare(
-                sql, tree.copy(), self.catalogue.current(), from_source, limit, current_cancel()
+                statement, self.catalogue.current(), from_source, limit, current_cancel()
             )
             copying = time.monotonic() - started
             with Reader(copy.connect(), limit).stream(on_copy) as rows:

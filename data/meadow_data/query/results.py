@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import wait
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import length_hint
@@ -12,7 +11,7 @@ from typing import TypeVar
 from meadow_data import limits
 from meadow_data.connectors.base import Cursor, Row
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout, cell_too_large
-from meadow_data.support.background import in_background, stop
+from meadow_data.support.background import in_background, stop, wait_for
 
 _POLL_SECONDS = 0.02
 _STOP_SECONDS = 1.0
@@ -111,13 +110,14 @@ class RowStream:
         self._is_busy = True  # First, since Ctrl+C can come between any two lines.
         future = in_background(work)
         try:
-            while not wait([future], min(_POLL_SECONDS, max(self._remaining / 8, 0.001))).done:
-                self._raise_if_stopped(time.monotonic() - started)
+            poll = min(_POLL_SECONDS, max(self._remaining / 8, 0.001))
+            return wait_for(
+                future, None, lambda: self._raise_if_stopped(time.monotonic() - started), poll
+            )
         finally:
             stop(future, self._cursor.interrupt, _STOP_SECONDS)
             self._is_busy = not future.done()
             self._remaining -= time.monotonic() - started
-        return future.result()
 
     def _raise_if_stopped(self, elapsed: float) -> None:
         if self._cancel.is_set():

@@ -5,18 +5,13 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import sqlglot
-from sqlglot import TokenType, exp
+from sqlglot import exp
 
 from meadow_data.query.local.rows import LocalRows
-from meadow_data.sql.names import needs_quotes, quote, unused_name
+from meadow_data.sql.names import quote_portably, unused_name
 from meadow_data.sql.statement import (
-    Edit,
-    apply_edits,
-    defining_cte,
-    outside_tables,
     parse_all,
-    span,
+    rename_table,
 )
 
 _MAX_NAME_CHARS = 48
@@ -41,11 +36,12 @@ class View:
 
 
 class Views:
-    """The views by name, oldest first."""
+    """The views by name, oldest first: those that were put here, and each conversation's."""
 
     def __init__(self, dialect: str, hold: Callable[[LocalRows], LocalRows]) -> None:
         self._dialect = dialect
         self._hold = hold
+        self._by_owner: dict[object, list[View]] = {None: []}
         # Replaced whole on each change, so that other threads can read without a lock.
         self._by_name: dict[str, View] = {}
 
@@ -58,112 +54,53 @@ class Views:
     def get(self, name: str) -> View | None:
         return self._by_name.get(name.lower())
 
+    def publish(self, owner: object, views: Iterable[View]) -> None:
+        """Make these all of the owner's views. A conversation passes those of its state."""
+        held = [replace(v, local=self._hold(v.local)) if v.local else v for v in views]
+        self._by_owner = owned = self._by_owner | {owner: held}
+        self._by_name = {view.name.lower(): view for each in owned.values() for view in each}
+
     def put(self, view: View) -> None:
-        if view.local:
-            view = replace(view, local=self._hold(view.local))
-        self._by_name = self._by_name | {view.name.lower(): view}
+        own = {other.name.lower(): other for other in self._by_owner[None]}
+        self.publish(None, (own | {view.name.lower(): view}).values())
 
     def drop(self, name: str) -> None:
         """Drop a view, and with it those that are built on it."""
-        gone = self.resting_on(name)
-        self._by_name = {key: view for key, view in self._by_name.items() if key not in gone}
+        gone = self.dependents(name)
+        for owner, views in self._by_owner.items():
+            self.publish(owner, (view for view in views if view.name.lower() not in gone))
 
-    def resting_on(self, name: str) -> list[str]:
+    def dependents(self, name: str) -> list[str]:
         """The view's name, then those of all that are built on it."""
         names = [name.lower()]
-        for key, view in self._by_name.items():
+        for view in self.behind(self._by_name):
             if any(read in names for read in view.reads):
-                names.append(key)
+                names.append(view.name.lower())
         return names
-
-    def replace(self, name: str, view: View) -> None:
-        """It keeps its place, which comes before that of any view built on it."""
-        items = ((view.name, view) if key == name else (key, v) for key, v in self._by_name.items())
-        self._by_name = dict(items)
 
     def renamed(self, old: str, new: str) -> dict[str, View]:
         """By their present names, the views that would change, as they would be."""
         changed = {old: replace(self._by_name[old], name=new)}
         for key, view in self._by_name.items():
             if old in view.reads:
-                [tree] = parse_all(view.sql, self._dialect)
-                # An alias keeps columns written as old.column working.
-                is_qualified = any(c.table.lower() == old for c in tree.find_all(exp.Column))
-                edits = [
-                    Edit(
-                        *span(t.this),
-                        quote(new) + f" AS {quote(old)}" * (is_qualified and not t.alias),
-                    )
-                    for t in outside_tables(tree, self._dialect)
-                    if not t.db and t.name.lower() == old
-                ]
+                [statement] = parse_all(view.sql, self._dialect)
                 reads = tuple(new if read == old else read for read in view.reads)
-                changed[key] = replace(view, sql=apply_edits(view.sql, edits), reads=reads)
+                changed[key] = replace(view, sql=rename_table(statement, old, new), reads=reads)
         return changed
 
     def behind(self, names: Iterable[str]) -> list[View]:
-        """The views with these names and all that they are built on, in working order."""
-        wanted = {name.lower() for name in names}
-        found = []
-        for key, view in reversed(self._by_name.items()):
-            if key in wanted:
-                found.append(view)
-                wanted.update(view.reads)
-        return found[::-1]
-
-    def inline(self, sql: str, tree: exp.Expr) -> str:
-        """The query with its views written in as CTEs; untouched if it uses none."""
-        views = self.behind(names_read(tree, self._dialect))
-        if not views:
-            return sql
-        if isinstance(tree, (exp.Describe, exp.Summarize)):
-            sql = f"SELECT * FROM (\n{sql}\n)"  # These take no WITH clause.
-        elif tree.args.get("with_"):
-            return self._join_with_clause(views, self._rename_clashing_ctes(sql, views))
-        return f"WITH {self._definitions(views)}\n{sql}"
-
-    def _join_with_clause(self, views: list[View], sql: str) -> str:
-        first, second = sqlglot.tokenize(sql, read=self._dialect)[:2]
-        if first.token_type != TokenType.WITH:
-            return f"WITH {self._definitions(views)}\nSELECT * FROM (\n{sql}\n)"
-        end = (second if second.token_type == TokenType.RECURSIVE else first).end + 1
-        return f"{sql[:end]} {self._definitions(views)},\n{sql[end:].lstrip()}"
-
-    def _rename_clashing_ctes(self, sql: str, views: list[View]) -> str:
-        """A CTE named like something that a view reads would silently take its place."""
-        [tree] = parse_all(sql, self._dialect)
-        used = {name for view in views for name in (view.name.lower(), *view.reads)}
-        taken = used | {name.name for name in tree.find_all(exp.Identifier)}
-        edits = []
-        for cte in tree.args["with_"].expressions:
-            if cte.alias.lower() not in used:
-                continue
-            fresh = unused_name(cte.alias, taken)
-            taken.add(fresh)
-            edits.append(Edit(*span(cte.args["alias"].this), quote(fresh)))
-            for table in tree.find_all(exp.Table):
-                if defining_cte(table, self._dialect) is cte:
-                    alias = "" if table.alias else f" AS {quote(table.name)}"
-                    edits.append(Edit(*span(table.this), quote(fresh) + alias))
-        return apply_edits(sql, edits)
-
-    def _definitions(self, views: list[View]) -> str:
-        return ",\n".join(self._definition(view) for view in views)
-
-    def _definition(self, view: View) -> str:
-        names = ", ".join(quote(name, self._dialect) for name in view.columns)
-        columns = f"({names})" if view.renames_columns else ""
-        tokens = sqlglot.tokenize(view.sql, read=self._dialect)
-        # Indenting would change a string that spans lines.
-        spans_lines = any("\n" in view.sql[token.start : token.end + 1] for token in tokens)
-        lines = view.sql.split("\n")
-        body = view.sql if spans_lines else "\n".join(f"  {line}" for line in lines)
-        return f"{quote(view.name)}{columns} AS (\n{body}\n)"
-
-
-def names_read(tree: exp.Expr, dialect: str) -> tuple[str, ...]:
-    names = (table.name.lower() for table in outside_tables(tree, dialect) if not table.db)
-    return tuple(dict.fromkeys(names))
+        """The views with these names and all that they are built on, each after those it reads."""
+        by_name, wanted, needs = self._by_name, [name.lower() for name in names], {}
+        while wanted:
+            if (name := wanted.pop()) in by_name and name not in needs:
+                needs[name] = {read for read in by_name[name].reads if read in by_name} - {name}
+                wanted += needs[name]
+        waiting, found = [name for name in by_name if name in needs], dict[str, View]()
+        while waiting:
+            name = next((name for name in waiting if needs[name] <= found.keys()), waiting[0])
+            waiting.remove(name)
+            found[name] = by_name[name]
+        return list(found.values())
 
 
 def names_its_columns(tree: exp.Expr, columns: Sequence[str]) -> bool:
@@ -177,6 +114,6 @@ def view_name(wanted: str, taken: Iterable[str]) -> str:
     """A free name in snake case, made from any text."""
     words = " ".join(re.findall(r"[^\W_]+", wanted.lower()))
     name = next(iter(textwrap.wrap(words, _MAX_NAME_CHARS)), "result").replace(" ", "_")
-    if name.isascii() and needs_quotes(name, "postgres"):
+    if name.isascii() and quote_portably(name) != name:
         name = f"v_{name}"
     return unused_name(name, taken)

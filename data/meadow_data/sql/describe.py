@@ -2,14 +2,15 @@
 
 from sqlglot import exp
 
-from meadow_data.sql.statement import outside_tables, try_parse
+from meadow_data.sql.statement import try_parse
 from meadow_data.support.display import shorten
 
 
 def describe(sql: str, dialect: str) -> str:
-    tree = try_parse(sql, dialect)
-    if tree is None:
+    statement = try_parse(sql, dialect)
+    if statement is None:
         return ""
+    tree = statement.tree
 
     def named(key: exp.Expr) -> exp.Expr:
         """The column that a 1 or 2 stands for."""
@@ -24,7 +25,7 @@ def describe(sql: str, dialect: str) -> str:
     def listed(nodes: list[exp.Expr]) -> str:
         return shorten(", ".join(node.sql(dialect, comments=False) for node in nodes), 100)
 
-    tables = ", ".join(dict.fromkeys(table.name for table in outside_tables(tree, dialect)))
+    tables = ", ".join(dict.fromkeys(table.name for table in statement.tables))
     if not isinstance(tree, exp.Select):
         return f"Reads {tables}." if tables else "Reads no table."
     shown = "every column" if tree.is_star else listed([n.unalias() for n in tree.selects])
@@ -42,10 +43,10 @@ def describe(sql: str, dialect: str) -> str:
 
 def name_for(sql: str, dialect: str) -> str:
     """Words such as "sum total by country". Empty if the query does not show any."""
-    tree = try_parse(sql, dialect)
-    if not isinstance(tree, exp.Query) or not (tables := outside_tables(tree, dialect)):
+    statement = try_parse(sql, dialect)
+    if not (statement and statement.tables and isinstance(tree := statement.tree, exp.Query)):
         return ""
-    subject = tables[0].name
+    subject = statement.tables[0].name
     if measure := next((node for node in tree.selects if node.find(exp.AggFunc)), None):
         call, column = measure.find(exp.AggFunc) or measure, measure.find(exp.Column)
         subject = measure.alias or f"{call.key} {column.name if column else subject}"

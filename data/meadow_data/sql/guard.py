@@ -4,15 +4,16 @@ Each connector locks its engine down as well, and neither layer relies on the ot
 """
 
 import re
+from typing import Protocol
 
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from meadow_data import limits
-from meadow_data.connectors.base import Connector
 from meadow_data.errors import QueryError, QueryRefused
+from meadow_data.sql.dialects import traits
 from meadow_data.sql.schema import Schema, qualified
-from meadow_data.sql.statement import bracket_depth, outside_tables, parse_all
+from meadow_data.sql.statement import Statement, bracket_depth, parse_all
 
 _QUERIES = (exp.Query, exp.Values, exp.Pivot)
 _REPORTS = (exp.Describe, exp.Summarize)
@@ -31,18 +32,26 @@ _FUNCTIONS_WITH_EFFECTS = re.compile(
     r"|pg_(sleep|read|ls|stat_(file|reset)|file|(try_)?advisory|notify|terminate|cancel|reload)\w*"
 )
 # DuckDB reads an unknown table as a file when its name looks like one.
-_READS_FILES = ("duckdb", "sqlite")
 _FILE_NAME = re.compile(
     r".*([/\\:*].*|\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx|gz|zst|db|ddb|duckdb|sqlite))",
     re.IGNORECASE | re.DOTALL,
 )
 
 
-def admit(sql: str, connector: Connector, schema: Schema) -> exp.Expr:
+class Engine(Protocol):
+    """What the guard needs of a engine."""
+
+    dialect: str
+
+    def syntax_error(self, sql: str) -> str | None: ...
+
+
+def admit(sql: str, engine: Engine, schema: Schema) -> Statement:
     """The parsed statement, if it is one query that only reads this database."""
-    tree = _parse_one(sql, connector)
-    if connector.dialect == "trino" and isinstance(tree, exp.Command) and tree.name == "SHOW":
-        return tree
+    statement = _parse_one(sql, engine)
+    tree, dialect = statement.tree, traits(statement.dialect)
+    if dialect.has_show_commands and isinstance(tree, exp.Command) and tree.name == "SHOW":
+        return statement
     _require_query(tree)
     for node in tree.walk():
         if isinstance(node, _EFFECTS):
@@ -51,18 +60,14 @@ def admit(sql: str, connector: Connector, schema: Schema) -> exp.Expr:
             _require_query(node.this)
         if isinstance(node, exp.Func):
             _require_harmless(node, schema)
-    for table in outside_tables(tree, connector.dialect):
+    for table in statement.tables:
         name = qualified(table.db, table.name)
-        if (
-            connector.dialect in _READS_FILES
-            and _FILE_NAME.fullmatch(name)
-            and schema.table(name) is None
-        ):
+        if dialect.is_embedded and _FILE_NAME.fullmatch(name) and schema.table(name) is None:
             raise _refusal(f"{name} is not a table here, and other files cannot be read")
-    return tree
+    return statement
 
 
-def require_modest(sql: str, dialect: str) -> None:
+def check_size_limits(sql: str, dialect: str) -> None:
     """Parsing has no time limit, so it is given nothing that would take long."""
     if len(sql) > limits.QUERY_CHARS:
         raise QueryError(
@@ -89,32 +94,33 @@ def require_fixed_columns(tree: exp.Expr) -> None:
             raise QueryRefused("Refused in private mode: list a PIVOT's values with IN (...).")
 
 
-def _parse_one(sql: str, connector: Connector) -> exp.Expr:
+def _parse_one(sql: str, engine: Engine) -> Statement:
     if re.search("[\0\ud800-\udfff]", sql):
         raise QueryError("The query holds a NUL or a byte that is not UTF-8. Remove it.")
     try:
-        trees = parse_all(sql, connector.dialect)
+        statements = parse_all(sql, engine.dialect)
     except SqlglotError as error:
-        raise _unreadable(sql, connector, error) from None
-    if not trees:
+        raise _unreadable(sql, engine, error) from None
+    if not statements:
         raise QueryError("There is no query to run.")
-    if len(trees) > 1:
+    if len(statements) > 1:
         raise _refusal("there is more than one statement")
     # A stray word or two parses as an expression; the engine says best what is wrong with it.
-    if isinstance(trees[0], (exp.Alias, exp.Condition)) and not isinstance(trees[0], _QUERIES):
-        complaint = connector.syntax_error(sql)
+    tree = statements[0].tree
+    if isinstance(tree, (exp.Alias, exp.Condition)) and not isinstance(tree, _QUERIES):
+        complaint = engine.syntax_error(sql)
         if complaint:
             raise QueryError(complaint)
-    return trees[0]
+    return statements[0]
 
 
-def _unreadable(sql: str, connector: Connector, error: SqlglotError) -> QueryError:
+def _unreadable(sql: str, engine: Engine, error: SqlglotError) -> QueryError:
     if "Maximum number of AST nodes" in str(error):
         return QueryError(
             "The query is too tangled to be checked. Give each JOIN its ON, nest fewer calls, or "
             "split it into CTEs."
         )
-    complaint = connector.syntax_error(sql)
+    complaint = engine.syntax_error(sql)
     if complaint:
         return QueryError(complaint)
     where = error.errors[0].get("highlight") if isinstance(error, ParseError) else None

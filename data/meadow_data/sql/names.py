@@ -7,6 +7,8 @@ from functools import cache
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
+from meadow_data.sql.dialects import traits
+
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 # Words that an engine reserves and that sqlglot's tokenizer has no token for.
@@ -33,33 +35,35 @@ _RESERVED_BY_SERVERS = """
 @cache
 def _keywords(dialect: str) -> frozenset[str]:
     phrases = [*Dialect().tokenizer_class.KEYWORDS, _ALSO_RESERVED]
-    if dialect not in ("", "sqlite", "duckdb"):
+    if not traits(dialect).is_embedded:
         phrases.append(_RESERVED_BY_SERVERS)
     return frozenset(" ".join(phrases).lower().split()) - frozenset(_HARMLESS.split())
-
-
-@cache
-def _dialect(name: str) -> Dialect:
-    return Dialect.get_or_raise(name)
 
 
 def needs_quotes(name: str, dialect: str = "") -> bool:
     """PostgreSQL reads a bare name in lower case, so there `OrderId` needs them too."""
     if not _PLAIN_NAME.fullmatch(name) or name.lower() in _keywords(dialect):
         return True
-    return bool(dialect) and _dialect(dialect).case_sensitive(name)
+    return bool(dialect) and traits(dialect).dialect.case_sensitive(name)
 
 
 def quote(name: str, dialect: str = "") -> str:
     """The name as it must be written in SQL, in quotes only where it needs them."""
     if not needs_quotes(name, dialect):
         return name
-    if dialect in ("", "sqlite", "duckdb"):
+    if traits(dialect).is_embedded:
         return '"' + name.replace('"', '""') + '"'
     return exp.to_identifier(name, quoted=True).sql(dialect)
 
 
-def literal(text: str) -> str:
+def quote_portably(name: str) -> str:
+    """Quote the name if any built-in source would need it. PostgreSQL is the strictest."""
+    return quote(name, "postgres")
+
+
+def literal(text: str, dialect: str = "") -> str:
+    if traits(dialect).escapes_with_backslash:
+        return exp.Literal.string(text).sql(dialect)
     return "'" + text.replace("'", "''") + "'"
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple, TypeVar
 
 from sqlglot import exp
 
+from meadow_data.sql.dialects import traits
 from meadow_data.sql.names import quote
 from meadow_data.sql.schema import Column, Schema, Table, qualified
-from meadow_data.sql.statement import defining_cte, try_parse
+from meadow_data.sql.statement import defining_cte, tree_of
 
 _MOST_HOPS = 30
 
@@ -71,6 +72,7 @@ class Scopes:
         self.tree = tree
         self.schema = schema
         self.dialect = dialect
+        self.traits = traits(dialect)
         self.selects = list(tree.find_all(exp.Select))
         self._sources: dict[int, tuple[exp.Select, list[Source]]] = {}
 
@@ -100,7 +102,7 @@ class Scopes:
 
     def _definition(self, view: Table) -> exp.Select | None:
         """Only where it would mean the same inside this query."""
-        created = try_parse(view.definition, self.dialect)
+        created = tree_of(view.definition, self.dialect)
         if not isinstance(created, exp.Create) or not isinstance(created.this, exp.Table):
             return None
         body = created.expression

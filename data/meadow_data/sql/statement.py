@@ -4,6 +4,8 @@ import logging
 import re
 import sys
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,6 +14,8 @@ from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
 
 from meadow_data import limits
+from meadow_data.sql.dialects import traits
+from meadow_data.sql.names import quote
 
 # Otherwise sqlglot's remarks on odd statements land on the user's screen.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -28,8 +32,37 @@ class Edit(NamedTuple):
     text: str
 
 
-def parse_all(sql: str, dialect: str) -> list[exp.Expr]:
-    """The statements in the text. Raises `SqlglotError`."""
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A query's text with its tree. All who read it share the tree, so copy that to change it."""
+
+    text: str
+    dialect: str
+    tree: exp.Expr
+
+    @cached_property
+    def body(self) -> str:
+        return without_terminator(self.text, self.dialect)
+
+    @cached_property
+    def tables(self) -> list[exp.Table]:
+        return outside_tables(self.tree, self.dialect)
+
+    @cached_property
+    def names_read(self) -> tuple[str, ...]:
+        """The tables and views that it names without a schema, in lower case."""
+        return tuple(dict.fromkeys(table.name.lower() for table in self.tables if not table.db))
+
+    def may_be_text(self, column: exp.Column) -> bool:
+        """Whether the engine reads this "name" as text if there is no such column."""
+        start = column.this.meta.get("start")
+        is_double_quoted = not column.table and start is not None and self.text[start] == '"'
+        return is_double_quoted and traits(self.dialect).double_quotes_may_be_text
+
+
+@lru_cache(maxsize=32)
+def parse_all(sql: str, dialect: str) -> tuple[Statement, ...]:
+    """The same text gives the same values, so a query is parsed once. Raises `SqlglotError`."""
     try:
         # The parser backtracks, and on some short queries would do so for hours.
         budget = _SPARE_NODES + _NODES_A_CHARACTER * len(sql)
@@ -39,7 +72,8 @@ def parse_all(sql: str, dialect: str) -> list[exp.Expr]:
     except (AttributeError, IndexError, TypeError, ValueError) as error:
         # Builders of particular functions trip over odd arguments.
         raise SqlglotError(str(error)) from None
-    return [tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon)]
+    trees = (tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon))
+    return tuple(Statement(sql, dialect, tree) for tree in trees)
 
 
 def _bracket_pivot(sql: str, dialect: str) -> str:
@@ -64,12 +98,12 @@ def bracket_depth(sql: str, dialect: str) -> int:
     return max(accumulate(steps), default=0)
 
 
-def try_parse(sql: str, dialect: str) -> exp.Expr | None:
+def try_parse(sql: str, dialect: str) -> Statement | None:
     try:
-        trees = parse_all(sql, dialect)
+        statements = parse_all(sql, dialect)
     except SqlglotError:
         return None
-    return trees[0] if len(trees) == 1 else None
+    return statements[0] if len(statements) == 1 else None
 
 
 def without_terminator(sql: str, dialect: str) -> str:
@@ -86,11 +120,6 @@ def without_terminator(sql: str, dialect: str) -> str:
 
 def span(name: exp.Identifier) -> tuple[int, int]:
     return name.meta["start"], name.meta["end"] + 1
-
-
-def is_double_quoted(column: exp.Column, sql: str) -> bool:
-    name = column.this
-    return not column.table and "start" in name.meta and sql[name.meta["start"]] == '"'
 
 
 def apply_edits(sql: str, edits: Iterable[Edit]) -> str:
@@ -112,13 +141,12 @@ def defining_cte(table: exp.Table, dialect: str) -> exp.CTE | None:
         clause = node.args.get("with_")
         if clause is None:
             continue
-        # In SQLite every CTE of a clause sees all of them, with or without RECURSIVE.
         for cte in clause.expressions:
-            is_own = cte is inside
-            hidden = is_own and dialect != "sqlite" and not clause.recursive
+            is_last_seen = cte is inside and not traits(dialect).ctes_see_each_other
+            hidden = is_last_seen and not clause.recursive
             if not hidden and cte.alias.lower() == table.name.lower():
                 return cte  # type: ignore[no-any-return]
-            if is_own and dialect != "sqlite":
+            if is_last_seen:
                 break
     return None
 
@@ -136,3 +164,21 @@ def draws_at_random(tree: exp.Expr) -> bool:
     calls = (call.name.lower() for call in tree.find_all(exp.Anonymous))
     is_named = any("random" in name or "uuid" in name for name in calls)
     return is_named or tree.find(exp.Rand, exp.Uuid, exp.TableSample) is not None
+
+
+def tree_of(sql: str, dialect: str) -> exp.Expr | None:
+    """A tree that the caller may change, or None if the text is not one statement."""
+    statement = try_parse(sql, dialect)
+    return statement.tree.copy() if statement else None
+
+
+def rename_table(statement: Statement, old: str, new: str) -> str:
+    """An alias keeps columns that are written as old.column working."""
+    is_qualified = any(c.table.lower() == old for c in statement.tree.find_all(exp.Column))
+    alias = f" AS {quote(old)}" if is_qualified else ""
+    edits = [
+        Edit(*span(table.this), quote(new) + ("" if table.alias else alias))
+        for table in statement.tables
+        if not table.db and table.name.lower() == old
+    ]
+    return apply_edits(statement.text, edits)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from meadow_data.errors import Cancelled
+
 T = TypeVar("T")
 
 
@@ -21,6 +23,24 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, name="meadow", daemon=True).start()
     return future
+
+
+def wait_for(
+    future: Future[T],
+    cancel: threading.Event | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
+    poll_seconds: float = 0.02,
+) -> T:
+    """Return its result, or raise `Cancelled`. `meanwhile` may raise too, to stop the waiting.
+
+    It polls, since a signal that another thread has got wakes no waiter.
+    """
+    while not future.done():
+        if cancel and cancel.is_set():
+            raise Cancelled
+        meanwhile()
+        wait([future], poll_seconds)
+    return future.result()
 
 
 def stop(future: Future[T], interrupt: Callable[[], None], seconds: float) -> None:

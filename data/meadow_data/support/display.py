@@ -3,10 +3,7 @@
 import json
 import re
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from meadow_data.query.results import Result
+from typing import Any
 
 # Control characters, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -92,19 +89,3 @@ def unmarked(message: str, private: bool = False) -> str:
 def without_enum_values(text: str) -> str:
     """An ENUM's type lists the values in its cells."""
     return re.sub(r"ENUM\((?:'[^']*'|[\s,])*(?:\)|.*)", "ENUM", text, flags=re.DOTALL)
-
-
-def quoted_rows(result: "Result", private: bool, max_rows: int = 5, max_chars: int = 2_000) -> str:
-    """A few rows for a prompt, saying how many there are."""
-    if not result.rows:
-        return "(no rows)"
-    lines = [" | ".join(preview(name, 60) for name in result.columns)]
-    lines += [" | ".join(map(quoted, row)) for row in result.rows[:max_rows]]
-    count = f"more than {result.count}" if result.truncated else result.count
-    if private:
-        return f"{shorten(lines[0], max_chars)}\n(rows: {count}; their values are private)"
-    note = f"(first {len(lines) - 1} of {count} rows)"
-    if count == len(lines) - 1:
-        note = "(the only row)" if count == 1 else f"(all {count} rows)"
-    width = max_chars // len(lines)
-    return "\n".join([*(shorten(line, width) for line in lines), note])

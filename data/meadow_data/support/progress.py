@@ -39,9 +39,8 @@ def report(text: str) -> None:
 
 def interruptibly(work: Callable[[], T], interrupt: Callable[[], None]) -> T:
     """Do it on another thread, since one that waits inside DuckDB does not hear Ctrl+C."""
-    from concurrent.futures import wait  # Late, since --help imports this module.
-
-    from meadow_data.support.background import in_background, stop
+    # Imported late, since --help imports this module.
+    from meadow_data.support.background import in_background, stop, wait_for
 
     listener, is_stopped = _listener.get(), False
 
@@ -55,9 +54,7 @@ def interruptibly(work: Callable[[], T], interrupt: Callable[[], None]) -> T:
     context.run(_listener.set, unless_stopped)
     future = in_background(lambda: context.run(work))
     try:
-        while not wait([future], 0.05).done:  # A signal that another thread got wakes no waiter.
-            pass
-        return future.result()
+        return wait_for(future)
     finally:
         is_stopped = True
         stop(future, interrupt, _STOP_SECONDS)

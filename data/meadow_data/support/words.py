@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 # Scripts written without spaces are taken a character at a time.
@@ -66,3 +67,13 @@ def is_secret(column: str) -> bool:
     """No question needs examples of these, so a context shows none."""
     words = "_".join(name_words(column))
     return _SECRET.search(words) is not None
+
+
+def closest(word: str, choices: Iterable[str], least_likeness: int = 80) -> list[str]:
+    """Up to three choices that the word may be a slip for, best first. Likeness is out of 100."""
+    from rapidfuzz import fuzz, process
+
+    found = process.extract(
+        word, [*choices], scorer=fuzz.ratio, limit=3, score_cutoff=least_likeness
+    )
+    return [choice for choice, _, _ in found]

@@ -1,17 +1,20 @@
 """Approving, correcting and ending, and how hard to think."""
 
-from __future__ import annotations
+from collections.abc import Callable
+from typing import cast
 
-from typing import TYPE_CHECKING, cast
+from textual.app import App
 
 from meadow_agents.engine.commands import Order, Solve
-from meadow_agents.prompting.resources import Effort
+from meadow_agents.options import Effort
 from meadow_data import MeadowError
 from meadow_tui.app import hints
-from meadow_tui.app.dialogs.basic import Menu
-
-if TYPE_CHECKING:
-    from meadow_tui.app.main_view import Desk
+from meadow_tui.app.dialogs.basic import Menu, ask
+from meadow_tui.app.engine import Engine
+from meadow_tui.app.panes.layout import Panes
+from meadow_tui.app.panes.views import ViewsPane
+from meadow_tui.app.widgets.prompt import Prompt
+from meadow_tui.setup.keys import Keys
 
 _EFFORTS = {
     "auto": "auto\nThe critic and Sage are called on doubt. A clean answer costs one call.",
@@ -20,66 +23,68 @@ _EFFORTS = {
 }
 
 
-def _require_waiting(desk: Desk) -> None:
-    desk.require_rest()
-    if desk.scene.state.need is None:
+def _require_waiting(engine: Engine) -> None:
+    engine.require_idle()
+    if engine.scene.state.need is None:
         raise MeadowError("Nothing is waiting for you. Ask a question first.")
 
 
-def do_next(desk: Desk, _: str) -> None:
-    _require_waiting(desk)
-    if desk.scene.state.need == "failure":
-        raise MeadowError(
-            "A failed step cannot be approved. {edit} edits it.".format_map(desk.keys)
-        )
-    if desk.prompt.text.strip() and hints.gives_feedback(desk.scene, desk.correcting):
+def do_next(engine: Engine, keys: Keys, prompt: Prompt) -> None:
+    _require_waiting(engine)
+    if engine.scene.state.need == "failure":
+        raise MeadowError("A failed step cannot be approved. {edit} edits it.".format_map(keys))
+    if prompt.text.strip() and hints.gives_feedback(engine.scene, engine.correcting):
         raise MeadowError("Your feedback is not sent yet. Press Enter, or delete it first.")
-    desk.send(Order.NEXT)
+    engine.send(Order.NEXT)
 
 
-def do_feedback(desk: Desk, words: str) -> None:
-    _require_waiting(desk)
-    desk.correcting = True
-    desk.prompt.focus()
-    desk.hear(words) if words else desk.draw()
-
-
-def do_end(desk: Desk, _: str) -> None:
-    _require_waiting(desk)
-    desk.send(Order.END)
-
-
-def do_cancel(desk: Desk, _: str) -> None:
-    if desk.prompt.completions.items:
-        desk.prompt.completions.show(())
-    elif desk.scene.busy:
-        desk.talk.cancel()
-    elif not desk.views.stop_reading():
-        if desk.panes.is_zoomed:
-            desk.panes.toggle_zoom()
-        desk.correcting = False
-        desk.prompt.focus()
-        desk.follow() if desk.scene.chosen else desk.draw()
-
-
-def do_auto(desk: Desk, _: str) -> None:
-    user = desk.talk.user
-    user.auto_advance = not user.auto_advance
-    if user.auto_advance and not desk.scene.busy and desk.scene.state.need not in (None, "failure"):
-        desk.send(Order.CONTINUE)
-    desk.draw()
-
-
-def do_solve(desk: Desk, words: str) -> None:
+def do_feedback(engine: Engine, prompt: Prompt, submit: Callable[[str], None], words: str) -> None:
+    _require_waiting(engine)
+    engine.correcting = True
+    prompt.focus()
     if words:
-        desk.send(Solve(words))
+        submit(words)
+
+
+def do_end(engine: Engine) -> None:
+    _require_waiting(engine)
+    engine.send(Order.END)
+
+
+def do_cancel(engine: Engine, prompt: Prompt, panes: Panes, views: ViewsPane) -> None:
+    if prompt.completions.items:
+        prompt.completions.show(())
+    elif engine.scene.busy:
+        engine.conversation.cancel()
+    elif not views.stop_reading():
+        if panes.is_zoomed:
+            panes.toggle_zoom()
+        engine.correcting = False
+        prompt.focus()
+        if engine.scene.chosen:
+            engine.follow()
+
+
+def do_auto(engine: Engine) -> None:
+    user = engine.conversation.user
+    user.auto_advance = not user.auto_advance
+    if (
+        user.auto_advance
+        and not engine.scene.busy
+        and engine.scene.state.need not in (None, "failure")
+    ):
+        engine.send(Order.CONTINUE)
+
+
+def do_solve(engine: Engine, prompt: Prompt, words: str) -> None:
+    if words:
+        engine.send(Solve(words))
     else:
-        desk.prompt.give_back("/solve ")
-        desk.prompt.focus()
+        prompt.give_back("/solve ")
+        prompt.focus()
 
 
-async def do_effort(desk: Desk, words: str) -> None:
+async def do_effort(app: App[None], engine: Engine, words: str) -> None:
     menu = Menu("Effort", "", _EFFORTS)
-    if effort := words.lower() if words else await desk.ask(menu):
-        desk.talk.effort = cast(Effort, effort)
-        desk.draw()
+    if effort := words.lower() if words else await ask(app, menu):
+        engine.conversation.effort = cast(Effort, effort)

@@ -14,7 +14,7 @@ from meadow_agents.prompting.parsing.text import ReplyError
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, Exchange
 from meadow_data import View, Workspace
-from meadow_data.sql.statement import outside_tables, try_parse
+from meadow_data.sql.statement import try_parse
 from meadow_tui.app import look
 from meadow_tui.render import wording
 
@@ -110,7 +110,7 @@ def prompt_pages(exchange: Exchange, chat: Chat) -> list[Page]:
 def lineage(view: View, workspace: Workspace) -> Content:
     behind = workspace.views.behind([view.name])
     parts = [look.lines(look.text(view.name, "bold"), *_tree(view, workspace, "", set()))]
-    if users := workspace.views.resting_on(view.name)[1:]:
+    if users := workspace.views.dependents(view.name)[1:]:
         parts.append(look.text(f"Built on it: {', '.join(users)}", look.MUTED))
     for each in reversed(behind):
         about = look.text(each.name, "bold") + look.text(f"  {each.description}", look.MUTED)
@@ -119,8 +119,8 @@ def lineage(view: View, workspace: Workspace) -> Content:
 
 
 def _tree(view: View, workspace: Workspace, guide: str, seen: set[str]) -> Iterator[Content]:
-    tree = try_parse(view.sql, workspace.dialect)
-    tables = outside_tables(tree, workspace.dialect) if tree else []
+    statement = try_parse(view.sql, workspace.dialect)
+    tables = statement.tables if statement else []
     names = [".".join(part.name for part in table.parts) for table in tables]
     names = list({name.lower(): name for name in [*view.made_from, *names]}.values())
     for place, name in enumerate(names, 1):

@@ -1,67 +1,70 @@
 """Getting around the screen."""
 
-from __future__ import annotations
-
 import asyncio
-from typing import TYPE_CHECKING
 
-from meadow_tui.app.dialogs.basic import Reader
+from textual.app import App
+
+from meadow_tui.app.dialogs.basic import Reader, ask
 from meadow_tui.app.dialogs.schema import SchemaScreen
+from meadow_tui.app.engine import Engine
 from meadow_tui.app.help import help_page
-
-if TYPE_CHECKING:
-    from meadow_tui.app.main_view import Desk
-
-
-def _cycle(desk: Desk, by: int) -> None:
-    stops = [None, *desk.panes.all]
-    pane = stops[(stops.index(desk.panes.focused) + by) % len(stops)]
-    desk.prompt.focus() if pane is None else desk.panes.go_to(pane)
+from meadow_tui.app.panes.branches import BranchesPane
+from meadow_tui.app.panes.layout import Panes
+from meadow_tui.app.panes.plan import PlanPane
+from meadow_tui.app.panes.views import ViewsPane
+from meadow_tui.app.widgets.prompt import Prompt
+from meadow_tui.setup.keys import Keys
 
 
-def do_next_pane(desk: Desk, _: str) -> None:
-    _cycle(desk, 1)
+def _cycle(prompt: Prompt, panes: Panes, by: int) -> None:
+    stops = [None, *panes.all]
+    pane = stops[(stops.index(panes.focused) + by) % len(stops)]
+    prompt.focus() if pane is None else panes.go_to(pane)
 
 
-def do_previous_pane(desk: Desk, _: str) -> None:
-    _cycle(desk, -1)
+def do_next_pane(prompt: Prompt, panes: Panes) -> None:
+    _cycle(prompt, panes, 1)
 
 
-def do_show_plan(desk: Desk, _: str) -> None:
-    desk.panes.go_to(desk.plan)
+def do_previous_pane(prompt: Prompt, panes: Panes) -> None:
+    _cycle(prompt, panes, -1)
 
 
-def do_show_branches(desk: Desk, _: str) -> None:
-    desk.panes.go_to(desk.branches)
+def do_show_plan(panes: Panes, plan: PlanPane) -> None:
+    panes.go_to(plan)
 
 
-def do_show_views(desk: Desk, _: str) -> None:
-    desk.panes.go_to(desk.views)
+def do_show_branches(panes: Panes, branches: BranchesPane) -> None:
+    panes.go_to(branches)
 
 
-def do_zoom(desk: Desk, _: str) -> None:
-    desk.panes.toggle_zoom()
+def do_show_views(panes: Panes, views: ViewsPane) -> None:
+    panes.go_to(views)
 
 
-async def do_schema(desk: Desk, _: str) -> None:
-    workspace = desk.talk.workspace
-    desk.schema = await asyncio.to_thread(lambda: workspace.schema)
-    if name := await desk.ask(SchemaScreen(workspace, desk.schema)):
-        desk.prompt.insert(name)
-        desk.prompt.focus()
+def do_zoom(panes: Panes) -> None:
+    panes.toggle_zoom()
 
 
-def do_help(desk: Desk, _: str) -> None:
-    desk.app.push_screen(Reader([("Help", help_page(desk.keys))]))
+async def do_schema(app: App[None], engine: Engine, prompt: Prompt) -> None:
+    workspace = engine.conversation.workspace
+    engine.schema = await asyncio.to_thread(lambda: workspace.schema)
+    if name := await ask(app, SchemaScreen(workspace, engine.schema)):
+        prompt.insert(name)
+        prompt.focus()
 
 
-def do_palette(desk: Desk, _: str) -> None:
-    desk.app.action_command_palette()
+def do_help(app: App[None], keys: Keys) -> None:
+    app.push_screen(Reader([("Help", help_page(keys))]))
 
 
-def do_theme(desk: Desk, _: str) -> None:
-    desk.app.search_themes()
+def do_palette(app: App[None]) -> None:
+    app.action_command_palette()
 
 
-def do_quit(desk: Desk, _: str) -> None:
-    desk.app.exit()
+def do_theme(app: App[None]) -> None:
+    app.search_themes()
+
+
+def do_quit(app: App[None]) -> None:
+    app.exit()

@@ -1,28 +1,25 @@
 """The first run, and choosing a model at any time."""
 
-from __future__ import annotations
-
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from textual.app import App
 
 from meadow_agents.llm.provider import preload
 from meadow_agents.llm.weights import Weights, is_installed, not_installed
 from meadow_data import MeadowError
 from meadow_tui.app import look
-from meadow_tui.app.dialogs.basic import Menu
+from meadow_tui.app.dialogs.basic import Menu, ask
 from meadow_tui.app.dialogs.form import Field, Form, Job
+from meadow_tui.app.engine import Engine
 from meadow_tui.render import wording
 from meadow_tui.setup import providers
 from meadow_tui.setup.config import Config, update_config
 from meadow_tui.setup.providers import HOSTED, LOCAL_SERVERS, WHAT_IS_SENT, Choice, Provider
 from meadow_tui.tour import tour_settings
-
-if TYPE_CHECKING:
-    from meadow_tui.app.main_view import Desk
 
 _WAYS = {
     "hosted": "A hosted provider\nThe best answers. It needs an API key or a cloud sign-in.",
@@ -41,23 +38,29 @@ _EMBEDDED = {
 }
 
 
-async def first_run(desk: Desk, to_download: Sequence[Weights], is_first: bool) -> None:
+async def first_run(
+    app: App[None],
+    engine: Engine,
+    greet: Callable[[], None],
+    to_download: Sequence[Weights],
+    is_first: bool,
+) -> None:
     for weights in to_download:
-        await _download(desk, weights)
-    settings = desk.settings
+        await _download(app, weights)
+    settings = engine.settings
     if not is_first or settings.has_model or settings.resume or not settings.config.offer_setup:
         return
     if provider := providers.key_to_offer(settings.config):
-        answer = await desk.ask(_offer(provider))
+        answer = await ask(app, _offer(provider))
         if answer == "use":
             offered = Choice(provider.small, provider.large)
-            if choice := await _tried(desk, provider.title, offered):
-                await _use(desk, choice)
+            if choice := await _tried(app, provider.title, offered):
+                await _use(app, engine, greet, choice)
                 return
         if answer == "decline":
-            with look.errors_noted(desk):
-                _adopt_config(desk, providers.decline(settings.config))
-    await do_setup(desk, "")
+            with look.errors_noted(app):
+                _adopt_config(engine, providers.decline(settings.config))
+    await do_setup(app, engine, greet)
 
 
 def _offer(provider: Provider) -> Menu:
@@ -75,32 +78,32 @@ def _offer(provider: Provider) -> Menu:
     )
 
 
-async def do_setup(desk: Desk, _: str) -> None:
-    desk.require_rest()
+async def do_setup(app: App[None], engine: Engine, greet: Callable[[], None]) -> None:
+    engine.require_idle()
     words = "To ask in plain words, Meadow needs a model. /setup brings this page back."
     flows = {"hosted": _hosted, "server": _server, "embedded": _embedded}
-    while way := await desk.ask(Menu("Set up a model", words, _WAYS)):
+    while way := await ask(app, Menu("Set up a model", words, _WAYS)):
         if way == "tour":
-            return do_tour(desk, "")
+            return do_tour(engine)
         if way == "none":
             return _adopt_config(
-                desk, update_config(lambda config: config.update(offer_setup=False))
+                engine, update_config(lambda config: config.update(offer_setup=False))
             )
-        with look.errors_noted(desk):
-            if choice := await flows[way](desk):
-                return await _use(desk, choice)
+        with look.errors_noted(app):
+            if choice := await flows[way](app):
+                return await _use(app, engine, greet, choice)
     return None
 
 
-def do_tour(desk: Desk, _: str) -> None:
-    desk.connect(tour_settings(desk.frame.settings))
+def do_tour(engine: Engine) -> None:
+    engine.connect(tour_settings(engine.own_settings))
 
 
-async def _hosted(desk: Desk) -> Choice | None:
+async def _hosted(app: App[None]) -> Choice | None:
     preload()
     known = {provider.title: provider for provider in HOSTED}
     options = {**{title: title for title in known}, "other": "Another that litellm knows"}
-    title = await desk.ask(Menu("Which provider?", "", options))
+    title = await ask(app, Menu("Which provider?", "", options))
     if title is None:
         return None
     provider = known.get(title, Provider("The provider", "", "", ""))
@@ -124,16 +127,16 @@ async def _hosted(desk: Desk) -> Choice | None:
         if not needs_key:
             own = provider.variable or "the provider's own variable or sign-in"
             words += f" Leave it empty to use {own}."
-    return await desk.ask(Form(options[title], words, fields, try_out, "tests it"))
+    return await ask(app, Form(options[title], words, fields, try_out, "tests it"))
 
 
-async def _server(desk: Desk) -> Choice | None:
+async def _server(app: App[None]) -> Choice | None:
     preload()
     options = {
         **{name: name for name in LOCAL_SERVERS},
         "other": "Another OpenAI-compatible server",
     }
-    kind = await desk.ask(Menu("Which server?", "", options))
+    kind = await ask(app, Menu("Which server?", "", options))
     if kind is None:
         return None
 
@@ -143,33 +146,33 @@ async def _server(desk: Desk) -> Choice | None:
 
     fields = [Field("Address", LOCAL_SERVERS.get(kind, "")), Field("Key, if any", is_secret=True)]
     words = "Start the server first. Its address usually ends in /v1."
-    found = await desk.ask(Form(options[kind], words, fields, look_there, "lists its models"))
+    found = await ask(app, Form(options[kind], words, fields, look_there, "lists its models"))
     if found is None:
         return None
     address, key, names = found
-    name = await desk.ask(Menu("Which model?", "", {name: name for name in names}))
+    name = await ask(app, Menu("Which model?", "", {name: name for name in names}))
     choice = Choice(f"openai/{name}", api_base=address, key=key)
-    return await _tried(desk, name, choice) if name else None
+    return await _tried(app, name, choice) if name else None
 
 
-async def _tried(desk: Desk, title: str, choice: Choice) -> Choice | None:
+async def _tried(app: App[None], title: str, choice: Choice) -> Choice | None:
     """Returns the choice once its models have answered, or None if the user goes back."""
 
     def try_out(job: Job) -> Choice:
         choice.try_out(job.cancel)
         return choice
 
-    return await desk.ask(Form(title, "Trying the model.", [], try_out))
+    return await ask(app, Form(title, "Trying the model.", [], try_out))
 
 
-async def _embedded(desk: Desk) -> Choice | None:
+async def _embedded(app: App[None]) -> Choice | None:
     if not is_installed():
         raise MeadowError(not_installed())
-    name = await desk.ask(Menu("Which model?", "", _EMBEDDED))
+    name = await ask(app, Menu("Which model?", "", _EMBEDDED))
     if name == "other":
         words = "A file's path, or OWNER/REPOSITORY/FILE.gguf on Hugging Face."
-        name = await desk.ask(Form("GGUF file", words, [Field("File")], _gguf_name, "goes on"))
-    return Choice(name) if name and await _download(desk, Weights.named(name)) else None
+        name = await ask(app, Form("GGUF file", words, [Field("File")], _gguf_name, "goes on"))
+    return Choice(name) if name and await _download(app, Weights.named(name)) else None
 
 
 def _gguf_name(job: Job) -> str:
@@ -177,13 +180,13 @@ def _gguf_name(job: Job) -> str:
     return weights.name if weights.repository else f"local/{Path(weights.file).resolve()}"
 
 
-async def _download(desk: Desk, weights: Weights) -> bool:
+async def _download(app: App[None], weights: Weights) -> bool:
     """Whether the file is here afterwards."""
     if await asyncio.to_thread(lambda: weights.path):
         return True
     title = "The embedded model"
-    size = await desk.ask(
-        Form(title, "Asking Hugging Face for its size.", [], lambda _: weights.size())
+    size = await ask(
+        app, Form(title, "Asking Hugging Face for its size.", [], lambda _: weights.size())
     )
     if size is None:
         return False
@@ -196,26 +199,27 @@ async def _download(desk: Desk, weights: Weights) -> bool:
         return True
 
     words = f"{wording.download_question(weights, size)} After that it works offline."
-    return bool(await desk.ask(Form(title, words, [], fetch, "downloads")))
+    return bool(await ask(app, Form(title, words, [], fetch, "downloads")))
 
 
-async def _use(desk: Desk, choice: Choice) -> None:
+async def _use(app: App[None], engine: Engine, greet: Callable[[], None], choice: Choice) -> None:
     try:
         config, said = await asyncio.to_thread(choice.keep)
-        own = desk.frame.settings.with_models_of(config)
+        own = engine.own_settings.with_models_of(config)
     except MeadowError as error:
-        own, said = choice.for_this_run(desk.frame.settings), f"In use until you quit. {error}"
-    desk.frame.settings = own
-    look.note(desk, said)
-    if desk.session is None or desk.settings.is_tour:
-        desk.connect(replace(own, resume=None))
+        own, said = choice.for_this_run(engine.own_settings), f"In use until you quit. {error}"
+    engine.own_settings = own
+    look.note(app, said)
+    if engine.session is None or engine.settings.is_tour:
+        engine.connect(replace(own, resume=None))
         return
-    settings = replace(desk.settings, every_role=own.every_role, roles=own.roles, config=own.config)
-    await asyncio.to_thread(desk.session.use_models_of, settings)
+    settings = replace(
+        engine.settings, every_role=own.every_role, roles=own.roles, config=own.config
+    )
+    await asyncio.to_thread(engine.session.use_models_of, settings)
     preload()
-    desk.greet()
-    desk.draw()
+    greet()
 
 
-def _adopt_config(desk: Desk, config: Config) -> None:
-    desk.frame.settings = replace(desk.frame.settings, config=config)
+def _adopt_config(engine: Engine, config: Config) -> None:
+    engine.own_settings = replace(engine.own_settings, config=config)

@@ -1,11 +1,10 @@
 """Acting on the view that the Views pane shows."""
 
-from __future__ import annotations
-
 import json
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+from textual.app import App
 
 from meadow_agents.engine.commands import Drop, Rename
 from meadow_agents.engine.steering import require_possible
@@ -15,15 +14,14 @@ from meadow_data.query.browsing import Browsing
 from meadow_data.support.display import as_text, plural
 from meadow_tui.app import look
 from meadow_tui.app.actions.inspecting import lineage
-from meadow_tui.app.dialogs.basic import Menu, Reader
+from meadow_tui.app.dialogs.basic import Menu, Reader, ask
 from meadow_tui.app.dialogs.form import Field, Form, Job
+from meadow_tui.app.engine import Engine
+from meadow_tui.app.panes.views import ViewsPane
 from meadow_tui.app.widgets.chart import ChartScreen
 from meadow_tui.render.charts.choose import ROWS_CHARTED, Chart, fitting_charts
 from meadow_tui.render.export.rows import ENDINGS, Export
 from meadow_tui.render.export.target import checked_target
-
-if TYPE_CHECKING:
-    from meadow_tui.app.main_view import Desk
 
 _CHARS_INSPECTED = 30_000
 _ON_FILTERS = (
@@ -32,38 +30,38 @@ _ON_FILTERS = (
 )
 
 
-def _shown(desk: Desk) -> Browsing:
-    if desk.views.browsing is None:
+def _shown(views: ViewsPane) -> Browsing:
+    if views.browsing is None:
         raise MeadowError("No view is shown. Each result becomes one.")
-    return desk.views.browsing
+    return views.browsing
 
 
-def _row(desk: Desk) -> Row:
-    _shown(desk)
-    if desk.views.grid.current_row is None:
+def _row(views: ViewsPane) -> Row:
+    _shown(views)
+    if views.grid.current_row is None:
         raise MeadowError("The view has no rows.")
-    return desk.views.grid.current_row
+    return views.grid.current_row
 
 
-def do_previous_view(desk: Desk, _: str) -> None:
-    desk.views.turn(-1)
+def do_previous_view(views: ViewsPane) -> None:
+    views.turn(-1)
 
 
-def do_next_view(desk: Desk, _: str) -> None:
-    desk.views.turn(1)
+def do_next_view(views: ViewsPane) -> None:
+    views.turn(1)
 
 
-def do_sort(desk: Desk, _: str) -> None:
-    desk.views.browse((desk.views.asked_for or _shown(desk)).sorted_by(desk.views.grid.column))
+def do_sort(views: ViewsPane) -> None:
+    views.browse((views.asked_for or _shown(views)).sorted_by(views.grid.column))
 
 
-def do_reload(desk: Desk, _: str) -> None:
-    desk.views.browse(_shown(desk))
+def do_reload(views: ViewsPane) -> None:
+    views.browse(_shown(views))
 
 
-async def do_filter(desk: Desk, words: str) -> None:
-    shown, column = _shown(desk), desk.views.grid.column
-    sample, dialect = desk.views.sample(column), desk.talk.workspace.dialect
+async def do_filter(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:
+    shown, column = _shown(views), views.grid.column
+    sample, dialect = views.sample(column), engine.conversation.workspace.dialect
 
     def filtered(typed: str) -> Browsing:
         return shown.filtered(typed, column, sample, dialect)
@@ -71,12 +69,12 @@ async def do_filter(desk: Desk, words: str) -> None:
     about = _ON_FILTERS.format(column=shown.view.columns[column])
     field = Field("Keep", shown.filter if shown.tested_column in (None, column) else "")
     form = Form("Filter", about, [field], lambda job: filtered(job.texts[0]), "filters")
-    if browsing := filtered(words) if words else await desk.ask(form):
-        desk.views.browse(browsing)
+    if browsing := filtered(words) if words else await ask(app, form):
+        views.browse(browsing)
 
 
-def do_inspect(desk: Desk, _: str) -> None:
-    value = _row(desk)[desk.views.grid.column]
+def do_inspect(app: App[None], views: ViewsPane) -> None:
+    value = _row(views)[views.grid.column]
     text = shown = as_text(value)
     if text[:1] in ("{", "[") and len(text) < _CHARS_INSPECTED:
         with suppress(ValueError, RecursionError):
@@ -87,81 +85,81 @@ def do_inspect(desk: Desk, _: str) -> None:
     if isinstance(value, (str, bytes)):
         kind += f", {plural(len(value), 'character' if kind == 'text' else 'byte')}"
     rest = look.text("\n… c copies all of it." * (len(shown) > _CHARS_INSPECTED), look.MUTED)
-    grid = desk.views.grid
-    title = f"{_shown(desk).view.columns[grid.column]}, row {grid.row + 1:,}: {kind}"
-    desk.app.push_screen(
-        Reader([(title, look.whole(shown[:_CHARS_INSPECTED]) + rest)], _copied(value))
-    )
+    grid = views.grid
+    title = f"{_shown(views).view.columns[grid.column]}, row {grid.row + 1:,}: {kind}"
+    app.push_screen(Reader([(title, look.whole(shown[:_CHARS_INSPECTED]) + rest)], _copied(value)))
 
 
 def _copied(value: object) -> str:
     return "" if value is None else as_text(value).encode(errors="backslashreplace").decode()
 
 
-def do_copy(desk: Desk, _: str) -> None:
-    desk.app.copy_to_clipboard(_copied(_row(desk)[desk.views.grid.column]))
-    look.note(desk, "Copied the cell.")
+def do_copy(app: App[None], views: ViewsPane) -> None:
+    app.copy_to_clipboard(_copied(_row(views)[views.grid.column]))
+    look.note(app, "Copied the cell.")
 
 
-def do_copy_row(desk: Desk, _: str) -> None:
-    texts = map(_copied, _row(desk))
+def do_copy_row(app: App[None], views: ViewsPane) -> None:
+    texts = map(_copied, _row(views))
     cells = ('"' + t.replace('"', '""') + '"' if re.search('[\t\r\n"]', t) else t for t in texts)
-    desk.app.copy_to_clipboard("\t".join(cells))
-    look.note(desk, "Copied the row.")
+    app.copy_to_clipboard("\t".join(cells))
+    look.note(app, "Copied the row.")
 
 
-def do_lineage(desk: Desk, _: str) -> None:
-    desk.app.push_screen(Reader([("Built from", lineage(_shown(desk).view, desk.talk.workspace))]))
+def do_lineage(app: App[None], engine: Engine, views: ViewsPane) -> None:
+    app.push_screen(
+        Reader([("Built from", lineage(_shown(views).view, engine.conversation.workspace))])
+    )
 
 
-async def do_rename(desk: Desk, words: str) -> None:
-    desk.require_rest()
-    old = _shown(desk).view.name
+async def do_rename(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:
+    engine.require_idle()
+    old = _shown(views).view.name
 
     def check(job: Job) -> str:
-        desk.talk.workspace.renamed_views(old, job.texts[0])
+        engine.conversation.workspace.renamed_views(old, job.texts[0])
         return job.texts[0]
 
     about = "Views that are built on it follow."
     form = Form(f"Rename {old}", about, [Field("Name", old)], check, "renames")
-    if new := words if words else await desk.ask(form):
-        desk.send(Rename(old, new))
+    if new := words if words else await ask(app, form):
+        engine.send(Rename(old, new))
 
 
-async def do_drop(desk: Desk, _: str) -> None:
-    desk.require_rest()
-    name = _shown(desk).view.name
-    require_possible(Drop(name), desk.scene.state)
-    others = desk.talk.workspace.views.resting_on(name)[1:]
+async def do_drop(app: App[None], engine: Engine, views: ViewsPane) -> None:
+    engine.require_idle()
+    name = _shown(views).view.name
+    require_possible(Drop(name), engine.scene.state)
+    others = engine.conversation.workspace.views.dependents(name)[1:]
     words = f"These are built on it, and go too: {', '.join(others)}. " * bool(others)
     menu = Menu(
         f"Drop {name}?",
         f"{words}Your database is not touched.",
         {"keep": "Keep it", "drop": "Drop it"},
     )
-    if await desk.ask(menu) == "drop":
-        desk.send(Drop(name))
+    if await ask(app, menu) == "drop":
+        engine.send(Drop(name))
 
 
-async def do_chart(desk: Desk, _: str) -> None:
-    shown, workspace = _shown(desk), desk.talk.workspace
+async def do_chart(app: App[None], engine: Engine, views: ViewsPane) -> None:
+    shown, workspace = _shown(views), engine.conversation.workspace
 
-    in_sight = desk.views.whole_result
+    in_sight = views.whole_result
 
     def read(job: Job) -> list[Chart]:
         with workspace.session(job.cancel):
             return fitting_charts(in_sight or workspace.run(shown.sql, max_rows=ROWS_CHARTED))
 
-    if charts := await desk.ask(Form("Chart", f"Reading {shown.view.name}.", [], read)):
-        desk.app.push_screen(ChartScreen(_named(shown), charts))
+    if charts := await ask(app, Form("Chart", f"Reading {shown.view.name}.", [], read)):
+        app.push_screen(ChartScreen(_named(shown), charts))
 
 
 def _named(shown: Browsing) -> str:
     return shown.view.name + f" {shown.described_filter}" * bool(shown.filter)
 
 
-async def do_export(desk: Desk, words: str) -> None:
-    shown, workspace = _shown(desk), desk.talk.workspace
+async def do_export(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:
+    shown, workspace = _shown(views), engine.conversation.workspace
 
     def write(job: Job) -> str:
         for_spreadsheet, overwrite = job.ticks
@@ -177,5 +175,5 @@ async def do_export(desk: Desk, words: str) -> None:
         Field("CSV is for a spreadsheet: text such as =1+1 stays text", True),
         Field("Replace the file if it exists", False),
     ]
-    if said := await desk.ask(Form("Export", about, fields, write, "exports")):
-        look.note(desk, said)
+    if said := await ask(app, Form("Export", about, fields, write, "exports")):
+        look.note(app, said)

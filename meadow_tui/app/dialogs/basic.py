@@ -1,16 +1,18 @@
 """A choice among a few things, and text to read."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
-from textual.screen import ModalScreen
+from textual.screen import ModalScreen, Screen
 from textual.widgets import OptionList, Static
 
 from meadow_tui.app import look
+
+T = TypeVar("T")
 
 
 class Menu(ModalScreen[str | None]):
@@ -80,4 +82,9 @@ class Reader(ModalScreen[None]):
     def action_copy(self) -> None:
         shown = self._pages[self._place][1].plain
         self.app.copy_to_clipboard(shown if self._to_copy is None else self._to_copy)
-        look.note(self, "Copied.")
+        look.note(self.app, "Copied.")
+
+
+async def ask(app: App[None], dialog: Screen[T | None]) -> T | None:
+    """Show the dialog, and return what the user chose. None means that they left it."""
+    return await app.push_screen_wait(dialog)

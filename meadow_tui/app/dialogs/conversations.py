@@ -47,7 +47,7 @@ class ConversationPicker(ModalScreen[Summary | None]):
         place = self._list.highlighted or 0
 
         def go_on(answer: str | None) -> None:
-            with look.errors_noted(self):
+            with look.errors_noted(self.app):
                 if answer == "delete":
                     delete(self._summaries[place].path)
                     del self._summaries[place]

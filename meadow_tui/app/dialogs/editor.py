@@ -46,7 +46,7 @@ class Editor(ModalScreen[str | None]):
         self._area.call_later(self._finish)
 
     def _finish(self) -> None:
-        with look.errors_noted(self):
+        with look.errors_noted(self.app):
             self._keep(self._area.text)
             self.dismiss(self._area.text)
 
@@ -59,5 +59,7 @@ class Editor(ModalScreen[str | None]):
         if self._area.text in self._safe_to_drop:
             return True
         self._safe_to_drop.add(self._area.text)
-        look.note(self, f"You have changed it. Ctrl+S {self._verb}; the same key again drops that.")
+        look.note(
+            self.app, f"You have changed it. Ctrl+S {self._verb}; the same key again drops that."
+        )
         return False

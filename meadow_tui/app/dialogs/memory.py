@@ -116,7 +116,7 @@ class MemoryScreen(ModalScreen[None]):
 
     def action_forget(self) -> None:
         if item := self._chosen:
-            with look.errors_noted(self):
+            with look.errors_noted(self.app):
                 self._memory.forget(item if isinstance(item, str) else item.question)
                 self._forgotten.append(item)
             self._load()
@@ -124,7 +124,7 @@ class MemoryScreen(ModalScreen[None]):
     def action_undo(self) -> None:
         if self._forgotten:
             item = self._forgotten[-1]
-            with look.errors_noted(self):
+            with look.errors_noted(self.app):
                 self._memory.add_rule(item) if isinstance(item, str) else self._memory.remember(
                     item
                 )
@@ -132,7 +132,7 @@ class MemoryScreen(ModalScreen[None]):
             self._load()
 
     def action_edit(self) -> None:
-        with look.errors_noted(self):
+        with look.errors_noted(self.app):
             before = self._memory.export()
             save = partial(self._memory.rewrite, before)
             self.app.push_screen(

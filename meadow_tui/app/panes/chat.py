@@ -74,8 +74,8 @@ class ChatPane(VerticalScroll):
     def welcome(self, content: Content) -> None:
         self._welcome.update(content)
 
-    def hear(self, progress: Progress) -> None:
-        self._live.hear(progress)
+    def show_progress(self, progress: Progress) -> None:
+        self._live.show_progress(progress)
 
     def clear_stream(self) -> None:
         self._live.clear()

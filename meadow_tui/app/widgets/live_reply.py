@@ -30,7 +30,7 @@ class LiveReply(Widget):
             self._doing = f"● {chat.handler} is {doing}…"
             self._draw()
 
-    def hear(self, progress: Progress) -> None:
+    def show_progress(self, progress: Progress) -> None:
         if isinstance(progress, Notice):
             self.clear()
             self._notice = f"! {progress.text}"

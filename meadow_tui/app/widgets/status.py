@@ -36,11 +36,11 @@ class StatusLine(Widget):
         left = self._talk()
         if self._session is None:
             return left
-        talk = self._session.conversation
-        if talk.user.auto_advance:
+        conversation = self._session.conversation
+        if conversation.user.auto_advance:
             left += look.text(" · auto", look.WARN)
-        if talk.effort != "auto":
-            left += look.text(f" · {talk.effort}", look.MUTED)
+        if conversation.effort != "auto":
+            left += look.text(f" · {conversation.effort}", look.MUTED)
         if self._preparing:
             left += look.text(f" · {self._preparing}", look.MUTED)
         spent = wording.usage(self._scene.state.usage)

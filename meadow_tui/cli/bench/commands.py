@@ -6,21 +6,20 @@ from typing import Any
 import click
 
 from meadow_agents.parts import PARTS
+from meadow_tui.cli.bench import OWN_SET
 from meadow_tui.cli.commands.default_command import DefaultCommand, GroupWithDefault
 from meadow_tui.cli.commands.defaults import settings_from
 from meadow_tui.cli.commands.options import (
     ON_ROLES,
     SECONDS,
+    file_options,
     format_option,
     memory_option,
     model_options,
     private_option,
-    reading_options,
     timeout_option,
     together,
 )
-
-OWN_SET = "sample:questions"
 
 _path_option = partial(click.option, type=click.Path(readable=False))
 
@@ -37,7 +36,7 @@ _set_options = together(
     ),
     format_option,
     timeout_option,
-    reading_options,
+    file_options,
 )
 _run_options = together(
     _path_option(
@@ -178,7 +177,7 @@ def evaluate(
 @click.argument("file", type=click.Path(readable=False))
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @memory_option
-@reading_options
+@file_options
 def export(file: str, **options: Any) -> int:
     """Write the answers that you approved for SOURCE as a question set, to FILE.json."""
     from meadow_tui.cli.bench.question_set import export_approved

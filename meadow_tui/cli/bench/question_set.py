@@ -12,7 +12,7 @@ from meadow_bench.questions import read_questions
 from meadow_bench.reasoning import require_maths
 from meadow_data import MeadowError, Workspace
 from meadow_data.support.display import plural
-from meadow_tui.cli.bench.commands import OWN_SET
+from meadow_tui.cli.bench import OWN_SET
 from meadow_tui.console import ANSWERED, say
 from meadow_tui.render import wording
 from meadow_tui.render.export.target import command_target, writing

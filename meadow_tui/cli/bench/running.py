@@ -98,7 +98,7 @@ class Run:
         settings = self.settings
         common: dict[str, Any] = {
             "db": identity(settings.sources),
-            "reading": settings.reading,
+            "reading": settings.read_options,
             "private": settings.private,
         }
         models = {"baseline": setup.baseline} if setup.baseline else settings.models

@@ -3,12 +3,12 @@
 import os
 import re
 import sys
-from difflib import get_close_matches
 from typing import Any
 
 import click
 
 from meadow_data import MeadowError, limits
+from meadow_data.support.words import closest
 from meadow_tui.cli.commands import completion
 from meadow_tui.cli.commands.default_command import DefaultCommand
 from meadow_tui.cli.commands.defaults import settings_from
@@ -16,11 +16,11 @@ from meadow_tui.cli.commands.options import (
     ON_FILES,
     ON_ROLES,
     data_options,
+    file_options,
     format_option,
     history_option,
     model_options,
     output_options,
-    reading_options,
     strict_option,
     timeout_option,
 )
@@ -91,7 +91,7 @@ def ask(
     settings = settings_from(sources=sources or (() if resume else None), **options)
     if sources and sources[0].isalpha() and not os.path.lexists(settings.sources[0]):
         commands = getattr(click.get_current_context().find_root().command, "commands", ())
-        for meant in get_close_matches(settings.sources[0], commands, n=1, cutoff=0.8):
+        for meant in closest(settings.sources[0], commands):
             raise MeadowError(f"{sources[0]} is no file or command. Did you mean meadow {meant}?")
     has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     if settings.auto_advance and instruction is None and not sys.stdin.isatty():
@@ -106,7 +106,7 @@ def ask(
         settings.open_workspace()  # A bad source is the likelier mistake, so name it first.
         problem = "--output is for headless use" if has_terminal else "The app needs a terminal"
         raise click.UsageError(f"{problem}. Pass --auto-advance --instruction TEXT.")
-    from meadow_tui.app import run_app
+    from meadow_tui.app.run import run_app
 
     return run_app(settings, instruction)
 
@@ -118,7 +118,7 @@ def demo() -> int:
 
     settings = tour_settings(settings_from())
     if sys.stdin.isatty() and sys.stdout.isatty():
-        from meadow_tui.app import run_app
+        from meadow_tui.app.run import run_app
 
         return run_app(settings, None)
     from meadow_tui.cli.headless.asking import play_tour
@@ -132,7 +132,7 @@ def demo() -> int:
 )
 @click.argument("query")
 @output_options
-@reading_options
+@file_options
 def sql(sources: tuple[str, ...], query: str, **options: Any) -> int:
     """Run and check one read-only QUERY, with no model. Give - to read it from stdin."""
     from meadow_tui.cli.headless.sql import run_query
@@ -153,7 +153,7 @@ def sql(sources: tuple[str, ...], query: str, **options: Any) -> int:
 @click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table.")
 @format_option
 @timeout_option
-@reading_options
+@file_options
 def profile(sources: tuple[str, ...], tables: tuple[str, ...], **options: Any) -> int:
     """Describe each column's values, and how the tables join. No model is involved."""
     from meadow_tui.cli.headless.profile import print_profile

@@ -7,7 +7,7 @@ from click.core import ParameterSource
 
 from meadow_tui.setup.config import Config, faulty_config, read_config
 from meadow_tui.setup.model_choice import ROLES
-from meadow_tui.setup.settings import READING, USUAL_SOURCE, Settings
+from meadow_tui.setup.settings import READ_OPTIONS, USUAL_SOURCE, Settings
 
 # What one run does, as opposed to how.
 _NEVER_BY_DEFAULT = {"sources", "instruction", "resume", "output", "force", "db_path", "db_type"}
@@ -22,7 +22,7 @@ def apply_config(context: click.Context, main: click.Command) -> None:
         if name in _NEVER_BY_DEFAULT or name not in {*known, "source"}:
             raise faulty_config(f"{name} is not a setting. They are the options in meadow --help")
         try:
-            value = [str(value)] if name in READING and not isinstance(value, list) else value
+            value = [str(value)] if name in READ_OPTIONS and not isinstance(value, list) else value
             _require_kind(value, known.get(name))
             if name in known:
                 defaults[name] = known[name].type_cast_value(context, value)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from meadow_tui.cli.commands import completion
-from meadow_tui.setup.settings import READING
+from meadow_tui.setup.settings import READ_OPTIONS, Settings
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -37,6 +37,8 @@ def _option(name: str, help_text: str, *aliases: str, **details: Any) -> Decorat
     field = name.removeprefix("--").replace("-", "_")
     variables = [f"MEADOW_{field.upper()}", *details.pop("variables", ())]
     details.setdefault("show_default", True)
+    if default := getattr(Settings, field, None):
+        details.setdefault("default", default)
     if details.get("metavar") in ("FILE", "FOLDER"):
         details["shell_complete"] = completion.files
     elif name.endswith("-model"):
@@ -66,11 +68,10 @@ format_option = _option(
     "--format",
     "How to print the result. csv and jsonl stream every row.",
     type=click.Choice(["table", "csv", "json", "jsonl", "markdown"]),
-    default="table",
 )
 
 timeout_option = _option(
-    "--query-timeout", "Time limit of a query.", type=SECONDS, default=60, metavar="SECONDS"
+    "--query-timeout", "Time limit of a query.", type=SECONDS, metavar="SECONDS"
 )
 
 strict_option = _option("--strict", "Exit with 1 if the answer is unconfirmed.", is_flag=True)
@@ -81,7 +82,6 @@ output_options = together(
         "--max-rows",
         "Where table, json and markdown stop.",
         type=click.IntRange(min=1),
-        default=1000,
         metavar="N",
     ),
     click.option(
@@ -103,7 +103,6 @@ output_options = together(
         "--check-timeout",
         "Time for the checks of a query that itself took less.",
         type=SECONDS,
-        default=0.2,
         metavar="SECONDS",
     ),
 )
@@ -143,27 +142,23 @@ model_options = together(
         "--effort",
         "fast: no critic or Sage. auto: both, on doubt. careful: also a vote among candidates.",
         type=click.Choice(["fast", "auto", "careful"]),
-        default="auto",
     ),
     _option(
         "--reward-threshold",
         "The critic's score at which an answer stands.",
         type=click.IntRange(1, 10),
-        default=8,
         metavar="N",
     ),
     _option(
         "--max-iterations",
         "Swift's graded attempts before Sage takes over.",
         type=click.IntRange(min=1),
-        default=5,
         metavar="N",
     ),
     _option(
         "--candidates",
         "How many vote, with careful effort.",
         type=click.IntRange(2, 32),
-        default=8,
         metavar="N",
     ),
     _option("--start-with-sage", "Leave Swift out.", is_flag=True),
@@ -171,14 +166,11 @@ model_options = together(
     _option("--examples", "Worked examples for problems, as JSON Lines.", metavar="FILE"),
     # SwiftSage's switch for what is always on here.
     click.option("--use-retrieval", is_flag=True, hidden=True, expose_value=False),
-    _option(
-        "--python-timeout", "Time limit of a program.", type=SECONDS, default=30, metavar="SECONDS"
-    ),
+    _option("--python-timeout", "Time limit of a program.", type=SECONDS, metavar="SECONDS"),
     _option(
         "--model-timeout",
         "How long a model may stay silent.",
         type=SECONDS,
-        default=120,
         metavar="SECONDS",
     ),
     _option(
@@ -191,7 +183,6 @@ model_options = together(
         "--max-cost",
         "Cap on spending for one question.",
         type=click.FloatRange(min=0, min_open=True),
-        default=1.0,
         metavar="DOLLARS",
     ),
     _option("--no-cache", "Neither read nor save model replies.", is_flag=True),
@@ -217,15 +208,15 @@ memory_option = _option(
 
 ON_FILES = "The options on files take NAME:VALUE to apply to one file, sheet or column."
 
-reading_options = together(
+file_options = together(
     *(
         _option(f"--{name.replace('_', '-')}", f"Files: {text}", metavar=takes, multiple=True)
-        for name, (takes, text) in READING.items()
+        for name, (takes, text) in READ_OPTIONS.items()
     )
 )
 
 data_options = together(
-    reading_options,
+    file_options,
     private_option,
     memory_option,
     _option("--no-memory", "Neither use nor add to memory.", is_flag=True),

@@ -33,7 +33,7 @@ def answer_question(settings: Settings, question: str | None) -> int:
     if question:
         require_possible(Ask(question), State())  # Before any wait for the source.
     with Session(settings) as session:
-        talk, workspace = session.conversation, session.workspace
+        conversation, workspace = session.conversation, session.workspace
         export = export_for(settings, workspace)
         for weights in missing_weights(settings):
             download(weights)
@@ -43,18 +43,18 @@ def answer_question(settings: Settings, question: str | None) -> int:
         if settings.has_model and workspace.source:
             wait_for_indexing(workspace)
         if question:
-            is_reply = talk.state.need == "question"
-            answer = _follow(talk, (Say if is_reply else Ask)(question.strip()))
-        elif not talk.state.exchanges:
+            is_reply = conversation.state.need == "question"
+            answer = _follow(conversation, (Say if is_reply else Ask)(question.strip()))
+        elif not conversation.state.exchanges:
             raise MeadowError("That conversation has no question. Give one after --instruction.")
         else:
-            was_answered = talk.answer is not None and talk.answer.status == "ok"
-            answer = _follow(talk, Order.RESUME)
+            was_answered = conversation.answer is not None and conversation.answer.status == "ok"
+            answer = _follow(conversation, Order.RESUME)
             if was_answered or answer.sql:
                 answer = with_fresh_rows(answer, workspace, settings.max_rows)
         if answer.status == "needs_input" and session.log.is_saved:
             say(f"Go on with: meadow --resume {session.log.id}")
-        finish = deliver_solution if talk.state.current.is_problem else deliver
+        finish = deliver_solution if conversation.state.current.is_problem else deliver
         return finish(answer, workspace, settings, export=export)
 
 

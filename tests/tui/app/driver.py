@@ -93,7 +93,7 @@ async def until(pilot, condition):
 
 
 def is_connected(app):
-    return app.desk and app.desk.session
+    return app.main_view and app.main_view.engine.session
 
 
 async def type_in(pilot, text):
@@ -120,8 +120,8 @@ def is_at_rest(app):
         "profiling|[Ff]inding joins|opening|● (Working|Trying)|reading…", screen_text(app)
     )
     return not (
-        app.desk.scene.busy
-        or app.desk._is_connecting
+        app.main_view.engine.scene.busy
+        or app.main_view.engine.is_connecting
         or any(map(is_at_work, app.workers))
         or on_screen
     )
@@ -130,8 +130,8 @@ def is_at_rest(app):
 async def do(pilot, *moves):
     """Press each key, or type and send each text, and wait for the engine after each."""
     await until(pilot, lambda: is_connected(pilot.app))
-    await until(pilot, lambda: not pilot.app.desk.talk.workspace.indexing)
-    for move in moves if pilot.app.desk.scene.busy else (None, *moves):
+    await until(pilot, lambda: not pilot.app.main_view.engine.conversation.workspace.indexing)
+    for move in moves if pilot.app.main_view.engine.scene.busy else (None, *moves):
         if move:
             await (pilot.press(move) if _KEYS.fullmatch(move) else type_in(pilot, move))
         for _ in range(2):

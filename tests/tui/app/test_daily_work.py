@@ -32,7 +32,7 @@ MANY = (
 
 
 def rows(pilot):
-    return pilot.app.desk.talk.answer.rows
+    return pilot.app.main_view.engine.conversation.answer.rows
 
 
 def test_editing_an_earlier_step_makes_the_later_one_stale(server):
@@ -57,7 +57,7 @@ def test_the_query_of_an_earlier_question_is_edited_as_a_new_one():
     async def script(pilot):
         await do(pilot, "SELECT 1 FROM orders", "SELECT 2 FROM orders", "tab", "home", "f4")
         await do(pilot, "select count(*) from products -- all")
-        assert (len(pilot.app.desk.scene.state.exchanges), rows(pilot)) == (3, [(60,)])
+        assert (len(pilot.app.main_view.engine.scene.state.exchanges), rows(pilot)) == (3, [(60,)])
 
     drive(app_for(), script)
 
@@ -132,7 +132,7 @@ def test_keys_can_be_remapped_and_the_hints_follow(server):
         await do(pilot, QUESTION, "ctrl+n")
         assert "F5 runs the plan" in screen_text(pilot.app)
         await do(pilot, "f5")
-        assert pilot.app.desk.scene.state.need == "step"
+        assert pilot.app.main_view.engine.scene.state.need == "step"
 
     drive(app_for(server, Config(keys={"next": "F5"})), script)
 
@@ -175,7 +175,7 @@ def test_the_schema_browser_searches_and_shows_profile_and_joins():
 
 def test_the_preview_pages_sorts_filters_and_copies():
     async def script(pilot):
-        grid = pilot.app.desk.views.grid
+        grid = pilot.app.main_view.views.grid
         await do(pilot, MANY, "shift+tab")
         assert "1,000+ rows" in screen_text(pilot.app)
         await do(pilot, "end")
@@ -217,7 +217,7 @@ def test_views_are_renamed_traced_and_dropped():
         await do(pilot, "escape", "d")
         assert "go too: base_query" in screen_text(pilot.app)
         await do(pilot, "down", "enter")
-        assert not list(pilot.app.desk.talk.workspace.views)
+        assert not list(pilot.app.main_view.engine.conversation.workspace.views)
 
     drive(app_for(), script)
 
@@ -248,7 +248,7 @@ def test_the_picker_reopens_a_conversation_and_points_out_a_changed_schema(shop_
         await do(pilot, "ctrl+o", "d", "down", "enter", "enter")
         assert "customers.city is new" in screen_text(pilot.app)
         assert "3 rows, as saved" in screen_text(pilot.app)
-        assert pilot.app.desk.views.grid.count == 4
+        assert pilot.app.main_view.views.grid.count == 4
         await do(pilot, "SELECT count(*) FROM customers_query")
         assert rows(pilot) == [(4,)]
 
@@ -279,7 +279,7 @@ def test_earlier_questions_come_back_on_scrolling_up():
             await do(pilot, "pageup")
         assert "› SELECT 0 AS mark_0" in screen_text(pilot.app)
         await do(pilot, "tab", "home")
-        assert pilot.app.desk.scene.chosen == (0, 0)
+        assert pilot.app.main_view.engine.scene.chosen == (0, 0)
 
     drive(app_for(), script)
 

@@ -32,7 +32,7 @@ def answers(server, app):
 
     async def script(pilot):
         await do(pilot, "How many orders, once more?")
-        assert pilot.app.desk.talk.answer.rows == [(1400,)]
+        assert pilot.app.main_view.engine.conversation.answer.rows == [(1400,)]
 
     drive(app, script)
     return server.requests[-1]
@@ -53,7 +53,7 @@ def test_a_key_in_the_environment_is_offered_once(anthropic, monkeypatch):
         await do(pilot, "enter")
         assert not anthropic.requests
         await do(pilot, "down", "enter")
-        await until(pilot, lambda: pilot.app.desk.scene.state.need == "answer")
+        await until(pilot, lambda: pilot.app.main_view.engine.scene.state.need == "answer")
 
     drive(started("How many orders?"), script, NARROW)
     assert KEY not in config_path().read_text()
@@ -153,7 +153,7 @@ def test_a_local_server_is_asked_for_its_models(server, monkeypatch):
         await do(pilot, "down", "enter", "enter", "enter")
         assert "must begin with http" in words(pilot)
         await do(pilot, server.url(), "enter")
-        await until(pilot, lambda: pilot.app.desk.settings.has_model)
+        await until(pilot, lambda: pilot.app.main_view.engine.settings.has_model)
 
     drive(started(), script)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
@@ -194,7 +194,7 @@ def test_the_tour_is_labelled_catches_the_total_and_leaves_nothing():
             assert "Replay: the replies were written beforehand" in words(pilot)
             await do(pilot, key)
         assert "fixed: SUM(total) is inflated" in words(pilot)
-        assert pilot.app.desk.talk.answer.confirmed
+        assert pilot.app.main_view.engine.conversation.answer.confirmed
         await do(pilot, "Something else?")
         assert "no reply was written for that" in words(pilot)
 

@@ -32,7 +32,7 @@ COUNT = fenced("SELECT count(*) AS n FROM orders", "View: tally")
 
 
 def questions(app):
-    return [exchange.question for exchange in app.desk.scene.state.exchanges]
+    return [exchange.question for exchange in app.main_view.engine.scene.state.exchanges]
 
 
 def test_after_an_answer_enter_asks_anew_and_the_feedback_key_corrects(server):
@@ -41,7 +41,10 @@ def test_after_an_answer_enter_asks_anew_and_the_feedback_key_corrects(server):
     async def script(pilot):
         await do(pilot, "January?", "February?")
         assert questions(pilot.app) == ["January?", "February?"]
-        assert [shared.view.draft for shared in pilot.app.desk.scene.state.views] == [False, True]
+        assert [shared.view.draft for shared in pilot.app.main_view.engine.scene.state.views] == [
+            False,
+            True,
+        ]
         await do(pilot, "ctrl+f")
         assert "Feedback on step 1" in screen_text(pilot.app)
         await do(pilot, "only shipped ones")
@@ -58,7 +61,7 @@ def test_the_feedback_key_leaves_typed_text_alone_and_editing_keys_still_edit(se
         await do(pilot, QUESTION)
         await pilot.press(*"bc", "ctrl+a", "a", "ctrl+f", "ctrl+e", "d", "ctrl+j", "e")
         assert pilot.app.query_one(Prompt).text == "abcd\ne"
-        assert pilot.app.desk.scene.state.need == "plan"
+        assert pilot.app.main_view.engine.scene.state.need == "plan"
 
     drive(app_for(server), script)
 
@@ -68,7 +71,7 @@ def test_pasted_sql_keeps_all_its_lines():
         pilot.app.post_message(Paste("SELECT count(*) FROM orders\nWHERE order_id < 8"))
         await pilot.pause()
         await do(pilot, "enter")
-        assert pilot.app.desk.talk.answer.rows == [(7,)]
+        assert pilot.app.main_view.engine.conversation.answer.rows == [(7,)]
 
     drive(app_for(), script)
 
@@ -78,8 +81,8 @@ def test_enter_never_overtakes_a_burst_of_keys():
         for character in "SELECT count(*) FROM orders WHERE order_id < 8":
             pilot.app.post_message(Key(character, character))
         pilot.app.post_message(Key("enter", "\r"))
-        await until(pilot, lambda: pilot.app.desk.scene.state.need)
-        assert pilot.app.desk.talk.answer.rows == [(7,)]
+        await until(pilot, lambda: pilot.app.main_view.engine.scene.state.need)
+        assert pilot.app.main_view.engine.conversation.answer.rows == [(7,)]
 
     drive(app_for(), script)
 
@@ -90,7 +93,10 @@ def test_next_does_not_pass_over_unsent_feedback(server):
     async def script(pilot):
         await do(pilot, QUESTION)
         await pilot.press(*"no", "ctrl+n")
-        assert (pilot.app.desk.scene.state.need, pilot.app.desk.scene.busy) == ("plan", False)
+        assert (
+            pilot.app.main_view.engine.scene.state.need,
+            pilot.app.main_view.engine.scene.busy,
+        ) == ("plan", False)
 
     drive(app_for(server), script)
 
@@ -100,7 +106,7 @@ def test_commands_can_be_typed(server):
 
     async def script(pilot):
         await do(pilot, QUESTION, "<next>")
-        assert pilot.app.desk.scene.state.need == "step"
+        assert pilot.app.main_view.engine.scene.state.need == "step"
         await do(pilot, "<end>")
         assert "Ended" in screen_text(pilot.app)
 
@@ -112,7 +118,7 @@ def test_the_auto_advance_toggle_runs_what_is_waiting(server):
 
     async def script(pilot):
         await do(pilot, QUESTION, "ctrl+t")
-        assert pilot.app.desk.scene.state.current.answer.status == "ok"
+        assert pilot.app.main_view.engine.scene.state.current.answer.status == "ok"
         assert "ready · auto" in screen_text(pilot.app)
 
     drive(app_for(server), script)
@@ -130,7 +136,7 @@ def test_the_screen_stays_live_while_a_reply_streams_and_a_key_cancels(server, k
         await do(pilot, key)
         assert "✗ Cancelled." in screen_text(pilot.app)
         await do(pilot, "ctrl+r")
-        assert pilot.app.desk.talk.answer.rows == [(1400,)]
+        assert pilot.app.main_view.engine.conversation.answer.rows == [(1400,)]
 
     drive(app_for(server), script)
 
@@ -147,7 +153,7 @@ def test_escape_stops_an_endless_query_and_quitting_does_not_wait_for_one():
 
     app = app_for(query_timeout=900)
     drive(app, script)
-    assert app.desk.talk.answer.error == "Cancelled."
+    assert app.main_view.engine.conversation.answer.error == "Cancelled."
 
 
 def test_with_no_model_words_are_told_how_to_connect():
@@ -219,7 +225,7 @@ def test_the_palette_runs_an_action(server):
         await until(pilot, lambda: "Change the colours" not in screen_text(pilot.app))
         await pilot.app.workers.wait_for_complete()
         await pilot.press("enter")
-        await until(pilot, lambda: pilot.app.desk.scene.state.active is None)
+        await until(pilot, lambda: pilot.app.main_view.engine.scene.state.active is None)
 
     drive(app_for(server), script)
 
@@ -251,7 +257,7 @@ def test_a_number_chooses_a_reading_and_ctrl_n_remembers_it(server):
         await do(pilot, "2", "ctrl+n")
         assert "Remembered: How many orders?" in screen_text(pilot.app)
         await do(pilot, "How many orders?")
-        answer = pilot.app.desk.talk.answer
+        answer = pilot.app.main_view.engine.conversation.answer
         assert (answer.tier, answer.text) == ("memory", "Counts the orders that stood.")
 
     drive(app_for(server, candidates=3), script)
@@ -259,7 +265,7 @@ def test_a_number_chooses_a_reading_and_ctrl_n_remembers_it(server):
 
 def test_the_memory_page_forgets_undoes_and_edits():
     async def script(pilot):
-        memory = pilot.app.desk.talk.memory
+        memory = pilot.app.main_view.engine.conversation.memory
         await do(pilot, "/rule refunds [b]never count", "/memory")
         assert "refunds [b]never count" in screen_text(pilot.app)
         await pilot.press("d")

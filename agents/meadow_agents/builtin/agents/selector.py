@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
-from difflib import get_close_matches
 
 from meadow_agents.engine.base import Agent, Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.parsing.text import after_label
 from meadow_agents.state.messages import Reply
 from meadow_data.support.display import shorten
+from meadow_data.support.words import closest
 
 _FORM = "Reply with one line: Tables: first, second"
 
@@ -25,7 +25,7 @@ class ReadTables(Executor):
             if table := schema.table(name):
                 tables.append(table.name)
             elif not turn.workspace.views.get(name):
-                close = get_close_matches(name, [table.name for table in schema.tables])
+                close = closest(name, (table.name for table in schema.tables), 60)
                 hint = f" The nearest are: {', '.join(close)}." if close else ""
                 return Verdict.retry(f"There is no table {shorten(name, 80)}.{hint}", _FORM)
         if not names:

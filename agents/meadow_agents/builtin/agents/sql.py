@@ -20,13 +20,13 @@ from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.parsing.echo import without_echo
 from meadow_agents.prompting.parsing.sql import starts_like_sql
 from meadow_agents.state.messages import Reply
-from meadow_data.sql.statement import outside_tables, try_parse
+from meadow_data.sql.dialects import traits
+from meadow_data.sql.statement import try_parse
 
 _SYMBOLS = re.compile(r"[*=<>_]|\w[.(][^\W\d]")
 _QUESTION_MARK = re.compile(r"[^\W\d]{2}\?|\.\.\.\?|\d\?\s+[^\W\d]")
 _TEXT_AND_COMMENTS = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"|--.*")
 _HAS_CLAUSES = re.compile(r"(?is)^\W*(select\b|with\s+\S+\s+as\b|from\s+\S+\s+select\b)")
-_DUCKDB_STARTS = ("from", "describe", "summarize", "pivot")
 
 
 class SqlWriter(Agent):
@@ -79,9 +79,8 @@ class TypedSql(Agent):
         sql = turn.task if len(turn.messages) == 1 else typed_sql(turn)
         if sql is None:
             return Reply(f"About that query, the analyst says: {latest}", replan=True)
-        tree = try_parse(sql, turn.workspace.dialect)
-        tables = outside_tables(tree, turn.workspace.dialect) if tree else []
-        name = f"{tables[0].name} query" if tables else "query"
+        statement = try_parse(sql, turn.workspace.dialect)
+        name = f"{statement.tables[0].name} query" if statement and statement.tables else "query"
         return Reply(f"```sql\n{sql}\n```", sql=sql, view_name=name, tier="user")
 
 
@@ -92,28 +91,30 @@ def typed_sql(turn: Turn) -> str | None:
     if start is None:
         return None
     workspace = turn.workspace
-    tree = try_parse(text, workspace.dialect)
+    statement = try_parse(text, workspace.dialect)
+    if statement and isinstance(statement.tree, exp.Command):
+        statement = None
     is_marked = text.endswith(";") or (start[1].isupper() and not text.isupper())
     # A hint after a question may end in anything.
     if (
         _QUESTION_MARK.search(_TEXT_AND_COMMENTS.sub("", text))
-        and (tree is None or isinstance(tree, exp.Command))
+        and statement is None
         and not start[1].isupper()
     ):
         return None
     has_symbols = _SYMBOLS.search(text) is not None and not text.endswith("?")
     is_query = start[1].lower() in ("select", "with")
-    if tree is None or isinstance(tree, exp.Command):
+    if statement is None:
         # With no model to turn to, the database's complaint is the more useful reply.
         is_sentence = start[1].istitle() and not _HAS_CLAUSES.search(text)
         broken = has_symbols and (is_marked or start[1] == "select") and not is_sentence
         return text if broken or (turn.model() is None and (is_marked or is_query)) else None
     if is_marked:
         return text
-    if not is_query and (workspace.dialect != "duckdb" or start[1].lower() not in _DUCKDB_STARTS):
+    if start[1].lower() not in traits(workspace.dialect).query_starts:
         return None
-    tables = {table.name.lower() for table in outside_tables(tree, workspace.dialect)}
+    tables = {table.name.lower() for table in statement.tables}
     known = {table.bare_name.lower() for table in workspace.schema.tables}
     known |= {view.name for view in workspace.views}
-    is_sql = has_symbols or (tables <= known if tables else tree.find(exp.Column) is None)
+    is_sql = has_symbols or (tables <= known if tables else statement.tree.find(exp.Column) is None)
     return text if is_sql else None

@@ -146,7 +146,7 @@ def _from_python(reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
     for start in range(0, len(rows), _PYTHON_BATCH):
         turn.meter.report(Counted("values derived", start, len(rows)))
         batch = {"meadow_rows": rows[start : start + _PYTHON_BATCH]}
-        values += run_python(program, turn.resources.python_timeout, turn.cancel, batch).value
+        values += run_python(program, turn.options.python_timeout, turn.cancel, batch).value
     try:
         made = dict(zip(inputs.distinct, map(as_cell, values), strict=True))
     except (TypeError, ValueError) as error:

@@ -15,7 +15,7 @@ from meadow_agents.state.messages import Reply
 from meadow_data import Workspace
 from meadow_data.connectors.base import Row
 from meadow_data.query.local.copies import MAX_COPIED_ROWS
-from meadow_data.sql.statement import draws_at_random, try_parse
+from meadow_data.sql.statement import draws_at_random, tree_of
 
 MAX_DISTINCT = 100_000
 _NARROW = "Make a view of the rows that matter first."
@@ -37,7 +37,7 @@ class Inputs:
             )
         cells = ", ".join(f"s.{workspace.quote(name)}" for name in spec.inputs)
         select = f"DISTINCT {self._key}, {cells}"
-        tree = try_parse(workspace.standalone(f"SELECT 1 FROM {spec.source}"), workspace.dialect)
+        tree = tree_of(workspace.standalone(f"SELECT 1 FROM {spec.source}"), workspace.dialect)
         # Such a view may give other rows next time, so these are kept with their new column.
         may_vary = tree is not None and (draws_at_random(tree) or tree.find(exp.Limit) is not None)
         if may_vary:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from meadow_agents.builtin.escalation.attempts import told
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ReplyTooLong
 from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
 from meadow_agents.memory.examples import alike_entries
 from meadow_agents.prompting.briefing import as_prompt, views_in_force
 from meadow_agents.prompting.follow_ups import is_refinement, leans_on_context
+from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.prompting.prefix import compact_prefix, stored_values
 from meadow_agents.state.messages import Message
 from meadow_agents.state.state import Exchange
@@ -35,7 +35,7 @@ def ask_for_query(turn: Turn) -> str:
     faults = _faults(turn)
     number = turn.meter.sample + len(faults)
     if turn.rival and turn.rival.warnings:
-        faults.append(told(turn.rival.warnings[-1:], turn.private))
+        faults.append(format_findings(turn.rival.warnings[-1:], turn.private))
     remarks = [f"Another try went wrong: {shorten(fault, 400)}" for fault in faults[-1:]]
     is_pointed, plans_first = number % 3 == 1, number % 3 == 2
     if plans_first:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from meadow_agents.builtin.escalation.attempts import is_unrepaired, told, what_it_gave
+from meadow_agents.builtin.escalation.attempts import is_unrepaired
 from meadow_agents.builtin.executors.sql import noting
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ModelError
 from meadow_agents.llm.model import ROLES
 from meadow_agents.llm.secrets import redact
+from meadow_agents.prompting.formatting import format_findings, format_output
 from meadow_agents.prompting.parsing.grade import read_grade
 from meadow_agents.state.messages import Grade, Reply
 from meadow_data.support.display import preview, shorten
@@ -37,7 +38,7 @@ class Critic(Executor):
         graded = replace(reply, grade=grade)
         if grade.score is None:
             return Verdict("escalate", graded, grade.critique, _outcome(reply, turn))
-        if grade.score >= turn.thinking.reward_threshold:
+        if grade.score >= turn.options.reward_threshold:
             return Verdict.accept(graded)
         reason = f"Scored {grade.score}/10. {grade.critique}".strip()
         if why := _why_stop([*earlier, graded], turn):
@@ -53,12 +54,12 @@ def _without_a_critic(reply: Reply, turn: Turn) -> Verdict:
     if not (turn.can_escalate and (reply.warnings or turn.is_contested)):
         said = "No critic graded this, since the only model is a small one."
         return Verdict.accept(noting(reply, "ungraded", said) if turn.is_problem else None)
-    why = told(reply.warnings[:1], turn.private) or "The last result was turned down."
+    why = format_findings(reply.warnings[:1], turn.private) or "The last result was turned down."
     return Verdict("escalate", replace(reply, grade=Grade(None, why)), why, _outcome(reply, turn))
 
 
 def _is_called_for(reply: Reply, turn: Turn) -> bool:
-    effort = turn.thinking.effort
+    effort = turn.options.effort
     if effort == "fast" or reply.tier not in ROLES or reply.plan or reply.replan:
         return False
     if is_unrepaired(reply):
@@ -73,7 +74,7 @@ def _why_stop(attempts: Sequence[Reply], turn: Turn) -> str | None:
     scores = [attempt.score for attempt in attempts]
     if turn.role == "sage":
         return "Sage fell short too"
-    if len(scores) >= turn.thinking.max_iterations:
+    if len(scores) >= turn.options.max_iterations:
         return f"No pass in {len(scores)} round{'s' * (len(scores) > 1)}"
     if len(scores) - 1 - scores.index(max(scores)) >= _ROUNDS_WITHOUT_GAIN:
         return "No better score in two rounds"
@@ -82,7 +83,7 @@ def _why_stop(attempts: Sequence[Reply], turn: Turn) -> str | None:
 
 def _grade(reply: Reply, turn: Turn) -> Grade:
     template = "problem_critic" if turn.is_problem else "critic"
-    instructions = turn.prompt(template, threshold=turn.thinking.reward_threshold)
+    instructions = turn.prompt(template, threshold=turn.options.reward_threshold)
     about = _case(reply, turn)
     try:
         for shown in (about, f"{about}\n\n{_REMINDER}"):
@@ -101,7 +102,7 @@ def _case(reply: Reply, turn: Turn) -> str:
     parts.append(_outcome(reply, turn))
     for reading in reply.readings:
         if not reading.reply.has_code_of(reply):
-            gave = what_it_gave(reading.reply, turn.private, 3, 600)
+            gave = format_output(reading.reply, turn.private, 3, 600)
             parts.append(f"{reading.votes} other candidate(s): {reading.reply.summary}\n{gave}")
     if turn.attempts and (before := turn.attempts[-1].grade) and before.score:
         same = "the same code" if turn.attempts[-1].has_code_of(reply) else "the attempt before"
@@ -110,8 +111,10 @@ def _case(reply: Reply, turn: Turn) -> str:
 
 
 def _outcome(reply: Reply, turn: Turn) -> str:
-    parts = [f"It gave:\n{what_it_gave(reply, turn.private, _ROWS_SHOWN, turn.context_chars // 5)}"]
+    parts = [
+        f"It gave:\n{format_output(reply, turn.private, _ROWS_SHOWN, turn.context_chars // 5)}"
+    ]
     for heading, findings in (("Warnings from the checks", reply.warnings), ("Notes", reply.notes)):
-        if said := told(findings, turn.private).strip():
+        if said := format_findings(findings, turn.private).strip():
             parts.append(f"{heading}:\n{said}")
     return "\n\n".join(parts)

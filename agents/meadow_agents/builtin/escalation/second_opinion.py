@@ -3,16 +3,17 @@
 import re
 from dataclasses import replace
 
-from meadow_agents.builtin.escalation.attempts import merit, told
+from meadow_agents.builtin.escalation.attempts import merit
 from meadow_agents.builtin.escalation.vote import by_result, may_draw, winner_of
 from meadow_agents.builtin.executors.stand_ins import NOT_IN_THE_DATA
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.follow_ups import leans_on_context
+from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.state.messages import Reading, Reply
 from meadow_data import Finding
 from meadow_data.knowledge.context.mentions import idle_tables, unused
-from meadow_data.sql.statement import try_parse
+from meadow_data.sql.statement import tree_of
 from meadow_data.support.words import fold
 
 _MOST_CANDIDATES = 3
@@ -24,7 +25,7 @@ class SecondOpinion(Executor):
     name = "second opinion"
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
-        if turn.thinking.effort != "auto" or not (turn.is_compact() and may_draw(reply, turn)):
+        if turn.options.effort != "auto" or not (turn.is_compact() and may_draw(reply, turn)):
             return Verdict.accept()
         warnings, misfits = _warnings(reply, turn), _misfits(reply, turn)
         if not warnings and not misfits:
@@ -40,7 +41,9 @@ class SecondOpinion(Executor):
         winner = replace(winner, findings=(*findings, tally))
         if winner.has_code_of(reply):
             return Verdict.accept(winner)
-        return Verdict("replace", winner, told(warnings, turn.private) or " ".join(misfits))
+        return Verdict(
+            "replace", winner, format_findings(warnings, turn.private) or " ".join(misfits)
+        )
 
 
 def _draw(first: Reply, turn: Turn) -> tuple[list[Reading], int]:
@@ -66,7 +69,7 @@ def _warnings(reply: Reply, turn: Turn) -> list[Finding]:
 
 def _misfits(reply: Reply, turn: Turn) -> list[str]:
     """Where query and question do not name the same things. Only a whole answer is held to it."""
-    tree = try_parse(reply.standalone_sql or "", turn.workspace.dialect)
+    tree = tree_of(reply.standalone_sql or "", turn.workspace.dialect)
     if tree is None or turn.task != turn.question or turn.state.current.feedback:
         return []
     is_follow_up = len(turn.state.exchanges) > 1 and leans_on_context(turn.question)

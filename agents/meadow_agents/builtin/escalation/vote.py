@@ -25,9 +25,9 @@ class Vote(Executor):
     name = "vote"
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
-        if turn.thinking.effort != "careful" or not may_draw(reply, turn):
+        if turn.options.effort != "careful" or not may_draw(reply, turn):
             return Verdict.accept()
-        wanted = turn.thinking.candidates
+        wanted = turn.options.candidates
         readings = by_result([reply, *turn.candidates(wanted - 1)], turn)
         return Verdict.accept(winner_of(readings, wanted))
 

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from meadow_agents.builtin.escalation.attempts import is_unrepaired, told
+from meadow_agents.builtin.escalation.attempts import is_unrepaired
 from meadow_agents.builtin.executors.sql import ONE_QUERY
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.state.messages import Reply
 
 EMPTY_RESULT = "empty_result"
@@ -43,7 +44,7 @@ class CheckQuery(Executor):
             return Verdict(
                 "retry",
                 checked,
-                told(new, turn.private),
+                format_findings(new, turn.private),
                 f"This was found in the data. If it makes the answer wrong, correct the query. "
                 f"{ONE_QUERY} If the query is right as it is, reply only with\n"
                 "Stand by: why, in one sentence",

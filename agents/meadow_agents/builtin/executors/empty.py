@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from meadow_agents.builtin.escalation.attempts import told
 from meadow_agents.builtin.executors.check import EMPTY_RESULT
 from meadow_agents.builtin.executors.explore import MAX_PROBES, Explore, seen
 from meadow_agents.builtin.executors.mend import RunOrMend
 from meadow_agents.builtin.executors.sql import ReadQuery, keeps_query, noting
 from meadow_agents.engine.base import Agent, Executor, Verdict
 from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.prompting.parsing.text import after_label
 from meadow_agents.state.messages import Reply
 from meadow_data import Result
@@ -83,7 +83,7 @@ class DebugEmptyResult(Executor):
         if turn.is_compact() or any(finding.rule == EMPTY_RESULT for finding in reply.findings):
             return Verdict.accept()
         findings = turn.workspace.review(reply.sql, result).findings if self._with_clues else ()
-        clues = told(
+        clues = format_findings(
             (f for f in findings if f.severity == "warning" and f.rule != EMPTY_RESULT),
             turn.private,
         )

@@ -2,10 +2,11 @@
 
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.formatting import format_rows
 from meadow_agents.prompting.parsing.text import ReplyError, labelled, split_fences
 from meadow_agents.state.messages import Reply
 from meadow_data import QueryError, Result
-from meadow_data.support.display import quoted_rows, shorten
+from meadow_data.support.display import shorten
 
 MAX_PROBES = 3
 _ROWS_SHOWN = 20
@@ -54,4 +55,4 @@ def _look(sql: str, turn: Turn) -> str:
 
 
 def seen(result: Result, turn: Turn) -> str:
-    return quoted_rows(result, turn.workspace.private, _ROWS_SHOWN, turn.context_chars // 4)
+    return format_rows(result, turn.workspace.private, _ROWS_SHOWN, turn.context_chars // 4)

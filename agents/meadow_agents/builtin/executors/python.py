@@ -59,7 +59,7 @@ def _output(code: str, turn: Turn, access: DataAccess | None = None) -> str:
     from meadow_agents.sandbox.run import MAX_OUTPUT_CHARS, run_python
 
     names = {"query": access.query, "publish": access.publish} if access else {}
-    ran = run_python(code, turn.resources.python_timeout, turn.cancel, names)
+    ran = run_python(code, turn.options.python_timeout, turn.cancel, names)
     # A model that is used to a notebook ends with the value, and prints nothing.
     is_silent = not ran.output.strip() and not (access and access.published)
     if is_silent and ran.value is not None:

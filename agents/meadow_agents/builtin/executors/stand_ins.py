@@ -10,7 +10,7 @@ from meadow_agents.engine.turn import Turn
 from meadow_agents.state.messages import Reply
 from meadow_data import Finding
 from meadow_data.mending.hints import missing_column, missing_table
-from meadow_data.sql.statement import try_parse
+from meadow_data.sql.statement import tree_of
 from meadow_data.support.words import FILLER_WORDS, name_words, text_words, word_set
 
 NOT_IN_THE_DATA = "not_in_the_data"
@@ -25,7 +25,7 @@ class StandIns(Executor):
     name = "stand-in check"
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
-        tree = try_parse(reply.sql or "", turn.workspace.dialect) if turn.is_compact() else None
+        tree = tree_of(reply.sql or "", turn.workspace.dialect) if turn.is_compact() else None
         if not isinstance(tree, exp.Query):
             return Verdict.accept()
         absent, assumptions = _absent_words(turn), list(reply.assumptions)

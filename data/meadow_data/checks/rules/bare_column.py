@@ -13,7 +13,7 @@ from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:
-    if query.dialect != "sqlite":
+    if not query.traits.picks_any_row:
         return  # Other engines raise an error.
     for select in query.selects:
         calls, keys = aggregates(select), group_keys(select)

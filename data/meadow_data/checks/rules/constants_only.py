@@ -6,12 +6,11 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.sql.statement import outside_tables
 
 
 def check(query: Query) -> Iterator[Problem | None]:
     tree = query.tree
-    reads_data = outside_tables(tree, query.dialect) or any(
+    reads_data = query.statement.tables or any(
         function.name.lower().startswith(("duckdb_", "pragma_"))
         or query.schema.table(function.name)
         for function in tree.find_all(exp.Anonymous)

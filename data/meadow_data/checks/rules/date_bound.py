@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
-from meadow_data.sql.names import literal
 from meadow_data.support.display import stored
 
 _DAY = re.compile(r"\d{4}-\d\d(-\d\d)?")
@@ -25,7 +24,7 @@ def check(query: Query) -> Iterator[Problem | None]:
         name = origin.sql_name
         later = query.first(
             f"SELECT {name} FROM {origin.table.sql_name} WHERE {name} > {query.sql(bound)} "
-            f"AND CAST({name} AS VARCHAR) LIKE {literal(text.name + '%')}"
+            f"AND CAST({name} AS VARCHAR) LIKE {query.literal(text.name + '%')}"
         )
         if later is None:
             yield None

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Problem, warning
 from meadow_data.checks.query import Query
+from meadow_data.sql.dialects import traits
 from meadow_data.sql.scopes import own
 from meadow_data.sql.shapes import aggregates, group_keys
 from meadow_data.support.display import stored
@@ -14,15 +15,15 @@ _SLACK = 0.001
 
 
 def check(query: Query) -> Iterator[Problem | None]:
-    if query.dialect == "duckdb":
-        return  # Its / keeps the fraction, and // says what it does.
+    if not query.traits.truncates_division:
+        return
     for select in query.selects:
         for division in own(select, exp.Div):
             if _is_plainly_fractional(division, query.dialect) or _is_meant(division):
                 yield None
             elif query.can_probe(select):
                 yield _examine(query, select, division)
-        for mean in own(select, exp.Avg) if query.dialect == "trino" else ():
+        for mean in own(select, exp.Avg) if query.traits.rounds_decimals else ():
             if _is_plainly_fractional(mean.this, query.dialect):
                 yield None
             elif aggregates(mean.this) or isinstance(mean.this, exp.Distinct):
@@ -37,7 +38,7 @@ def _is_plainly_fractional(node: exp.Expr, dialect: str) -> bool:
     if isinstance(node, exp.Cast):
         return node.to.is_type("float", "double")
     # In Trino 1.0 is a decimal with one place, and 1.0 * 1 / 3 is 0.3.
-    return dialect != "trino" and (
+    return not traits(dialect).rounds_decimals and (
         isinstance(node, exp.Avg) or (node.is_number and not node.is_int)
     )
 
@@ -61,7 +62,7 @@ def _examine(query: Query, select: exp.Select, division: exp.Div) -> Problem | N
     if division.find_ancestor(exp.Where, exp.Select) is not select:
         rows = rows.split(f" WHERE ({query.sql(select.args['where'].this)})")[0]
     quotients = f"SELECT c0, c1, c0 / c1 FROM ({rows}) AS divided WHERE c1 <> 0 AND"
-    if query.dialect == "sqlite":
+    if query.traits.has_loose_types:
         found = query.first(f"{quotients} typeof(c0 / c1) = 'integer' AND c0 % c1 <> 0", select)
     else:
         exact = "CAST(c0 AS DOUBLE PRECISION) / c1"
@@ -72,7 +73,7 @@ def _examine(query: Query, select: exp.Select, division: exp.Div) -> Problem | N
     harm = "divides whole numbers and drops the fraction"
     if not isinstance(found[2], int):
         harm = "keeps only as many decimals as its operands have"
-    fix = "Cast one side to DOUBLE" if query.dialect == "trino" else "Multiply by 1.0"
+    fix = "Cast one side to DOUBLE" if query.traits.rounds_decimals else "Multiply by 1.0"
     return warning(f"{query.shown(division)} {harm}: {example}. {fix} first.")
 
 

@@ -63,7 +63,7 @@ def _report(query: Query, select: exp.Select, first: Source, second: Source) -> 
     message = f"No condition joins {first.name} to {second.name}, so every row meets every other."
     calls = aggregates(select)
     ignores_repeats = calls and all(isinstance(call.this, exp.Distinct) for call in calls)
-    if ignores_repeats or re.search(r"cross\s+join", query.text, re.IGNORECASE):
+    if ignores_repeats or re.search(r"cross\s+join", query.statement.text, re.IGNORECASE):
         return note(message)
     if first.table and second.table:
         route = query.index.graph().path([first.table.name], second.table.name) or []

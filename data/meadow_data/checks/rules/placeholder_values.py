@@ -7,7 +7,6 @@ from sqlglot import exp
 from meadow_data.checks.finding import Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.knowledge.profile.model import ColumnProfile
-from meadow_data.sql.names import literal
 from meadow_data.sql.scopes import Origin
 from meadow_data.sql.shapes import aggregates
 from meadow_data.support.display import stored
@@ -30,7 +29,7 @@ def _examine(
     suspects = [value for value in profile.placeholders if _would_count(call, value, profile)]
     if not suspects or not query.can_probe(select):
         return None
-    listed = ", ".join(literal(v) if isinstance(v, str) else str(v) for v in suspects)
+    listed = ", ".join(query.literal(v) if isinstance(v, str) else str(v) for v in suspects)
     tests = [query.sql(call.parent.expression.this)] if isinstance(call.parent, exp.Filter) else []
     suspect = f"CASE WHEN c0 IN ({listed}) THEN c0 END"
     rows = query.rows_of(select, [query.sql(column)], *tests)

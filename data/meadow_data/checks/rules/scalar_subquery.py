@@ -11,7 +11,7 @@ from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Iterator[Problem | None]:
-    if query.dialect != "sqlite":
+    if not query.traits.picks_any_row:
         return  # Other engines raise an error.
     for subquery in query.tree.find_all(exp.Subquery):
         parent, inner = subquery.parent, subquery.unnest()

@@ -44,7 +44,7 @@ def _missed(query: Query, origin: Origin, texts: list[str]) -> Problem | None:
     listed = ", ".join(map(literal, texts))
     if not others or not query.first(
         f"SELECT 1 FROM {origin.table.sql_name} WHERE {origin.sql_name} NOT IN ({listed}) "
-        f"AND {origin.sql_name} IN ({', '.join(literal(str(value)) for value in others)})"
+        f"AND {origin.sql_name} IN ({', '.join(query.literal(str(v)) for v in others)})"
     ):
         return None
     return warning(

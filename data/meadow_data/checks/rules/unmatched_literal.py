@@ -12,7 +12,6 @@ from meadow_data.checks.query import Query
 from meadow_data.connectors.base import Row
 from meadow_data.errors import QueryTimeout
 from meadow_data.knowledge.profile.model import ColumnProfile
-from meadow_data.sql.names import literal
 from meadow_data.sql.scopes import Origin, own
 from meadow_data.sql.shapes import (
     against_literal,
@@ -76,7 +75,7 @@ def _examine(
         if not near:
             example = query.first(f"SELECT {expression} {rows} {expression} IS NOT NULL")
         if not near and profile.kind == "text" and not is_whole and profile.distinct > _FEW_VALUES:
-            same = f"lower(trim({origin.sql_name})) = {literal(wanted.strip().lower())}"
+            same = f"lower(trim({origin.sql_name})) = {query.literal(wanted.strip().lower())}"
             near = list(query.first(f"SELECT {origin.sql_name} {rows} {same}") or ())
     places = query.index.builder().values.holding(wanted)
     elsewhere = [place for place in places if (place.table, place.column) != origin.key]

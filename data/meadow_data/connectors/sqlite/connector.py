@@ -53,9 +53,7 @@ class SqliteConnector(Connector):
     engine = f"SQLite {sqlite3.sqlite_version}"
     dialect = "sqlite"
 
-    def __init__(self, path: Path, *, as_plain_client: bool = False) -> None:
-        """A plain client reads a misspelt "name" as a string, and drops invalid UTF-8."""
-        self.as_plain_client = as_plain_client
+    def __init__(self, path: Path) -> None:
         self._path = path
         self._log = Path(f"{path}-wal")
         self._idle: list[sqlite3.Connection] = []
@@ -64,15 +62,15 @@ class SqliteConnector(Connector):
         try:
             return SqliteCursor(self, self._idle.pop())
         except IndexError:
-            return SqliteCursor(self, self._connect())
+            return SqliteCursor(self, self.connect())
 
     def read_schema(self) -> Schema:
-        with closing(self._connect()) as connection, self.explaining_errors():
+        with closing(self.connect()) as connection, self.explaining_errors():
             tables = read_tables(connection)
         return Schema(tuple(t if t.is_view else replace(t, row_id="rowid") for t in tables))
 
     def syntax_error(self, sql: str) -> str | None:
-        with closing(self._connect()) as connection:
+        with closing(self.connect()) as connection:
             return _complaint(connection, sql)
 
     def short_cell(self, table: Table, column: Column) -> str:
@@ -106,6 +104,9 @@ class SqliteConnector(Connector):
         while self._idle:
             self._idle.pop().close()
 
+    def check_names(self, connection: sqlite3.Connection, sql: str) -> None:
+        reject_unknown_quoted_names(connection, sql)
+
     def take_back(self, connection: sqlite3.Connection) -> None:
         self._idle.append(connection)
 
@@ -134,7 +135,7 @@ class SqliteConnector(Connector):
             return QueryRefused("Refused by the database: it is open for reading only.")
         return cell_too_large() if code == sqlite3.SQLITE_TOOBIG else DataError(str(error))
 
-    def _connect(self) -> sqlite3.Connection:
+    def connect(self) -> sqlite3.Connection:
         with self.explaining_errors():
             connection = sqlite3.connect(
                 self._uri(),
@@ -144,8 +145,7 @@ class SqliteConnector(Connector):
                 check_same_thread=False,
             )
         # Escapes keep two different invalid values apart, as a replacement mark would not.
-        errors = "ignore" if self.as_plain_client else "backslashreplace"
-        connection.text_factory = partial(str, encoding="utf-8", errors=errors)
+        connection.text_factory = partial(str, encoding="utf-8", errors="backslashreplace")
         connection.set_authorizer(_authorize)
         return connection
 
@@ -199,8 +199,7 @@ class SqliteCursor(Cursor):
     def execute(self, sql: str) -> tuple[str, ...]:
         try:
             with self._connector.explaining_errors():
-                if not self._connector.as_plain_client:
-                    reject_unknown_quoted_names(self._connection, sql)
+                self._connector.check_names(self._connection, sql)
                 self._cursor.execute(sql)
         except DataError:
             if complaint := _complaint(self._connection, sql):

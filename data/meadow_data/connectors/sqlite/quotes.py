@@ -6,7 +6,7 @@ import sqlite3
 from sqlglot import exp
 
 from meadow_data.errors import QueryError
-from meadow_data.sql.statement import Edit, apply_edits, is_double_quoted, span, try_parse
+from meadow_data.sql.statement import Edit, apply_edits, span, try_parse
 
 _MATCHES = (exp.EQ, exp.NEQ, exp.In, exp.Like, exp.Glob)
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
@@ -14,13 +14,13 @@ _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 def reject_unknown_quoted_names(connection: sqlite3.Connection, sql: str) -> None:
     """Prepare the query with backticks, which never fall back to a string."""
-    tree = try_parse(sql, "sqlite") if '"' in sql else None
-    if tree is None:
+    statement = try_parse(sql, "sqlite") if '"' in sql else None
+    if statement is None:
         return
     names = [
         column.this
-        for column in tree.find_all(exp.Column)
-        if is_double_quoted(column, sql) and not _is_meant_as_text(column)
+        for column in statement.tree.find_all(exp.Column)
+        if statement.may_be_text(column) and not _is_meant_as_text(column)
     ]
     if not names:
         return

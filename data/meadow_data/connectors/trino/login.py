@@ -56,9 +56,13 @@ class Login:
         )
         if not secrets:
             token, password = os.environ.get("TRINO_TOKEN"), os.environ.get("TRINO_PASSWORD")
+        if not token and password and max(password) > "\xff":
+            raise SourceError(
+                "Trino takes only Latin-1 letters in a password. Use an access_token."
+            )
         if token:
             return JWTAuthentication(token.strip())
-        return BasicAuthentication(self._user, _as_header(password)) if password else None
+        return BasicAuthentication(self._user, password) if password else None
 
     @property
     def _user(self) -> str:
@@ -140,8 +144,3 @@ def _trusted(verify: str) -> bool | str:
             f"The certificate file {path} does not exist. Correct verify= in the URL."
         )
     return str(path)
-
-
-def _as_header(password: str) -> str:
-    """Basic authentication is in Latin-1. Beyond that, servers can only take UTF-8's bytes."""
-    return password if max(password) <= "\xff" else password.encode().decode("latin-1")

@@ -96,7 +96,7 @@ def _plan(sheet: Sheet, staged: Staged, connection: duckdb.DuckDBPyConnection) -
     ]
     for text in _layout_remarks(plans, given, staged, sheet):
         sheet.note(text)
-    if staged.overlong and not sheet.habits.is_typed:
+    if staged.overlong and not sheet.traits.is_typed:
         sheet.note(
             f"There are more cells than names on {sheet.places(staged.overlong)}, so values there "
             f"may be in the wrong columns. The last are kept in {names[-1]}.",

@@ -100,7 +100,7 @@ class Layout:
         self._report()
 
     def _kept(self, lines: list[Line]) -> list[Line]:
-        if self._sheet.habits.place == "record":
+        if self._sheet.traits.place == "record":
             return lines
         header, width = self._header_cells, len(self._header_cells)
         kept = []
@@ -117,7 +117,7 @@ class Layout:
         return kept
 
     def _without_footnotes(self, tail: list[Line]) -> list[Line]:
-        if self._sheet.habits.place == "record":
+        if self._sheet.traits.place == "record":
             return tail
         rows = [_trimmed(cells) for _, cells in tail]
         places = [place for place, cells in enumerate(rows) if any(cells)]
@@ -195,7 +195,7 @@ class Layout:
             sheet.note(f"Left out: {plural(self._empty, 'empty row')}.")
         if self._repeats:
             sheet.note(f"Left out: the header again on {sheet.places(self._repeats)}.")
-        if self._short and not sheet.habits.is_typed:
+        if self._short and not sheet.traits.is_typed:
             sheet.note(
                 f"Cells are lacking on {sheet.places(self._short)}. Those at the end are NULL."
             )

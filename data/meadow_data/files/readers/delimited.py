@@ -10,7 +10,7 @@ from pathlib import Path
 from meadow_data import limits
 from meadow_data.files.options import ReadOptions
 from meadow_data.files.readers.text import open_text
-from meadow_data.files.sheet import Habits, Line, Sheet, Unreadable
+from meadow_data.files.sheet import FormatTraits, Line, Sheet, Unreadable
 from meadow_data.files.types.numbers import read_number
 
 _SAMPLE_LINES = 400
@@ -24,7 +24,7 @@ _ANNOUNCED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 def read_delimited(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_LENGTH))
-    sheet = Sheet("", options, Habits())
+    sheet = Sheet("", options, FormatTraits())
     with open_text(path, sheet) as text:
         lines = iter(text)
         sample = list(islice(lines, _SAMPLE_LINES))
@@ -34,7 +34,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Sheet]:
         sample = sample[bool(announced) :]
         chosen = options.get("delimiter") or (announced and announced[1])
         delimiter = _SPELT.get(chosen, chosen) if chosen else _guess_delimiter(sample, path, sheet)
-        sheet.habits = Habits(delimiter=delimiter)
+        sheet.traits = FormatTraits(delimiter=delimiter)
         sheet.lines = _noting_quotes(chain(sample, lines), delimiter, 1 + bool(announced), sheet)
         yield sheet
 

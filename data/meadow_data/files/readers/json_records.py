@@ -6,23 +6,23 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from meadow_data.files.options import ReadOptions
-from meadow_data.files.readers.text import Text, open_text
-from meadow_data.files.sheet import MOST_COLUMNS, Habits, Line, Sheet, Unreadable
+from meadow_data.files.readers.text import open_text
+from meadow_data.files.sheet import MOST_COLUMNS, FormatTraits, Line, Sheet, Unreadable
 from meadow_data.files.types.cells import is_value
 
 _CHUNK_CHARS = 2**20
 _MOST_RECORD_CHARS = 2**28
 _BETWEEN_VALUES = re.compile(r"[\s,\x1e\x1a]*")
-_HABITS = Habits("record", is_typed=True)
+_HABITS = FormatTraits("record", is_typed=True)
 
 
 class _Values:
     """Those of the file's outer array, or those that follow one another in it."""
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: IO[str]) -> None:
         self._text = text
         self._decoder = json.JSONDecoder(parse_float=Decimal, strict=False)
         self._buffer, self._place, self._lines_before = "", 0, 0
@@ -153,7 +153,7 @@ def _filled(sheet: Sheet, records: Iterable[Any]) -> Sheet:
     first = list(islice(records := iter(records), 1))
     numbered = enumerate(chain(first, records), 1)
     if first and isinstance(first[0], list):
-        sheet.habits = Habits("row", is_typed=True)
+        sheet.traits = FormatTraits("row", is_typed=True)
         sheet.lines = _listed_lines(numbered, sheet)
     else:
         sheet.header = []

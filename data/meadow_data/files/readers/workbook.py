@@ -14,7 +14,7 @@ from openpyxl.utils.cell import range_boundaries
 
 from meadow_data import limits
 from meadow_data.files.options import ReadOptions
-from meadow_data.files.sheet import Habits, Line, Sheet, Unreadable
+from meadow_data.files.sheet import FormatTraits, Line, Sheet, Unreadable
 from meadow_data.files.types.cells import is_value
 from meadow_data.support.display import plural
 
@@ -30,7 +30,7 @@ warnings.filterwarnings("ignore", module="openpyxl")
 
 def read_workbook(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     with path.open("rb") as file:  # Given a path, openpyxl would judge it by its name.
-        _require_modest(file)
+        _check_size_limits(file)
         try:
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
         except Exception as error:
@@ -38,7 +38,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Iterator[Sheet]:
         with closing(book):
             for page in book.worksheets:
                 sheet = Sheet(
-                    page.title, options.within([page.title]), Habits("row", is_typed=True)
+                    page.title, options.within([page.title]), FormatTraits("row", is_typed=True)
                 )
                 if page.sheet_state != "visible":
                     sheet.note("This sheet is hidden in the workbook.")
@@ -46,7 +46,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Iterator[Sheet]:
                 yield sheet
 
 
-def _require_modest(file: IO[bytes]) -> None:
+def _check_size_limits(file: IO[bytes]) -> None:
     try:
         with zipfile.ZipFile(file) as archive:
             unpacked = sum(part.file_size for part in archive.infolist())

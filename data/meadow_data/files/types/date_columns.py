@@ -131,7 +131,7 @@ def _best(plan: Plan, trials: list[Trial]) -> list[Trial]:
 
 def _likelihood(trial: Trial, plan: Plan, sheet: Sheet) -> tuple[bool, bool]:
     marks = {moment.mark for moment in plan.moments.values() if moment.has("a")}
-    is_american = marks == {"/"} and sheet.habits.delimiter != ";"
+    is_american = marks == {"/"} and sheet.traits.delimiter != ";"
     has_dots = all(mark.startswith(".") for mark in marks)
     return bool(trial.only_firsts) and not has_dots, trial.order == (
         "mdy" if is_american else "dmy"

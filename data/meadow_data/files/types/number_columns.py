@@ -14,20 +14,20 @@ _SPELT = {".": "point", ",": "comma"}
 
 def settle_numbers(plans: Sequence[Plan], sheet: Sheet) -> None:
     shown = {plan.place: _mark_shown(plan) for plan in plans}
-    written = [plan for plan in plans if not sheet.habits.is_typed or plan.place in sheet.quoted]
+    written = [plan for plan in plans if not sheet.traits.is_typed or plan.place in sheet.quoted]
     elsewhere = {shown[plan.place] for plan in written if not plan.is_never_a_quantity} - {None}
     converted: dict[str, list[tuple[Plan, Shape]]] = {"point": [], "comma": []}
     for plan in plans:
         chosen = sheet.options.get("decimal", plan.name)
         mark = _SPELT.get(chosen or "", chosen) or shown[plan.place]
-        is_stored = sheet.habits.is_typed and plan.place not in sheet.quoted
+        is_stored = sheet.traits.is_typed and plan.place not in sheet.quoted
         if plan.place in sheet.fractional or (is_stored and shown[plan.place] != "comma"):
             mark = "point"  # They were stored as numbers.
         if mark is None and len(elsewhere) == 1:
             [mark] = elsewhere
         is_guess, mark = (
             mark is None,
-            mark or ("comma" if sheet.habits.delimiter == ";" else "point"),
+            mark or ("comma" if sheet.traits.delimiter == ";" else "point"),
         )
         altered = [s for s in plan.numbers(mark) if not _are_plain([s], mark)]
         altered += plan.numbers(mark) if plan.place in sheet.quoted else []
@@ -64,7 +64,7 @@ def _open_to_doubt(plan: Plan) -> list[Shape]:
 def _note_doubt(plan: Plan, mark: str, sheet: Sheet) -> None:
     """A file that has commas between its cells is from where commas mark thousands."""
     doubtful = _open_to_doubt(plan)
-    delimiter = sheet.habits.delimiter
+    delimiter = sheet.traits.delimiter
     places = {number.places for s in plan.present if (number := read_number(s.text, mark))}
     is_likely = (
         delimiter == ";" or places == {0, 3} or any(m in d.key for m in ",€" for d in doubtful[:1])

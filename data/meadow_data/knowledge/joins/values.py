@@ -135,7 +135,9 @@ class Prober:
         tried = list(child.as_stored)[::step][:_VALUES_TRIED]
         as_text = parent.profile.kind == "text"
         listed = ", ".join(
-            literal(str(child.as_stored[value]).strip()) if as_text else str(value)
+            literal(str(child.as_stored[value]).strip(), parent.table.dialect)
+            if as_text
+            else str(value)
             for value in tried
         )
         key = parent.sql_name

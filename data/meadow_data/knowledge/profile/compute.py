@@ -13,6 +13,7 @@ from meadow_data.errors import QueryError, QueryTimeout
 from meadow_data.knowledge.profile import formats
 from meadow_data.knowledge.profile.model import ColumnProfile, Kind, TableProfile, Value
 from meadow_data.query.reader import Reader
+from meadow_data.sql.dialects import traits
 from meadow_data.sql.schema import Column, Table
 from meadow_data.support.display import as_text
 
@@ -46,8 +47,8 @@ def profile_table(table: Table, reader: Reader, values_kept: int) -> TableProfil
 
 
 def _holds_text(table: Table, column: Column) -> bool:
-    """PostgreSQL's money, points and the like come as text, but it does not treat them as that."""
-    return table.dialect != "postgres" or "char" in column.type or "text" in column.type
+    is_named_so = "char" in column.type or "text" in column.type
+    return is_named_so or not traits(table.dialect).gives_other_types_as_text
 
 
 def _profile_column(

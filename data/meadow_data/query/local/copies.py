@@ -8,8 +8,6 @@ from itertools import islice
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from sqlglot import exp
-
 from meadow_data.connectors.base import Connector, Row
 from meadow_data.connectors.database_file import connect_database
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout
@@ -21,7 +19,8 @@ from meadow_data.query.local.rows import LocalRows
 from meadow_data.query.local.sqlite_writer import SqliteWriter
 from meadow_data.query.local.writer import Writer
 from meadow_data.query.results import RowStream
-from meadow_data.sql.statement import draws_at_random, outside_tables
+from meadow_data.sql.dialects import traits
+from meadow_data.sql.statement import Statement, draws_at_random
 from meadow_data.support.scratch import scratch_folder
 
 MAX_COPIED_ROWS = 1_000_000
@@ -56,15 +55,12 @@ class LocalTables:
     def hold(self, rows: LocalRows) -> LocalRows:
         return self._tables.setdefault(rows.table, rows)
 
-    def named_in(self, tree: exp.Expr) -> list[LocalRows]:
-        tables = outside_tables(tree, self._source.dialect) if self._tables else []
-        found = (self._tables.get(table.name.lower()) for table in tables if not table.db)
-        return list(dict.fromkeys(filter(None, found)))
+    def named_in(self, statement: Statement) -> list[LocalRows]:
+        return list(filter(None, map(self._tables.get, statement.names_read)))
 
     def prepare(
         self,
-        sql: str,
-        tree: exp.Expr,
+        statement: Statement,
         source: Snapshot,
         open_rows: OpenRows,
         seconds: float,
@@ -76,21 +72,21 @@ class LocalTables:
             with open_rows(query) as rows:
                 return rows.columns
 
-        local = self.named_in(tree)
+        local = self.named_in(statement)
         names = {rows.table: rows for rows in local}
         dialect = self._source.dialect
-        needs = Needs(sql, tree, names, source.schema, dialect, columns_of)
+        needs = Needs(statement, names, source.schema, columns_of)
         on_copy, extracts = needs.sql_on_copy, needs.extracts
-        if dialect not in ("sqlite", "duckdb"):
+        if not traits(dialect).is_embedded:
             on_copy, extracts = for_duckdb(on_copy, extracts, dialect)
         key = (source.version, *names, *extracts, *sorted(needs.looked_up))
-        copy = None if draws_at_random(tree) else self._copies.get(key)
+        copy = None if draws_at_random(statement.tree) else self._copies.get(key)
         if copy is None:
-            copy = Copy("sqlite" if dialect == "sqlite" else "duckdb")
+            copy = Copy(dialect if traits(dialect).is_embedded else "duckdb")
             writer: Writer
-            if dialect == "sqlite":
+            if traits(dialect).has_loose_types:
                 writer = SqliteWriter(copy.path, source.schema, needs.looked_up)
-            elif dialect == "duckdb":
+            elif traits(dialect).is_embedded:
                 writer = DuckdbWriter(copy.path)
             else:
                 writer = ForeignWriter(copy.path, dialect)

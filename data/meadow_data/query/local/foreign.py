@@ -13,6 +13,7 @@ from meadow_data.query.local.duckdb_types import TypeTally, as_duckdb_text
 from meadow_data.query.local.duckdb_writer import DuckdbWriter
 from meadow_data.query.local.needs import Extract
 from meadow_data.query.local.writer import Read, explaining
+from meadow_data.sql.dialects import traits
 from meadow_data.sql.names import quote
 from meadow_data.sql.scopes import own
 from meadow_data.sql.statement import parse_all
@@ -27,7 +28,7 @@ _KEPT_TYPES = {
 
 
 def for_duckdb(sql: str, extracts: Sequence[Extract], dialect: str) -> tuple[str, list[Extract]]:
-    [tree] = parse_all(sql, dialect)
+    tree = parse_all(sql, dialect)[0].tree.copy()
     by_name = {extract.copy: extract for extract in extracts}
     for table in list(tree.find_all(exp.Table)):
         if table.name in by_name:
@@ -39,9 +40,7 @@ def for_duckdb(sql: str, extracts: Sequence[Extract], dialect: str) -> tuple[str
             node.replace(exp.IntDiv(this=node.left, expression=node.right))  # Exact for fractions.
         elif isinstance(node, exp.DataType) and node.is_type("decimal") and not node.expressions:
             # DuckDB's bare DECIMAL would round to three places.
-            node.replace(
-                exp.DataType.build("DOUBLE" if dialect == "postgres" else "DECIMAL(38, 0)")
-            )
+            node.replace(exp.DataType.build(traits(dialect).bare_decimal))
     try:
         return tree.sql("duckdb", unsupported_level=ErrorLevel.RAISE), [*by_name.values()]
     except SqlglotError as error:

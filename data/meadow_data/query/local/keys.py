@@ -34,7 +34,9 @@ def key_filters(node: exp.Table, scopes: Scopes, local: Mapping[str, LocalRows])
         kinds = {type(key) for key in keys}
         pattern = _DECLARED_AS.get(kinds.pop()) if len(kinds) == 1 else None
         if pattern and pattern.match(column.type) and len(keys) <= _MOST_KEYS:
-            listed = ", ".join(literal(k) if isinstance(k, str) else str(k) for k in sorted(keys))
+            listed = ", ".join(
+                literal(k, source.dialect) if isinstance(k, str) else str(k) for k in sorted(keys)
+            )
             if listed.isprintable():
                 yield f"{source.table.quote(column.name)} IN ({listed})"
 

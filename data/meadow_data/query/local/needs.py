@@ -11,7 +11,14 @@ from meadow_data.query.local.keys import key_filters
 from meadow_data.query.local.rows import LocalRows
 from meadow_data.sql.schema import Schema, qualified
 from meadow_data.sql.scopes import Scopes
-from meadow_data.sql.statement import Edit, apply_edits, defining_cte, draws_at_random, span
+from meadow_data.sql.statement import (
+    Edit,
+    Statement,
+    apply_edits,
+    defining_cte,
+    draws_at_random,
+    span,
+)
 
 _ROW_IDS = ("rowid", "_rowid_", "oid")
 # These mean the same after sqlglot has written them out again, and the same each time.
@@ -46,14 +53,13 @@ class Needs:
 
     def __init__(
         self,
-        sql: str,
-        tree: exp.Expr,
+        statement: Statement,
         local_tables: Mapping[str, LocalRows],
         schema: Schema,
-        dialect: str,
         columns_of: Callable[[str], Sequence[str]],
     ) -> None:
-        self._sql = sql
+        tree, dialect = statement.tree.copy(), statement.dialect
+        self._sql = statement.text
         self._tree = tree
         self._local = local_tables
         self._schema = schema
@@ -64,7 +70,7 @@ class Needs:
         self._drawn: dict[int, Extract] = {}
         self.looked_up = _looked_up(tree)
         self.extracts: list[Extract] = []
-        self.sql_on_copy = apply_edits(sql, list(self._edits()))
+        self.sql_on_copy = apply_edits(self._sql, list(self._edits()))
 
     def _edits(self) -> Iterator[Edit]:
         left_to_source = self._source_only_ctes()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from meadow_data.connectors.base import Row
-from meadow_data.sql.names import distinct_names, quote
+from meadow_data.sql.names import distinct_names, quote_portably
 from meadow_data.support.digest import digest
 
 
@@ -23,6 +23,6 @@ class LocalRows:
 
     @property
     def select_all(self) -> str:
-        """With the columns spelt out, so that the checks know them. Quoted to suit any dialect."""
-        names = ", ".join(quote(name, "postgres") for name in self.columns)
+        """With the columns spelt out, so that the checks know them."""
+        names = ", ".join(map(quote_portably, self.columns))
         return f"SELECT {names} FROM {self.table}"

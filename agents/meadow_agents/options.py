@@ -1,0 +1,49 @@
+"""How a conversation works. `Conversation` and the command line take their defaults from here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Literal, get_args
+
+from meadow_data import MeadowError
+
+Effort = Literal["fast", "auto", "careful"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    effort: Effort = "auto"
+    """With fast there is no critic or Sage, with auto both on doubt, and careful adds a vote."""
+    reward_threshold: int = 8
+    """The critic's score at which an answer stands."""
+    max_iterations: int = 5
+    """How many graded attempts Swift has before Sage takes over."""
+    candidates: int = 8
+    """How many replies vote, with careful effort."""
+    start_with_sage: bool = False
+    rules: Sequence[str] = ()
+    """Every agent obeys these, besides the rules in memory."""
+    prompts: str | PathLike[str] | None = None
+    """A folder of templates that replace the built-in ones of the same names."""
+    examples: str | PathLike[str] | list[Any] | None = None
+    """Worked examples for problems, in place of the built-in ones."""
+    max_calls: int | None = None
+    """The cap on model calls for one question. None leaves it to the effort."""
+    max_cost: float = 1.0
+    """The cap on spending for one question, in US dollars."""
+    max_rows: int = 1_000
+    """How many rows of a result an answer holds."""
+    python_timeout: float = 30
+
+    def __post_init__(self) -> None:
+        if self.effort not in get_args(Effort):
+            raise MeadowError(f"The effort is fast, auto or careful, not {self.effort}.")
+        if not 1 <= self.reward_threshold <= 10:
+            raise MeadowError("The reward threshold is a score from 1 to 10.")
+        if self.max_iterations < 1 or self.candidates < 2:
+            raise MeadowError("There must be at least 1 iteration and 2 candidates.")
+
+    @property
+    def call_cap(self) -> int:
+        usual = 120 if self.effort == "careful" else 30
+        return usual if self.max_calls is None else self.max_calls

@@ -1,0 +1,95 @@
+"""What differs between SQL dialects. Code asks for a trait, never for a dialect's name."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from sqlglot.dialects.dialect import Dialect
+
+
+@dataclass(frozen=True)
+class Traits:
+    """A dialect with no entry below, such as a plugin's, has the defaults and sqlglot's traits."""
+
+    dialect: Dialect
+    is_embedded: bool = False
+    """It runs inside Meadow's process: it has no users, and a table's name may reach a file."""
+    has_loose_types: bool = False
+    """Any column may hold any type, and dates are only text or numbers."""
+    picks_any_row: bool = False
+    """An ungrouped column or a subquery with several values is no error: one value is taken."""
+    double_quotes_may_be_text: bool = False
+    ctes_see_each_other: bool = False
+    """Each CTE of a clause sees all of them, with or without RECURSIVE."""
+    has_ilike: bool = True
+    rounds_decimals: bool = False
+    """A quotient or a mean of decimals has no more places than they have."""
+    compares_text_only_with_text: bool = False
+    gives_other_types_as_text: bool = False
+    """Money, points and the like arrive as text, but the engine does not treat them as text."""
+    has_show_commands: bool = False
+    """It has read-only SHOW statements that sqlglot does not parse."""
+    query_starts: tuple[str, ...] = ("select", "with")
+    bare_decimal: str = "DECIMAL(38, 0)"
+    """The DuckDB type that holds a DECIMAL of no stated size."""
+    contains: str = "strpos(lower(CAST({value} AS VARCHAR)), lower({words})) > 0"
+    """SQL that tests a value of any type for some words, ignoring case."""
+    lowers_only_ascii: bool = False
+    compare_as_number: str = "TRY_CAST({value} AS DOUBLE) {test}"
+    """SQL that applies a test such as `> 5` to text, and leaves out text that is no number."""
+
+    @property
+    def truncates_division(self) -> bool:
+        return self.dialect.TYPED_DIVISION
+
+    @property
+    def escapes_with_backslash(self) -> bool:
+        return "\\" in self.dialect.tokenizer_class.STRING_ESCAPES
+
+    @property
+    def takes_backticks(self) -> bool:
+        return "`" in self.dialect.tokenizer_class.IDENTIFIERS
+
+
+@cache
+def traits(name: str) -> Traits:
+    """Takes sqlglot's name for a dialect. An empty name is what SQLite and DuckDB both read."""
+    dialect = Dialect.get_or_raise(name)
+    match name:
+        case "":
+            return Traits(dialect, is_embedded=True)
+        case "duckdb":
+            starts = ("select", "with", "from", "describe", "summarize", "pivot")
+            return Traits(dialect, is_embedded=True, query_starts=starts)
+        case "sqlite":
+            return Traits(
+                dialect,
+                is_embedded=True,
+                has_loose_types=True,
+                picks_any_row=True,
+                double_quotes_may_be_text=True,
+                ctes_see_each_other=True,
+                has_ilike=False,
+                contains="instr(lower(CAST({value} AS VARCHAR)), lower({words})) > 0",
+                lowers_only_ascii=True,
+                # Its CAST makes 0 of any other text.
+                compare_as_number="CAST({value} AS REAL) {test} AND {value} GLOB '*[0-9]*'",
+            )
+        case "postgres":
+            return Traits(
+                dialect,
+                gives_other_types_as_text=True,
+                bare_decimal="DOUBLE",
+                compare_as_number="CASE WHEN trim({value}) ~ '^{numeral}$' "
+                "THEN {value}::float8 END {test}",
+            )
+        case "trino":
+            return Traits(
+                dialect,
+                rounds_decimals=True,
+                compares_text_only_with_text=True,
+                has_show_commands=True,
+                # Its arrays, maps and rows cannot be cast to text.
+                contains="({value} IS NOT NULL "
+                "AND strpos(lower(format('%s', {value})), lower({words})) > 0)",
+            )
+    return Traits(dialect)

@@ -1,0 +1,16 @@
+"""Telling which encoding some bytes are in."""
+
+# With more than these allowed, a pound sign is taken for a Polish letter.
+_LIKELY = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949"
+)
+
+
+def guess_encoding(data: bytes) -> str:
+    import chardet
+
+    likely = _LIKELY.split()
+    found = chardet.detect(
+        data, include_encodings=likely, max_bytes=len(data) + 1, compat_names=False
+    )
+    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
