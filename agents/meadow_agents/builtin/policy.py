@@ -6,7 +6,7 @@ from dataclasses import replace
 from meadow_agents import events
 from meadow_agents.builtin import learning
 from meadow_agents.builtin.agents.sql import TypedSql
-from meadow_agents.builtin.escalation.attempts import best_attempt, best_standby, with_readings
+from meadow_agents.builtin.attempts import best_attempt, best_standby, with_readings
 from meadow_agents.builtin.executors.python import RunPython
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.policy import Policy

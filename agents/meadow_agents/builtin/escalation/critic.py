@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from meadow_agents.builtin.escalation.attempts import is_unrepaired
+from meadow_agents.builtin.attempts import is_unrepaired
 from meadow_agents.builtin.executors.sql import noting
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from meadow_agents.builtin.escalation.attempts import merit
+from meadow_agents.builtin.attempts import merit
 from meadow_agents.builtin.escalation.vote import by_result, may_draw, winner_of
 from meadow_agents.builtin.executors.stand_ins import NOT_IN_THE_DATA
 from meadow_agents.engine.base import Executor, Verdict

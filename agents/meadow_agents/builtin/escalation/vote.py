@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from meadow_agents.builtin.escalation.attempts import is_unrepaired
+from meadow_agents.builtin.attempts import is_unrepaired
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.model import ROLES

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from meadow_agents.builtin.escalation.attempts import is_unrepaired
+from meadow_agents.builtin.attempts import is_unrepaired
 from meadow_agents.builtin.executors.sql import ONE_QUERY
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
