@@ -14,7 +14,7 @@ _NAMES = ("SIGINT", "SIGTERM", "SIGHUP")
 
 @contextmanager
 def on_stop_signal(stop: Callable[[], None]) -> Iterator[None]:
-    """One that is ignored, as under nohup, stays so."""
+    """Call back on a stop signal. One that is ignored, as under nohup, stays so."""
     numbers = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
     before = {
         number: signal.signal(number, lambda *_: stop())

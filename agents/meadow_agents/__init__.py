@@ -30,18 +30,14 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Agent": "engine.base",
-    "Answer": "state.answer",
-    "Conversation": "conversation",
-    "Critic": "builtin.escalation.critic",
-    "Executor": "engine.base",
-    "Model": "llm.model",
-    "Planner": "builtin.agents.planner",
-    "Reply": "state.messages",
-    "Step": "state.messages",
-    "Turn": "engine.turn",
-    "UserAgent": "engine.base",
-    "Verdict": "engine.base",
+    "builtin.agents.planner": "Planner",
+    "builtin.escalation.critic": "Critic",
+    "conversation": "Conversation",
+    "engine.base": "Agent Executor UserAgent Verdict",
+    "engine.turn": "Turn",
+    "llm.model": "Model",
+    "state.answer": "Answer",
+    "state.messages": "Reply Step",
 }
 
 if not TYPE_CHECKING:

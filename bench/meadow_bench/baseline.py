@@ -40,10 +40,10 @@ def _definition(table: Table, schema: Schema) -> str:
         return ", ".join(map(table.quote, names))
 
     lines = [
-        f"{table.quote(c.name)} {c.type}" + f" /* {c.comment} */" * bool(c.comment)
+        f"{table.quote(c.name)} {c.type}" + (f" /* {c.comment} */" if c.comment else "")
         for c in table.columns
     ]
-    lines += [f"PRIMARY KEY ({listed(table.primary_key)})"] * bool(table.primary_key)
+    lines += [f"PRIMARY KEY ({listed(table.primary_key)})"] if table.primary_key else []
     for key in table.foreign_keys:
         if target := schema.table(key.to_table):
             reference = f"{target.sql_name} ({listed(key.to_columns)})"
@@ -58,7 +58,7 @@ def ask_plainly(
     client: Client,
     cancel: threading.Event,
 ) -> tuple[Answer, bool]:
-    """Also whether trying again could not help. `values` fill in the prompt."""
+    """Return the answer, and whether a retry could not help. `values` fill in the prompt."""
     name = "baseline_sql.md" if question.kind == "sql" else "baseline_problem.md"
     template = Template(Path(__file__).with_name(name).read_text(encoding="utf-8"))
     prompt = (PromptPart("user", template.substitute(values, question=question.text)),)

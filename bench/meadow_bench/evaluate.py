@@ -44,7 +44,7 @@ def evaluate(
     ignore_distinct: bool = False,
     on_progress: Callable[[int], None],
 ) -> list[Item]:
-    """One for each question, in order."""
+    """Return a verdict for each question, in order."""
     if any(question.kind == "math" for question in questions):
         require_maths()
     items: list[Item] = []

@@ -49,12 +49,12 @@ def read_text(path: Path) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """Not `splitlines`, which also breaks at marks that a string may hold."""
+    """Split at line ends only. `splitlines` also breaks at marks that a string may hold."""
     return re.split(r"\r\n?|\n", text)
 
 
 def read_questions(source: str | None = None) -> list[Question]:
-    """By default, Meadow's own."""
+    """Read a question set. With no source, read Meadow's own."""
     path = Path(__file__).with_name("questions.json") if source is None else as_path(source)
     text = read_text(path).strip()
     try:

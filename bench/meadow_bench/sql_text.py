@@ -16,7 +16,7 @@ _THIS_YEAR = re.compile(r"(?i)YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)\s*")
 
 
 def as_spider_runs_it(sql: str, ignore_distinct: bool) -> str:
-    """Its own gold queries have `> =`, and it fixes the year at 2020."""
+    """Alter the query as Spider's evaluator does: close up `> =`, and take the year as 2020."""
     sql = re.sub(rf"({_QUOTED})|([<>!]) =", lambda found: found[1] or f"{found[2]}=", sql)
     if ignore_distinct:
         # Only in this mode does it also drop what follows the first statement.

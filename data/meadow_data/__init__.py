@@ -32,10 +32,10 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Finding": "checks.finding",
-    "Result": "query.results",
-    "View": "query.views",
-    "Workspace": "workspace",
+    "checks.finding": "Finding",
+    "query.results": "Result",
+    "query.views": "View",
+    "workspace": "Workspace",
 }
 
 if not TYPE_CHECKING:

@@ -271,7 +271,7 @@ class Workspace:
             return list(self._index.declared.joins)
 
     def table_profile(self, name: str) -> TableProfile:
-        """One table's, without waiting for the others."""
+        """Return one table's profile, without waiting for the others."""
         return self._index.profile(self.schema[name])
 
     def context(
@@ -281,7 +281,7 @@ class Workspace:
         return self._index.builder(self._shows_profile).build(question, max_chars, tables)
 
     def outline(self, question: str, max_chars: int, *, tables: Sequence[str] = ()) -> Outline:
-        """As `context`, for a small model."""
+        """Return a shorter context, for a small model."""
         return self._index.builder(self._shows_profile).outline(question, max_chars, tables)
 
     def describe_table(self, name: str, max_chars: int = 4_000) -> str:

@@ -60,7 +60,7 @@ def welcome(workspace: Workspace, schema: Schema, settings: Settings, keys: Keys
     listed = ", ".join(tables[:12]) + (", …" if len(tables) > 12 else "")
     title = look.text(preview(workspace.name, 80), "bold") + look.text(
         f" · {plural(len(tables), 'table')} · {workspace.engine.split()[0]} SQL · read-only"
-        + " · private" * workspace.private,
+        + (" · private" if workspace.private else ""),
         look.MUTED,
     )
     parts = [look.lines(title, look.text(listed, look.MUTED))]

@@ -36,7 +36,7 @@ def gives_feedback(scene: Scene, correcting: bool) -> bool:
 
 
 def for_prompt(scene: Scene, correcting: bool) -> tuple[str, str]:
-    """Its title, and a hint with actions' names in braces."""
+    """Return the prompt's title, and a hint with actions' names in braces."""
     need, chat = scene.state.need, scene.state.active
     title, hint = "Question", _HINTS[need]
     if scene.busy:

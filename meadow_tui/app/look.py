@@ -63,7 +63,7 @@ def update(widget: Static, content: Content) -> None:
 
 
 def whole(words: str) -> Content:
-    """As `text`, however long it is."""
+    """Do as `text` does, but never shorten the words."""
     return Content(printable(words.replace("\r\n", "\n")))
 
 

@@ -101,7 +101,7 @@ class MeadowApp(App[None]):
             self.notify(str(error), severity="error", markup=False)
 
     def stop_from_outside(self) -> None:
-        """For a signal handler, which may run in the middle of anything."""
+        """End the app from a signal handler, which may run in the middle of anything."""
         if self.failure or self._loop is None:
             raise KeyboardInterrupt
         self.failure = KeyboardInterrupt()

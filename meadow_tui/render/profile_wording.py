@@ -9,7 +9,7 @@ def extent(table: TableProfile) -> str:
     if table.problem:
         return f"no profile, because {table.problem}"
     rows = "many rows" if table.rows is None else plural(table.rows, "row")
-    rows = "about " * table.estimated + rows
+    rows = ("about " if table.estimated else "") + rows
     part = "the first" if table.rows is None else "a sample of"
     return f"{rows}; all figures are of {part} {table.rows_read:,}" if table.sampled else rows
 
@@ -23,7 +23,9 @@ def values(column: ColumnProfile) -> str:
 
 
 def notes(column: ColumnProfile, table: TableProfile) -> str:
-    found = ["unique in the sample" if table.sampled else "key"] * column.is_key + column.formats
+    found = (
+        ["unique in the sample" if table.sampled else "key"] if column.is_key else []
+    ) + column.formats
     if column.strays:
         found.append(f"but also {', '.join(quoted(value, 20) for value in column.strays)}")
     if column.placeholders:

@@ -69,7 +69,7 @@ def decline(config: Config) -> Config:
 
 
 def models_at(address: str, key: str) -> list[str]:
-    """Those that an OpenAI-compatible server offers."""
+    """Return the models that an OpenAI-compatible server offers."""
     from http.client import HTTPException
     from urllib import request
 
@@ -125,7 +125,7 @@ class Choice:
         return update_config(self._write), said
 
     def for_this_run(self, settings: Settings) -> Settings:
-        """For when it cannot be kept."""
+        """Return settings that use the choice until the app ends, when it cannot be kept."""
         key = self.key or ("none" if self.api_base else None)
         every_role = ModelOptions(self.small, api_base=self.api_base, api_key=key)
         return replace(
@@ -150,7 +150,7 @@ class Choice:
 
 
 def _free_name(wanted: str, entry: dict[str, Any], models: Any) -> str:
-    """One that the user has written is never replaced."""
+    """Return a name that the user's config does not use yet."""
     while wanted in models and models[wanted] != entry:
         wanted += "-2"
     return wanted

@@ -27,13 +27,13 @@ class Escalation(Policy):
     def on_objection(self, turn: Turn, objector: Executor, verdict: Verdict) -> list[Event]:
         reply = turn.state.open_chats[-1].reply
         if not (objector.grades and verdict.reply) or (reply and reply.grade):
-            return [_Response(turn).to_objection(verdict, objector)]
+            return [_on_objection(turn, verdict, objector)]
         attempted = events.Attempted(verdict.reply)
         turn = replace(turn, state=fold(turn.state, attempted))
-        return [attempted, _Response(turn).to_objection(verdict, objector)]
+        return [attempted, _on_objection(turn, verdict, objector)]
 
     def on_model_error(self, turn: Turn, error: ModelError) -> Event:
-        return _Response(turn).to_model_error(error)
+        return _on_model_error(turn, error)
 
     def executors_for_edit(self, reply: Reply) -> Sequence[Executor]:
         return (RunPython(),) if reply.code else TypedSql.executors
@@ -45,71 +45,69 @@ class Escalation(Policy):
         return learning.remember(state, resources)
 
 
-class _Response:
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
-        self._state = turn.state
+def _on_objection(turn: Turn, verdict: Verdict, executor: Executor) -> Event:
+    chat = turn.state.open_chats[-1]
+    objection = Message("objection", executor.name, f"{verdict.reason}\n\n{verdict.advice}".strip())
+    if verdict.kind == "fail":
+        # Swift's giving up does not settle it, once it has had an answer.
+        tried = turn.state.task_chat.attempts
+        return (_take_over(turn, objection) if tried else None) or _fail(turn, verdict.reason)
+    if verdict.kind == "escalate":
+        return _give_way(turn, objection)
+    objection_only = replace(objection, text=verdict.reason)
+    if executor.max_retries == 0:
+        return _give_way(turn, objection_only)
+    purpose: Purpose = "rethink" if executor.grades else "repair"
+    goes_on = chat.kind == "branch" and chat.purpose == purpose
+    if executor.helper or not goes_on or chat.handler != turn.state.open_chats[-2].handler:
+        handler = executor.helper.name if executor.helper else chat.handler
+        standby = verdict.reply if verdict.reply and verdict.reply.result else None
+        return events.BranchOpened(objection, handler, purpose, standby)
+    if sum(m.sender == executor.name for m in chat.messages) < executor.max_retries:
+        return events.Instructed(objection)
+    attempts = 1 + sum(message.kind == "reply" for message in chat.messages)
+    gave_up = f"Gave up after {attempts} attempts. {verdict.reason}"
+    return _give_way(turn, replace(objection, text=gave_up))
 
-    def to_objection(self, verdict: Verdict, executor: Executor) -> Event:
-        chat = self._state.open_chats[-1]
-        objection = Message(
-            "objection", executor.name, f"{verdict.reason}\n\n{verdict.advice}".strip()
-        )
-        if verdict.kind == "fail":
-            # Swift's giving up does not settle it, once it has had an answer.
-            tried = self._state.task_chat.attempts
-            return (self._take_over(objection) if tried else None) or self._fail(verdict.reason)
-        if verdict.kind == "escalate":
-            return self._give_way(objection)
-        objection_only = replace(objection, text=verdict.reason)
-        if executor.max_retries == 0:
-            return self._give_way(objection_only)
-        purpose: Purpose = "rethink" if executor.grades else "repair"
-        goes_on = chat.kind == "branch" and chat.purpose == purpose
-        if executor.helper or not goes_on or chat.handler != self._state.open_chats[-2].handler:
-            handler = executor.helper.name if executor.helper else chat.handler
-            standby = verdict.reply if verdict.reply and verdict.reply.result else None
-            return events.BranchOpened(objection, handler, purpose, standby)
-        if sum(m.sender == executor.name for m in chat.messages) < executor.max_retries:
-            return events.Instructed(objection)
-        attempts = 1 + sum(message.kind == "reply" for message in chat.messages)
-        gave_up = f"Gave up after {attempts} attempts. {verdict.reason}"
-        return self._give_way(replace(objection, text=gave_up))
 
-    def _give_way(self, why: Message) -> Event:
-        """Sage takes over. After Sage, the best attempt stands; with none, the step has failed."""
-        return self._take_over(why) or self._settle(why) or self._fail(why.text)
+def _give_way(turn: Turn, why: Message) -> Event:
+    """Sage takes over. After Sage, the best attempt stands; with none, the step has failed."""
+    return _take_over(turn, why) or _settle(turn, why) or _fail(turn, why.text)
 
-    def _take_over(self, why: Message) -> Event | None:
-        chats = self._state.open_chats
-        by_model = any(
-            c.reply and c.reply.tier in ROLES for c in chats[chats.index(self._state.task_chat) :]
-        )
-        may_escalate = by_model and self._turn.can_escalate
-        return events.BranchOpened(why, SAGE, "takeover") if may_escalate else None
 
-    def _settle(self, why: Message) -> Event | None:
-        task = self._state.task_chat
-        if task.attempts:
-            return events.Settled(best_attempt(task.attempts, why), why)
-        standby = best_standby(self._state.current, task, why)
-        names = self._turn.task_executors
-        if standby is None or standby[1] not in names:
-            return None
-        return events.FellBack(standby[0], names.index(standby[1]) + 1, why)
+def _take_over(turn: Turn, why: Message) -> Event | None:
+    chats = turn.state.open_chats
+    by_model = any(
+        c.reply and c.reply.tier in ROLES for c in chats[chats.index(turn.state.task_chat) :]
+    )
+    may_escalate = by_model and turn.can_escalate
+    return events.BranchOpened(why, SAGE, "takeover") if may_escalate else None
 
-    def to_model_error(self, error: ModelError) -> Event:
-        why = Message("failure", self._state.open_chats[-1].handler, redact(str(error)))
-        may_go_on = self._state.task_chat.attempts and not isinstance(error, CapReached)
-        handed = self._take_over(replace(why, kind="objection")) if may_go_on else None
-        if event := handed or self._settle(why):
-            return event
-        before = [c.messages[0].headline for c in self._state.open_chats if c.purpose == "takeover"]
-        said = "\nSage could not take over: ".join([*before, why.text])
-        return events.Stalled(said, isinstance(error, ModelSetupError), may_pass=error.is_transient)
 
-    def _fail(self, reason: str) -> Event:
-        # Otherwise asking again would replay the same failure from the cache.
-        for call in self._state.current.calls:
-            self._turn.resources.client.forget(call)
-        return events.Stalled(redact(reason), gave_up=True)
+def _settle(turn: Turn, why: Message) -> Event | None:
+    task = turn.state.task_chat
+    if task.attempts:
+        return events.Settled(best_attempt(task.attempts, why), why)
+    standby = best_standby(turn.state.current, task, why)
+    names = turn.task_executors
+    if standby is None or standby[1] not in names:
+        return None
+    return events.FellBack(standby[0], names.index(standby[1]) + 1, why)
+
+
+def _on_model_error(turn: Turn, error: ModelError) -> Event:
+    why = Message("failure", turn.state.open_chats[-1].handler, redact(str(error)))
+    may_go_on = turn.state.task_chat.attempts and not isinstance(error, CapReached)
+    handed = _take_over(turn, replace(why, kind="objection")) if may_go_on else None
+    if event := handed or _settle(turn, why):
+        return event
+    before = [c.messages[0].headline for c in turn.state.open_chats if c.purpose == "takeover"]
+    said = "\nSage could not take over: ".join([*before, why.text])
+    return events.Stalled(said, isinstance(error, ModelSetupError), may_pass=error.is_transient)
+
+
+def _fail(turn: Turn, reason: str) -> Event:
+    # Otherwise asking again would replay the same failure from the cache.
+    for call in turn.state.current.calls:
+        turn.resources.client.forget(call)
+    return events.Stalled(redact(reason), gave_up=True)

@@ -64,7 +64,7 @@ def _ends_in_an_answer(plan: Sequence[Step]) -> str | None:
 
 
 def plugins() -> tuple[list[Agent], list[Executor]]:
-    """Those that installed packages add. Raises `MeadowError`."""
+    """Return the agents and executors that installed packages add. Raises `MeadowError`."""
     agents = _installed("meadow.agents", Agent)  # type: ignore[type-abstract]
     executors = _installed("meadow.executors", Executor)  # type: ignore[type-abstract]
     return agents, executors

@@ -82,7 +82,7 @@ class Turn:
 
     @property
     def disputed(self) -> list[Reply]:
-        """In a repair: the replies that were objected to, innermost last."""
+        """In a repair, these are the replies that were objected to, innermost last."""
         chats, replies = list(self.state.open_chats), []
         while chats.pop().is_repair:
             replies.append(chats[-1].reply)
@@ -98,7 +98,7 @@ class Turn:
 
     @property
     def attempts(self) -> tuple[Reply, ...]:
-        """Those at this task that the critic has turned down."""
+        """These are the replies to this task that the critic has turned down."""
         return self.state.task_chat.attempts
 
     @property
@@ -113,7 +113,7 @@ class Turn:
 
     @property
     def standing_findings(self) -> set[Finding]:
-        """Those of the shared views, which the user has seen and approved."""
+        """These are the shared views' findings, which the user has seen and approved."""
         return {finding for shared in self.state.views for finding in shared.origin.findings}
 
     @property
@@ -138,7 +138,7 @@ class Turn:
 
     @property
     def role(self) -> Role:
-        """Whose turn it is to do the work."""
+        """This is the role whose model does the work now."""
         return "sage" if self.state.taken_over or self.options.start_with_sage else "swift"
 
     @property

@@ -41,7 +41,7 @@ class Summary:
 
     @property
     def sources(self) -> tuple[str, ...]:
-        """As the command line takes them."""
+        """Return the sources as the command line takes them."""
         return from_identity(self.source)
 
 
@@ -59,7 +59,7 @@ def summaries(source: str | None = None, most: int | None = None) -> list[Summar
 
 
 def find(name: str, source: str | None = None) -> Summary:
-    """By the start of its id, or "last" for the latest."""
+    """Find a conversation by the start of its id. The latest is "last"."""
     if name == "last":
         matches = summaries(source, most=1)
     else:

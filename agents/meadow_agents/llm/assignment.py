@@ -11,7 +11,7 @@ _ON_OPENAIS_KEY = ("custom_openai", "text-completion-openai", "aiohttp_openai")
 
 
 def provider_of(name: str) -> str:
-    """For a bare name such as gpt-4o or claude-haiku-4-5, that of its family."""
+    """Return the model's provider. A bare name such as gpt-4o has that of its family."""
     if "/" in name:
         provider = name.split("/")[0].lower()
         return "openai" if provider in _ON_OPENAIS_KEY else provider

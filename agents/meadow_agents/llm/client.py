@@ -158,7 +158,7 @@ class Client:
 
 
 def _identity(model: Model) -> tuple[str, str | None]:
-    """What is learnt of a model holds at any temperature."""
+    """Return a key without the temperature, since what is learnt of a model holds at any."""
     return model.name, model.api_base
 
 

@@ -63,10 +63,7 @@ class Server:
         del self._server
 
     def as_model(self, model: Model) -> Model:
-        base, timeout = (
-            f"{self._address}/v1",
-            max(model.timeout, _SECONDS_TO_BEGIN),
-        )
+        base, timeout = (f"{self._address}/v1", max(model.timeout, _SECONDS_TO_BEGIN))
         return replace(
             model, name="openai/local", api_base=base, api_key=self._key, timeout=timeout
         )
@@ -151,7 +148,7 @@ def _has_gpu() -> bool:
 
 
 def reading_progress() -> Counted | None:
-    """That of an embedded model which is reading a prefix now."""
+    """Return the progress of an embedded model that is reading a prefix now."""
     loaded = [s.result() for s in list(_servers.values()) if s.done() and not s.exception()]
     return next((server.progress for server in loaded if server.progress), None)
 

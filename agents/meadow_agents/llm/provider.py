@@ -40,10 +40,7 @@ def preload() -> None:
 
 
 def complete(
-    model: Model,
-    request: Request,
-    report: Callable[[Progress], None],
-    cancel: threading.Event,
+    model: Model, request: Request, report: Callable[[Progress], None], cancel: threading.Event
 ) -> Completion:
     """Raises `ProviderError` or `Cancelled`. `report` is called on the caller's thread."""
     pieces: queue.SimpleQueue[Progress | None] = queue.SimpleQueue()

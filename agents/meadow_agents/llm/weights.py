@@ -66,7 +66,7 @@ class Weights:
         return Path(found) if isinstance(found, str) else None
 
     def size(self) -> int:
-        """In bytes, as the hub gives it."""
+        """Return the file's size in bytes, as the hub gives it."""
         hub = _hub()
         try:
             url = hub.hf_hub_url(self.repository, self.file, endpoint=os.getenv("HF_ENDPOINT"))
@@ -115,7 +115,7 @@ class Weights:
 
 
 def _folder() -> Path | None:
-    """Otherwise the hub's own cache, which other programs share."""
+    """Return None for the hub's own cache, which other programs share."""
     return cache_folder() / "models" if os.getenv("MEADOW_HOME") else None
 
 

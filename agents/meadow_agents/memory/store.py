@@ -49,7 +49,7 @@ class Memory:
         self._merge(Contents(entries=(replace(entry, sql=entry.sql.strip()),)))
 
     def retire(self, question: str) -> None:
-        """Its answer, if there is one, is no longer given again."""
+        """Stop replaying the question's answer, if one is remembered."""
         if (entry := self.find(question)) and entry.replay:
             self.remember(replace(entry, replay=False))
 

@@ -85,7 +85,7 @@ class Briefing:
         examples = "" if for_onlooker else self._examples()
         sections = {
             "The analyst's standing rules": "\n".join(f"- {rule}" for rule in self.resources.rules),
-            "Private data": _ON_PRIVATE_DATA * self.private,
+            "Private data": _ON_PRIVATE_DATA if self.private else "",
             "Shared views, which you can query like tables": self._views(),
             "Earlier questions": self._earlier_questions(for_onlooker),
             "Examples": examples,
@@ -231,7 +231,7 @@ def _task(state: State) -> str:
         return ""
     planners = state.open_chats[: _own_chats(state)]
     later = [
-        STEP_REFERENCE.sub(rf"step {chat.label}{'.' * bool(chat.label)}\g<1>", step.instruction)
+        STEP_REFERENCE.sub(rf"step {chat.label}{'.' if chat.label else ''}\g<1>", step.instruction)
         for chat in reversed(planners)
         for step in chat.plan[len(chat.steps) :]
     ]

@@ -80,7 +80,7 @@ class DataAccess:
         return tuple(dict.fromkeys(name for statement in ran for name in statement.names_read))
 
     def findings(self) -> list[Finding]:
-        """Its queries are checked as any other is."""
+        """Return what the checks find in the program's queries."""
         reviews = (self._workspace.review(sql, head) for sql, head in self.queries.items() if head)
         found = (f for review in reviews for f in review.findings if f.severity == "warning")
         # The code may have put stored values into the query.

@@ -38,10 +38,7 @@ class Ran:
 
 
 def run_python(
-    code: str,
-    seconds: float,
-    cancel: threading.Event,
-    names: Mapping[str, Any] | None = None,
+    code: str, seconds: float, cancel: threading.Event, names: Mapping[str, Any] | None = None
 ) -> Ran:
     """`names` are the values and functions that it may use. Raises `CodeError` or `Cancelled`.
 

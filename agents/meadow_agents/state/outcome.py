@@ -101,7 +101,7 @@ def _success(replies: list[Reply]) -> Answer:
         rows=result.rows,
         truncated=result.truncated or result.omitted > 0,
         assumptions=tuple(dict.fromkeys(item for reply in replies for item in reply.assumptions)),
-        findings=(*shown, *dict.fromkeys(elsewhere), *[_AS_SAVED] * result.saved),
+        findings=(*shown, *dict.fromkeys(elsewhere), *([_AS_SAVED] if result.saved else [])),
         checks=source.checks,
         code=source.code,
         queries=source.queries,

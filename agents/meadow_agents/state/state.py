@@ -192,7 +192,7 @@ class State:
 
     @property
     def readings(self) -> tuple[Reading, ...]:
-        """Those that the user can choose from now."""
+        """These are the readings that the user can choose from now."""
         chat = self.active
         return chat.reply.readings if chat and chat.reply and self.need else ()
 

@@ -1,5 +1,6 @@
 """What the checks report."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -47,3 +48,7 @@ def warning(message: str) -> Problem:
 
 def note(message: str) -> Problem:
     return Problem("note", message)
+
+
+Outcomes = Iterator[Problem | None]
+"""A rule yields one for each thing that it examines: None if that is sound."""

@@ -1,4 +1,8 @@
-"""Rewriting a parsed query's shorthand, so that each rule need know only the long form."""
+"""Rewriting a parsed query's shorthand, so that each rule need know only the long form.
+
+sqlglot's `qualify` does part of this, but it changes the case of names, which warnings quote, and
+of SQLite's text in double quotes, which probes compare (tests/data/sql/test_scopes.py).
+"""
 
 from sqlglot import exp
 

@@ -99,7 +99,7 @@ class Connector(ABC):
 
 
 def joined_texts(texts: Sequence[str]) -> str:
-    """Each with its length, so that no two lists give the same text."""
+    """Return SQL that joins the texts with their lengths, so that no two lists give the same."""
     return " || ".join(
         f"coalesce(CAST(length({text}) AS VARCHAR) || ':' || {text}, '-')" for text in texts
     )

@@ -110,7 +110,7 @@ class Engine(DuckdbConnector):
                     f"{table.name} could not be copied ({error}). Free some disk space."
                 ) from None
             cells = ", ".join(
-                f"{quote(c.name)}{f' COLLATE {c.comment}' * bool(c.comment)} AS {quote(c.name)}"
+                f"{quote(c.name)}{f' COLLATE {c.comment}' if c.comment else ''} AS {quote(c.name)}"
                 for c in made.columns
             )
             with closing(self._connection()) as connection:

@@ -92,7 +92,7 @@ def _is_side_file(name: str) -> bool:
 
 
 def _parquet_parts(folder: Path) -> tuple[Path, ...]:
-    """As Spark, Arrow and DuckDB write one table."""
+    """Return the parts of one table, as Spark, Arrow and DuckDB write it."""
     inside = [path.name for path in folder.iterdir() if not path.name.startswith((".", "_"))]
     is_one_table = folder.suffix == ".parquet" or all(
         "=" in name or (name.startswith("part-") and name.endswith(".parquet")) for name in inside

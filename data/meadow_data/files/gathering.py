@@ -45,9 +45,7 @@ def _load_all(
 
 
 def _remarks(
-    found: Found,
-    options: ReadOptions,
-    loaded: Sequence[tuple[DataFile, list[Stored]]],
+    found: Found, options: ReadOptions, loaded: Sequence[tuple[DataFile, list[Stored]]]
 ) -> Iterator[str]:
     if found.database and found.database.kind == "sqlite":
         yield (
@@ -56,7 +54,9 @@ def _remarks(
         )
     if found.skipped:
         more = len(found.skipped) - _SKIPPED_SHOWN
-        listed = "; ".join(found.skipped[:_SKIPPED_SHOWN]) + f"; and {more} more" * (more > 0)
+        listed = "; ".join(found.skipped[:_SKIPPED_SHOWN]) + (
+            f"; and {more} more" if more > 0 else ""
+        )
         yield f"Not read: {listed}."
     known = {""}
     for file, tables in loaded:

@@ -49,8 +49,8 @@ class Sheet:
         self.remarks.append(Remark(text, tuple(columns), is_doubt))
 
     def places(self, numbers: Sequence[int], count: int = 0) -> str:
-        """As in "lines 3, 4, 9 and 12 more"."""
+        """Name some lines or rows, as in "lines 3, 4, 9 and 12 more"."""
         more = max(count, len(numbers)) - len(numbers[:3])
         listed = ", ".join(f"{number:,}" for number in numbers[:3])
-        word = self.traits.place + "s" * (len(numbers) > 1 or more > 0)
-        return f"{word} {listed}" + f" and {more:,} more" * (more > 0)
+        word = self.traits.place + ("s" if len(numbers) > 1 or more > 0 else "")
+        return f"{word} {listed}" + (f" and {more:,} more" if more > 0 else "")

@@ -61,7 +61,7 @@ class Draft:
 
     @property
     def scopes(self) -> Scopes:
-        """As the tree is now."""
+        """These are the scopes of the tree as it is now."""
         return Scopes(self.tree, self.known.schema, self.dialect)
 
     @property

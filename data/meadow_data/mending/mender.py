@@ -110,6 +110,6 @@ class Mender:
 
 
 def offer(mended: Mended, private: bool = False) -> str:
-    """For the author of a query that must not be changed unasked."""
+    """Word the mend as a suggestion, for the author of a query that must not be changed unasked."""
     changes = " ".join(mend.said(private) for mend in mended.mends)
     return f"Did you mean this? ({changes})\n{mended.sql}"

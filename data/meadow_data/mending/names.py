@@ -12,7 +12,7 @@ from meadow_data.mending.hints import missing_column, missing_table
 from meadow_data.mending.wiring import in_words, join_along, path_to, rejoin, repeats_rows
 from meadow_data.sql.schema import Table
 from meadow_data.sql.scopes import Source
-from meadow_data.sql.shapes import aggregates, equalities
+from meadow_data.sql.shapes import aggregates, equalities, linked_to
 from meadow_data.sql.statement import outside_tables
 from meadow_data.support.words import fold, name_words
 
@@ -57,7 +57,7 @@ def ambiguous_column(draft: Draft, error: str) -> Mend | None:
 
 
 def unknown_column(draft: Draft, error: str) -> Mend | None:
-    """Under the wrong alias, misspelt, or in a table that is not joined."""
+    """Mend a column that is under the wrong alias, misspelt, or in a table that is not joined."""
     column = _complained_of(draft, error)
     select = column.find_ancestor(exp.Select) if column else None
     if column is None or select is None:
@@ -236,9 +236,7 @@ def _distinct(draft: Draft, holders: list[Source], name: str) -> list[Source]:
         for a, b in equalities(draft.scopes, holders[0].select)
         if a.column.lower() == b.column.lower() == name.lower()
     ]
-    same = {holders[0].alias}
-    for _ in pairs:
-        same = same.union(*(pair for pair in pairs if pair & same))
+    same = linked_to(holders[0].alias, pairs)
     return [holders[0], *(source for source in holders if source.alias not in same)]
 
 
@@ -254,7 +252,7 @@ def _column_names(source: Source) -> list[str]:
 
 
 def _is_same(written: str, real: str) -> bool:
-    """But for case, separators and plurals."""
+    """Whether two names are the same but for case, separators and plurals."""
     return name_words("".join(name_words(written))) == name_words("".join(name_words(real)))
 
 

@@ -66,7 +66,7 @@ def value_in_wrong_case(draft: Draft) -> Mend | None:
 
 
 def _spellings(draft: Draft, found: Comparison, text: str) -> list[str]:
-    """Those that are stored, if the text itself is not."""
+    """Return the stored spellings of the text, if the text itself is not stored."""
     profile, origin = found.profile, found.origin
     if profile.kind != "text" or text in profile.values or not _has_letters(text):
         return []

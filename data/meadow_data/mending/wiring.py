@@ -8,7 +8,7 @@ from meadow_data.knowledge.joins.model import Join
 from meadow_data.mending.draft import Draft, Mend
 from meadow_data.sql.names import unused_name
 from meadow_data.sql.scopes import Source, own
-from meadow_data.sql.shapes import conjuncts, equalities
+from meadow_data.sql.shapes import conjuncts, equalities, linked_to
 
 _LONGEST_PATH = 3
 
@@ -79,7 +79,8 @@ def rejoin(draft: Draft, test: exp.Expr, first: Source, second: Source) -> Mend 
     if not any(part is test for part in conjuncts(clause.args.get("on"))):
         return None
     before, stand_in = draft.shown(test), test.replace(exp.true())
-    sides = [_linked(draft, select, table.name) for table in (first.table, second.table)]
+    pairs = [{a.source.name, b.source.name} for a, b in equalities(draft.scopes, select)]
+    sides = [linked_to(table.name, pairs) for table in (first.table, second.table)]
     path = None
     if sides[0] != sides[1]:
         path = only_path(draft, *sides) or only_path(draft, [first.table.name], [second.table.name])
@@ -94,15 +95,6 @@ def rejoin(draft: Draft, test: exp.Expr, first: Source, second: Source) -> Mend 
     tests += [_condition(draft, select, join) for join in path]
     _lay_out(draft, select, [t for t in tests if t is not stand_in])
     return Mend(f"Joined on {in_words(draft, path)}, in place of {before}.", changes_meaning=True)
-
-
-def _linked(draft: Draft, select: exp.Select, table: str) -> set[str]:
-    """The table, and all that the select's conditions tie to it."""
-    pairs = [{a.source.name, b.source.name} for a, b in equalities(draft.scopes, select)]
-    group = {table}
-    for _ in pairs:
-        group = group.union(*(pair for pair in pairs if pair & group))
-    return group
 
 
 def _lay_out(draft: Draft, select: exp.Select, tests: list[exp.Expr]) -> None:

@@ -77,7 +77,9 @@ class Browsing:
         if self.filter:
             sql += f" WHERE (\n{self.condition}\n)"
         if self.sort_column is not None:
-            sql += f" ORDER BY {self.sort_column + 1}{' DESC' * self.descending} NULLS LAST"
+            sql += (
+                f" ORDER BY {self.sort_column + 1}{' DESC' if self.descending else ''} NULLS LAST"
+            )
         return sql
 
 

@@ -56,7 +56,7 @@ class Reader:
 
     @property
     def is_live(self) -> bool:
-        """Its rows can change while its version does not."""
+        """Whether the source's rows can change while its version does not."""
         return self.connector.version() is None
 
     def nearest(self, *tables: Table) -> "Reader | None":

@@ -9,10 +9,7 @@ from sqlglot import exp
 
 from meadow_data.query.local.rows import LocalRows
 from meadow_data.sql.names import quote_portably, unused_name
-from meadow_data.sql.statement import (
-    parse_all,
-    rename_table,
-)
+from meadow_data.sql.statement import parse_all, rename_table
 
 _MAX_NAME_CHARS = 48
 
@@ -79,7 +76,7 @@ class Views:
         return names
 
     def renamed(self, old: str, new: str) -> dict[str, View]:
-        """By their present names, the views that would change, as they would be."""
+        """Return the views that would change, as they would be, under their present names."""
         changed = {old: replace(self._by_name[old], name=new)}
         for key, view in self._by_name.items():
             if old in view.reads:

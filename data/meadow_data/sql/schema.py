@@ -104,7 +104,7 @@ class Schema:
         raise KeyError(name)
 
     def all_remarks(self) -> list[Remark]:
-        """Its own, then each table's under its name."""
+        """Return the schema's own remarks, then each table's under its name."""
         of_tables = (r._replace(text=f"{t.name}: {r.text}") for t in self.tables for r in t.remarks)
         return [*self.remarks, *of_tables]
 

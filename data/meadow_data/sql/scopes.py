@@ -1,4 +1,8 @@
-"""Which table each name in a query refers to."""
+"""Which table each name in a query refers to.
+
+sqlglot's `qualify` cannot stand in for this. It raises on the faulty queries that are to be mended
+and on a sound one that uses rowid, and it misreads SQLite's CTEs (tests/data/sql/test_scopes.py).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -101,7 +105,7 @@ class Scopes:
         return bool(self.schema.catalog) and node.catalog.lower() not in ("", self.schema.catalog)
 
     def _definition(self, view: Table) -> exp.Select | None:
-        """Only where it would mean the same inside this query."""
+        """Return the view's query, if it would mean the same inside this one."""
         created = tree_of(view.definition, self.dialect)
         if not isinstance(created, exp.Create) or not isinstance(created.this, exp.Table):
             return None
@@ -176,7 +180,7 @@ class Scopes:
         )
 
     def sources_in(self, node: exp.Expr) -> list[Source | None]:
-        """Those that the expression's own columns come from, each once."""
+        """Return the sources that the expression's own columns come from, each once."""
         return list(dict.fromkeys(map(self.source_of, own(node, exp.Column))))
 
     def is_correlated(self, node: exp.Expr) -> bool:

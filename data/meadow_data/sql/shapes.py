@@ -1,7 +1,7 @@
 """Parts of a parsed query that several rules look for."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -11,7 +11,7 @@ from meadow_data.sql.scopes import Origin, Scopes, Source, own
 
 
 def aggregates(node: exp.Expr) -> list[exp.Expr]:
-    """Those that collapse rows: not window functions, nor SQLite's max(a, b)."""
+    """Return the calls that collapse rows: not window functions, nor SQLite's max(a, b)."""
     return [
         call
         for call in own(node, exp.Func)
@@ -136,3 +136,11 @@ def _bare(node: exp.Expr) -> exp.Column | None:
     while isinstance(node, (exp.Paren, exp.Cast, exp.Trim)):
         node = node.this
     return node if isinstance(node, exp.Column) else None
+
+
+def linked_to(name: str, pairs: Sequence[set[str]]) -> set[str]:
+    """Return the name, and all that the pairs tie to it, directly or through others."""
+    group = {name}
+    for _ in pairs:
+        group = group.union(*(pair for pair in pairs if pair & group))
+    return group

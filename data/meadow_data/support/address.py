@@ -64,7 +64,7 @@ class Address:
         user = f"{quote(self.user, safe='')}@" if self.user else ""
         path = "".join(f"/{quote(part, safe='')}" for part in self.path)
         query = "&".join(f"{quote(name)}={quote(value)}" for name, value in self.options.items())
-        return f"{self.scheme}://{user}{self.host}{path}{'?' * bool(query)}{query}"
+        return f"{self.scheme}://{user}{self.host}{path}{'?' if query else ''}{query}"
 
     @property
     def name(self) -> str:

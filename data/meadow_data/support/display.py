@@ -45,7 +45,7 @@ def printable(text: str, *, keep: str = "\n\t") -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"
 
 
 def shorten(text: str, max_chars: int) -> str:
@@ -53,7 +53,7 @@ def shorten(text: str, max_chars: int) -> str:
 
 
 def preview(value: Any, max_chars: int) -> str:
-    """One safe line. Floats lose the binary noise past their 15th digit."""
+    """Return the value on one safe line. Floats lose the binary noise past their 15th digit."""
     if isinstance(value, float) and abs(value) < 1e15:
         value = float(f"{value:.15g}")
     elif isinstance(value, (str, bytes)):

@@ -20,7 +20,7 @@ def word_set(text: str) -> frozenset[str]:
 
 
 def fold(text: str) -> str:
-    """Without case, accents or padding."""
+    """Return the text without case, accents or padding."""
     text = text.strip().casefold()
     if text.isascii():
         return text

@@ -22,7 +22,7 @@ Page = tuple[str, Content]
 
 
 def _code_in(reply: Reply) -> tuple[str, bool] | None:
-    """With whether it is Python."""
+    """Return the code, and whether it is Python."""
     if reply.sql or reply.code:
         return (reply.sql, False) if reply.sql else (reply.code or "", True)
     with suppress(ReplyError):
@@ -60,7 +60,7 @@ def attempt_pages(exchange: Exchange, chat: Chat) -> list[Page]:
 
 
 def _difference(before: str, after: str) -> Content:
-    """By lines, with the words that differ marked within them."""
+    """Compare two texts by lines, and mark the words that differ within them."""
     old, new = before.splitlines(), after.splitlines()
     lines = []
     for kind, *ends in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
@@ -102,7 +102,9 @@ def prompt_pages(exchange: Exchange, chat: Chat) -> list[Page]:
                 look.lines(look.text(f"── {role} ──", look.ACCENT), look.whole(said))
                 for role, said in parts
             )
-            title = f"{call.role} · {call.model}" + " · from the cache" * call.usage.cached
+            title = f"{call.role} · {call.model}" + (
+                " · from the cache" if call.usage.cached else ""
+            )
             pages.append((title, Content("\n\n").join(text)))
     return pages
 

@@ -69,7 +69,9 @@ async def do_edit(app: App[None], engine: Engine, prompt: Prompt) -> None:
         engine.send(Ask(typed) if is_earlier else _aimed(engine, Edit(text, is_python)))
         prompt.focus()
 
-    title = f"{'Python' if is_python else 'SQL'} of {_name(chat)}" + ", to run anew" * is_earlier
+    title = f"{'Python' if is_python else 'SQL'} of {_name(chat)}" + (
+        ", to run anew" if is_earlier else ""
+    )
     await ask(app, Editor(title, code, "python" if is_python else "sql", "runs it", run))
 
 

@@ -84,7 +84,7 @@ def do_inspect(app: App[None], views: ViewsPane) -> None:
     kind = {str: "text", bytes: "blob", type(None): "NULL"}.get(type(value), type(value).__name__)
     if isinstance(value, (str, bytes)):
         kind += f", {plural(len(value), 'character' if kind == 'text' else 'byte')}"
-    rest = look.text("\n… c copies all of it." * (len(shown) > _CHARS_INSPECTED), look.MUTED)
+    rest = look.text("\n… c copies all of it." if len(shown) > _CHARS_INSPECTED else "", look.MUTED)
     grid = views.grid
     title = f"{_shown(views).view.columns[grid.column]}, row {grid.row + 1:,}: {kind}"
     app.push_screen(Reader([(title, look.whole(shown[:_CHARS_INSPECTED]) + rest)], _copied(value)))
@@ -131,7 +131,7 @@ async def do_drop(app: App[None], engine: Engine, views: ViewsPane) -> None:
     name = _shown(views).view.name
     require_possible(Drop(name), engine.scene.state)
     others = engine.conversation.workspace.views.dependents(name)[1:]
-    words = f"These are built on it, and go too: {', '.join(others)}. " * bool(others)
+    words = f"These are built on it, and go too: {', '.join(others)}. " if others else ""
     menu = Menu(
         f"Drop {name}?",
         f"{words}Your database is not touched.",
@@ -155,7 +155,7 @@ async def do_chart(app: App[None], engine: Engine, views: ViewsPane) -> None:
 
 
 def _named(shown: Browsing) -> str:
-    return shown.view.name + f" {shown.described_filter}" * bool(shown.filter)
+    return shown.view.name + (f" {shown.described_filter}" if shown.filter else "")
 
 
 async def do_export(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:

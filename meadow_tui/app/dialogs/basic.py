@@ -73,7 +73,7 @@ class Reader(ModalScreen[None]):
     def action_turn(self, by: int) -> None:
         self._place = (self._place + by) % len(self._pages)
         title, content = self._pages[self._place]
-        turning = f"← {self._place + 1} of {len(self._pages)} → · " * (len(self._pages) > 1)
+        turning = f"← {self._place + 1} of {len(self._pages)} → · " if len(self._pages) > 1 else ""
         self._page.border_title = look.text(title)
         self._page.border_subtitle = f"{turning}c copies · Esc closes"
         self._text.update(content)

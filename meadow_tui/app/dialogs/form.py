@@ -100,7 +100,9 @@ class Form(ModalScreen[T | None], Generic[T]):
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="dialog", can_focus=False) as dialog:
             dialog.border_title = look.text(self._heading)
-            dialog.border_subtitle = f"Enter {self._verb} · " * bool(self._verb) + "Esc goes back"
+            dialog.border_subtitle = (
+                f"Enter {self._verb} · " if self._verb else ""
+            ) + "Esc goes back"
             yield Static(look.text(self._words), classes="words")
             for label, value, is_secret in self._fields:
                 if isinstance(value, bool):

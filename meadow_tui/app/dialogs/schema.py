@@ -79,8 +79,10 @@ class SchemaScreen(ModalScreen[str | None]):
             + look.text(f".{preview(column.name, 80)}" if column else "")
             for table, column in self._items
         ]
-        more = [Option(look.text("… search for more", look.MUTED), disabled=True)] * (
-            len(found) > _MOST_LISTED
+        more = (
+            [Option(look.text("… search for more", look.MUTED), disabled=True)]
+            if len(found) > _MOST_LISTED
+            else []
         )
         self._list.set_options([*labels, *more])
         self._list.highlighted = 0 if self._items else None
@@ -150,7 +152,7 @@ def _described(
 ) -> Content:
     extent = profile_wording.extent(profile) if profile else "profiling…"
     heading = look.text(table.name, "bold") + look.text(
-        f" · {'view · ' * table.is_view}{extent}", look.MUTED
+        f" · {'view · ' if table.is_view else ''}{extent}", look.MUTED
     )
     columns = [
         _column(c, profile, in_full=bool(column)) for c in ([column] if column else table.columns)
@@ -179,15 +181,15 @@ def _column(column: Column, table: TableProfile | None, in_full: bool) -> Conten
     profile = table.column(column.name) if table else None
     if table is None or profile is None:
         return name
-    counts = f" · {profile.distinct:,} distinct" + f" · {profile.nulls:,} NULL" * bool(
-        profile.nulls
+    counts = f" · {profile.distinct:,} distinct" + (
+        f" · {profile.nulls:,} NULL" if profile.nulls else ""
     )
     details = [
         column.comment,
         profile_wording.values(profile),
         profile_wording.notes(profile, table),
     ]
-    lines = [look.text(f"  {'; '.join(filter(None, details))}")] * any(details)
+    lines = [look.text(f"  {'; '.join(filter(None, details))}")] if any(details) else []
     if in_full:
         common = zip(profile.values, profile.counts[:_COMMON_VALUES], strict=False)
         lines += [look.text(f"  {count:>9,} × {quoted(value)}") for value, count in common]

@@ -50,7 +50,9 @@ class ResultGrid(Widget):
     def render(self) -> Content:
         head = replace(self._result, rows=self._result.rows[: self._row_count])
         lines = grid_lines(head, max_cell=32, max_width=self.size.width)
-        count = wording.row_count(self._result, self._row_count) + ", as saved" * self._result.saved
+        count = wording.row_count(self._result, self._row_count) + (
+            ", as saved" if self._result.saved else ""
+        )
         return Content("\n").join(
             [*(Content.assemble(*line) for line in lines), look.text(count, look.MUTED)]
         )

@@ -101,12 +101,12 @@ def _steps(index: int, exchange: Exchange, planner: Chat, guide: str) -> Iterato
         text = f"{label} {step.agent}: {wording.instruction(step.instruction)[:400]}"
         if number > len(planner.steps):
             is_stale = any(c.phase == "stale" and c.label == label for c in exchange.chats)
-            yield Node(None, look.PENDING, "stale: " * is_stale + text, branch)
+            yield Node(None, look.PENDING, ("stale: " if is_stale else "") + text, branch)
             continue
         chat = exchange.chats[planner.steps[number - 1]]
         if is_only_step(exchange, chat):
             views = chat.reply.views if chat.reply else ()
             text = " → ".join([step.agent, *(view.name for view in views)])
-        text = "skipped: " * (chat.phase == "skipped") + text
+        text = ("skipped: " if chat.phase == "skipped" else "") + text
         yield Node(Place(index, chat.id), look.mark(chat), text, branch)
         yield from _steps(index, exchange, chat, guide + (" " if is_last else "│"))

@@ -81,7 +81,7 @@ class ViewsPane(Vertical):
         return [row[column] for row in self._first_rows]
 
     def stop_reading(self) -> bool:
-        """Whether there was anything to stop."""
+        """Stop reading rows, and return whether there was anything to stop."""
         was_reading, self._is_reading = self._is_reading, False
         self._cancel.set()
         self.grid.wants_the_end = False
@@ -129,7 +129,9 @@ class ViewsPane(Vertical):
             if len(browsing.view.columns) == len(result.columns)
             else result.columns
         )
-        headings = [name + arrow * (n == browsing.sort_column) for n, name in enumerate(names)]
+        headings = [
+            name + (arrow if n == browsing.sort_column else "") for n, name in enumerate(names)
+        ]
         self.grid.load(
             headings, result.rows, keep_column=bool(self.grid.count) or not browsing.is_plain
         )
@@ -213,7 +215,9 @@ class ViewsPane(Vertical):
             rows = f"{count:,}+ rows" if self._has_more else plural(count, "row")
             rows = f"{self.grid.row + 1:,} of {rows}" if self.grid.row else rows
             place = next(n for n, shared in enumerate(self._views, 1) if shared is self._open)
-            subtitle = f"{'reading… ' * self._is_reading}{rows} · [ {place}/{len(self._views)} ]"
+            subtitle = (
+                f"{'reading… ' if self._is_reading else ''}{rows} · [ {place}/{len(self._views)} ]"
+            )
         if subtitle != self._subtitle:
             self._subtitle, self.border_subtitle = subtitle, Content(subtitle)
 

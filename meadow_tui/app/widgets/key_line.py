@@ -1,4 +1,8 @@
-"""The bottom line: the keys that matter now, as many as fit."""
+"""The bottom line: the keys that matter now, as many as fit.
+
+Textual's `Footer` does not drop what does not fit: at 80 columns it pushes Help and Quit off the
+screen (tests/tui/app/test_key_line.py).
+"""
 
 from collections.abc import Sequence
 

@@ -69,7 +69,7 @@ class Prompt(TextArea):
         """What was left in the box, by how far back in the history it stood."""
 
     def give_back(self, text: str) -> None:
-        self.insert(text + "\n" * bool(self.text and not text.endswith(" ")), (0, 0))
+        self.insert(text + ("\n" if self.text and not text.endswith(" ") else ""), (0, 0))
         self.move_cursor(self.document.end)
 
     def action_page_chat(self, by: int) -> None:

@@ -33,7 +33,7 @@ class QuestionSet:
         self.databases = Databases(settings.sources, self.items, opened)
 
     def require_judge(self) -> None:
-        """To be asked before any money is spent."""
+        """Raise if the set cannot be judged, before any money is spent on it."""
         if any(question.kind == "math" for question in self.items):
             require_maths()
 

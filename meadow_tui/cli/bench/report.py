@@ -74,7 +74,7 @@ def report_lines(
             page.table([title, *totals], rows)
     page.say(
         *(
-            f"{f'{run}: ' * bool(compared)}{_cost(t['usage'])}"
+            f"{f'{run}: ' if compared else ''}{_cost(t['usage'])}"
             for run, t in totals.items()
             if t["usage"]
         )
@@ -127,9 +127,12 @@ def _share(share: Mapping[str, Any] | None) -> str:
 def _differences(compared: Mapping[str, Any], names: Sequence[str]) -> Iterator[str]:
     for name, only in zip(names, (compared["only_first"], compared["only_second"]), strict=True):
         listed = ", ".join(
-            [*(f"#{index}" for index in only[:_MOST_LISTED]), *["…"] * (len(only) > _MOST_LISTED)]
+            [
+                *(f"#{index}" for index in only[:_MOST_LISTED]),
+                *(["…"] if len(only) > _MOST_LISTED else []),
+            ]
         )
-        yield f"Right only in {name}: {len(only):,}" + f" ({listed})" * bool(only)
+        yield f"Right only in {name}: {len(only):,}" + (f" ({listed})" if only else "")
     chance = compared["p_value"]
     verdict = "is unlikely to be luck" if chance < _LUCK else "may be luck"
     yield f"The difference {verdict} (McNemar's test, p = {chance:.2g})."
@@ -182,7 +185,7 @@ class _Page:
                 [
                     f"✗ #{question.index}",
                     question.db_id,
-                    "right if judged leniently" * bool(item.lenient_match),
+                    "right if judged leniently" if item.lenient_match else "",
                 ],
             )
         )

@@ -67,7 +67,9 @@ class Run:
         for weights in missing_weights(settings):
             download(weights)
         described = self._described(setup)
-        name = f"{self.questions.name}-{plain.name.split('/')[-1]}{'-baseline' * is_baseline}"
+        name = (
+            f"{self.questions.name}-{plain.name.split('/')[-1]}{'-baseline' if is_baseline else ''}"
+        )
         path = (
             as_path(self.output_dir) / subfolder
             if self.output_dir

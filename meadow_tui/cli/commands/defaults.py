@@ -46,13 +46,15 @@ def _require_kind(value: object, option: click.Parameter | None) -> None:
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             raise click.BadParameter("it must be a list of texts in quotes")
     elif getattr(option, "is_flag", False) != isinstance(value, bool):
-        raise click.BadParameter(f"it must{' not' * isinstance(value, bool)} be true or false")
+        raise click.BadParameter(
+            f"it must{' not' if isinstance(value, bool) else ''} be true or false"
+        )
     elif not isinstance(value, (str, int, float)):
         raise click.BadParameter("it must be one value: text or a number")
 
 
 def settings_from(**options: Any) -> Settings:
-    """With no source given, the config's."""
+    """Make settings of the options. With no source given, take the config's."""
     context = click.get_current_context()
     config = context.obj or Config()
 

@@ -161,5 +161,5 @@ def _plugins() -> str:
     if not agents and not executors:
         raise Absent("no agent or executor is added.")
     unoffered = " (it has no description, so no plan can use it)"
-    names = [agent.name + unoffered * (not agent.description) for agent in agents]
+    names = [agent.name + (unoffered if not agent.description else "") for agent in agents]
     return ", ".join([*names, *(executor.name for executor in executors)])

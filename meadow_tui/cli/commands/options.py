@@ -168,10 +168,7 @@ model_options = together(
     click.option("--use-retrieval", is_flag=True, hidden=True, expose_value=False),
     _option("--python-timeout", "Time limit of a program.", type=SECONDS, metavar="SECONDS"),
     _option(
-        "--model-timeout",
-        "How long a model may stay silent.",
-        type=SECONDS,
-        metavar="SECONDS",
+        "--model-timeout", "How long a model may stay silent.", type=SECONDS, metavar="SECONDS"
     ),
     _option(
         "--max-calls",

@@ -7,12 +7,7 @@ import click
 
 from meadow_tui.cli.commands import completion
 from meadow_tui.cli.commands.defaults import settings_from
-from meadow_tui.cli.commands.options import (
-    ON_ROLES,
-    data_options,
-    history_option,
-    model_options,
-)
+from meadow_tui.cli.commands.options import ON_ROLES, data_options, history_option, model_options
 from meadow_tui.console import say
 
 

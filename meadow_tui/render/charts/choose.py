@@ -111,8 +111,10 @@ def fitting_charts(result: Result) -> list[Chart]:
         raise MeadowError("There is nothing to draw: a chart needs rows with values.")
     # A bar for each of thousands of rows shows less than their spread does.
     charts.sort(key=lambda chart: chart.kind == "bar" and len(result.rows) > 60 and bool(measures))
-    cut = (f"Only the first {len(result.rows):,} rows are drawn.",) * (
-        result.truncated or result.omitted > 0
+    cut = (
+        (f"Only the first {len(result.rows):,} rows are drawn.",)
+        if result.truncated or result.omitted > 0
+        else ()
     )
     return [Chart(c.kind, c.title, c.series, (*cut, *c.remarks), c.x_is_number) for c in charts]
 
@@ -120,7 +122,9 @@ def fitting_charts(result: Result) -> list[Chart]:
 def chart_of(result: Result, kind: str = "auto") -> Chart:
     charts = fitting_charts(result)
     chart = next((chart for chart in charts if chart.kind == kind), charts[0])
-    unfit = (f"A {kind} chart does not fit these columns.",) * (kind not in ("auto", chart.kind))
+    unfit = (
+        (f"A {kind} chart does not fit these columns.",) if kind not in ("auto", chart.kind) else ()
+    )
     return replace(chart, remarks=(*chart.remarks, *unfit))
 
 
@@ -164,7 +168,7 @@ def _points(kind: str, title: str, x: _Column, y: _Column, names: list[str]) -> 
 def _bar(measures: list[_Column], others: list[_Column]) -> Chart | None:
     if not measures:
         counts = Counter(others[0].labels).most_common()
-        remark = ("No column holds only numbers, so rows are counted.",) * (len(others) > 1)
+        remark = ("No column holds only numbers, so rows are counted.",) if len(others) > 1 else ()
         return _bars("bar", f"rows by {others[0].name}", counts, remark)
     if not others and len(measures[0].values) == 1:
         return _bars("bar", "the one row", [(c.name, c.numbers[0]) for c in measures])
@@ -222,4 +226,4 @@ def _bars(kind: str, title: str, bars: list[Any], remarks: tuple[str, ...] = ())
 
 
 def _left_out(count: int) -> tuple[str, ...]:
-    return (f"Left out for having no value: {plural(count, 'row')}.",) * (count > 0)
+    return (f"Left out for having no value: {plural(count, 'row')}.",) if count > 0 else ()

@@ -25,7 +25,9 @@ def draw(chart: Chart, width: int, height: int) -> Text:
         points = chart.series[""]
         shown = points if chart.kind == "histogram" else points[: max(height - 2 - len(remarks), 3)]
         body = _bars(shown, width)
-        remarks += [f"The first {len(shown)} of {len(points):,} bars."] * (len(shown) < len(points))
+        remarks += (
+            [f"The first {len(shown)} of {len(points):,} bars."] if len(shown) < len(points) else []
+        )
     else:
         body = _plot(chart, width, max(height - 1 - len(remarks) - (len(chart.series) > 1), 6))
     lines = [
@@ -37,7 +39,7 @@ def draw(chart: Chart, width: int, height: int) -> Text:
 
 
 def _bars(points: list[Point], width: int) -> list[Text]:
-    """Each starts at zero, and has its value written out."""
+    """Draw bars that start at zero, each with its value written out."""
     figures = column_texts(
         [int(p.y) if p.y == int(p.y) and abs(p.y) < 1e15 else p.y for p in points], 40
     )
@@ -101,7 +103,7 @@ def _plot(chart: Chart, width: int, height: int) -> list[Text]:
 
 
 def _visible(points: list[Point], width: int, height: int) -> list[Point]:
-    """One for each dot of the screen, since drawing is slow."""
+    """Keep one point for each dot of the screen, since drawing is slow."""
     spans = [max(axis) - min(axis) or 1 for axis in ([p.x for p in points], [p.y for p in points])]
     across, up = (
         cells * dots / span

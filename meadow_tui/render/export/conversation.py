@@ -33,7 +33,7 @@ def export_conversation(state: State, source: Source, path: Path, overwrite: boo
 
 
 def _steps(exchange: Exchange) -> list[tuple[Chat, Reply]]:
-    """Those that were approved, and the one that is on offer."""
+    """Return the steps that were approved, and the one that is on offer."""
     chats = [exchange.chats[0], *exchange.steps_in_force()]
     shown = (chat for chat in chats if chat.phase in ("done", "offered") and not chat.plan)
     return [(chat, chat.reply) for chat in shown if chat.reply and not chat.reply.needs_input]
@@ -47,7 +47,7 @@ def _is_unanswered(exchange: Exchange) -> bool:
 
 def _title(exchange: Exchange, chat: Chat) -> str:
     task = chat.messages[0].text
-    draft = " (not approved)" * (chat.phase == "offered")
+    draft = " (not approved)" if chat.phase == "offered" else ""
     return (
         draft.strip()
         if task == exchange.question
@@ -62,7 +62,9 @@ def _remarks(reply: Reply) -> list[str]:
 def _script(exchanges: list[Exchange], source: Source) -> Iterator[str]:
     yield _comment(f"Queries on {source.name}, for {source.engine}. Each runs by itself.")
     for exchange in exchanges:
-        yield _comment(exchange.question, "It was not answered." * _is_unanswered(exchange))
+        yield _comment(
+            exchange.question, "It was not answered." if _is_unanswered(exchange) else ""
+        )
         for chat, reply in _steps(exchange):
             heading = _comment(_title(exchange, chat), reply.shown, *_remarks(reply))
             sql = reply.standalone_sql and without_terminator(
@@ -107,7 +109,8 @@ def _reported(reply: Reply) -> Iterator[str]:
         yield f"{wording.row_count(result, _ROWS_IN_A_REPORT).capitalize()}."
     author = wording.author(reply.tier, reply.grade)
     yield "\n".join(
-        f"- {_words(line)}" for line in [*_remarks(reply), *[f"Given {author}."] * bool(author)]
+        f"- {_words(line)}"
+        for line in [*_remarks(reply), *([f"Given {author}."] if author else [])]
     )
     if code := reply.code or reply.standalone_sql:
         yield _fenced("python" if reply.code else "sql", code)

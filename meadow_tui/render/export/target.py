@@ -32,7 +32,7 @@ def checked_target(given: str, endings: Collection[str], source: str, overwrite:
 
 
 def command_target(given: str, endings: Collection[str], source: str, force: bool) -> Path:
-    """For a command that has --force."""
+    """Check the target of a command that has --force."""
     try:
         return checked_target(given, endings, source, force)
     except AlreadyThere as error:

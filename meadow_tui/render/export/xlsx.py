@@ -65,9 +65,9 @@ class _Book:
         except xlsxwriter.exceptions.XlsxFileError as error:
             raise OSError(str(error)) from None
         sheets = len(self._book.worksheets())
-        remarks = [f"They fill {sheets} sheets."] * (sheets > 1)
+        remarks = [f"They fill {sheets} sheets."] if sheets > 1 else []
         cut = f"{plural(self._cut, 'cell')} had to be cut at Excel's {_CELL_CHARS:,} characters."
-        return remarks + [cut] * (self._cut > 0)
+        return remarks + ([cut] if self._cut > 0 else [])
 
     def _start_sheet(self) -> None:
         self._sheet = self._book.add_worksheet()

@@ -1,9 +1,12 @@
 """Using the app as a person does, with scripted model replies."""
 
 import asyncio
+import inspect
 import re
+from pathlib import Path
+from xml.etree import ElementTree
 
-from textual._context import visible_screen_stack
+from rich.cells import cell_len, set_cell_size
 from textual.widgets import Input
 
 from meadow_tui.app.main import MeadowApp
@@ -77,12 +80,26 @@ _KEYS = re.compile(
     r"(ctrl|shift)\+.*|f\d|escape|tab|up|down|left|right|enter|space|end|home|page\w+|[a-z/\[\]]"
 )
 SQL_ONLY = Config(offer_setup=False)
+_CELL_WIDTH = 12.2
+
+
+class WatchedApp(MeadowApp):
+    CSS_PATH = Path(inspect.getfile(MeadowApp)).with_name(MeadowApp.CSS_PATH)
+    notes = ()
+
+    def notify(self, message, **details):
+        self.notes = (*self.notes, message)
+        super().notify(message, **details)
+
+    def clear_notifications(self):
+        self.notes = ()
+        super().clear_notifications()
 
 
 def app_for(server=None, config=SQL_ONLY, **settings):
     if server:
         settings |= {"model": "openai/scripted", "api_base": server.url(), "api_key": KEY}
-    return MeadowApp(Settings.from_options(check_timeout=30, config=config, **settings))
+    return WatchedApp(Settings.from_options(check_timeout=30, config=config, **settings))
 
 
 async def until(pilot, condition):
@@ -116,15 +133,11 @@ def is_at_rest(app):
     def is_at_work(worker):
         return not worker.is_finished and worker.group != "dialogs"
 
-    on_screen = re.search(
-        "profiling|[Ff]inding joins|opening|● (Working|Trying)|reading…", screen_text(app)
-    )
-    return not (
-        app.main_view.engine.scene.busy
-        or app.main_view.engine.is_connecting
-        or any(map(is_at_work, app.workers))
-        or on_screen
-    )
+    engine = app.main_view.engine
+    if engine.scene.busy or engine.is_connecting or any(map(is_at_work, app.workers)):
+        return False
+    busy = "profiling|[Ff]inding joins|opening|● (Working|Trying)|reading…"
+    return not re.search(busy, screen_text(app))
 
 
 async def do(pilot, *moves):
@@ -149,13 +162,18 @@ async def do_for_a_picture(pilot, *moves):
 
 
 def screen_text(app):
-    # Without this a dialog's screen would draw, and keep, a blank in place of what is behind it.
-    visible_screen_stack.set(app._background_screens)
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+    """The screen's lines, read back from a screenshot."""
+    svg = ElementTree.fromstring(app.export_screenshot(simplify=True))
+    lines = [""] * app.size.height
+    for piece in svg.iterfind(".//{*}text[@clip-path]"):
+        row = int(re.search(r"line-(\d+)", piece.get("clip-path"))[1])
+        gap = round(float(piece.get("x")) / _CELL_WIDTH) - cell_len(lines[row])
+        lines[row] += " " * gap + piece.text.replace("\xa0", " ").rstrip("\n")
+    return "\n".join(set_cell_size(line, app.size.width) for line in lines)
 
 
 def notes(app):
-    return " ".join(note.message for note in app._notifications)
+    return " ".join(app.notes)
 
 
 def drive(app, script, size=WIDE):

@@ -111,7 +111,7 @@ def _proposal(spec: ColumnSpec, total: int, left: int, estimate: Usage, extra: U
     lines = [
         f"Sample of {spec.column} for {spec.source_name}. {spec.instruction}{labels}",
         f"{left:,} of {total:,} distinct values are left: about {estimate.calls:,} "
-        f"call{'s' * (estimate.calls != 1)}, {tokens:,} tokens, {cost}.",
+        f"call{'s' if estimate.calls != 1 else ''}, {tokens:,} tokens, {cost}.",
     ]
     if extra:
         lines.append(

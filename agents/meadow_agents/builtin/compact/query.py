@@ -60,7 +60,7 @@ def ask_for_query(turn: Turn) -> str:
 
 
 def _faults(turn: Turn) -> list[str]:
-    """What executors have objected to since the analyst last spoke."""
+    """Return the objections of executors since the analyst last spoke."""
     branches = [chat for chat in turn.state.open_chats if chat.kind == "branch"]
     objections = [m for chat in branches for m in chat.messages if m.kind == "objection"]
     return [message.headline.removeprefix("The query failed: ") for message in objections]
@@ -121,7 +121,7 @@ def _changed(wish: str) -> str:
 
 
 def _views(turn: Turn) -> list[str]:
-    """Those of this question's steps, and those that the task names."""
+    """Describe the views of this question's steps, and those that the task names."""
     current, words = len(turn.state.exchanges) - 1, turn.task.lower()
     views = [
         shared.view

@@ -75,7 +75,7 @@ def _why_stop(attempts: Sequence[Reply], turn: Turn) -> str | None:
     if turn.role == "sage":
         return "Sage fell short too"
     if len(scores) >= turn.options.max_iterations:
-        return f"No pass in {len(scores)} round{'s' * (len(scores) > 1)}"
+        return f"No pass in {len(scores)} round{'s' if len(scores) > 1 else ''}"
     if len(scores) - 1 - scores.index(max(scores)) >= _ROUNDS_WITHOUT_GAIN:
         return "No better score in two rounds"
     return None

@@ -62,7 +62,7 @@ def _draw(first: Reply, turn: Turn) -> tuple[list[Reading], int]:
 
 
 def _warnings(reply: Reply, turn: Turn) -> list[Finding]:
-    """Those that another query might not have."""
+    """Return the warnings that another query might not have."""
     heard = turn.standing_findings
     return [f for f in reply.warnings if f.rule not in _BEYOND_A_QUERY and f not in heard]
 

@@ -122,7 +122,7 @@ class _Ballot:
 
 
 def _matched(mine: list[Column], theirs: list[Column]) -> list[Column]:
-    """Their columns in the order that gives my rows, as far as there is one."""
+    """Return their columns in the order that gives my rows, as far as there is one."""
     chosen: list[Column] = []
     left = list(theirs)
     for place in range(1, len(mine) + 1):

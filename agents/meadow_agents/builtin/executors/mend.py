@@ -19,8 +19,6 @@ _AS_WRITTEN = re.compile(
 
 class RunOrMend(RunQuery):
     def _judge(self, reply: Reply, sql: str, outcome: Result | QueryError, turn: Turn) -> Verdict:
-        if reply.tier == "user":
-            return super()._judge(reply, sql, outcome, turn)
         mended = turn.workspace.mend(sql, outcome, max_rows=turn.max_rows, reach=_reach(turn))
         if mended is None or mended.result is None:
             return super()._judge(reply, sql, outcome, turn)

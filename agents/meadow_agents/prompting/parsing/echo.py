@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from meadow_agents.prompting.parsing.wrappers import unwrapped
+from meadow_agents.prompting.parsing.wrappers import in_fence, unwrapped
 
 _QUERY = re.compile(
     r"(?ims)```[ \t]*(?:\w*sql\w*\s|duckdb\s|\n\s*(?=select\b|with\b)).*?```"
@@ -57,7 +57,7 @@ def without_echo(text: str) -> str:
     if form is None:
         return text
     if rivals:
-        return f"{_fenced(first[0])}\n\n{_fenced(rivals[-1])}"
+        return f"{in_fence(first[0])}\n\n{in_fence(rivals[-1])}"
     return text if doubts_it and _AMENDS.search(rest) else text[: form.start()].rstrip()
 
 
@@ -67,7 +67,3 @@ def _words(query: str) -> list[str]:
 
 def _columns(query: str) -> list[str]:
     return [*takewhile(lambda word: word.upper() != "FROM", _words(query))]
-
-
-def _fenced(query: str) -> str:
-    return query if query.startswith("```") else f"```sql\n{query}\n```"

@@ -17,7 +17,7 @@ def unwrapped(text: str) -> str:
     """The reply with its query in a fence, and without a result that the model made up."""
     text = _JSON_FENCE.sub(lambda found: _from_json(found[1]) or found[0], text)
     text = _from_json(text.strip()) or text
-    text = _LABELLED.sub(lambda found: f"{_fenced(_unquoted(found[1]))}\n", text)
+    text = _LABELLED.sub(lambda found: f"{in_fence(_unquoted(found[1]))}\n", text)
     # What follows a made-up result is kept if it holds another query, which may be a correction.
     return _INVENTED_RESULT.sub(lambda m: m[0] if _HOLDS_A_QUERY.search(m[0]) else "", text)
 
@@ -28,7 +28,7 @@ def _from_json(text: str) -> str | None:
         fields, end = json.JSONDecoder(strict=False).raw_decode(text)
         values = (value for value in fields.values() if isinstance(value, str))
         if queries := [value.strip() for value in values if _IS_A_QUERY.match(value)]:
-            return "\n".join([*map(_fenced, queries), text[end:]]).strip()
+            return "\n".join([*map(in_fence, queries), text[end:]]).strip()
     return None
 
 
@@ -37,5 +37,5 @@ def _unquoted(query: str) -> str:
     return found[1].replace('\\"', '"') if found else query
 
 
-def _fenced(query: str) -> str:
-    return f"```sql\n{query}\n```"
+def in_fence(query: str) -> str:
+    return query if query.startswith("```") else f"```sql\n{query}\n```"

@@ -1,17 +1,15 @@
 """An OR that no value can fail, where AND was meant: `x <> 1 OR x <> 2`."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.shapes import against_literal
 
 _BELOW, _ABOVE = (exp.LT, exp.LTE), (exp.GT, exp.GTE)
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for either in query.tree.find_all(exp.Or):
         tests = [either.left.unnest(), either.right.unnest()]
         if not all(isinstance(test, (exp.NEQ, *_BELOW, *_ABOVE)) for test in tests):

@@ -1,16 +1,14 @@
 """`a OR b AND c`, where the AND was meant for both."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.scopes import own
 from meadow_data.sql.shapes import conjuncts
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for either in query.tree.find_all(exp.Or):
         for lone, both in ((either.left, either.right), (either.right, either.left)):
             if not isinstance(both, exp.And) or isinstance(lone, (exp.And, exp.Or)):

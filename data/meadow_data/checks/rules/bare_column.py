@@ -1,10 +1,8 @@
 """A column that is neither grouped nor aggregated, for which SQLite picks any row."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import numbered
 from meadow_data.sql.scopes import Source
@@ -12,7 +10,7 @@ from meadow_data.sql.shapes import aggregates, group_keys, is_one_row, sort_keys
 from meadow_data.support.display import stored
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     if not query.traits.picks_any_row:
         return  # Other engines raise an error.
     for select in query.selects:

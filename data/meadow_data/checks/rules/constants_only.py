@@ -1,14 +1,12 @@
 """An answer that is typed into the query, not read from the data."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     tree = query.tree
     reads_data = query.statement.tables or any(
         function.name.lower().startswith(("duckdb_", "pragma_"))

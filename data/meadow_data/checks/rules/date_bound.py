@@ -1,18 +1,17 @@
 """A bound that is a bare date, on a column that holds a time of day."""
 
 import re
-from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.support.display import stored
 
 _DAY = re.compile(r"\d{4}-\d\d(-\d\d)?")
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for test in query.tree.find_all(exp.LTE, exp.GTE, exp.EQ, exp.Between):
         column, bound = test.this, test.args.get("high") or test.expression
         if isinstance(test, exp.GTE):

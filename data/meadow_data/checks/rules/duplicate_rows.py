@@ -1,16 +1,14 @@
 """Rows of the result that are alike."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note
+from meadow_data.checks.finding import Outcomes, note
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import most_repeats, multipliers
 from meadow_data.sql.shapes import group_keys
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     rows = query.result.rows
     if len(rows) < 2:
         return
@@ -18,7 +16,7 @@ def check(query: Query) -> Iterator[Problem | None]:
     if not copies:
         yield None
         return
-    among = f"{'the first ' * query.result.truncated}{len(rows):,} rows"
+    among = f"{'the first ' if query.result.truncated else ''}{len(rows):,} rows"
     message = f"{copies:,} of {among} repeat an earlier one"
     select = query.tree
     if isinstance(select, exp.Select) and not group_keys(select) and not select.is_star:

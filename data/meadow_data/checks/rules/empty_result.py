@@ -1,15 +1,13 @@
 """No rows, a count of none, or nothing but NULL."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.shapes import conditions, group_keys
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     result = query.result
     if not result.rows and not result.truncated:
         yield warning("The query returns no rows. Check its filters and joins.")

@@ -1,12 +1,11 @@
 """A sum, average or count that a join inflates."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import most_repeats, most_repeats_below, multipliers, numbered
 from meadow_data.knowledge.index import NotReady
@@ -14,7 +13,7 @@ from meadow_data.sql.scopes import Source, own
 from meadow_data.sql.shapes import aggregates, counts_rows, group_keys, is_total
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         joins = len(query.sources(select)) > 1
         for call in {query.sql(call): call for call in aggregates(select)}.values():

@@ -1,14 +1,12 @@
 """An answer that rests on a doubtful guess about a file, or on cells that could not be read."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     sources = [source for select in query.selects for source in query.sources(select)]
     for table in {source.name: source.table for source in sources if source.table}.values():
         for remark in table.remarks:

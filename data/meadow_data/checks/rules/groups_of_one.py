@@ -1,14 +1,12 @@
 """Grouping by a column that is unique, so that nothing is aggregated."""
 
-from collections.abc import Iterator
-
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.scopes import Origin
 from meadow_data.sql.shapes import aggregates, group_keys
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         sources, keys = query.sources(select), group_keys(select)
         calls = aggregates(select)

@@ -1,10 +1,8 @@
 """A division of whole numbers that drops the fraction."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.dialects import traits
 from meadow_data.sql.scopes import own
@@ -14,7 +12,7 @@ from meadow_data.support.display import stored
 _SLACK = 0.001
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     if not query.traits.truncates_division:
         return
     for select in query.selects:
@@ -44,7 +42,7 @@ def _is_plainly_fractional(node: exp.Expr, dialect: str) -> bool:
 
 
 def _is_meant(division: exp.Div) -> bool:
-    """As in `age / 10 * 10`, `(month + 2) / 3` and a cast to a whole number."""
+    """Whether the fraction is dropped on purpose, as in `age / 10 * 10` or a cast to an integer."""
     parent = division.parent
     while isinstance(parent, exp.Paren):
         parent = parent.parent

@@ -4,19 +4,16 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.joins.naming import subject
 from meadow_data.sql.scopes import Origin
-from meadow_data.sql.shapes import (
-    conditions,
-    links,
-)
+from meadow_data.sql.shapes import conditions, links
 from meadow_data.support.words import name_words
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for left, right, alone, converted in _pairs(query):
         if left.key != right.key:
             yield _examine(query, left, right, alone, converted)

@@ -1,10 +1,8 @@
 """Rows that an inner join drops because they match nothing."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.shapes import (
     End,
@@ -19,7 +17,7 @@ from meadow_data.sql.shapes import (
 )
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         for a, b, alone in links(query, select):
             sources = (a.source, b.source)

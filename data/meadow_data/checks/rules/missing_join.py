@@ -1,22 +1,16 @@
 """Tables joined with no condition, so every row meets every other."""
 
 import re
-from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.scopes import Source
-from meadow_data.sql.shapes import (
-    aggregates,
-    conditions,
-    equalities,
-    is_one_row,
-)
+from meadow_data.sql.shapes import aggregates, conditions, equalities, is_one_row
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         sources = [
             source

@@ -1,17 +1,15 @@
 """`tag <> 'x'` on a link table, which keeps whatever also has some other tag."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.scopes import own
 from meadow_data.sql.shapes import against_literal, conditions
 from meadow_data.support.display import stored
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         shown = [query.origin(c) for node in select.selects for c in own(node, exp.Column)]
         for test in conditions(select):

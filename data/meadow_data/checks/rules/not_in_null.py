@@ -1,15 +1,13 @@
 """NOT IN over a list that holds a NULL, which no row can pass."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.shapes import is_negated
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for test in query.tree.find_all(exp.In):
         if not is_negated(test):
             continue

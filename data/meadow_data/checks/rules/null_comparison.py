@@ -1,14 +1,12 @@
 """A comparison with NULL, which is never true."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for test in query.tree.find_all(exp.EQ, exp.NEQ):
         if isinstance(test.this, exp.Null) or isinstance(test.expression, exp.Null):
             fix = "IS NULL" if isinstance(test, exp.EQ) else "IS NOT NULL"

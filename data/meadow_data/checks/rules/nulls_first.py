@@ -1,16 +1,14 @@
 """NULLs that sort into the top rows."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
 from meadow_data.checks.edges import limited, top_rows
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.shapes import sort_keys
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select, limit in limited(query):
         first = sort_keys(select)[0]
         if not first.args.get("nulls_first") or isinstance(first.this, exp.Count):

@@ -1,25 +1,16 @@
 """A LEFT JOIN whose unmatched rows are dropped by WHERE, or counted as one."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import multipliers
-from meadow_data.sql.shapes import (
-    End,
-    aggregates,
-    conjuncts,
-    counts_rows,
-    equalities,
-    group_keys,
-)
+from meadow_data.sql.shapes import End, aggregates, conjuncts, counts_rows, equalities, group_keys
 
 _REJECTS_NULL = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.In, exp.Between)
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         for source in query.sources(select):
             ends = [

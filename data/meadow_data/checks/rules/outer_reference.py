@@ -1,17 +1,15 @@
 """A name in a subquery that binds to another table than was meant."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.scopes import outer_select, own
 from meadow_data.sql.shapes import group_keys
 from meadow_data.support.words import fold
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         inner = query.sources(select)
         if not inner or outer_select(select) is None:

@@ -1,10 +1,8 @@
 """A value that stands for "unknown", taken into an average, sum or extreme."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.sql.scopes import Origin
@@ -12,7 +10,7 @@ from meadow_data.sql.shapes import aggregates
 from meadow_data.support.display import stored
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         for call in aggregates(select):
             if not isinstance(call, (exp.Avg, exp.Sum, exp.Min, exp.Max)):

@@ -1,16 +1,14 @@
 """A subquery used as one value that has several, of which SQLite takes the first."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.shapes import is_one_row
 from meadow_data.support.display import stored
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     if not query.traits.picks_any_row:
         return  # Other engines raise an error.
     for subquery in query.tree.find_all(exp.Subquery):

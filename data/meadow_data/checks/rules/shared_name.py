@@ -1,10 +1,8 @@
 """Grouping by a name, or subtracting names, that different entities share."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import numbered
 from meadow_data.sql.scopes import Source, own
@@ -16,7 +14,7 @@ _NAMES = {"name", "title", "firstname", "lastname", "fullname", "surname", "nom"
 _NEARLY_UNIQUE = 0.75
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         keys = group_keys(select)
         if keys and len(query.sources(select)) > 1 and aggregates(select):
@@ -30,7 +28,7 @@ def check(query: Query) -> Iterator[Problem | None]:
 
 
 def _are_names(query: Query, source: Source, keys: list[exp.Expr]) -> bool:
-    """As opposed to a key, or a category that many rows are meant to share."""
+    """Whether the column holds names, not keys or a category that many rows share."""
     origins = [o for key in keys for c in own(key, exp.Column) if (o := query.origin(c))]
     named = {origin.column.name for origin in origins}
     if not source.table or named >= set(source.table.primary_key or [""]):

@@ -1,22 +1,18 @@
 """A value that is also stored in another case or with padding, so rows are missed."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.names import literal
 from meadow_data.sql.scopes import Origin, own
-from meadow_data.sql.shapes import (
-    against_literal,
-    group_keys,
-)
+from meadow_data.sql.shapes import against_literal, group_keys
 from meadow_data.support.display import stored
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for test in query.tree.find_all(exp.EQ, exp.NEQ, exp.In):
         pair = None if isinstance(test, exp.In) else against_literal(test)
         subject, values = (pair[0], [pair[1]]) if pair else (test.this, test.expressions)

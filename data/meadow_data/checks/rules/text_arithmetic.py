@@ -1,10 +1,8 @@
 """Arithmetic on text such as '$1,078.00' or '772,65', of which SQLite reads only the start."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, warning
+from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 from meadow_data.knowledge.profile.formats import PLAIN_NUMBER
 from meadow_data.support.display import stored
@@ -12,7 +10,7 @@ from meadow_data.support.display import stored
 _ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round)
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for column in query.tree.find_all(exp.Column):
         use = column.parent
         is_cast = isinstance(use, exp.Cast) and use.to.is_type(*exp.DataType.NUMERIC_TYPES)

@@ -1,12 +1,12 @@
 """Numbers or dates that are stored as text, and compared or sorted as text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, product
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.errors import QueryError
 from meadow_data.knowledge.profile.formats import PLAIN_NUMBER
@@ -19,7 +19,7 @@ _DATE_FUNCTIONS = (exp.TimeToStr, exp.Date, exp.Datetime, exp.TsOrDsToTimestamp)
 _NOT_TEXT = re.compile("INT|REAL|FLOA|DOUB|DECIMAL|BOOL")
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for node in query.tree.find_all(exp.Ordered, exp.Min, exp.Max, *_RANGES, *_DATE_FUNCTIONS):
         pair = against_literal(node) if isinstance(node, _RANGES[:4]) else None
         column = pair[0] if pair else node.this

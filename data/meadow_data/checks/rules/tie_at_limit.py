@@ -1,16 +1,14 @@
 """A LIMIT that cuts through rows that rank the same."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
 from meadow_data.checks.edges import limited, top_rows
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.support.display import stored
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select, limit in limited(query):
         if select is query.tree and len(query.result.rows) < limit and not query.result.truncated:
             yield None

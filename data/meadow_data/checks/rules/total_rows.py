@@ -1,11 +1,11 @@
 """A file's own "Total" row, taken into a sum, a count or a ranking."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.connectors.base import Row
 from meadow_data.errors import QueryError
@@ -15,7 +15,7 @@ from meadow_data.sql.statement import draws_at_random
 from meadow_data.support.display import marked
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     sources = [source for select in query.selects for source in query.sources(select)]
     for table in {source.name: source.table for source in sources if source.table}.values():
         totals = [total for total in table.totals if not _is_asked_for(query, total)]

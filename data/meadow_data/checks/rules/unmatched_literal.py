@@ -1,23 +1,18 @@
 """A value or pattern that matches nothing that is stored."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 from rapidfuzz import fuzz, process
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.connectors.base import Row
 from meadow_data.errors import QueryTimeout
 from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.sql.scopes import Origin, own
-from meadow_data.sql.shapes import (
-    against_literal,
-    aggregates,
-    is_negated,
-)
+from meadow_data.sql.shapes import against_literal, aggregates, is_negated
 from meadow_data.support.display import stored
 from meadow_data.support.words import fold
 
@@ -25,7 +20,7 @@ _NEAREST = 3
 _FEW_VALUES = 12
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for test in query.tree.find_all(exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike):
         for subject, value in _compared(test):
             columns = own(subject, exp.Column)
@@ -98,7 +93,7 @@ def _examine(
 
 
 def _is_spare(query: Query, test: exp.Expr, value: exp.Literal) -> bool:
-    """One of several spellings, listed in case: `IN ('USA', 'U.S.A.')`."""
+    """Whether it is one of several spellings listed just in case: `IN ('USA', 'U.S.A.')`."""
     if not isinstance(test, exp.In) or not query.result.rows:
         return False
     letters = re.sub(r"\W", "", fold(value.name))

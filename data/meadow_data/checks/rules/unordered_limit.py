@@ -1,15 +1,13 @@
 """Rows picked by chance, or in no stated order."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
-from meadow_data.checks.finding import Problem, note
+from meadow_data.checks.finding import Outcomes, note
 from meadow_data.checks.query import Query
 from meadow_data.sql.shapes import aggregates, group_keys, row_limit, sort_keys
 
 
-def check(query: Query) -> Iterator[Problem | None]:
+def check(query: Query) -> Outcomes:
     for select in query.selects:
         limit = row_limit(select)
         if limit and not isinstance(select.parent, exp.Exists) and select.args.get("from_"):

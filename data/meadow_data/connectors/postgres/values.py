@@ -29,7 +29,7 @@ def load_faithfully(connection: psycopg.Connection[Any]) -> None:
 
 
 def _or_text(usual: Any) -> Any:
-    """For infinity, dates BC and 24:00."""
+    """Fall back to text for values such as infinity, dates BC and 24:00."""
 
     class Loader(usual):  # type: ignore[misc]
         def load(self, data: Buffer) -> Any:

@@ -90,7 +90,7 @@ def _tally(
     column: Column, rows: int, common: Any, distinct: int | None, present: int, ends: list[Any]
 ) -> Tally:
     if not column.type.startswith(_SCALARS + _TEXTS):
-        return Tally([b""] * bool(present), [present] * bool(present), rows - present, 1)
+        return Tally([b""] if present else [], [present] if present else [], rows - present, 1)
     convert = converter(column.type if column.type.startswith(_SCALARS) else "varchar")
     counts = {convert(value): count for value, count in common or ()}
     if distinct and distinct > len(counts):

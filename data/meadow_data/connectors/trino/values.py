@@ -45,7 +45,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
 
 
 def converter(kind: str) -> Callable[[Any], Any]:
-    """For a cell that is not NULL."""
+    """Return the function that converts a cell of this type which is not NULL."""
     name, _, inner = kind.partition("(")
     if name == "array":
         item = converter(inner[:-1])

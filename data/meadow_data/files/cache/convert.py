@@ -184,8 +184,8 @@ def _report_missing(plans: list[Plan], sheet: Sheet) -> None:
 
 def _report_totals(totals: Sequence[TotalRows], sheet: Sheet) -> None:
     if totals:
-        which = " or ".join(total.condition for total in totals[:3]) + " and so on" * (
-            len(totals) > 3
+        which = " or ".join(total.condition for total in totals[:3]) + (
+            " and so on" if len(totals) > 3 else ""
         )
         sheet.note(
             f"Rows where {marked(which)} are totals of the others. They are kept, and a query that "

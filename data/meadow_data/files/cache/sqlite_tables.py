@@ -29,7 +29,7 @@ _BY_DECLARATION = {
 
 
 def as_expected(table: Table) -> Table:
-    """With the types that its copy will have, if its values are as declared."""
+    """Return the table with the types that its copy will have, if its values are as declared."""
     columns = tuple(replace(column, type=_expected_type(column)) for column in table.columns)
     return replace(table, columns=columns, row_id="", definition="")
 
@@ -73,7 +73,7 @@ class SqliteCopy:
         write_parquet(connection, f"SELECT {typed} FROM staged", folder / "0.parquet")
         columns = columns_of(connection, parquet_table([folder / "0.parquet"]))
         # The comment holds what Parquet cannot.
-        noted = (replace(c, comment="NOCASE" * self._ignores_case(c)) for c in columns)
+        noted = (replace(c, comment="NOCASE" if self._ignores_case(c) else "") for c in columns)
         return [Table(self._table.name, tuple(noted))]
 
     def _type(self, place: int, column: Column, all_pass: Callable[[str], bool]) -> str:

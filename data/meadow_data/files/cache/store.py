@@ -46,7 +46,7 @@ class Store:
 
     @cached_property
     def _root(self) -> Path:
-        """Where new copies go."""
+        """Return the folder where new copies go."""
         with suppress(OSError):
             self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             require_room(self._cache)
@@ -84,7 +84,7 @@ class Store:
         stale = [*self._root.glob(f"{replaced.name.split('-')[0]}-*")]
         for folder in () if self._has_pruned else self._root.iterdir():
             with suppress(OSError):
-                stale += [folder] * (time.time() - folder.stat().st_mtime > _UNUSED_SECONDS)
+                stale += [folder] if time.time() - folder.stat().st_mtime > _UNUSED_SECONDS else []
         self._has_pruned = True
         for folder in stale:
             shutil.rmtree(folder, ignore_errors=True)

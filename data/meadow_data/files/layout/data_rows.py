@@ -202,7 +202,7 @@ class Layout:
 
 
 def _is_sentence(text: str) -> bool:
-    """As opposed to a long name, whose words have capitals."""
+    """Whether the text is a sentence, not a long name whose words have capitals."""
     words = text.split()
     return len(words) > 3 and (
         text.endswith(".") or sum(map(str.istitle, words)) < 0.7 * len(words)

@@ -96,7 +96,7 @@ class Head:
             end += 1
         last = self._rows[end - 1]
         is_unit = end - start > 1 and (are_units(last) or (filled(last) == 1 and not last[0]))
-        return Header(start, end, (end - 1,) * is_unit)
+        return Header(start, end, (end - 1,) if is_unit else ())
 
     def is_like_data(self, cells: Cells) -> bool:
         values = [cell for cell in self._typed_cells(cells) if is_value(cell)]
@@ -109,7 +109,7 @@ class Head:
         return [cells[place] for place in self.typed if place < len(cells) and cells[place]]
 
     def _words(self, cells: Cells) -> list[str]:
-        """Where the rows below have numbers or dates."""
+        """Count the cells that hold words where the rows below have numbers or dates."""
         return [c for c in self._typed_cells(cells) if not is_value(c) and not is_missing(c)]
 
     def _after_preamble(self, wide: list[int]) -> list[int]:
@@ -176,7 +176,7 @@ class Head:
         return len(words) > 1 and len(self._body) > 1
 
     def _lists_years(self, place: int) -> bool:
-        """With no label of its own, under names that span several columns each."""
+        """Whether the row is years with no label, under names that span several columns each."""
         cells, below = self._rows[place], self._rows[place + 1]
         years = [cell for cell in cells if cell]
         is_all_years = len(years) > 1 and all(map(_is_period, years))

@@ -65,7 +65,7 @@ def _guess_delimiter(sample: list[str], path: Path, sheet: Sheet) -> str:
 
 
 def _is_one_column(lines: list[str], delimiter: str) -> bool:
-    """Whose few commas are in its text, or are all decimal marks."""
+    """Whether the file is one column, whose commas are in its text or are decimal marks."""
     split = [line for line in lines if delimiter in line]
     if all(read_number(line, "comma") or read_number(line, "point") for line in split):
         return True
@@ -134,7 +134,7 @@ def _rows(
 
 
 def _split_loosely(line: str, delimiter: str) -> tuple[list[str], bool]:
-    """Also whether it is merely padded, or escaped with backslashes."""
+    """Return the cells, and whether the line is merely padded or escaped with backslashes."""
     mark = re.escape(delimiter)
     cell = re.compile(rf' *(?:"((?:\\"|""|[^"])*)" *|"(.*?)" *|([^{mark}]*))(?:{mark}|$)')
     cells, place, is_plain = [], 0, True

@@ -58,7 +58,7 @@ class _Values:
                 if is_cut and self._read_more():
                     continue
                 begins = self._lines_before + self._buffer.count("\n", 0, self._place) + 1
-                record = f", in the record from line {begins:,}" * (begins != line)
+                record = f", in the record from line {begins:,}" if begins != line else ""
                 raise Unreadable(
                     f"is not valid JSON on line {line:,}{record}: {error.msg}. Correct it"
                 ) from None

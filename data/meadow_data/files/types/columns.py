@@ -67,7 +67,7 @@ class Plan:
 
     @cached_property
     def family(self) -> str:
-        """What most of its cells are."""
+        """This is the kind of value that most of its cells hold."""
         if self.forced or len(self.shapes) > MOST_SHAPES:
             return self.forced or "text"
         counts = {

@@ -117,7 +117,7 @@ def _try(
 
 
 def _best(plan: Plan, trials: list[Trial]) -> list[Trial]:
-    """Those that fit equally well. None, if the column holds both orders."""
+    """Return the orders that fit equally well, or none if the column holds both orders."""
     # Only between hyphens is a short year as likely to come first.
     has_hyphens = any(moment.mark == "-" and moment.has("a") for moment in plan.moments.values())
     others_fit = min(trial.failures for trial in trials[:2]) <= trials[-1].failures

@@ -93,7 +93,7 @@ def possible_orders(moments: Sequence[Moment]) -> list[str]:
     """Empty if the spelling leaves no choice."""
     open_ones = [moment for moment in moments if moment.has("a")]
     is_short = all(moment.has("y") for moment in open_ones)
-    return ["dmy", "mdy", *["ymd"] * is_short] if open_ones else []
+    return ["dmy", "mdy", *(["ymd"] if is_short else [])] if open_ones else []
 
 
 def moment_type(moments: Sequence[Moment]) -> str:

@@ -74,7 +74,7 @@ def number_type(numbers: Sequence[Number]) -> str | None:
 
 
 def number_sql(cell: str, mark: str, kind: str, is_plain: bool) -> str:
-    """For a cell that `read_number` accepts."""
+    """Return SQL that makes a number of a cell which `read_number` accepts."""
     if is_plain:
         return f"CAST({cell} AS {kind})"
     body = f"[.,]?[0-9]([0-9.,{_GAPS}]*[0-9])?([eE][-+]?[0-9]+)?"

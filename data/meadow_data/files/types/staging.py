@@ -105,7 +105,7 @@ class Staged:
                 self.labels[place].add(cell.strip())
 
     def is_plainly_text(self, place: int) -> bool:
-        """By its first rows, which spares looking at the rest."""
+        """Whether the column's first rows show it to be text, which spares looking at the rest."""
         cells = [row[place].strip() for row in self._sample if place < len(row)]
         present = [cell for cell in cells if cell and not is_missing(cell)]
         values = sum(is_value(cell.strip('="')) for cell in present)

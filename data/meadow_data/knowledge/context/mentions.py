@@ -149,6 +149,6 @@ def _are_near(words: list[str], asked: list[str]) -> bool:
 
 
 def _only_in(short: Mention, long: Mention, asked: list[str]) -> bool:
-    """In "invoice lines" no invoice is named."""
+    """Whether the short name stands only within the long one, as in "invoice lines"."""
     phrase, text = " ".join(name_words(long.table.bare_name)), " ".join(asked)
     return not short.words <= set(text.replace(phrase, "").split())

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from meadow_data.knowledge.context.mentions import Mention
+from meadow_data.knowledge.context.render import fit_columns
 from meadow_data.knowledge.context.values import ValueMatch
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
@@ -85,15 +86,8 @@ class Outliner:
         return ", ".join(list(lines.values())[:_MOST_MATCHES])
 
     def _cut(self, table: Table, question: str, max_chars: int) -> str:
-        words = set(text_words(question))
         keys = {name for _, join in self._graph.around(table.name) for name in join.columns}
-        columns = sorted(
-            table.columns,
-            key=lambda c: (c.name not in keys, -len(words.intersection(name_words(c.name)))),
-        )
-        while len(entry := self._entry(table, columns)) > max_chars and columns:
-            columns = columns[: min(len(columns) - 1, len(columns) * max_chars // len(entry))]
-        return entry
+        return fit_columns(table, keys, text_words(question), max_chars, self._entry)
 
     def _entry(self, table: Table, columns: Sequence[Column]) -> str:
         listed = ", ".join(self._column(table, column) for column in columns)

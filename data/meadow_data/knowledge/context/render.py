@@ -1,6 +1,6 @@
 """One table as a model is shown it: briefly on a line, or with what its rows are like."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
@@ -50,17 +50,9 @@ class Renderer:
         return f"{_title(table)} ({', '.join(names)})"
 
     def cut_to(self, table: Table, max_chars: int, words: Collection[str]) -> str:
-        """The columns that fit: keys and those that the question names come first."""
         keys = {name for join in self._joins.get(table.name, ()) for name in join.columns}
         keys |= set(table.primary_key)
-        ranked = sorted(
-            table.columns,
-            key=lambda c: (c.name not in keys, -sum(word in words for word in name_words(c.name))),
-        )
-        count = len(ranked)
-        while len(text := self.brief(table, ranked[:count])) > max_chars and count:
-            count = min(count - 1, count * max_chars // len(text))
-        return text
+        return fit_columns(table, keys, words, max_chars, self.brief)
 
     def full(self, table: Table, profile: TableProfile | None) -> str:
         lines = [
@@ -137,7 +129,7 @@ class Renderer:
             facts.append(f"{which} may mean unknown")
         if column.nulls:
             share = min(99, max(1, round(100 * column.nulls / table.rows_read)))
-            facts.append(f"{'about ' * table.sampled}{share}% NULL")
+            facts.append(f"{'about ' if table.sampled else ''}{share}% NULL")
         return facts
 
 
@@ -156,7 +148,8 @@ def _values(column: ColumnProfile, sampled: bool, is_key: bool) -> str:
     examples = f"e.g. {shorten(_quoted_list(column.values[: 2 if column.is_key else 3]), 110)}"
     if column.is_key or is_key:
         return examples
-    return f"{'at least ' * (sampled or column.long_text)}{column.distinct:,} values, {examples}"
+    at_least = "at least " if sampled or column.long_text else ""
+    return f"{at_least}{column.distinct:,} values, {examples}"
 
 
 def _join_remark(join: Join) -> str:
@@ -167,7 +160,7 @@ def _size(profile: TableProfile | None) -> str:
     if profile is None or profile.problem:
         return ""
     rows = "many rows" if profile.rows is None else f"{profile.rows:,} rows"
-    rows = "about " * profile.estimated + rows
+    rows = ("about " if profile.estimated else "") + rows
     part = "the first" if profile.rows is None else "a sample of"
     return f"{rows}; notes are from {part} {profile.rows_read:,}" if profile.sampled else rows
 
@@ -187,3 +180,21 @@ def _quoted_list(values: Sequence[object]) -> str:
 def _remarked(text: str, remarks: Sequence[str]) -> str:
     said = "; ".join(filter(None, remarks))
     return f"{text} -- {said}" if said else text
+
+
+def fit_columns(
+    table: Table,
+    keys: Collection[str],
+    words: Collection[str],
+    max_chars: int,
+    describe: Callable[[Table, Sequence[Column]], str],
+) -> str:
+    """Describe as many columns as fit. Keys come first, then those that the words name."""
+    ranked = sorted(
+        table.columns,
+        key=lambda c: (c.name not in keys, -sum(word in words for word in name_words(c.name))),
+    )
+    count = len(ranked)
+    while len(text := describe(table, ranked[:count])) > max_chars and count:
+        count = min(count - 1, count * max_chars // len(text))
+    return text

@@ -15,7 +15,7 @@ _DECLARED = "declared as a foreign key"
 
 
 def declared_joins(schema: Schema) -> list[Join]:
-    """What is known without reading a row."""
+    """Return the joins that are known without reading a row."""
     return [
         Join(
             table.name,

@@ -46,7 +46,7 @@ class JoinGraph:
             self._touching[join.to_table].append((join.table, join))
 
     def around(self, table: str) -> list[tuple[str, Join]]:
-        """Each neighbouring table, with the join to it."""
+        """Return each neighbouring table, with the join to it."""
         return self._touching.get(table, [])
 
     def path(self, starts: Collection[str], goal: str, longest: int = 4) -> list[Join] | None:

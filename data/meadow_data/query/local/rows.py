@@ -23,6 +23,6 @@ class LocalRows:
 
     @property
     def select_all(self) -> str:
-        """With the columns spelt out, so that the checks know them."""
+        """This query for all the rows spells out the columns, so that the checks know them."""
         names = ", ".join(map(quote_portably, self.columns))
         return f"SELECT {names} FROM {self.table}"

@@ -94,7 +94,12 @@ class SqliteWriter:
             after = self._type_counts(table, names)
             if before != after:
                 run(f"DROP TABLE {table}")
-                create([kind * (a == b) for kind, a, b in zip(types, before, after, strict=True)])
+                create(
+                    [
+                        kind if a == b else ""
+                        for kind, a, b in zip(types, before, after, strict=True)
+                    ]
+                )
             run("DROP TABLE staged")
             for place, name in enumerate(columns):
                 if name.lower() in self._looked_up:

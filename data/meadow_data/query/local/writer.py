@@ -17,7 +17,7 @@ class Writer(Protocol):
     def store(self, local: LocalRows) -> None: ...
 
     def query_for(self, extract: Extract) -> str:
-        """What to ask the source for."""
+        """Return the query that reads the extract from the source."""
 
     def copy(self, extract: Extract, batches: Iterable[list[Row]], read: Read) -> None:
         """Write the rows of that query. `read` asks the source about them."""
