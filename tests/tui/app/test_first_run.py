@@ -6,7 +6,6 @@ from keyring.backend import KeyringBackend
 
 from meadow_agents.history.folder import summaries
 from meadow_agents.llm.weights import Weights
-from meadow_tui.app.main import MeadowApp
 from meadow_tui.setup import providers
 from meadow_tui.setup.config import config_path, read_config
 from meadow_tui.setup.settings import Settings
@@ -14,13 +13,22 @@ from meadow_tui.setup.stored_keys import keys_file
 from tests.agents.llm.provider_servers import aws, bedrock_reply, remote  # noqa: F401 - fixtures
 from tests.hub import NAME
 from tests.scripted import KEY, Refusal
-from tests.tui.app.driver import EVERY_ORDER, NARROW, do, drive, notes, screen_text, until
+from tests.tui.app.driver import (
+    EVERY_ORDER,
+    NARROW,
+    WatchedApp,
+    do,
+    drive,
+    notes,
+    screen_text,
+    until,
+)
 
 
 def started(question=None, **options):
     """As the command would, from the config as it now is."""
     config = read_config()
-    return MeadowApp(Settings.from_options(config=config, **config.options, **options), question)
+    return WatchedApp(Settings.from_options(config=config, **config.options, **options), question)
 
 
 def words(pilot):
