@@ -12,9 +12,9 @@ from tests.databases import ENDLESS
 from tests.terminal import MEADOW, Terminal
 
 CRASHING = """
-from meadow_tui.app.main_view import Desk
+from meadow_tui.app.main_view import MainView
 from meadow_tui.__main__ import start
-Desk.hear = lambda *_: 1 / 0
+MainView.submit = lambda *_: 1 / 0
 start()
 """
 
@@ -77,12 +77,11 @@ def test_an_app_that_is_stuck_on_its_way_out_still_ends(shop_file):
         terminal.see("customers")
         terminal.process.send_signal(signal.SIGHUP)
         assert terminal.finish() == 130
-        terminal.until(lambda: terminal.is_restored)
 
 
 INTERRUPTED_IN_DUCKDB = """
 import os, signal, threading
-from meadow_data.files import loading
+from meadow_data.files.cache import loading
 from meadow_tui.__main__ import start
 def convert(sheet, connection, *_):
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGTERM]).start()

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meadow_data import QueryError, Workspace
-from meadow_data.connectors import connect as connect_source
 from meadow_data.files.options import ReadOptions
+from meadow_data.open import connect as connect_source
 from meadow_data.sql import guard
 from tests.data.sql.test_read_only import FORBIDDEN
 from tests.databases import SHOP, connect, contents, create, run_elsewhere

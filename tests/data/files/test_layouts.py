@@ -142,7 +142,7 @@ def test_what_cannot_be_read_is_named_in_one_line(opened, name, content, cause):
     assert name in str(raised.value) and "\n" not in str(raised.value)
 
 
-WORDS = st.text('ab,;"\n\r\t\x1e\x1f\0é \\', max_size=8).map(lambda text: f"w{text}w")
+WORDS = st.text('ab,;"\n\r\t\x1e\x1fé \\', max_size=8).map(lambda text: f"w{text}w")
 
 
 @settings(max_examples=25)

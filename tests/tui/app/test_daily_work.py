@@ -5,7 +5,7 @@ from textual.events import Key
 
 from meadow_agents.history.folder import summaries
 from meadow_data import MeadowError
-from meadow_tui.app.actions import all_actions
+from meadow_tui.app.actions.dispatch import FUNCTIONS
 from meadow_tui.setup.config import Config, config_path, read_config
 from meadow_tui.setup.keys import ACTIONS
 from tests.databases import run_elsewhere
@@ -104,7 +104,7 @@ def test_the_prompt_completes_names_and_recalls_what_was_typed():
 
 
 def test_every_action_is_in_the_palette_and_the_help_and_none_crashes():
-    assert ACTIONS.keys() <= all_actions().keys()
+    assert ACTIONS.keys() <= FUNCTIONS.keys()
 
     async def script(pilot):
         titles = {command.title for command in pilot.app.get_system_commands(pilot.app.screen)}
