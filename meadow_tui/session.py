@@ -1,8 +1,9 @@
 """A conversation as the command line and the app have it: on its source, and being saved."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Self
 
+from meadow_agents import Conversation, UserAgent
 from meadow_agents.history import folder
 from meadow_agents.history.log import Log
 from meadow_agents.history.saved import read, remarks
@@ -11,7 +12,7 @@ from meadow_data.sources import as_path, identity, is_server, matching
 from meadow_tui.setup.settings import Settings
 
 
-class Session:
+class Session(AbstractContextManager["Session"]):
     def __init__(self, settings: Settings, index_wait: float | None = None) -> None:
         summary = folder.find(settings.resume, _source_of(settings)) if settings.resume else None
         saved = read(summary.path) if summary else None
@@ -30,7 +31,13 @@ class Session:
             )
         self.settings = settings
         self.workspace = settings.open_workspace()
-        self.conversation = settings.start_conversation(self.workspace, index_wait)
+        self.conversation = Conversation(
+            self.workspace,
+            memory=settings.memory_choice,
+            user=UserAgent(settings.auto_advance),
+            index_wait=index_wait,
+            **settings.engine_options,
+        )
         self.log = Log(self.workspace, settings.rules, saved)
         self.conversation.save_to(self.log, saved)
         if settings.no_history:
@@ -48,9 +55,6 @@ class Session:
         self.log.close()
         self.conversation.cancel()
         self.workspace.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -49,18 +49,16 @@ class Cue(NamedTuple):
 
 def tour_settings(settings: Settings) -> Settings:
     """Nothing of it is cached, remembered or saved, and the user's options do not bend it."""
-    unsaved = {"no_cache": True, "no_memory": True, "no_history": True}
+    pace = 0.02 if sys.stdout.isatty() else 0.0
     plain = Settings.from_options(
         sources=["sample:untidy"],
-        replay=written_replies(paced=sys.stdout.isatty()),
+        replay=Replay("replay, no model", reply_to=_reply_to, seconds_a_word=pace),
         check_timeout=5,
-        **unsaved,
+        no_cache=True,
+        no_memory=True,
+        no_history=True,
     )
     return replace(plain, config=settings.config)
-
-
-def written_replies(paced: bool) -> Replay:
-    return Replay("replay, no model", reply_to=_reply_to, seconds_a_word=0.02 * paced)
 
 
 def _reply_to(prompt: Prompt) -> str:

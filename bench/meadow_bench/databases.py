@@ -40,9 +40,8 @@ class Databases:
         """Each database as its sources: the main one, if it exists, then a test suite's others."""
         if db_id in SAMPLES:
             return [(db_id,)]
-        for subfolder in _USUAL_SUBFOLDERS if self._folder else ():
-            assert self._folder
-            if found := _files(self._folder / subfolder, db_id):
+        for subfolder in _USUAL_SUBFOLDERS:
+            if self._folder and (found := _files(self._folder / subfolder, db_id)):
                 return [(str(path),) for path in found]
         return [self._given] if self._is_one_source else []
 

@@ -9,7 +9,7 @@ from meadow_bench.databases import Databases
 from meadow_bench.execution import ROWS_SHOWN, Database
 from meadow_bench.predictions import Prediction
 from meadow_bench.questions import Question
-from meadow_bench.reasoning import is_right, require_maths
+from meadow_bench.reasoning import is_right, require_judge
 from meadow_bench.sql_text import canonical
 from meadow_data import QueryError, SourceError
 from meadow_data.connectors.base import Row
@@ -45,8 +45,7 @@ def evaluate(
     on_progress: Callable[[int], None],
 ) -> list[Item]:
     """Return a verdict for each question, in order."""
-    if any(question.kind == "math" for question in questions):
-        require_maths()
+    require_judge(questions)
     items: list[Item] = []
     for db_id, group in groupby(sorted(questions, key=lambda q: q.db_id), key=lambda q: q.db_id):
         fresh = [Item(question, predictions.get(question.index)) for question in group]

@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from string import ascii_uppercase
@@ -70,7 +71,10 @@ def _letter(said: str, choices: tuple[str, ...]) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
-def require_maths() -> None:
+def require_judge(questions: Sequence[Question]) -> None:
+    """Raise `MeadowError` if these questions need the math extra, and it is not installed."""
+    if not any(question.kind == "math" for question in questions):
+        return
     try:
         import math_verify  # noqa: F401
     except ImportError:
@@ -112,8 +116,7 @@ def _as_latex(text: str) -> str:
     """A program prints `3*sqrt(13)`. It is rewritten as text, and never evaluated as Python."""
     if "\\" in text:
         return text.strip("$")
-    for symbol, spelling in _SYMBOLS.items():
-        text = text.replace(symbol, spelling)
+    text = text.translate(str.maketrans(_SYMBOLS))
     text = re.sub(r"Fraction\((-?\d+), (\d+)\)", r"(\1/\2)", text.replace("**", "^"))
     text = re.sub(r"(?<=\d)j\b", "i", text)
     text = re.sub(r"(?<=\d)e([-+]?\d+)", r"*10^(\1)", text)

@@ -7,6 +7,7 @@ from typing import Any
 from textual.app import App
 from textual.content import Content
 from textual.highlight import highlight
+from textual.widget import Widget
 from textual.widgets import Static
 
 from meadow_agents.llm.secrets import redact
@@ -60,6 +61,12 @@ def update(widget: Static, content: Content) -> None:
     """Even the same content would have the whole screen laid out again."""
     if not (isinstance(widget.content, Content) and widget.content.is_same(content)):
         widget.update(content)
+
+
+def framed(widget: Widget, title: str, keys: str) -> Widget:
+    """Return the widget with the title on its top border, and its keys on the bottom one."""
+    widget.border_title, widget.border_subtitle = text(title), keys
+    return widget
 
 
 def whole(words: str) -> Content:

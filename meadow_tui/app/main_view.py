@@ -192,8 +192,7 @@ class MainView(Container):
 
     def on_plan_pane_chosen(self, event: PlanPane.Chosen) -> None:
         self.engine.scene = replace(self.engine.scene, chosen=event.place)
-        self.chat.anchor()
-        self.draw()
+        self._follow()
 
     def greet(self) -> None:
         self.chat.welcome(

@@ -1,9 +1,7 @@
 """The way in. Everything heavy is imported late, so that --help is instant."""
 
-import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -20,7 +18,6 @@ from meadow_tui.cli.commands.history import history
 from meadow_tui.cli.commands.memory import memory
 from meadow_tui.cli.commands.setting_up import doctor, download, prompts
 from meadow_tui.console import say
-from meadow_tui.setup.config import read_config
 
 
 def _with_hyphens(option: str) -> str:
@@ -57,17 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except (Exception, KeyboardInterrupt) as error:
         from meadow_tui.cli.commands.failures import report_failure
 
-        status = report_failure(error, arguments, as_json=_wants_json(arguments))
+        status = report_failure(error, arguments)
     for notice in take_notices():
         say(f"! {notice}")
     sys.exit(status)
-
-
-def _wants_json(arguments: list[str]) -> bool:
-    """Read from the raw arguments, since it may be their parsing that failed."""
-    words = [word for argument in arguments for word in argument.split("=", 1)]
-    chosen = [words[place + 1] for place, word in enumerate(words[:-1]) if word == "--format"]
-    usual = os.environ.get("MEADOW_FORMAT")
-    with suppress(MeadowError):
-        usual = usual or read_config().options.get("format")
-    return (chosen[-1] if chosen else usual) == "json"

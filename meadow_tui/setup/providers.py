@@ -102,7 +102,8 @@ class Choice:
     key: str = field(default="", repr=False)
     """Typed at set-up. Left out, the provider's variable is used."""
 
-    def try_out(self, cancel: threading.Event) -> None:
+    def try_out(self, cancel: threading.Event) -> "Choice":
+        """Return this choice once each of its models has answered."""
         from meadow_agents import Model
         from meadow_agents.llm.assignment import NO_KEY, provider_of
         from meadow_agents.llm.trial import try_model
@@ -114,6 +115,7 @@ class Choice:
         key = self.key or (NO_KEY if self.api_base else None)
         for name in dict.fromkeys(filter(None, [self.small, self.large])):
             try_model(Model(name, self.api_base, key), cancel)
+        return self
 
     def keep(self) -> tuple[Config, str]:
         """The config with it as the default, and what to tell the user."""

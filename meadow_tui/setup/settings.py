@@ -12,7 +12,7 @@ from meadow_tui.setup.config import Config
 from meadow_tui.setup.model_choice import ROLES, ModelOptions, choose_models
 
 if TYPE_CHECKING:
-    from meadow_agents import Conversation, Model
+    from meadow_agents import Model
     from meadow_data import Workspace
 
 USUAL_SOURCE = "sample:sales"
@@ -30,15 +30,7 @@ READ_OPTIONS = {
 }
 """The options on files: what each takes, and what it says."""
 
-_FOR_A_MODEL = (
-    "model",
-    "api_provider",
-    "api_base",
-    "api_key",
-    "temperature",
-    "top_p",
-    "prompt_style",
-)
+_FOR_A_MODEL = [option.name for option in fields(ModelOptions) if option.name != "is_whole"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,19 +120,6 @@ class Settings(Options):
             query_timeout=self.query_timeout,
             check_timeout=self.check_timeout,
             private=self.private,
-        )
-
-    def start_conversation(
-        self, workspace: "Workspace", index_wait: float | None = None
-    ) -> "Conversation":
-        from meadow_agents import Conversation, UserAgent
-
-        return Conversation(
-            workspace,
-            memory=self.memory_choice,
-            user=UserAgent(self.auto_advance),
-            index_wait=index_wait,
-            **self.engine_options,
         )
 
     @property

@@ -16,7 +16,7 @@ from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.app.dialogs.memory import MemoryScreen
 from meadow_tui.app.engine import Engine
 from meadow_tui.app.widgets.prompt import Prompt
-from meadow_tui.render.export.conversation import ENDINGS, Source, export_conversation
+from meadow_tui.render.export.conversation import ENDINGS, export_conversation
 from meadow_tui.render.export.target import checked_target
 from meadow_tui.render.wording import rule_kept
 
@@ -48,9 +48,7 @@ async def do_report(app: App[None], engine: Engine, words: str) -> None:
 
     def write(job: Job) -> str:
         path = checked_target(job.texts[0], ENDINGS, workspace.source, job.ticks[0])
-        return export_conversation(
-            state, Source(workspace.name, workspace.engine), path, job.ticks[0]
-        )
+        return export_conversation(state, workspace.name, workspace.engine, path, job.ticks[0])
 
     about = "End the name in .md for a report, or in .sql for a script that runs in any client."
     fields = [Field("File", words or "report.md"), Field("Replace the file if it exists", False)]

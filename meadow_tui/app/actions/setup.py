@@ -116,9 +116,7 @@ async def _hosted(app: App[None]) -> Choice | None:
         if needs_key and not key:
             raise MeadowError("Give the key.")
         job.report("Trying the models…")
-        choice = Choice(small, large, key=key)
-        choice.try_out(job.cancel)
-        return choice
+        return Choice(small, large, key=key).try_out(job.cancel)
 
     words = f"{provider.title} will be sent {WHAT_IS_SENT}. {provider.sign_in or _KEY_IS_KEPT}"
     fields = [Field("Model", provider.small), Field("Large model", provider.large)]
@@ -157,12 +155,8 @@ async def _server(app: App[None]) -> Choice | None:
 
 async def _tried(app: App[None], title: str, choice: Choice) -> Choice | None:
     """Returns the choice once its models have answered, or None if the user goes back."""
-
-    def try_out(job: Job) -> Choice:
-        choice.try_out(job.cancel)
-        return choice
-
-    return await ask(app, Form(title, "Trying the model.", [], try_out))
+    form = Form(title, "Trying the model.", [], lambda job: choice.try_out(job.cancel))
+    return await ask(app, form)
 
 
 async def _embedded(app: App[None]) -> Choice | None:

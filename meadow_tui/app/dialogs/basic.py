@@ -30,9 +30,8 @@ class Menu(ModalScreen[str | None]):
         self._heading, self._words, self._options = title, words, options
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as dialog:
-            dialog.border_title = look.text(self._heading)
-            dialog.border_subtitle = "↑ ↓ and Enter choose · Esc goes back"
+        keys = "↑ ↓ and Enter choose · Esc goes back"
+        with look.framed(Vertical(classes="dialog"), self._heading, keys):
             if self._words:
                 yield Static(look.text(self._words), classes="words")
             split = (option.partition("\n") for option in self._options.values())
@@ -74,8 +73,7 @@ class Reader(ModalScreen[None]):
         self._place = (self._place + by) % len(self._pages)
         title, content = self._pages[self._place]
         turning = f"← {self._place + 1} of {len(self._pages)} → · " if len(self._pages) > 1 else ""
-        self._page.border_title = look.text(title)
-        self._page.border_subtitle = f"{turning}c copies · Esc closes"
+        look.framed(self._page, title, f"{turning}c copies · Esc closes")
         self._text.update(content)
         self._page.scroll_home(animate=False)
 

@@ -30,9 +30,8 @@ class ConversationPicker(ModalScreen[Summary | None]):
         self._detail = Static()
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="page") as page:
-            page.border_title = "Saved conversations"
-            page.border_subtitle = "Enter reopens · d deletes · Esc closes"
+        keys = "Enter reopens · d deletes · Esc closes"
+        with look.framed(Vertical(classes="page"), "Saved conversations", keys):
             yield self._list
             yield VerticalScroll(self._detail)
 

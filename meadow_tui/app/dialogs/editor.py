@@ -28,8 +28,7 @@ class Editor(ModalScreen[str | None]):
             text, language=language, theme="css", soft_wrap=True, classes="page"
         )
         self._area.cursor_blink = False
-        self._area.border_title = look.text(title)
-        self._area.border_subtitle = f"Ctrl+S {verb} · Esc closes"
+        look.framed(self._area, title, f"Ctrl+S {verb} · Esc closes")
         self._verb, self._keep = verb, keep
         self._safe_to_drop = {text}
 

@@ -98,11 +98,8 @@ class Form(ModalScreen[T | None], Generic[T]):
         self._job: Job | None = None
 
     def compose(self) -> ComposeResult:
-        with VerticalScroll(classes="dialog", can_focus=False) as dialog:
-            dialog.border_title = look.text(self._heading)
-            dialog.border_subtitle = (
-                f"Enter {self._verb} · " if self._verb else ""
-            ) + "Esc goes back"
+        keys = (f"Enter {self._verb} · " if self._verb else "") + "Esc goes back"
+        with look.framed(VerticalScroll(classes="dialog", can_focus=False), self._heading, keys):
             yield Static(look.text(self._words), classes="words")
             for label, value, is_secret in self._fields:
                 if isinstance(value, bool):

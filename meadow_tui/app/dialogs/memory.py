@@ -1,6 +1,7 @@
 """The memory page: rules and approved answers, to read, forget or edit."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -30,10 +31,9 @@ class MemoryScreen(ModalScreen[None]):
         Binding("e", "edit", "Edit"),
     ]
 
+    @dataclass
     class Checked(Message):
-        def __init__(self, remarks: dict[Entry, str]) -> None:
-            super().__init__()
-            self.remarks = remarks
+        remarks: dict[Entry, str]
 
     def __init__(self, memory: Memory, workspace: Workspace) -> None:
         super().__init__()
@@ -46,9 +46,8 @@ class MemoryScreen(ModalScreen[None]):
         self._detail = Static()
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="page") as page:
-            page.border_title = "Memory"
-            page.border_subtitle = "d forgets · u undoes that · e edits the file · Esc closes"
+        keys = "d forgets · u undoes that · e edits the file · Esc closes"
+        with look.framed(Vertical(classes="page"), "Memory", keys):
             yield self._list
             yield VerticalScroll(self._detail)
 

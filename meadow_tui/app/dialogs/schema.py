@@ -54,11 +54,8 @@ class SchemaScreen(ModalScreen[str | None]):
         self._closing_down = threading.Event()
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="page wide") as page:
-            page.border_title = "Schema"
-            page.border_subtitle = (
-                "↑ ↓ choose · PgDn scrolls · Enter puts the name in the prompt · Esc closes"
-            )
+        keys = "↑ ↓ choose · PgDn scrolls · Enter puts the name in the prompt · Esc closes"
+        with look.framed(Vertical(classes="page wide"), "Schema", keys):
             yield Input(placeholder="Search tables, columns and comments", compact=True)
             yield Horizontal(self._list, VerticalScroll(self._detail, can_focus=False))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from textual import on
 from textual.content import Content
 from textual.message import Message
 from textual.widgets import OptionList
@@ -76,13 +77,10 @@ class PlanPane(OptionList):
         head = Content.assemble((node.guide, look.MUTED), node.mark, " ", (first, style))
         return look.lines(head, *(Content.assemble((below, look.MUTED), (r, style)) for r in rest))
 
-    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
-        self._choose(event.option_index)
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self._choose(event.option_index)
-
-    def _choose(self, index: int) -> None:
+    @on(OptionList.OptionHighlighted)
+    @on(OptionList.OptionSelected)
+    def _choose(self, event: OptionList.OptionMessage) -> None:
+        index = event.option_index
         if index < len(self._plan_nodes) and (place := self._plan_nodes[index].place):
             self.post_message(self.Chosen(place))
 

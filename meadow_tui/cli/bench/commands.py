@@ -21,19 +21,19 @@ from meadow_tui.cli.commands.options import (
     together,
 )
 
-_path_option = partial(click.option, type=click.Path(readable=False))
+_PATH = click.Path(readable=False)
+_path_option = partial(click.option, type=_PATH)
+_count_option = partial(click.option, metavar="N", show_default=True)
 
 _set_options = together(
     _path_option(
         "--db",
-        "databases",
+        "sources",
         multiple=True,
         metavar="FOLDER",
         help="Where the databases are, or the source that all questions are about.",
     ),
-    click.option(
-        "--num-run", type=click.IntRange(min=1), metavar="N", help="Only the first N questions."
-    ),
+    _count_option("--num-run", type=click.IntRange(min=1), help="Only the first N questions."),
     format_option,
     timeout_option,
     file_options,
@@ -44,12 +44,10 @@ _run_options = together(
         metavar="FOLDER",
         help="A run that is there goes on.  [default: one in ./meadow-bench for these settings]",
     ),
-    click.option(
+    _count_option(
         "--concurrency",
         type=click.IntRange(1, 256),
         default=20,
-        show_default=True,
-        metavar="N",
         help="Questions under way at once.",
     ),
     *(
@@ -81,14 +79,7 @@ _report_options = together(
     click.option(
         "--ignore-distinct", is_flag=True, help="Strip DISTINCT, as Spider's default does."
     ),
-    click.option(
-        "--failures",
-        type=click.IntRange(min=0),
-        default=10,
-        show_default=True,
-        metavar="N",
-        help="How many to show.",
-    ),
+    _count_option("--failures", type=click.IntRange(min=0), default=10, help="How many to show."),
 )
 
 
@@ -98,7 +89,7 @@ def bench() -> None:
 
 
 @bench.command(cls=DefaultCommand, epilog=ON_ROLES)
-@click.argument("gold", default=OWN_SET, type=click.Path(readable=False))
+@click.argument("gold", default=OWN_SET, type=_PATH)
 @_set_options
 @_report_options
 @_run_options
@@ -113,11 +104,12 @@ def both(ignore_distinct: bool, failures: int, **options: Any) -> int:
       meadow bench evaluate --gold FILE --db FOLDER --pred FILE
       meadow bench export SOURCE FILE      your approved answers as a question set
     """
+    from meadow_bench.reasoning import require_judge
     from meadow_tui.cli.bench.judging import report
     from meadow_tui.cli.bench.running import Run
 
     run = Run.from_options(**options)
-    run.questions.require_judge()
+    require_judge(run.questions.items)  # Before any money is spent on them.
     files = {
         name: run.predict(name == "baseline", subfolder=name) for name in ("meadow", "baseline")
     }
@@ -125,7 +117,7 @@ def both(ignore_distinct: bool, failures: int, **options: Any) -> int:
 
 
 @bench.command(epilog=ON_ROLES)
-@click.argument("gold", type=click.Path(readable=False))
+@click.argument("gold", type=_PATH)
 @click.option("--baseline", is_flag=True, help="One plain prompt in place of the engine.")
 @_set_options
 @_run_options
@@ -155,7 +147,6 @@ def evaluate(
     gold: str,
     pred: str,
     compare: str | None,
-    databases: tuple[str, ...],
     num_run: int | None,
     ignore_distinct: bool,
     failures: int,
@@ -165,16 +156,14 @@ def evaluate(
     from meadow_tui.cli.bench.judging import report
     from meadow_tui.cli.bench.question_set import QuestionSet
 
-    settings = settings_from(sources=databases, **options)
+    settings = settings_from(**options)
     files = {"first": pred, "second": compare} if compare else {"first": pred}
     return report(QuestionSet(gold, num_run, settings), files, settings, ignore_distinct, failures)
 
 
 @bench.command()
-@click.argument(
-    "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(readable=False)
-)
-@click.argument("file", type=click.Path(readable=False))
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=_PATH)
+@click.argument("file", type=_PATH)
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @memory_option
 @file_options

@@ -7,7 +7,7 @@ from meadow_bench.evaluate import SQL_MEASURES, Item, evaluate
 from meadow_bench.predictions import Prediction, read_predictions
 from meadow_bench.scores import comparison, summary
 from meadow_data.sources import as_path
-from meadow_tui.cli.bench.counter import Counter
+from meadow_tui.cli.bench.counter import counting
 from meadow_tui.cli.bench.question_set import QuestionSet
 from meadow_tui.cli.bench.report import report_lines
 from meadow_tui.cli.headless.output import STREAMED_FORMATS
@@ -32,14 +32,14 @@ def report(
     }
     runs = {}
     for name, predictions in given.items():
-        with Counter("Judged", len(questions.items)) as counter:
+        with counting("Judged", len(questions.items)) as show_count:
             runs[name] = evaluate(
                 questions.items,
                 predictions,
                 questions.databases,
                 seconds=settings.query_timeout,
                 ignore_distinct=ignore_distinct,
-                on_progress=counter.show,
+                on_progress=show_count,
             )
     items, *others = runs.values()
     totals = summary(items)

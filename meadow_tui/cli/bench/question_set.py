@@ -9,7 +9,6 @@ from meadow_agents.memory.store import Memory, usual_file
 from meadow_bench.databases import Databases
 from meadow_bench.export import as_question_set
 from meadow_bench.questions import read_questions
-from meadow_bench.reasoning import require_maths
 from meadow_data import MeadowError, Workspace
 from meadow_data.support.display import plural
 from meadow_tui.cli.bench import OWN_SET
@@ -31,11 +30,6 @@ class QuestionSet:
             return replace(settings, sources=tuple(sources)).open_workspace()
 
         self.databases = Databases(settings.sources, self.items, opened)
-
-    def require_judge(self) -> None:
-        """Raise if the set cannot be judged, before any money is spent on it."""
-        if any(question.kind == "math" for question in self.items):
-            require_maths()
 
 
 def export_approved(settings: Settings, file: str) -> int:

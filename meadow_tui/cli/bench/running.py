@@ -1,7 +1,7 @@
 """`meadow bench predict`: from the options to a folder of predictions."""
 
 import re
-from collections import Counter as Tally
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +14,7 @@ from meadow_bench.scores import spending
 from meadow_data.sources import as_path, identity
 from meadow_data.support.digest import digest
 from meadow_data.support.display import plural, preview
-from meadow_tui.cli.bench.counter import Counter
+from meadow_tui.cli.bench.counter import counting
 from meadow_tui.cli.bench.question_set import QuestionSet
 from meadow_tui.cli.bench.report import spent
 from meadow_tui.cli.commands.defaults import settings_from
@@ -41,7 +41,6 @@ class Run:
     def from_options(
         cls,
         gold: str,
-        databases: tuple[str, ...],
         num_run: int | None,
         output_dir: str | None,
         concurrency: int,
@@ -49,7 +48,7 @@ class Run:
     ) -> Self:
         without = [part for part in PARTS if not options.pop(part)]
         options["no_memory"] |= options["memory"] is None
-        settings = settings_from(sources=databases, **options)
+        settings = settings_from(**options)
         questions = QuestionSet(gold, num_run, settings)
         settings.require_model()
         return cls(questions, settings, without, output_dir, concurrency)
@@ -81,13 +80,13 @@ class Run:
             say(f"● {title}: {plural(len(questions), 'question')}, into {path}")
             if before := len(questions) - len(left):
                 say(f"○ {before:,} of them are there already. --refresh starts again.")
-            with Counter(f"{title}:", len(questions)) as counter:
+            with counting(f"{title}:", len(questions)) as show_count:
                 new: list[Prediction] = []
 
                 def keep(prediction: Prediction) -> None:
                     folder.add(prediction)
                     new.append(prediction)
-                    counter.show(before + len(new), spent(spending(list(new))))
+                    show_count(before + len(new), spent(spending(list(new))))
 
                 predictor.run(left, self.concurrency, keep)
             folder.finish(questions)
@@ -136,7 +135,7 @@ class Run:
         )
 
     def _sum_up(self, title: str) -> None:
-        errors = Tally(p.error for p in self.predictions if p.error)
+        errors = Counter(p.error for p in self.predictions if p.error)
         answered = len(self.predictions) - errors.total()
         say(
             f"{'!' if errors else '✓'} {title} answered {answered:,} of {len(self.predictions):,} "

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from itertools import pairwise
 
 import click
@@ -12,10 +13,11 @@ from meadow_agents.state.answer import Answer
 from meadow_data import Cancelled, MeadowError, QueryError
 from meadow_tui.cli.headless.output import print_json
 from meadow_tui.console import INTERRUPTED, NO_ANSWER, WRONG_USAGE, say
+from meadow_tui.setup.config import read_config
 from meadow_tui.signals import told_to_stop
 
 
-def report_failure(error: BaseException, arguments: list[str], as_json: bool) -> int:
+def report_failure(error: BaseException, arguments: list[str]) -> int:
     # It may have failed before any model was made, which is when keys become known.
     words = [word for argument in arguments for word in argument.split("=", 1)]
     for option, value in pairwise(words):
@@ -23,13 +25,22 @@ def report_failure(error: BaseException, arguments: list[str], as_json: bool) ->
     message, status = _explain(KeyboardInterrupt() if told_to_stop.is_set() else error)
     say(f"meadow: {redact(message)}")
     try:
-        if as_json:
+        if _wants_json(words):
             print_json(Answer("failed", error=redact(message)))
         sys.stdout.flush()
     except OSError:
         # Otherwise Python tries again as it exits, and complains.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return status
+
+
+def _wants_json(words: list[str]) -> bool:
+    """Read from the raw arguments, since it may be their parsing that failed."""
+    chosen = [value for option, value in pairwise(words) if option == "--format"]
+    usual = os.environ.get("MEADOW_FORMAT")
+    with suppress(MeadowError):
+        usual = usual or read_config().options.get("format")
+    return (chosen[-1] if chosen else usual) == "json"
 
 
 def _explain(error: BaseException) -> tuple[str, int]:

@@ -59,11 +59,11 @@ def export(id_: str, file: str, force: bool) -> int:
     """Write a conversation to FILE: a report if it ends in .md, a script if in .sql."""
     from meadow_agents.history.folder import find
     from meadow_agents.history.saved import read
-    from meadow_tui.render.export.conversation import ENDINGS, Source, export_conversation
+    from meadow_tui.render.export.conversation import ENDINGS, export_conversation
     from meadow_tui.render.export.target import command_target
 
     summary = find(id_)
     path = command_target(file, ENDINGS, summary.source, force)
-    about = Source(title(summary.sources), summary.engine)
-    say(export_conversation(read(summary.path).state, about, path, force))
+    state = read(summary.path).state
+    say(export_conversation(state, title(summary.sources), summary.engine, path, force))
     return 0

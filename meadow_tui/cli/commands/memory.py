@@ -101,8 +101,6 @@ def edit(_: "Workspace", kept: "Memory") -> str:
     """Open the file in $VISUAL or $EDITOR. It is saved only if it can still be read."""
     import tempfile
 
-    from meadow_data import MeadowError
-
     before = kept.export()
     after = click.edit(before, extension=".toml", require_save=False)
     if after is None or after == before:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -46,6 +47,10 @@ def _option(name: str, help_text: str, *aliases: str, **details: Any) -> Decorat
     return click.option(name, *aliases, field, envvar=variables, help=help_text, **details)
 
 
+_seconds_option = partial(_option, type=SECONDS, metavar="SECONDS")
+_count_option = partial(_option, type=click.IntRange(min=1), metavar="N")
+
+
 def _role_options(role: str, help_text: str, *old_names: str) -> Decorator:
     """`old_names` are SwiftSage's for the role."""
     aliases = [f"--{name}-model-id" for name in old_names]
@@ -70,20 +75,13 @@ format_option = _option(
     type=click.Choice(["table", "csv", "json", "jsonl", "markdown"]),
 )
 
-timeout_option = _option(
-    "--query-timeout", "Time limit of a query.", type=SECONDS, metavar="SECONDS"
-)
+timeout_option = _seconds_option("--query-timeout", "Time limit of a query.")
 
 strict_option = _option("--strict", "Exit with 1 if the answer is unconfirmed.", is_flag=True)
 
 output_options = together(
     format_option,
-    _option(
-        "--max-rows",
-        "Where table, json and markdown stop.",
-        type=click.IntRange(min=1),
-        metavar="N",
-    ),
+    _count_option("--max-rows", "Where table, json and markdown stop."),
     click.option(
         "--output",
         "-o",
@@ -99,12 +97,7 @@ output_options = together(
     ),
     strict_option,
     timeout_option,
-    _option(
-        "--check-timeout",
-        "Time for the checks of a query that itself took less.",
-        type=SECONDS,
-        metavar="SECONDS",
-    ),
+    _seconds_option("--check-timeout", "Time for the checks of a query that itself took less."),
 )
 
 model_options = together(
@@ -143,38 +136,24 @@ model_options = together(
         "fast: no critic or Sage. auto: both, on doubt. careful: also a vote among candidates.",
         type=click.Choice(["fast", "auto", "careful"]),
     ),
-    _option(
+    _count_option(
         "--reward-threshold",
         "The critic's score at which an answer stands.",
         type=click.IntRange(1, 10),
-        metavar="N",
     ),
-    _option(
-        "--max-iterations",
-        "Swift's graded attempts before Sage takes over.",
-        type=click.IntRange(min=1),
-        metavar="N",
-    ),
-    _option(
-        "--candidates",
-        "How many vote, with careful effort.",
-        type=click.IntRange(2, 32),
-        metavar="N",
+    _count_option("--max-iterations", "Swift's graded attempts before Sage takes over."),
+    _count_option(
+        "--candidates", "How many vote, with careful effort.", type=click.IntRange(2, 32)
     ),
     _option("--start-with-sage", "Leave Swift out.", is_flag=True),
     _option("--prompts", "Your own prompt templates.", "--prompt-template-dir", metavar="FOLDER"),
     _option("--examples", "Worked examples for problems, as JSON Lines.", metavar="FILE"),
     # SwiftSage's switch for what is always on here.
     click.option("--use-retrieval", is_flag=True, hidden=True, expose_value=False),
-    _option("--python-timeout", "Time limit of a program.", type=SECONDS, metavar="SECONDS"),
-    _option(
-        "--model-timeout", "How long a model may stay silent.", type=SECONDS, metavar="SECONDS"
-    ),
-    _option(
-        "--max-calls",
-        "Cap on model calls for one question.  [default: 30; careful: 120]",
-        type=click.IntRange(min=1),
-        metavar="N",
+    _seconds_option("--python-timeout", "Time limit of a program."),
+    _seconds_option("--model-timeout", "How long a model may stay silent."),
+    _count_option(
+        "--max-calls", "Cap on model calls for one question.  [default: 30; careful: 120]"
     ),
     _option(
         "--max-cost",

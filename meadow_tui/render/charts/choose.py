@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -97,12 +96,7 @@ def fitting_charts(result: Result) -> list[Chart]:
         c for c in columns[1:] if c.is_number and c.is_time
     ][-1:]
     others = [column for column in columns if column not in measures]
-    makers: list[Callable[[list[_Column], list[_Column]], Chart | None]] = [
-        _line,
-        _bar,
-        _scatter,
-        _histogram,
-    ]
+    makers = (_line, _bar, _scatter, _histogram)
     # Each measure gets its turn as the one that is drawn.
     turns = [measures[n:] + measures[:n] for n in range(min(len(measures), _MOST_MEASURES) or 1)]
     made = (make(turn, others) for turn in turns for make in makers if result.rows)
@@ -111,21 +105,18 @@ def fitting_charts(result: Result) -> list[Chart]:
         raise MeadowError("There is nothing to draw: a chart needs rows with values.")
     # A bar for each of thousands of rows shows less than their spread does.
     charts.sort(key=lambda chart: chart.kind == "bar" and len(result.rows) > 60 and bool(measures))
-    cut = (
-        (f"Only the first {len(result.rows):,} rows are drawn.",)
-        if result.truncated or result.omitted > 0
-        else ()
-    )
-    return [Chart(c.kind, c.title, c.series, (*cut, *c.remarks), c.x_is_number) for c in charts]
+    if result.truncated or result.omitted > 0:
+        cut = f"Only the first {len(result.rows):,} rows are drawn."
+        return [replace(chart, remarks=(cut, *chart.remarks)) for chart in charts]
+    return charts
 
 
 def chart_of(result: Result, kind: str = "auto") -> Chart:
     charts = fitting_charts(result)
     chart = next((chart for chart in charts if chart.kind == kind), charts[0])
-    unfit = (
-        (f"A {kind} chart does not fit these columns.",) if kind not in ("auto", chart.kind) else ()
-    )
-    return replace(chart, remarks=(*chart.remarks, *unfit))
+    if kind in ("auto", chart.kind):
+        return chart
+    return replace(chart, remarks=(*chart.remarks, f"A {kind} chart does not fit these columns."))
 
 
 def _line(measures: list[_Column], others: list[_Column]) -> Chart | None:

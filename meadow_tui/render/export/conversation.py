@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, Exchange, State
@@ -17,17 +16,13 @@ ENDINGS = (".md", ".sql")
 _ROWS_IN_A_REPORT = 20
 
 
-class Source(NamedTuple):
-    name: str
-    engine: str
-
-
-def export_conversation(state: State, source: Source, path: Path, overwrite: bool) -> str:
-    """Returns what to tell the user."""
+def export_conversation(state: State, source: str, engine: str, path: Path, overwrite: bool) -> str:
+    """Write the file, and return what to tell the user. `source` is the source's title."""
     exchanges = [e for place, e in enumerate(state.exchanges) if place not in state.superseded]
-    make = _script if path.suffix.lower() == ".sql" else _report
+    is_script = path.suffix.lower() == ".sql"
+    parts = _script(exchanges, source, engine) if is_script else _report(exchanges, source)
     with writing(path, overwrite) as draft:
-        text = "\n\n".join(filter(None, make(exchanges, source)))
+        text = "\n\n".join(filter(None, parts))
         draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="")
     return f"Wrote {plural(len(exchanges), 'question')} to {path}."
 
@@ -59,17 +54,16 @@ def _remarks(reply: Reply) -> list[str]:
     return [*map(wording.assumption, reply.assumptions), *map(wording.finding, reply.findings)]
 
 
-def _script(exchanges: list[Exchange], source: Source) -> Iterator[str]:
-    yield _comment(f"Queries on {source.name}, for {source.engine}. Each runs by itself.")
+def _script(exchanges: list[Exchange], source: str, engine: str) -> Iterator[str]:
+    dialect = engine.split()[0].lower()
+    yield _comment(f"Queries on {source}, for {engine}. Each runs by itself.")
     for exchange in exchanges:
         yield _comment(
             exchange.question, "It was not answered." if _is_unanswered(exchange) else ""
         )
         for chat, reply in _steps(exchange):
             heading = _comment(_title(exchange, chat), reply.shown, *_remarks(reply))
-            sql = reply.standalone_sql and without_terminator(
-                reply.standalone_sql, source.engine.split()[0].lower()
-            )
+            sql = reply.standalone_sql and without_terminator(reply.standalone_sql, dialect)
             if sql and all(finding.rule != LOCAL_ROWS.rule for finding in reply.findings):
                 # The query may end in a comment.
                 yield f"{heading}\n{sql}" + ("\n;" if "--" in sql.split("\n")[-1] else ";")
@@ -83,8 +77,8 @@ def _comment(*texts: str) -> str:
     return "\n".join(f"-- {printable(line)}" for text in texts for line in text.splitlines())
 
 
-def _report(exchanges: list[Exchange], source: Source) -> Iterator[str]:
-    yield f"# Questions on {_words(source.name)}"
+def _report(exchanges: list[Exchange], source: str) -> Iterator[str]:
+    yield f"# Questions on {_words(source)}"
     yield "Rows are as they were when each question was asked."
     for exchange in exchanges:
         yield f"## {_words(exchange.question)}"

@@ -28,9 +28,9 @@ def write_xlsx(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
     with scratch_folder() as scratch:
         book = _Book(path, scratch, columns)
         for place, row in enumerate(rows):
-            book.add(
-                place % ROWS_A_SHEET + 1, row, on_new_sheet=place > 0 and place % ROWS_A_SHEET == 0
-            )
+            if place and place % ROWS_A_SHEET == 0:
+                book.start_sheet()
+            book.add(place % ROWS_A_SHEET + 1, row)
         return book.finish()
 
 
@@ -44,11 +44,9 @@ class _Book:
         self._bold = self._book.add_format({"bold": True})
         self._columns = columns
         self._cut = 0
-        self._start_sheet()
+        self.start_sheet()
 
-    def add(self, number: int, row: Sequence[Any], on_new_sheet: bool) -> None:
-        if on_new_sheet:
-            self._start_sheet()
+    def add(self, number: int, row: Sequence[Any]) -> None:
         for place, value in enumerate(row):
             if isinstance(value, bool):
                 self._sheet.write_boolean(number, place, value)
@@ -69,7 +67,7 @@ class _Book:
         cut = f"{plural(self._cut, 'cell')} had to be cut at Excel's {_CELL_CHARS:,} characters."
         return remarks + ([cut] if self._cut > 0 else [])
 
-    def _start_sheet(self) -> None:
+    def start_sheet(self) -> None:
         self._sheet = self._book.add_worksheet()
         self._sheet.freeze_panes(1, 0)
         for place, name in enumerate(self._columns):
