@@ -30,7 +30,7 @@ from meadow_agents.history.saved import Saved
 from meadow_agents.llm.assignment import assign_models
 from meadow_agents.llm.cache import open_cache
 from meadow_agents.llm.client import Client
-from meadow_agents.llm.model import ROLES, Model, Role
+from meadow_agents.llm.model import ROLES, Model
 from meadow_agents.llm.progress import Called, Notice, Progress
 from meadow_agents.memory.examples import WorkedExample, read_examples
 from meadow_agents.memory.store import Memory, open_memory
@@ -93,12 +93,7 @@ class Conversation:
         workspace = workspace or Workspace.empty()
         if "profile" in without:
             workspace = workspace.sibling(shows_profile=False)
-        given: dict[Role, Model | str | None] = {
-            "swift": swift_model,
-            "planner": planner_model,
-            "feedback": feedback_model,
-            "sage": sage_model,
-        }
+        given = {role: named[f"{role}_model"] for role in ROLES}
         self.memory = memory if isinstance(memory, Memory) else open_memory(workspace, memory)
         self.workspace = workspace
         self.user = user or UserAgent()

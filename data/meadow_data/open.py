@@ -19,10 +19,10 @@ from meadow_data.support.address import Address
 # A mistyped URL is not repeated in the error, since it may hold a password.
 _SIGN_IN = re.compile(r"\w\w:.*@|password=")
 _ENTRY_POINTS = "meadow.connectors"
-# For each scheme: the module and class, and the extra with the package that it needs.
+# For each scheme: the extra, which is also its folder's name, the class, and the package it needs.
 _SERVERS = {
-    "postgresql": ("postgres", "PostgresConnector", "postgres", "psycopg"),
-    "trino": ("trino", "TrinoConnector", "trino", "trino"),
+    "postgresql": ("postgres", "PostgresConnector", "psycopg"),
+    "trino": ("trino", "TrinoConnector", "trino"),
 }
 
 
@@ -47,7 +47,7 @@ def connect(sources: Sequence[str], options: ReadOptions) -> Connector:
 def _connect_server(address: Address) -> Connector:
     if address.scheme not in _SERVERS:
         return _connect_plugin(address)
-    module, name, extra, package = _SERVERS[address.scheme]
+    extra, name, package = _SERVERS[address.scheme]
     try:
         import_module(package)
     except ImportError:
@@ -56,9 +56,8 @@ def _connect_server(address: Address) -> Connector:
         raise SourceError(
             f"{address.scheme}:// needs the {extra} extra. Install it: {install_command(extra)}"
         ) from None
-    connector: Connector = getattr(
-        import_module(f"meadow_data.connectors.{module}.connector"), name
-    )(address)
+    module = import_module(f"meadow_data.connectors.{extra}.connector")
+    connector: Connector = getattr(module, name)(address)
     return connector
 
 

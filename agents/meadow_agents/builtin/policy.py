@@ -33,7 +33,14 @@ class Escalation(Policy):
         return [attempted, _on_objection(turn, verdict, objector)]
 
     def on_model_error(self, turn: Turn, error: ModelError) -> Event:
-        return _on_model_error(turn, error)
+        why = Message("failure", turn.state.open_chats[-1].handler, redact(str(error)))
+        may_go_on = turn.state.task_chat.attempts and not isinstance(error, CapReached)
+        handed = _take_over(turn, replace(why, kind="objection")) if may_go_on else None
+        if event := handed or _settle(turn, why):
+            return event
+        before = [c.messages[0].headline for c in turn.state.open_chats if c.purpose == "takeover"]
+        said = "\nSage could not take over: ".join([*before, why.text])
+        return events.Stalled(said, isinstance(error, ModelSetupError), may_pass=error.is_transient)
 
     def executors_for_edit(self, reply: Reply) -> Sequence[Executor]:
         return (RunPython(),) if reply.code else TypedSql.executors
@@ -93,17 +100,6 @@ def _settle(turn: Turn, why: Message) -> Event | None:
     if standby is None or standby[1] not in names:
         return None
     return events.FellBack(standby[0], names.index(standby[1]) + 1, why)
-
-
-def _on_model_error(turn: Turn, error: ModelError) -> Event:
-    why = Message("failure", turn.state.open_chats[-1].handler, redact(str(error)))
-    may_go_on = turn.state.task_chat.attempts and not isinstance(error, CapReached)
-    handed = _take_over(turn, replace(why, kind="objection")) if may_go_on else None
-    if event := handed or _settle(turn, why):
-        return event
-    before = [c.messages[0].headline for c in turn.state.open_chats if c.purpose == "takeover"]
-    said = "\nSage could not take over: ".join([*before, why.text])
-    return events.Stalled(said, isinstance(error, ModelSetupError), may_pass=error.is_transient)
 
 
 def _fail(turn: Turn, reason: str) -> Event:

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,12 +51,9 @@ def history_folder() -> Path:
 
 
 def summaries(source: str | None = None, most: int | None = None) -> list[Summary]:
-    """The latest first. `source` is a workspace's."""
-    found: list[Summary] = []
-    for path in _latest_first():
-        if len(found) != most and (summary := _summarise(path, source)):
-            found.append(summary)
-    return found
+    """Return the conversations, the latest first. `source` is as a workspace has it."""
+    found = (_summarise(path, source) for path in _latest_first())
+    return list(islice(filter(None, found), most))
 
 
 def find(name: str, source: str | None = None) -> Summary:

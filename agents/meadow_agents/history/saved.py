@@ -23,10 +23,9 @@ Outline = dict[str, dict[str, str]]
 
 _FAULTS = (
     ValueError,
-    KeyError,
+    LookupError,
     TypeError,
     AttributeError,
-    IndexError,
     ArithmeticError,
     RecursionError,
     AssertionError,
@@ -107,9 +106,7 @@ def remarks(saved: Saved, workspace: Workspace) -> list[str]:
     found = []
     if saved.lost_lines:
         found.append(f"The saved file is damaged, and was read as far as it could be: {saved.path}")
-    if changes := list(_changes(saved.schema or {}, outline(workspace.schema))) * bool(
-        saved.schema
-    ):
+    if saved.schema and (changes := list(_changes(saved.schema, outline(workspace.schema)))):
         found.append(f"The schema has changed since: {shorten('; '.join(changes), 600)}.")
         if broken := [view.name for view in workspace.views if not _runs(view.name, workspace)]:
             found.append(f"These views no longer run: {', '.join(broken)}.")

@@ -30,12 +30,10 @@ class Counted:
     total: int
 
 
-@dataclass(frozen=True)
 class Reasoned(Counted):
     """How much a model has reasoned before its reply, and how much it may."""
 
 
-@dataclass(frozen=True)
 class Read(Counted):
     """How much of a prompt the embedded model has read."""
 

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -77,12 +78,9 @@ class Weights:
     def download(self, on_bytes: Callable[[int], None], cancel: threading.Event) -> None:
         """`on_bytes` is told how many are here so far."""
 
-        class Bar:
+        class Bar(AbstractContextManager["Bar"]):
             def __init__(self, initial: int = 0, **_: Any) -> None:
                 self.n = initial
-
-            def __enter__(self) -> "Bar":
-                return self
 
             def __exit__(self, *_: object) -> None:
                 pass

@@ -24,6 +24,10 @@ _ALTERED_TYPE = re.compile(r"\b(INTERVAL|TIMESTAMP_NS|TIME_NS|FLOAT)(?=[\[,)]|$)
 
 _BUFFER = "max_streaming_buffer_size"
 _IN_THIS_FILE = "database_name = current_database()"
+NOTHING_AUTOMATIC = dict.fromkeys(
+    ["autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements"],
+    False,
+)
 
 
 class DuckdbConnector(Connector):
@@ -91,14 +95,7 @@ class DuckdbConnector(Connector):
         spill = ""  # With nowhere to spill to, what fits in memory still runs.
         with suppress(OSError):
             spill = str(scratch_path())
-        instance = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": spill,
-            }
-        )
+        instance = duckdb.connect(config={**NOTHING_AUTOMATIC, "temp_directory": spill})
         try:
             self._search_path = literal(",".join(self._prepare(instance)))
             instance.execute(

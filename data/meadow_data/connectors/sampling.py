@@ -8,6 +8,8 @@ from meadow_data.errors import QueryError, QueryTimeout
 from meadow_data.sql.schema import Table
 
 CELL_CHARS = 200
+SHORT_TYPES = ("smallint", "integer", "bigint", "real", "double", "bool", "date", "time")
+"""On any server, a type whose name begins with one of these never needs its values cut."""
 
 _MOST_ROWS = 50_000
 _MOST_CELLS = 1_000_000

@@ -61,20 +61,10 @@ def _remarks(
     known = {""}
     for file, tables in loaded:
         for table, _ in tables:
-            names = [
-                file.path.name,
-                file.stem,
-                table.name,
-                *map(table_name, (file.stem, table.name)),
-            ]
-            known |= {
-                *names,
-                *(
-                    f"{n}{column.name}"
-                    for column in table.columns
-                    for n in ["", *(f"{n}." for n in names)]
-                ),
-            }
+            names = [file.path.name, file.stem, table.name]
+            names += map(table_name, (file.stem, table.name))
+            columns = [column.name for column in table.columns]
+            known.update(names, columns, (f"{n}.{column}" for n in names for column in columns))
     folded = {name.lower() for name in known}
     for choice in options.choices:
         if choice.scope not in folded:

@@ -12,7 +12,6 @@ _URL = re.compile(r"(?:jdbc:)?([a-z][a-z0-9_-]+)(?:\+\w+)?://(.*)", re.IGNORECAS
 _IN_A_PARAMETER = re.compile(r"\?(.*&)?(user|\w*password|\w*token)=[^&]*$", re.IGNORECASE)
 _SECRET_PARAMETER = re.compile(r"(?i).*(password|token|secret).*")
 _HOSTS = re.compile(r"(?:(?:\[[^\]]*\]|[\w.%-]*)(?::\d{1,5})?(?:,|$))*")
-_SCHEMES = {"postgres": "postgresql"}
 
 
 def is_url(source: str) -> bool:
@@ -54,8 +53,8 @@ class Address:
             secrets["password"] = unquote(password)
         user = given.pop("user", unquote(user))
         parts = tuple(unquote(part) for part in path if part)
-        scheme = _SCHEMES.get(scheme, scheme)
-        if scheme == "postgresql":
+        if scheme in ("postgres", "postgresql"):
+            scheme = "postgresql"
             # These decide which database it is, so they are part of what it is known by.
             host, user, parts = _with_variables(host, user, parts, given)
         return cls(scheme, user, host, parts, given, secrets)

@@ -21,7 +21,7 @@ from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.state.messages import Reply, Step
 from meadow_data import Finding, QueryError, Result
 from meadow_data.connectors.base import Row
-from meadow_data.support.display import as_text, is_number
+from meadow_data.support.display import as_text, is_number, plural
 
 FILLER = "column_filler"
 
@@ -110,8 +110,8 @@ def _proposal(spec: ColumnSpec, total: int, left: int, estimate: Usage, extra: U
     labels = f" Labels: {', '.join(spec.labels)}." if spec.labels else ""
     lines = [
         f"Sample of {spec.column} for {spec.source_name}. {spec.instruction}{labels}",
-        f"{left:,} of {total:,} distinct values are left: about {estimate.calls:,} "
-        f"call{'s' if estimate.calls != 1 else ''}, {tokens:,} tokens, {cost}.",
+        f"{left:,} of {total:,} distinct values are left: about {plural(estimate.calls, 'call')}, "
+        f"{tokens:,} tokens, {cost}.",
     ]
     if extra:
         lines.append(

@@ -13,7 +13,7 @@ from meadow_data.connectors.base import Allowance, Connector, Cursor, Row
 from meadow_data.connectors.postgres.catalog import read_schema
 from meadow_data.connectors.postgres.functions import refuse_effects
 from meadow_data.connectors.postgres.values import load_faithfully
-from meadow_data.connectors.sampling import CELL_CHARS
+from meadow_data.connectors.sampling import CELL_CHARS, SHORT_TYPES
 from meadow_data.errors import (
     DataError,
     MeadowError,
@@ -31,17 +31,7 @@ _CONNECT_SECONDS = 10
 _CATALOGUE_SECONDS = 60.0
 _IDLE_CONNECTIONS = 2
 _MOST_ROWS_SCANNED = 1_000_000
-_SMALL_TYPES = (
-    "smallint",
-    "integer",
-    "bigint",
-    "numeric",
-    "real",
-    "double",
-    "bool",
-    "date",
-    "time",
-)
+_SMALL_TYPES = (*SHORT_TYPES, "numeric")
 
 
 class PostgresConnector(Connector):

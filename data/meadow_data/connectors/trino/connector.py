@@ -190,12 +190,9 @@ class TrinoCursor(Cursor):
 
     def interrupt(self) -> None:
         self._is_interrupted = True
-        self._cancel()
+        self.close()
 
     def close(self) -> None:
-        self._cancel()
-
-    def _cancel(self) -> None:
         uri = self._next
         if uri and uri != self._cancelled:
             self._cancelled = uri

@@ -5,25 +5,21 @@ from contextlib import suppress
 from typing import Any
 
 from meadow_data.connectors.base import Row
-from meadow_data.connectors.sampling import CELL_CHARS, Read, Sample, Tally, rows_wanted
+from meadow_data.connectors.sampling import (
+    CELL_CHARS,
+    SHORT_TYPES,
+    Read,
+    Sample,
+    Tally,
+    rows_wanted,
+)
 from meadow_data.connectors.trino.values import converter
 from meadow_data.errors import QueryError
 from meadow_data.sql.schema import Column, Table
 
 _MOST_VALUES = 500
 _MOST_ROWS_SCANNED = 10_000_000
-_SCALARS = (
-    "tinyint",
-    "smallint",
-    "integer",
-    "bigint",
-    "decimal",
-    "real",
-    "double",
-    "bool",
-    "date",
-    "time",
-)
+_SCALARS = (*SHORT_TYPES, "tinyint", "decimal")
 _TEXTS = ("varchar", "char", "uuid", "ipaddress", "interval")
 
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import duckdb
 
+from meadow_data.connectors.duckdb import NOTHING_AUTOMATIC
 from meadow_data.sql.schema import Column, Remark, Table, TotalRows
 from meadow_data.support.digest import digest
 from meadow_data.support.folders import cache_folder
@@ -124,9 +125,7 @@ def _seal(folder: Path) -> str:
 @contextmanager
 def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     settings: dict[str, str | bool | int | float | list[str]] = {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "python_enable_replacements": False,
+        **NOTHING_AUTOMATIC,
         "temp_directory": str(scratch / "spill"),
         "threads": 2,  # Each holds a buffer and a group of rows, so more would raise the peak.
     }

@@ -4,7 +4,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -30,11 +30,9 @@ warnings.filterwarnings("ignore", module="openpyxl")
 
 def read_workbook(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     with path.open("rb") as file:  # Given a path, openpyxl would judge it by its name.
-        _check_size_limits(file)
-        try:
+        with _explaining_damage():
+            _check_size_limits(file)
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        except Exception as error:
-            raise _damaged(error) from None
         with closing(book):
             for page in book.worksheets:
                 sheet = Sheet(
@@ -47,11 +45,8 @@ def read_workbook(path: Path, options: ReadOptions) -> Iterator[Sheet]:
 
 
 def _check_size_limits(file: IO[bytes]) -> None:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            unpacked = sum(part.file_size for part in archive.infolist())
-    except Exception as error:
-        raise _damaged(error) from None
+    with zipfile.ZipFile(file) as archive:
+        unpacked = sum(part.file_size for part in archive.infolist())
     if unpacked > limits.UNPACKED_WORKBOOK_BYTES:
         raise Unreadable(
             f"would unpack to over the limit of {limits.UNPACKED_WORKBOOK_BYTES // 10**9} GB. "
@@ -59,13 +54,19 @@ def _check_size_limits(file: IO[bytes]) -> None:
         )
 
 
-def _damaged(error: Exception) -> Unreadable:
-    cause = "not a zip archive" if isinstance(error, zipfile.BadZipFile) else str(error)[:80]
-    return Unreadable(f"is damaged, or not an XLSX workbook ({cause}). Save it again")
+@contextmanager
+def _explaining_damage() -> Iterator[None]:
+    try:
+        yield
+    except Unreadable:
+        raise
+    except Exception as error:
+        cause = "not a zip archive" if isinstance(error, zipfile.BadZipFile) else str(error)[:80]
+        raise Unreadable(f"is damaged, or not an XLSX workbook ({cause}). Save it again") from None
 
 
 def _lines(page: Any, sheet: Sheet) -> Iterator[Line]:
-    try:
+    with _explaining_damage():
         with page._get_source() as source:
             merged = _survey(source, sheet)
         page.reset_dimensions()  # Some programs write a wrong size, which would cut the sheet.
@@ -81,10 +82,6 @@ def _lines(page: Any, sheet: Sheet) -> Iterator[Line]:
             )
             _fill_down(number, cells, merged)
             yield number, cells + [""] * (len(sheet.header or ()) - len(cells))
-    except Unreadable:
-        raise
-    except Exception as error:
-        raise _damaged(error) from None
 
 
 def _survey(source: IO[bytes], sheet: Sheet) -> dict[int, list[tuple[int, int, str | None]]]:

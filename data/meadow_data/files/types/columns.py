@@ -9,22 +9,12 @@ from meadow_data.files.types.cells import LOOSE_TOTAL_LABEL, is_boolean, is_miss
 from meadow_data.files.types.dates import Moment, read_moment
 from meadow_data.files.types.numbers import read_number
 from meadow_data.files.types.shapes import MOST_SHAPES, Shape
-from meadow_data.support.words import name_words
+from meadow_data.support.words import name_words, word_set
 
 _MOST_ODD = 0.05
 _CODES = {"id", "code", "no", "nr", "num", "number", "key", "ref", "sku", "zip", "postcode"}
 _DATES = {"date", "day", "datum", "fecha", "on", "at", "timestamp", "datetime"}
-_NEVER_QUANTITIES = {
-    "phone",
-    "telephone",
-    "tel",
-    "mobile",
-    "fax",
-    "version",
-    "ip",
-    "ssn",
-    "postcode",
-}
+_NEVER_QUANTITIES = word_set("phone telephone tel mobile fax version ip ssn postcode")
 
 
 def cells_in(shapes: Sequence[Shape]) -> int:

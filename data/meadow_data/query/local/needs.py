@@ -1,6 +1,7 @@
 """Which columns and rows of the source a query needs, if it is to run on a copy of them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -48,25 +49,20 @@ class Extract(NamedTuple):
         return f"{self.with_clause}SELECT {', '.join(cells)} FROM {self.source}{where}"
 
 
+@dataclass
 class Needs:
     """`columns_of` gives the column names of a query on the source."""
 
-    def __init__(
-        self,
-        statement: Statement,
-        local_tables: Mapping[str, LocalRows],
-        schema: Schema,
-        columns_of: Callable[[str], Sequence[str]],
-    ) -> None:
-        tree, dialect = statement.tree.copy(), statement.dialect
-        self._sql = statement.text
-        self._tree = tree
-        self._local = local_tables
-        self._schema = schema
-        self._dialect = dialect
-        self._columns_of = columns_of
+    statement: Statement
+    local_tables: Mapping[str, LocalRows]
+    schema: Schema
+    columns_of: Callable[[str], Sequence[str]]
+
+    def __post_init__(self) -> None:
+        self._sql, self._dialect = self.statement.text, self.statement.dialect
+        tree = self._tree = self.statement.tree.copy()
         self._named = {name.name.lower() for name in tree.find_all(exp.Identifier)}
-        self._scopes = Scopes(tree.copy(), schema, dialect)
+        self._scopes = Scopes(tree.copy(), self.schema, self._dialect)
         self._drawn: dict[int, Extract] = {}
         self.looked_up = _looked_up(tree)
         self.extracts: list[Extract] = []
@@ -89,7 +85,7 @@ class Needs:
         return name.sql(self._dialect, comments=False)
 
     def _is_local(self, node: exp.Table) -> bool:
-        return not node.db and node.name.lower() in self._local
+        return not node.db and node.name.lower() in self.local_tables
 
     def _source_only_ctes(self) -> set[int]:
         clause = self._tree.args.get("with_")
@@ -114,8 +110,8 @@ class Needs:
         # Every reader of a random draw must get the same one.
         is_shared = is_cte and draws_at_random(self._tree)
         clause = f"{_with_clause(self._sql, self._dialect)}\n" if is_cte else ""
-        table = None if is_cte else self._schema.table(qualified(node.db, node.name))
-        every = list(self._columns_of(f"{clause}SELECT * FROM {written} LIMIT 0"))
+        table = None if is_cte else self.schema.table(qualified(node.db, node.name))
+        every = list(self.columns_of(f"{clause}SELECT * FROM {written} LIMIT 0"))
         columns = every
         if not is_shared and not self._needs_every_column(node):
             columns = [name for name in every if name.lower() in self._named] or every[:1]
@@ -123,7 +119,7 @@ class Needs:
             # Otherwise these would silently number the rows of the copy.
             columns = columns + [n for n in _ROW_IDS if n in self._named and not table.column(n)]
         tests = [*self._filters(node, {name.lower() for name in every})]
-        tests += key_filters(node, self._scopes, self._local)
+        tests += key_filters(node, self._scopes, self.local_tables)
         extract = Extract(
             f"meadow_copy_{len(self.extracts) + 1}",
             node.name,
