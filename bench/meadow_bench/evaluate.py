@@ -94,9 +94,8 @@ def _judge_query(item: Item, prediction: Prediction, suite: Mapping[str, Databas
             return replace(item, **failed, reason=prediction.error, gold_rows=gold[:ROWS_SHOWN])  # type: ignore[arg-type]
         if judged is None:
             is_exact = canonical(sql, database.dialect) == canonical(gold_sql, database.dialect)
-            judged = Item(
-                item.question,
-                prediction,
+            judged = replace(
+                item,
                 execution_match=True,
                 lenient_match=True,
                 set_match=True,

@@ -1,10 +1,8 @@
 """A user's approved answers as a question set of their own."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
-from meadow_agents.memory.dates import depends_on_today
 from meadow_agents.memory.entry import Entry
 from meadow_data import Workspace
 
@@ -15,10 +13,9 @@ def as_question_set(
     """In Spider's layout, and a line on each entry that would not be a fair question."""
     items, left_out = [], []
     for entry in entries:
-        said = " ".join([entry.question, *entry.corrections])
         if not entry.replay:
             reason = "It was turned down, or rests on figures from outside its SQL."
-        elif depends_on_today(said, entry.sql, entry.approved or date.today()):
+        elif entry.is_dated:
             reason = "It depends on the date."
         else:
             reason = entry.misfit(workspace) or ""

@@ -35,8 +35,8 @@ def summary(items: Sequence[Item]) -> dict[str, Any]:
         "left_out": dict(Counter(item.reason for item in items if item.execution_match is None)),
         "scores": _scores(judged),
         "by_tag": _grouped(judged, lambda item: item.question.tags),
-        "by_database": _grouped(judged, lambda item: filter(None, [item.question.db_id])),
-        "by_tier": _grouped(judged, _tier),
+        "by_database": _grouped(judged, lambda item: [item.question.db_id]),
+        "by_tier": _grouped(judged, lambda item: [item.prediction.tier] if item.prediction else []),
         "swift_alone": share(sum(map(_is_swift_alone, right)), len(judged))
         if spent and any(p.tier != "baseline" for p in predictions)
         else None,
@@ -58,16 +58,12 @@ def _scores(items: Sequence[Item]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _grouped(items: Sequence[Item], keys: Callable[[Item], Iterable[str]]) -> dict[str, Any]:
+def _grouped(items: Sequence[Item], keys: Callable[[Item], Iterable[str | None]]) -> dict[str, Any]:
     groups = defaultdict(list)
     for item in items:
-        for key in keys(item):
+        for key in filter(None, keys(item)):
             groups[key].append(item)
     return {key: _scores(group) for key, group in sorted(groups.items())}
-
-
-def _tier(item: Item) -> list[str]:
-    return [item.prediction.tier] if item.prediction and item.prediction.tier else []
 
 
 def _is_swift_alone(prediction: Prediction) -> bool:
@@ -98,16 +94,12 @@ def spending(predictions: Sequence[Prediction]) -> dict[str, Any] | None:
 
 def comparison(first: Sequence[Item], second: Sequence[Item]) -> dict[str, Any]:
     """On the questions that both have. McNemar's exact test says how easily luck explains it."""
-    pairs = [
-        (a, b)
-        for a, b in zip(first, second, strict=True)
-        if None not in (a.execution_match, b.execution_match)
-    ]
-    only_first = [a.question.index for a, b in pairs if a.execution_match and not b.execution_match]
-    only_second = [
-        a.question.index for a, b in pairs if b.execution_match and not a.execution_match
-    ]
-    differing, fewer = len(only_first) + len(only_second), min(len(only_first), len(only_second))
+    both = zip(first, second, strict=True)
+    pairs = [(a, b) for a, b in both if None not in (a.execution_match, b.execution_match)]
+    apart = [a for a, b in pairs if a.execution_match != b.execution_match]
+    only_first = [item.question.index for item in apart if item.execution_match]
+    only_second = [item.question.index for item in apart if not item.execution_match]
+    differing, fewer = len(apart), min(len(only_first), len(only_second))
     tail = sum(math.comb(differing, count) for count in range(fewer + 1))
     return {
         "first": summary([a for a, _ in pairs]),

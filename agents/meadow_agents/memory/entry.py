@@ -31,6 +31,12 @@ class Entry:
     def id(self) -> str:
         return id_of(self.question)
 
+    @property
+    def is_dated(self) -> bool:
+        """Whether the answer was right only for the day on which it was approved."""
+        said = " ".join([self.question, *self.corrections])
+        return depends_on_today(said, self.sql, self.approved or date.today())
+
     def misfit(self, workspace: Workspace) -> str | None:
         """Why the SQL no longer fits the schema, if it does not. No row is read."""
         try:
@@ -45,10 +51,9 @@ class Entry:
         return None
 
     def why_not_replayed(self, rules: Iterable[str]) -> str | None:
-        said = " ".join([self.question, *self.corrections])
         if not self.replay:
             return "it was turned down, or rests on figures from outside its SQL"
-        if depends_on_today(said, self.sql, self.approved or date.today()):
+        if self.is_dated:
             return "it depends on today's date"
         if self.under_rules and self.under_rules != rules_digest(rules):
             return "the rules have changed since"

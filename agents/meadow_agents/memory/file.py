@@ -119,11 +119,8 @@ def as_toml(entry: Entry) -> str:
         value = getattr(entry, field.name)
         if value == field.default:
             continue
-        is_plain = (
-            field.name == "sql"
-            and not re.search(r"'''|\[\[answers", value)
-            and _is_printable(value)
-        )
+        is_printable = field.name == "sql" and re.sub("[\n\t]", "", value).isprintable()
+        is_plain = is_printable and not re.search(r"'''|\[\[answers", value)
         written = tomlkit.item(list(value) if isinstance(value, tuple) else value).as_string()
         # The version of TOML that Python reads has no \e.
         written = re.sub(
@@ -131,7 +128,3 @@ def as_toml(entry: Entry) -> str:
         )
         lines.append(f"sql = '''\n{value}\n'''" if is_plain else f"{field.name} = {written}")
     return "\n".join(lines) + "\n"
-
-
-def _is_printable(sql: str) -> bool:
-    return sql.replace("\n", "").replace("\t", "").isprintable()

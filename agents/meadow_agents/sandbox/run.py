@@ -54,7 +54,8 @@ def run_python(
 
     def stop_when_due() -> None:
         if time.monotonic() > deadline:
-            raise _too_slow(seconds)
+            advice = "Make it cheaper, or raise --python-timeout."
+            raise CodeError(f"It was stopped at its time limit of {seconds:g} s", advice)
 
     try:
         return wait_for(running, cancel, stop_when_due)
@@ -62,11 +63,6 @@ def run_python(
         worker.kill()
         if cancel.is_set():  # The program may have caught the error that a cancel gave it.
             raise Cancelled
-
-
-def _too_slow(seconds: float) -> CodeError:
-    advice = "Make it cheaper, or raise --python-timeout."
-    return CodeError(f"It was stopped at its time limit of {seconds:g} s", advice)
 
 
 class _Worker:
