@@ -18,14 +18,10 @@ class Session(AbstractContextManager["Session"]):
         saved = read(summary.path) if summary else None
         if summary and saved:
             rules = tuple(dict.fromkeys([*saved.rules, *settings.rules]))
-            sources, read_options = (
-                _sources_to_resume(summary, settings),
-                {**saved.read_options, **settings.read_options},
-            )
             settings = replace(
                 settings,
-                sources=sources,
-                read_options=read_options,
+                sources=_sources_to_resume(summary, settings),
+                read_options={**saved.read_options, **settings.read_options},
                 private=summary.private,
                 rules=rules,
             )

@@ -71,10 +71,8 @@ def ask_plainly(
         failure = error
     usage = sum((call.usage for call in meter.calls), Usage())
     if failure or (question.kind == "sql" and sql is None):
-        said, needs_setup = (
-            str(failure or "The reply holds no query."),
-            isinstance(failure, ModelSetupError),
-        )
+        said = str(failure or "The reply holds no query.")
+        needs_setup = isinstance(failure, ModelSetupError)
         is_final = not (isinstance(failure, ModelError) and failure.is_transient)
         return Answer("failed", error=said, usage=usage, needs_setup=needs_setup), is_final
     return Answer("ok", _final_answer(reply), sql=sql, usage=usage), True

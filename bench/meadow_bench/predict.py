@@ -79,10 +79,8 @@ class Predictor:
             workspace.close()
 
     def _predict(self, question: Question, keep: Callable[[Prediction], None]) -> Answer:
-        started, blank = (
-            time.monotonic(),
-            Prediction(question.index, question.id, question.db_id, question.text),
-        )
+        started = time.monotonic()
+        blank = Prediction(question.index, question.id, question.db_id, question.text)
         try:
             workspace = self._workspace(question)
             ask = self._ask_plainly if self._setup.baseline else self._ask_engine
@@ -96,11 +94,8 @@ class Predictor:
             answer, prediction = Answer("failed", error=said), replace(blank, is_final=False)
         is_sql, is_ok = question.kind == "sql", answer.status == "ok"
         sql = answer.sql if is_sql and is_ok and answer.portable else None
-        lacks = (
-            None
-            if (sql if is_sql else is_ok)
-            else f"No answer was given as {'SQL' if is_sql else 'asked'}."
-        )
+        has_answer = sql if is_sql else is_ok
+        lacks = None if has_answer else f"No answer was given as {'SQL' if is_sql else 'asked'}."
         if is_ok or not self._cancel.is_set():
             keep(
                 replace(

@@ -65,11 +65,8 @@ def read_predictions(
     text = read_text(path)
     if records := records_in(lines_of(text), path):
         for question in questions:
-            if (
-                question.text
-                and question.index in records
-                and records[question.index].id != question.id
-            ):
+            record = records.get(question.index)
+            if question.text and record and record.id != question.id:
                 raise MeadowError(
                     f"{path} was made for other questions: item {question.index} differs. "
                     "Give the question set that it was made for."
@@ -102,8 +99,6 @@ def _plain(question: Question, said: str) -> Prediction:
     said = said.split(_BIRD_SEPARATOR)[0].strip().removesuffix(f"\t{question.db_id}")
     if not said:
         return Prediction(question.index, error="There is no prediction.")
-    return (
-        Prediction(question.index, sql=said)
-        if question.kind == "sql"
-        else Prediction(question.index, answer=said)
-    )
+    if question.kind == "sql":
+        return Prediction(question.index, sql=said)
+    return Prediction(question.index, answer=said)

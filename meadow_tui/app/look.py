@@ -15,13 +15,11 @@ from meadow_agents.state.state import Chat
 from meadow_data import MeadowError
 from meadow_data.support.display import printable, shorten
 
-MUTED, GOOD, WARN, BAD, ACCENT = (
-    "$foreground-muted",
-    "$text-success",
-    "$text-warning",
-    "$text-error",
-    "$text-accent",
-)
+MUTED = "$foreground-muted"
+GOOD = "$text-success"
+WARN = "$text-warning"
+BAD = "$text-error"
+ACCENT = "$text-accent"
 PENDING = ("○", MUTED)
 
 _MAX_CHARS = 20_000

@@ -52,12 +52,8 @@ class MainView(Container):
         self.engine = Engine(self, settings, keys, self._follow)
         self.keys, self.prompt, self._key_line = keys, prompt, key_line
         self._take_first_question = take_first_question
-        self.plan, self.chat, self.branches, self.views = (
-            PlanPane(),
-            ChatPane(),
-            BranchesPane(),
-            ViewsPane(),
-        )
+        self.plan, self.chat = PlanPane(), ChatPane()
+        self.branches, self.views = BranchesPane(), ViewsPane()
         self.panes = Panes(self.plan, self.chat, self.branches, self.views)
         self._status = StatusLine()
         self._remark = Static(id="remark")
@@ -133,11 +129,8 @@ class MainView(Container):
         before, self.engine.session = self.engine.session, event.session
         if before:
             before.close()
-        self.engine.is_connecting, self.engine.schema, self.engine.remarks = (
-            False,
-            event.schema,
-            event.session.remarks,
-        )
+        self.engine.is_connecting = False
+        self.engine.schema, self.engine.remarks = event.schema, event.session.remarks
         workspace = self.views.workspace = event.session.workspace
         self.prompt.past = list(dict.fromkeys(reversed(event.typed_before)))[::-1]
         self.prompt.complete = lambda typed: completions(typed, self.engine.schema, workspace)
@@ -148,13 +141,10 @@ class MainView(Container):
 
     async def _begin(self, event: Connected, is_first: bool) -> None:
         await first_run(self.app, self.engine, self.greet, event.to_download, is_first)
+        scene = self.engine.scene
         if question := self._take_first_question():
             self.submit(question)
-        elif (
-            self.engine.scene.state.active
-            and self.engine.scene.state.need is None
-            and not self.engine.scene.busy
-        ):
+        elif scene.state.active and scene.state.need is None and not scene.busy:
             self.engine.send(Order.RESUME)
 
     def on_advanced(self, event: Advanced) -> None:
@@ -179,11 +169,8 @@ class MainView(Container):
 
     def on_engine_failed(self, event: EngineFailed) -> None:
         """Any other failure goes on to the app, and ends it."""
-        if (
-            self.engine.is_connecting
-            and self.engine.session
-            and isinstance(event.error, MeadowError)
-        ):
+        is_reconnecting = self.engine.is_connecting and self.engine.session
+        if is_reconnecting and isinstance(event.error, MeadowError):
             event.stop()
             self.engine.is_connecting = False
             look.note_error(self.app, event.error)
@@ -195,14 +182,8 @@ class MainView(Container):
         self._follow()
 
     def greet(self) -> None:
-        self.chat.welcome(
-            welcome(
-                self.engine.conversation.workspace,
-                self.engine.schema,
-                self.engine.settings,
-                self.keys,
-            )
-        )
+        workspace = self.engine.conversation.workspace
+        self.chat.welcome(welcome(workspace, self.engine.schema, self.engine.settings, self.keys))
 
     def _follow(self) -> None:
         self.chat.anchor()

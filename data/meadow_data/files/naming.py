@@ -22,11 +22,8 @@ def named(loaded: Sequence[tuple[DataFile, list[Stored]]], taken: Iterable[str])
     claims = Counter(name for _, names in wishes for name in {table_name(n).lower() for n in names})
     result = []
     for stored, names in wishes:
-        free = [
-            n
-            for n in names
-            if claims[table_name(n).lower()] == 1 and table_name(n).lower() not in used
-        ]
+        unshared = [n for n in names if claims[table_name(n).lower()] == 1]
+        free = [n for n in unshared if table_name(n).lower() not in used]
         name = unused_name(table_name(free[0] if free else names[-1]), used)
         used.add(name.lower())
         spellings = (
@@ -35,10 +32,8 @@ def named(loaded: Sequence[tuple[DataFile, list[Stored]]], taken: Iterable[str])
         aliases = {alias.lower(): alias for alias in spellings if alias.lower() not in used}
         remarks = stored.table.remarks
         if name != table_name(names[0]):
-            remarks = (
-                Remark(f"It is not called {table_name(names[0])}, as another table could be."),
-                *remarks,
-            )
+            why = f"It is not called {table_name(names[0])}, as another table could be."
+            remarks = (Remark(why), *remarks)
         table = replace(
             stored.table, bare_name=name, aliases=tuple(aliases.values()), remarks=remarks
         )

@@ -47,20 +47,18 @@ class Browsing:
         `sample` has some of that column's values, which say how it is to be compared.
         """
         names = [quote(name, dialect) for name in self.view.columns]
-        name = names[column]
+        name, tested = names[column], None
         if typed.lower().startswith("where "):
             condition, described = typed[6:], typed
         elif test := _TEST.fullmatch(typed):
-            condition = (
-                f"{name} {test[3]}"
-                if test[3]
-                else _compared(name, test[1].replace("==", "="), test[2], sample, dialect)
-            )
-            described = f"where {name} {typed}"
+            if test[3]:
+                condition = f"{name} {test[3]}"
+            else:
+                condition = _compared(name, test[1].replace("==", "="), test[2], sample, dialect)
+            described, tested = f"where {name} {typed}", column
         else:
             condition = " OR ".join(_contains(other, typed, dialect) for other in names)
             described = f"with {typed}"
-        tested = column if _TEST.fullmatch(typed) else None
         return replace(
             self,
             filter=typed,
@@ -99,11 +97,8 @@ def _compared(name: str, sign: str, value: str, sample: Sequence[Any], dialect: 
     if _NUMBER.fullmatch(value) and are_numerals and sign[0] in "<>" and sign != "<>":
         form = traits(dialect).compare_as_number
         return form.format(value=name, test=f"{sign} {value}", numeral=_NUMBER.pattern)
-    if (
-        cells
-        and all(isinstance(cell, bool) for cell in cells)
-        and value.lower() in ("true", "false")
-    ):
+    are_booleans = all(isinstance(cell, bool) for cell in cells)
+    if cells and are_booleans and value.lower() in ("true", "false"):
         return f"{name} {sign} {value}"
     if cells and all(map(is_number, cells)):
         raise MeadowError(f"{name} holds numbers, and {value} is none.")

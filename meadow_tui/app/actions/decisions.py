@@ -66,13 +66,9 @@ def do_cancel(engine: Engine, prompt: Prompt, panes: Panes, views: ViewsPane) ->
 
 
 def do_auto(engine: Engine) -> None:
-    user = engine.conversation.user
+    user, scene = engine.conversation.user, engine.scene
     user.auto_advance = not user.auto_advance
-    if (
-        user.auto_advance
-        and not engine.scene.busy
-        and engine.scene.state.need not in (None, "failure")
-    ):
+    if user.auto_advance and not scene.busy and scene.state.need not in (None, "failure"):
         engine.send(Order.CONTINUE)
 
 

@@ -87,13 +87,8 @@ class Form(ModalScreen[T | None], Generic[T]):
     ) -> None:
         """Without a `verb` for what Enter does, the work begins at once."""
         super().__init__()
-        self._heading, self._words, self._fields, self._work, self._verb = (
-            title,
-            words,
-            fields,
-            work,
-            verb,
-        )
+        self._heading, self._words, self._fields = title, words, fields
+        self._work, self._verb = work, verb
         self._news = Static(classes="news")
         self._job: Job | None = None
 

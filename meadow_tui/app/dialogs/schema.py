@@ -76,12 +76,9 @@ class SchemaScreen(ModalScreen[str | None]):
             + look.text(f".{preview(column.name, 80)}" if column else "")
             for table, column in self._items
         ]
-        more = (
-            [Option(look.text("… search for more", look.MUTED), disabled=True)]
-            if len(found) > _MOST_LISTED
-            else []
-        )
-        self._list.set_options([*labels, *more])
+        self._list.set_options(labels)
+        if len(found) > _MOST_LISTED:
+            self._list.add_option(Option(look.text("… search for more", look.MUTED), disabled=True))
         self._list.highlighted = 0 if self._items else None
         self.on_option_list_option_highlighted()
 

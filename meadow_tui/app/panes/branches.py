@@ -53,9 +53,8 @@ class BranchesPane(VerticalScroll):
         if branches == self._branches:
             return
         same = 0
-        while same < min(len(branches), len(self._branches)):
-            if branches[same] != self._branches[same]:
-                break
+        shared = min(len(branches), len(self._branches))
+        while same < shared and branches[same] == self._branches[same]:
             same += 1
         self._branches = branches
         self._empty.display = not branches

@@ -17,11 +17,7 @@ class Panes(Container):
         super().__init__()
         self.plan, self.chat, self.branches, self.views = plan, chat, branches, views
         chat.border_title = "Chat"
-        self._tabs: dict[str, Widget] = {
-            "Plan": self.plan,
-            "Branches": self.branches,
-            "Views": self.views,
-        }
+        self._tabs = {"Plan": plan, "Branches": branches, "Views": views}
         self._tab: Widget = self.plan
         self._zoomed: Widget | None = None
         self._wide = True

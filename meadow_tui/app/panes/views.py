@@ -124,11 +124,8 @@ class ViewsPane(Vertical):
         self.whole_result = result if is_whole else None
         self._first_rows = result.rows[:_FIRST_ROWS] if browsing.is_plain else self._first_rows
         arrow = " ▼" if browsing.descending else " ▲"
-        names = (
-            browsing.view.columns
-            if len(browsing.view.columns) == len(result.columns)
-            else result.columns
-        )
+        own = browsing.view.columns
+        names = own if len(own) == len(result.columns) else result.columns
         headings = [
             name + (arrow if n == browsing.sort_column else "") for n, name in enumerate(names)
         ]
@@ -138,11 +135,8 @@ class ViewsPane(Vertical):
 
     def on_row_grid_moved(self) -> None:
         is_wanted = self._may_read_on and self.grid.is_near_the_end and self.grid.has_focus
-        if (
-            self.browsing
-            and not self._is_reading
-            and (is_wanted or (self._has_more and self.grid.wants_the_end))
-        ):
+        wants_the_end = self._has_more and self.grid.wants_the_end
+        if self.browsing and not self._is_reading and (is_wanted or wants_the_end):
             self._read_all(self.browsing.sql)
         self._draw_caption()
 

@@ -68,11 +68,8 @@ class ChartScreen(ModalScreen[None]):
     def action_turn(self, by: int) -> None:
         self._place = (self._place + by) % len(self._charts)
         self._view.chart = self._charts[self._place]
-        turning = (
-            f"← chart {self._place + 1} of {len(self._charts)} → · "
-            if len(self._charts) > 1
-            else ""
-        )
+        count = len(self._charts)
+        turning = f"← chart {self._place + 1} of {count} → · " if count > 1 else ""
         self._page.border_subtitle = f"{turning}Esc closes"
         self._view.clear_cached_dimensions()
         self._view.refresh(layout=True)

@@ -93,7 +93,7 @@ class RowGrid(ScrollView, can_focus=True):
         self.post_message(self.Moved())
 
     def on_click(self, event: Click) -> None:
-        column, edge = self._left, _GAP * bool(self._left)
+        column, edge = self._left, _GAP if self._left else 0
         while column in self._widths and (edge := edge + self._widths[column] + _GAP) <= event.x:
             column += 1
         self.action_move(

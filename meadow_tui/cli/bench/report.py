@@ -61,24 +61,14 @@ def report_lines(
     for grouping, title in _GROUPINGS.items():
         keys = sorted({key for total in totals.values() for key in total[grouping]} - {"baseline"})
         if len(keys) > 1:
+            groups = [total[grouping] for total in totals.values()]
             rows = [
-                [
-                    key,
-                    *(
-                        _share(t[grouping].get(key, {}).get("execution_match"))
-                        for t in totals.values()
-                    ),
-                ]
+                [key, *(_share(g.get(key, {}).get("execution_match")) for g in groups)]
                 for key in keys
             ]
             page.table([title, *totals], rows)
-    page.say(
-        *(
-            f"{f'{run}: ' if compared else ''}{_cost(t['usage'])}"
-            for run, t in totals.items()
-            if t["usage"]
-        )
-    )
+    costs = {run: _cost(total["usage"]) for run, total in totals.items() if total["usage"]}
+    page.say(*(f"{run}: {cost}" if compared else cost for run, cost in costs.items()))
     wrong = [item for item in items if item.execution_match is False]
     for item in wrong[:failures]:
         page.failure(item, name if compared else "predicted")
@@ -126,12 +116,8 @@ def _share(share: Mapping[str, Any] | None) -> str:
 
 def _differences(compared: Mapping[str, Any], names: Sequence[str]) -> Iterator[str]:
     for name, only in zip(names, (compared["only_first"], compared["only_second"]), strict=True):
-        listed = ", ".join(
-            [
-                *(f"#{index}" for index in only[:_MOST_LISTED]),
-                *(["…"] if len(only) > _MOST_LISTED else []),
-            ]
-        )
+        listed = ", ".join(f"#{index}" for index in only[:_MOST_LISTED])
+        listed += ", …" if len(only) > _MOST_LISTED else ""
         yield f"Right only in {name}: {len(only):,}" + (f" ({listed})" if only else "")
     chance = compared["p_value"]
     verdict = "is unlikely to be luck" if chance < _LUCK else "may be luck"
@@ -174,21 +160,11 @@ class _Page:
         gold, predicted = [question.gold], [preview(said, 2_000)]
         if question.kind == "sql":
             gold = [on_one_line(question.gold), *_outcome(item.gold_rows)]
-            predicted = [
-                preview(on_one_line(said), 2_000),
-                *(_outcome(item.rows) if item.runs else []),
-            ]
+            predicted = [preview(on_one_line(said), 2_000)]
+            predicted += _outcome(item.rows) if item.runs else []
         predicted += [preview(item.reason, 300)] if item.reason else []
-        heading = " · ".join(
-            filter(
-                None,
-                [
-                    f"✗ #{question.index}",
-                    question.db_id,
-                    "right if judged leniently" if item.lenient_match else "",
-                ],
-            )
-        )
+        lenient = "right if judged leniently" if item.lenient_match else ""
+        heading = " · ".join(filter(None, [f"✗ #{question.index}", question.db_id, lenient]))
         self.say(heading, *filter(None, [preview(" ".join(question.text.split()), 400)]))
         if self._as_markdown:
             self.table(["gold", name], [["\n".join(gold), "\n".join(filter(None, predicted))]])

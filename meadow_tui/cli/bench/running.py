@@ -66,14 +66,11 @@ class Run:
         for weights in missing_weights(settings):
             download(weights)
         described = self._described(setup)
-        name = (
-            f"{self.questions.name}-{plain.name.split('/')[-1]}{'-baseline' if is_baseline else ''}"
-        )
-        path = (
-            as_path(self.output_dir) / subfolder
-            if self.output_dir
-            else self._usual(name, described)
-        )
+        name = f"{self.questions.name}-{plain.name.split('/')[-1]}"
+        if self.output_dir:
+            path = as_path(self.output_dir) / subfolder
+        else:
+            path = self._usual(f"{name}-baseline" if is_baseline else name, described)
         title = "Baseline" if is_baseline else "Meadow"
         with RunFolder(path, described, afresh=settings.refresh) as folder:
             left = folder.left_of(questions)
@@ -121,18 +118,13 @@ class Run:
             if not name.endswith(("_model", "cache"))
         }
         files = {"prompts": settings.prompts, "examples": settings.examples, "memory": setup.memory}
-        return (
-            common
-            | options
-            | {name: _by_content(f) if isinstance(f, str) else f for name, f in files.items()}
-        )
+        contents = {name: _by_content(f) if isinstance(f, str) else f for name, f in files.items()}
+        return common | options | contents
 
     def _usual(self, name: str, described: dict[str, Any]) -> Path:
         endpoints = [model.api_base for model in self.settings.models.values()]
-        return Path(
-            "meadow-bench",
-            f"{re.sub(r'[^A-Za-z0-9.]+', '-', name)}-{_digest(described, endpoints)}",
-        )
+        stem = re.sub(r"[^A-Za-z0-9.]+", "-", name)
+        return Path("meadow-bench", f"{stem}-{_digest(described, endpoints)}")
 
     def _sum_up(self, title: str) -> None:
         errors = Counter(p.error for p in self.predictions if p.error)

@@ -25,9 +25,8 @@ def draw(chart: Chart, width: int, height: int) -> Text:
         points = chart.series[""]
         shown = points if chart.kind == "histogram" else points[: max(height - 2 - len(remarks), 3)]
         body = _bars(shown, width)
-        remarks += (
-            [f"The first {len(shown)} of {len(points):,} bars."] if len(shown) < len(points) else []
-        )
+        if len(shown) < len(points):
+            remarks.append(f"The first {len(shown)} of {len(points):,} bars.")
     else:
         body = _plot(chart, width, max(height - 1 - len(remarks) - (len(chart.series) > 1), 6))
     lines = [
@@ -54,11 +53,9 @@ def _bars(points: list[Point], width: int) -> list[Text]:
         bar = " " * zero + "█" * cells + _EIGHTHS[eighths].strip()
         if point.y < 0:
             bar = ("█" * min(max(cells, 1), zero)).rjust(zero)
-        label = (
-            point.label
-            if cell_len(point.label) <= left
-            else set_cell_size(point.label, left - 1) + "…"
-        )
+        label = point.label
+        if cell_len(label) > left:
+            label = set_cell_size(label, left - 1) + "…"
         colour = "red" if point.y < 0 else "cyan"
         lines.append(
             Text.assemble(set_cell_size(label, left), f" {figure:>{right}} ", (bar, colour))
@@ -78,18 +75,12 @@ def _plot(chart: Chart, width: int, height: int) -> list[Text]:
         plotext.limit_size(False, False)
         plotext.plot_size(width, height)
         for points, colour, mark in zip(chart.series.values(), _COLOURS, _MARKS, strict=False):
-            points = (
-                _visible(points, width, height)
-                if chart.kind == "scatter"
-                else _outline(points, width)
-            )
-            add = plotext.plot if chart.kind == "line" else plotext.scatter
-            add(
-                [p.x for p in points],
-                [p.y for p in points],
-                color=colour,
-                marker=dot if is_alone else mark,
-            )
+            if chart.kind == "scatter":
+                add, shown = plotext.scatter, _visible(points, width, height)
+            else:
+                add, shown = plotext.plot, _outline(points, width)
+            marker = dot if is_alone else mark
+            add([p.x for p in shown], [p.y for p in shown], color=colour, marker=marker)
         plotext.yticks(*_ticks([point.y for point in everything]))
         plotext.xticks(
             *(_ticks([p.x for p in everything]) if chart.x_is_number else _dates(everything, width))

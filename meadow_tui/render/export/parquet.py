@@ -45,8 +45,5 @@ def write_parquet(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
         except duckdb.Error as error:
             raise OSError(str(error).splitlines()[0]) from None
     as_text = [name for name, tally in zip(names, tallies, strict=True) if tally.is_mixed]
-    return (
-        [f"Written as text, being of mixed or nested types: {', '.join(as_text)}."]
-        if as_text
-        else []
-    )
+    remark = f"Written as text, being of mixed or nested types: {', '.join(as_text)}."
+    return [remark] if as_text else []

@@ -50,10 +50,8 @@ class Login:
 
     def _authentication(self) -> Authentication | None:
         secrets = {name.lower(): value for name, value in self._address.secrets.items()}
-        token, password = (
-            next(filter(None, map(secrets.get, _TOKEN_NAMES)), None),
-            secrets.get("password"),
-        )
+        token = next(filter(None, map(secrets.get, _TOKEN_NAMES)), None)
+        password = secrets.get("password")
         if not secrets:
             token, password = os.environ.get("TRINO_TOKEN"), os.environ.get("TRINO_PASSWORD")
         if not token and password and max(password) > "\xff":

@@ -77,11 +77,8 @@ class SqliteCopy:
         return [Table(self._table.name, tuple(noted))]
 
     def _type(self, place: int, column: Column, all_pass: Callable[[str], bool]) -> str:
-        kinds, expected, cell = (
-            self._kinds[place] - {type(None)},
-            _expected_type(column),
-            f"c{place}",
-        )
+        kinds = self._kinds[place] - {type(None)}
+        expected, cell = _expected_type(column), f"c{place}"
         if not kinds:
             return "VARCHAR" if expected == "ANY" else expected
         if kinds == {int} and expected != "DOUBLE":

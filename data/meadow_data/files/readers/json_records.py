@@ -112,14 +112,9 @@ def _from_document(document: dict[str, Any], sheet: Sheet) -> Iterator[Sheet]:
     tables = dict(_tables_in(document))
     if isinstance(document.get("columns"), list) and _is_table(document.get("data")):
         names = [c.get("name") if isinstance(c, dict) else c for c in document["columns"]]
-        rows = document["data"]
-        yield _filled(
-            sheet,
-            (
-                r if isinstance(r, dict) else dict(zip(map(str, names), r, strict=False))
-                for r in rows
-            ),
-        )
+        keys, rows = list(map(str, names)), document["data"]
+        named = (r if isinstance(r, dict) else dict(zip(keys, r, strict=False)) for r in rows)
+        yield _filled(sheet, named)
     elif tables:
         if others := [key for key in document if not any(path[0] == key for path in tables)]:
             sheet.note(f"Left out, as no lists of records: the keys {', '.join(others[:10])}.")

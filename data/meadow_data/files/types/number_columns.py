@@ -25,10 +25,8 @@ def settle_numbers(plans: Sequence[Plan], sheet: Sheet) -> None:
             mark = "point"  # They were stored as numbers.
         if mark is None and len(elsewhere) == 1:
             [mark] = elsewhere
-        is_guess, mark = (
-            mark is None,
-            mark or ("comma" if sheet.traits.delimiter == ";" else "point"),
-        )
+        is_guess = mark is None
+        mark = mark or ("comma" if sheet.traits.delimiter == ";" else "point")
         altered = [s for s in plan.numbers(mark) if not _are_plain([s], mark)]
         altered += plan.numbers(mark) if plan.place in sheet.quoted else []
         if _settle(plan, mark, sheet) and altered:

@@ -54,13 +54,10 @@ def _must_equal(source: Source, scopes: Scopes) -> Iterator[tuple[str, Source, s
     for condition in filter(None, [where and where.this, *(j.args.get("on") for j in binding)]):
         for test in condition.flatten() if isinstance(condition, exp.And) else [condition]:
             for mine, theirs in _sides(test):
-                is_plain = isinstance(mine, exp.Column) and isinstance(theirs, exp.Column)
-                if (
-                    is_plain
-                    and scopes.source_of(mine) is source
-                    and (s := scopes.source_of(theirs))
-                ):
-                    yield mine.name, s, theirs.name
+                if isinstance(mine, exp.Column) and isinstance(theirs, exp.Column):
+                    is_own = scopes.source_of(mine) is source
+                    if is_own and (owner := scopes.source_of(theirs)):
+                        yield mine.name, owner, theirs.name
     first_two = scopes.sources(select)[:2]
     if binding and binding[0] is joins[0] and source in first_two:
         [other] = [s for s in first_two if s is not source]

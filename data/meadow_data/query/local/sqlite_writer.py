@@ -94,12 +94,8 @@ class SqliteWriter:
             after = self._type_counts(table, names)
             if before != after:
                 run(f"DROP TABLE {table}")
-                create(
-                    [
-                        kind if a == b else ""
-                        for kind, a, b in zip(types, before, after, strict=True)
-                    ]
-                )
+                counts = zip(types, before, after, strict=True)
+                create([kind if old == new else "" for kind, old, new in counts])
             run("DROP TABLE staged")
             for place, name in enumerate(columns):
                 if name.lower() in self._looked_up:
