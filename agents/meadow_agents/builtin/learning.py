@@ -6,12 +6,12 @@ from datetime import date
 from meadow_agents.builtin.agents.sql import TypedSql
 from meadow_agents.builtin.executors.explore import Explore
 from meadow_agents.memory.entry import Entry, rules_digest
-from meadow_agents.prompting.follow_ups import leans_on_context
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import answer_so_far
 from meadow_agents.state.state import Exchange, State
 from meadow_data import MeadowError, Workspace
+from meadow_data.question.follow_ups import leans_on_context
 
 _LITERAL = re.compile(r"'%?([^'%]{2,})%?'|\b(\d{2,}(?:\.\d+)?)\b|[=<>]\s*(\d(?:\.\d+)?)\b")
 

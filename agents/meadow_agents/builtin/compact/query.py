@@ -10,12 +10,12 @@ from meadow_agents.llm.errors import ReplyTooLong
 from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
 from meadow_agents.memory.examples import alike_entries
 from meadow_agents.prompting.briefing import as_prompt, views_in_force
-from meadow_agents.prompting.follow_ups import is_refinement, leans_on_context
 from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.prompting.prefix import compact_prefix, stored_values
 from meadow_agents.state.messages import Message
 from meadow_agents.state.state import Exchange
 from meadow_data.knowledge.context.outline import Outline
+from meadow_data.question.follow_ups import is_refinement, leans_on_context
 from meadow_data.support.display import shorten
 
 FENCE_END = "\n```\n"

@@ -9,8 +9,8 @@ from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ReplyTooLong
 from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
 from meadow_agents.prompting.briefing import as_prompt
-from meadow_agents.prompting.follow_ups import leans_on_context
 from meadow_agents.prompting.prefix import compact_prefix
+from meadow_data.question.follow_ups import leans_on_context
 from meadow_data.support.display import shorten
 from meadow_data.support.words import FILLER_WORDS, name_words, text_words, word_set
 

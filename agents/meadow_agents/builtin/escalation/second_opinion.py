@@ -8,11 +8,11 @@ from meadow_agents.builtin.escalation.vote import by_result, may_draw, winner_of
 from meadow_agents.builtin.executors.stand_ins import NOT_IN_THE_DATA
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
-from meadow_agents.prompting.follow_ups import leans_on_context
 from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.state.messages import Reading, Reply
 from meadow_data import Finding
 from meadow_data.knowledge.context.mentions import idle_tables, unused
+from meadow_data.question.follow_ups import leans_on_context
 from meadow_data.sql.statement import tree_of
 from meadow_data.support.words import fold
 
