@@ -22,7 +22,7 @@ from meadow_data.knowledge.context.outline import Outline
 from meadow_data.knowledge.index import Index, Indexes, NotReady, waiting_until
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.knowledge.profile.model import TableProfile
-from meadow_data.mending.draft import Knowledge
+from meadow_data.mending.draft import Draft, Knowledge
 from meadow_data.mending.hints import explained
 from meadow_data.mending.mender import Mended, Mender, Reach
 from meadow_data.open import connect
@@ -31,6 +31,9 @@ from meadow_data.query.local.rows import LocalRows
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result, RowStream
 from meadow_data.query.views import View, Views, names_its_columns, view_name
+from meadow_data.question.asked import Question
+from meadow_data.question.fit import Mismatch, as_mend
+from meadow_data.question.rules import RULES, mismatches
 from meadow_data.sources import identity, title
 from meadow_data.sql import guard
 from meadow_data.sql.names import distinct_names, quote
@@ -314,23 +317,44 @@ class Workspace:
             return replace(found, findings=(*found.findings, LOCAL_ROWS))
 
     def mend(
-        self, sql: str, outcome: Result | QueryError, *, max_rows: int, reach: Reach = "values"
+        self,
+        sql: str,
+        outcome: Result | QueryError,
+        *,
+        max_rows: int,
+        reach: Reach = "values",
+        question: Question | None = None,
     ) -> Mended | None:
         """The query with its slips mended, and its rows. `outcome` is what it gave as it is."""
+
+        def warnings(sql: str, result: Result) -> list[str]:
+            return [f.rule for f in self.review(sql, result).findings if f.severity == "warning"]
+
         with self.session():
             if len(sql) > _LONGEST_MENDED:
                 return None
-            shared = [
-                Table(view.name, tuple(Column(c, "") for c in view.columns), dialect=self.dialect)
-                for view in self.views
-            ]
-            schema = replace(self.schema, tables=(*self.schema.tables, *shared))
-            seconds = self._check_timeout + self._reader.connector.allowance.check_seconds
-            seconds = max(seconds, outcome.seconds if isinstance(outcome, Result) else 0)
-            probe = partial(self._reader.read, max_rows=_ROWS_CHECKED, seconds=seconds)
-            known = Knowledge(schema, self.dialect, self._index, self.private, probe)
+            known = self._knowledge(outcome.seconds if isinstance(outcome, Result) else 0)
+            fixes = [as_mend(rule, question) for rule in RULES] if question else []
             run = partial(self.run, max_rows=max_rows)
-            return Mender(known, run, self.review, reach).mend(sql, outcome)
+            return Mender(known, run, warnings, reach, fixes).mend(sql, outcome)
+
+    def mismatches(self, sql: str, result: Result, question: Question) -> list[Mismatch]:
+        """Every way in which the query may not fit the question, firm or not."""
+        with self.session():
+            draft = Draft(self.standalone(sql), self._knowledge(result.seconds), result)
+            return [found for _, found in mismatches(draft, question)]
+
+    def _knowledge(self, query_seconds: float) -> Knowledge:
+        shared = [
+            Table(view.name, tuple(Column(c, "") for c in view.columns), dialect=self.dialect)
+            for view in self.views
+        ]
+        schema = replace(self.schema, tables=(*self.schema.tables, *shared))
+        seconds = self._check_timeout + self._reader.connector.allowance.check_seconds
+        probe = partial(
+            self._reader.read, max_rows=_ROWS_CHECKED, seconds=max(seconds, query_seconds)
+        )
+        return Knowledge(schema, self.dialect, self._index, self.private, probe)
 
     def _recall(self, statement: Statement) -> Result | None:
         last, version = self._last_run, self._reader.connector.version()

@@ -51,7 +51,8 @@ class Knowledge:
 class Draft:
     """A rule changes `tree` or `text`, and only if it returns a `Mend`."""
 
-    def __init__(self, text: str, known: Knowledge) -> None:
+    def __init__(self, text: str, known: Knowledge, result: Result | None = None) -> None:
+        self.result = result
         self.text = text
         self.known = known
         self.dialect = known.dialect

@@ -1,12 +1,11 @@
 """Mending a query with no model, where exactly one mend fits."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from meadow_data.checks.finding import Review
 from meadow_data.errors import Cancelled, DataError, QueryError, QueryTimeout, SourceError
 from meadow_data.mending import guesses, names, syntax, values
 from meadow_data.mending.draft import Draft, Knowledge, Mend
@@ -58,8 +57,11 @@ class Mended:
 class Mender:
     known: Knowledge
     run: Callable[[str], Result]
-    review: Callable[[str, Result], Review]
+    warnings: Callable[[str, Result], Collection[str]]
+    """It gives the names of the checks that warn of a query."""
     reach: Reach
+    by_question: Sequence[Rule] = ()
+    """Guesses that make the query fit its question."""
 
     def mend(self, sql: str, outcome: Result | QueryError) -> Mended | None:
         """The last form of the query that ran, if any mend led to one."""
@@ -79,6 +81,7 @@ class Mender:
         if now.result is None:
             if not isinstance(now.error, (QueryTimeout, DataError)):
                 yield from (partial(rule, error=str(now.error)) for rule in _FOR_A_FAILURE)
+                yield from self.by_question if self.reach == "guesses" else ()
             else:
                 yield values.value_in_wrong_column
             return
@@ -86,13 +89,13 @@ class Mender:
             yield from _FOR_A_RESULT
         if self.reach == "guesses":
             yield from _GUESSES
-            findings = self.review(now.sql, now.result).findings
-            warned = {finding.rule for finding in findings if finding.severity == "warning"}
+            warned = self.warnings(now.sql, now.result)
             yield from (rule for name, rule in _GUESSES_BY_WARNING if name in warned)
+            yield from self.by_question
 
     def _apply(self, rule: Rule, now: Mended) -> Mended | None:
         try:
-            draft = Draft(now.sql, self.known)
+            draft = Draft(now.sql, self.known, now.result)
             mend = rule(draft)
             if mend is None or (sql := draft.written()) == now.sql:
                 return None

@@ -1,0 +1,69 @@
+"""What a question says, as far as code can read it."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from meadow_data.question.follow_ups import is_refinement
+from meadow_data.support.words import text_words
+
+_MOST_CHARS = 2_000
+_HINT = re.compile(r"(?i)\b(?:hint|evidence):")
+_POINTS_BACK = re.compile(
+    r"(?i)\b(those|these|them|same|instead|again|previous|earlier|the rest|that one)\b|\{step|"
+    r"\bthe view\b|\bstep \d"
+)
+# None of these is a common word of another European language.
+_ENGLISH = re.compile(
+    r"(?i)\b(the|what|which|who|whose|how|are|with|each|and|show|list|find|count|give|does|did|"
+    r"have|from|than|by|average|number|to|our)\b"
+)
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+_SPELT = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
+_SPELT |= {"once": "1", "twice": "2"}
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    background: str = ""
+    """What else has been said that the query may follow, such as a hint or a rule."""
+    is_partial: bool = False
+    """The query may rightly hold more than the text says, as for a follow-up or a step."""
+
+    @classmethod
+    def of(cls, text: str, background: str = "", is_partial: bool = False) -> Self:
+        own, *hints = _HINT.split(text)
+        if len(own) > _MOST_CHARS:
+            own = ""  # So long a text is seldom one plain request.
+        is_partial = is_partial or is_refinement(own) or bool(_POINTS_BACK.search(own))
+        return cls(own.strip(), " ".join([*hints, background]).strip(), is_partial)
+
+    @cached_property
+    def is_english(self) -> bool:
+        return bool(_ENGLISH.search(self.text))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all that the query does should be found in these words."""
+        return self.is_english and not self.is_partial and not self.background
+
+    @cached_property
+    def words(self) -> list[str]:
+        return text_words(self.text)
+
+    @cached_property
+    def prose(self) -> str:
+        """The text in lower case, with plain digits for numbers, and nothing that is in quotes."""
+        text = re.sub(r"""(?<!\w)['"‘“].+?['"’”](?!\w)""", "…", self.text.lower())
+        text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text.replace("’", "'"))
+        return " ".join(re.sub(r"[a-z]+", lambda word: _SPELT.get(word[0], word[0]), text).split())
+
+    def says(self, pattern: str) -> re.Match[str] | None:
+        """Search the prose for whole words. A question in another language says nothing."""
+        return re.search(rf"\b(?:{pattern})(?!\w)", self.prose) if self.is_english else None
+
+    @property
+    def has_negation(self) -> bool:
+        return bool(self.says(r"not|no|never|none|neither|without|except|exclud\w+|\w+n't"))

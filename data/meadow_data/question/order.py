@@ -1,0 +1,170 @@
+"""Bounds and superlatives that the query has the wrong way."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from sqlglot import exp
+
+from meadow_data.question.fit import Fit, Mismatch
+from meadow_data.sql.shapes import (
+    row_limit,
+)
+from meadow_data.support.display import plural
+from meadow_data.support.words import name_words, word_set
+
+_UP = "more|greater|higher|larger|bigger|longer|later|heavier|taller"
+_DOWN = "less|fewer|lower|smaller|shorter|earlier|lighter"
+_N = r"(?:the )?(?:year |age (?:of )?)?[$€£]?{n}(?![\d]|\.\d)"
+# The first that fits is what was asked, since "no more than" holds "more than".
+_BOUNDS: tuple[tuple[type[exp.Binary], str], ...] = (
+    (exp.GTE, rf"(at least|not? (?:{_DOWN}) than|(?:in|on) or after) {_N}"),
+    (
+        exp.GTE,
+        rf"{_N}( \w+)? (or|and) ({_UP}|above|over|after|older)|(?:{_UP}) than or equal to {_N}",
+    ),
+    (exp.LTE, rf"(at most|not? (?:{_UP}) than|(?:in|on) or before) {_N}"),
+    (
+        exp.LTE,
+        rf"{_N}( \w+)? (or|and) ({_DOWN}|below|under|before|younger)|(?:{_DOWN}) than or equal to {_N}",
+    ),
+    (exp.GT, rf"((?:{_UP})(?: \w+)? than|over|above|after|exceed\w*) {_N}"),
+    (exp.LT, rf"((?:{_DOWN})(?: \w+)? than|under|below|before) {_N}"),
+)
+_SIGNS: dict[type[exp.Binary], str] = {exp.GTE: ">=", exp.GT: ">", exp.LTE: "<=", exp.LT: "<"}
+
+_HIGHEST = (
+    r"(?<!at )most(?! (?:expensive|recent))|most expensive|most recent\w*|highest|largest|longest|"
+    r"greatest|biggest|maximum|max|heaviest|tallest|latest|newest|dearest|descending"
+)
+_LOWEST = (
+    r"(?<!at )least|lowest|smallest|shortest|fewest|cheapest|minimum|min|earliest|lightest|"
+    r"ascending"
+)
+_EITHER = (
+    r"best|worst|top|bottom|first|last(?! name)|fastest|slowest|rarest|oldest|youngest|reverse\w*"
+)
+SUPERLATIVE = rf"{_HIGHEST}|{_LOWEST}|{_EITHER}|\w{{3,}}est"
+_COUNTS_DOWN = word_set("rank ranking position place age birth born birthday dob")
+
+
+def wrong_bound(fit: Fit) -> Iterator[Mismatch]:
+    tests = [t for t in fit.tree.find_all(*_SIGNS) if isinstance(t.expression, exp.Literal)]
+    for test in tests:
+        number = test.expression.name
+        is_only_use = sum(other.expression.name == number for other in tests) == 1
+        if not re.fullmatch(r"\d+(\.\d+)?", number) or not is_only_use:
+            continue
+        patterns = ((kind, form.replace("{n}", re.escape(number))) for kind, form in _BOUNDS)
+        asked = next(((k, said) for k, form in patterns if (said := fit.question.says(form))), None)
+        if asked is None or isinstance(test, asked[0]) or test.find_ancestor(exp.Case, exp.If):
+            continue
+        kind, said = asked
+        is_same_way = _SIGNS[kind][0] == _SIGNS[type(test)][0]
+        is_denied = fit.question.has_negation or fit.tree.find(exp.Not, exp.Except)
+        if is_same_way or not (is_denied or _counts_down(test.this)):
+            message = f'The question says "{said[0]}", and the query has {fit.draft.shown(test)}.'
+            yield Mismatch("firm", message, partial(_set_bound, fit, test, kind))
+
+
+def _set_bound(fit: Fit, test: exp.Binary, kind: type[exp.Binary]) -> str:
+    before, after = fit.draft.shown(test), kind(this=test.this, expression=test.expression)
+    return f"Wrote {before} as {fit.draft.shown(test.replace(after))}, as the question has it."
+
+
+def _counts_down(node: exp.Expr) -> bool:
+    """Whether a higher value may be what a person calls lower, as for a rank or a birth date."""
+    words = (word for column in node.find_all(exp.Column) for word in name_words(column.name))
+    return not _COUNTS_DOWN.isdisjoint(set(words) - {"age"}) or node.find(exp.Neg) is not None
+
+
+def wrong_direction(fit: Fit) -> Iterator[Mismatch]:
+    """Only where the question has one superlative or order, and the query one extreme or order."""
+    question, orders = fit.question, list(fit.tree.find_all(exp.Order))
+    extremes = [call for call in fit.tree.find_all(exp.Min, exp.Max) if not call.expressions]
+    sites: list[exp.Expr] = [*extremes, *(order.expressions[0] for order in orders)]
+    said = re.findall(rf"\b(?:{_HIGHEST}|{_LOWEST}|oldest|youngest)\b", question.prose)
+    if len(sites) != 1 or len(said) != 1 or not question.is_english or question.has_negation:
+        return
+    [site], [word] = sites, said
+    key = _sorted_value(site)
+    is_high = isinstance(site, exp.Max) or bool(site.args.get("desc"))
+    wants_high = _wants_high(word, key)
+    is_cut = site in extremes or fit.tree.find(exp.Limit) or word.endswith("scending")
+    # "More than the lowest" is as well written with the extreme as without it.
+    if wants_high in (None, is_high) or not is_cut or question.says(r"than|\w+ to \w+est"):
+        return
+    way = "highest" if is_high else "lowest"
+    message = (
+        f'The question says "{word}", and the query puts the {way} {fit.draft.shown(key)} first.'
+    )
+    yield Mismatch("firm", message, partial(_turn_round, site, word))
+
+
+def _sorted_value(site: exp.Expr) -> exp.Expr:
+    select = site.find_ancestor(exp.Select)
+    outputs = select.selects if select and isinstance(site, exp.Ordered) else []
+    for place, output in enumerate(outputs, 1):
+        if site.this.name in (output.alias or None, str(place)):
+            return output.unalias()
+    return site.this  # type: ignore[no-any-return]
+
+
+def _wants_high(word: str, key: exp.Expr) -> bool | None:
+    words = {word for column in key.find_all(exp.Column) for word in name_words(column.name)}
+    if word in ("oldest", "youngest"):
+        is_date = not words.isdisjoint(("birth", "born", "dob", "birthday", "birthdate"))
+        is_known = isinstance(key, exp.Column) and is_date != ("age" in words)
+        return (word == "oldest") != is_date if is_known else None
+    if word.endswith("scending"):
+        return word == "descending"
+    is_of_time = not words.isdisjoint(("date", "year", "at", "since", "time", "age"))
+    is_about_time = re.fullmatch(r"latest|newest|earliest|most recent\w*", word)
+    # The longest serving has the earliest date, and the highest rank the lowest number.
+    if _counts_down(key) or key.find(exp.Sub, exp.Div) or (is_of_time and not is_about_time):
+        return None
+    if is_about_time and ("age" in words or key.find(exp.Count)):
+        return None
+    return re.fullmatch(_HIGHEST, word) is not None
+
+
+def _turn_round(site: exp.Expr, word: str) -> str:
+    if isinstance(site, exp.Ordered):
+        is_descending = not site.args.get("desc")
+        site.set("desc", is_descending)
+        site.set("nulls_first", False)
+    else:
+        site.replace((exp.Min if isinstance(site, exp.Max) else exp.Max)(this=site.this))
+    return f'Turned the order round, since the question says "{word}".'
+
+
+def missing_extreme(fit: Fit) -> Iterator[Mismatch]:
+    said = fit.question.says(rf"the (?:{_HIGHEST}|{_LOWEST}|oldest|youngest)")
+    if said is None or said[0].endswith("scending") or len(fit.rows) < 2:
+        return
+    picks = fit.tree.find(
+        exp.Order, exp.Min, exp.Max, exp.Window, exp.All, exp.Exists, exp.ArgMax, exp.ArgMin
+    )
+    names = {w for table in fit.tables for c in table.columns for w in name_words(c.name)}
+    if not picks and not any(name[:3] == said[0].split()[1][:3] for name in names):
+        rows = plural(len(fit.rows), "row")
+        yield Mismatch(
+            "firm",
+            f'The question asks for "{said[0]}", and nothing in the query picks it: it gives {rows}.',
+        )
+
+
+def unasked_limit(fit: Fit) -> Iterator[Mismatch]:
+    question, limit = fit.question, row_limit(fit.tree)
+    picks = rf"{SUPERLATIVE}|\d+|an?|any|some|few|sample|example|random\w*|recent\w*|main|leading|more|better"
+    if limit is not None and question.is_whole and not question.says(picks):
+        is_firm = len(fit.rows) == limit and not question.says("which|who|popular|common")
+        said = f"The query stops after {plural(limit, 'row')}, which nobody asked for."
+        yield Mismatch(
+            "firm" if is_firm else "likely", said, partial(_drop_limit, fit) if is_firm else None
+        )
+
+
+def _drop_limit(fit: Fit) -> str:
+    fit.tree.set("limit", None)
+    return "Left out a LIMIT that the question does not ask for."

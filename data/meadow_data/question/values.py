@@ -1,0 +1,156 @@
+"""Values that the question names and the query leaves out, and the other way round."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from sqlglot import exp
+
+from meadow_data.knowledge.context.values import Place
+from meadow_data.question.fit import Fit, Mismatch
+from meadow_data.sql.shapes import (
+    conjuncts,
+)
+from meadow_data.support.display import stored
+from meadow_data.support.words import FILLER_WORDS, fold, name_words, text_words, word_set
+
+_NUMBER = re.compile(
+    r"(?<![\w.,:/-])(\d+(?:\.\d+)?)(?![\w:/-]|[.,]\d| ?(?:%|per ?cent|thousand|million|billion))"
+)
+_UNIT = re.compile(
+    r" ?(second|minute|hour|day|week|month|quarter|year|decade|decimal|digit|place|[kmg]b|km|kg)"
+)
+_YEAR = re.compile(r"(19|20)\d\d")
+_TIME_WORDS = word_set("year date time day month period at on")
+_EXAMPLE = r"(?i)\b(e\.g|such as|for example|like)\W*$"
+
+
+def unused_value(fit: Fit) -> Iterator[Mismatch]:
+    """A stored value counts as named only in capitals or quotes, or as several words."""
+    question = fit.question
+    written = [text_words(text) for _, text in fit.literals]
+    matches = fit.draft.known.index.builder().values.match(f"{question.text} {question.background}")
+    exact = [match for match in matches if match.strength == 1]
+    shown = {fold(cell) for row in fit.rows for cell in row if isinstance(cell, str)}
+    for phrase in dict.fromkeys(match.phrase for match in exact):
+        words, places = phrase.split(), [m.place for m in exact if m.phrase == phrase]
+        is_part = any(f" {phrase} " in f" {m.phrase} " and m.phrase != phrase for m in exact)
+        if is_part or not _is_named(fit, words) or any(_overlaps(words, w) for w in written):
+            continue
+        if any(fold(place.value) in shown for place in places) or _is_stood_for(fit, places):
+            continue
+        table, column, value = places[0]
+        yield Mismatch(
+            "firm",
+            f"The question names {stored(value)}, a value of {table}.{column}, and the query "
+            "never uses it.",
+        )
+
+
+def _is_named(fit: Fit, words: list[str]) -> bool:
+    question, schema = fit.question, fit.draft.known.schema
+    names = (name for t in schema.tables for name in (t.bare_name, *(c.name for c in t.columns)))
+    if {word for name in names for word in name_words(name)}.issuperset(words):
+        return False
+    pattern = r"\W+".join(rf"{re.escape(word)}\w{{0,2}}" for word in words)
+    if re.search(rf"""(?i)['"‘“]{pattern}['"’”]""", f"{question.text} {question.background}"):
+        return True
+    found = re.search(rf"(?i)\b{pattern}\b", question.text)
+    if found is None or re.search(_EXAMPLE, before := question.text[: found.start()]):
+        return False
+    # German puts every noun in capitals, and a title every word.
+    capitals_tell = question.is_english and not (question.text.istitle() or question.text.isupper())
+    opens_a_sentence = re.search(r"(^|[.?!:])\W*$", before)
+    is_proper = capitals_tell and found[0][0].isupper() and not opens_a_sentence
+    return is_proper or len(set(words) - FILLER_WORDS) > 1
+
+
+def _overlaps(words: list[str], written: list[str]) -> bool:
+    first, second = "".join(words), "".join(written)
+    is_within = len(second) > 2 and (first in second or second in first or first[:4] == second[:4])
+    return is_within or not set(words).isdisjoint(set(written) - FILLER_WORDS)
+
+
+def _is_stood_for(fit: Fit, places: list[Place]) -> bool:
+    """Whether the query tests the value's code or key in its place, or the same text elsewhere."""
+    graph, tables = fit.draft.graph, {place.table for place in places}
+    for node, text in fit.literals:
+        test = node.find_ancestor(exp.Predicate, exp.Select)
+        origin = fit.scopes.origin(test.this) if isinstance(test, exp.Predicate) else None
+        if origin is None or all(map(fit.is_said, text_words(text))):
+            continue
+        referred = {
+            j.to_table
+            for _, j in graph.around(origin.table.name)
+            if origin.column.name in j.columns
+        }
+        is_same_column = origin.key in {place[:2] for place in places}
+        if not is_same_column and tables & {origin.table.name, *referred}:
+            return True
+    return False
+
+
+def unused_number(fit: Fit) -> Iterator[Mismatch]:
+    question = fit.question
+    # A column such as A12 or q3_sales may be what the number means.
+    if any(word.isdigit() for word in fit.used_words):
+        return
+    written = " ".join(text for _, text in fit.literals)
+    numbers = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", written)}
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", question.text)
+    for found in _NUMBER.finditer(text):
+        number, is_year = float(found[1]), _YEAR.fullmatch(found[1])
+        if found[1] in written or numbers & {number - 1, number, number + 1} or number <= 1:
+            continue
+        if re.search(_EXAMPLE, text[: found.start()]) or _is_converted(number, numbers):
+            continue
+        if is_year and _has_dates(fit) and not _covers_year(number, numbers, fit):
+            yield Mismatch("firm", f"The question names {found[1]}, and the query never uses it.")
+        elif not is_year and question.is_english and not _UNIT.match(text, found.end()):
+            if len(fit.rows) != number:
+                said = f"The question has the number {found[1]}, and the query never uses it."
+                yield Mismatch("firm", said)
+
+
+def _is_converted(number: float, numbers: set[float]) -> bool:
+    return any(number * factor in numbers for factor in (0.01, 100, 1_000, 1_000_000))
+
+
+def _has_dates(fit: Fit) -> bool:
+    names = (column.name for table in fit.tables for column in table.columns)
+    types = (column.type.lower() for table in fit.tables for column in table.columns)
+    is_typed = any("date" in kind or "time" in kind for kind in types)
+    return is_typed or any(_TIME_WORDS.intersection(name_words(name)) for name in names)
+
+
+def _covers_year(year: float, numbers: set[float], fit: Fit) -> bool:
+    """As an epoch, its last two digits, a span from today, or one of the result's groups."""
+    is_shown = any(str(cell).startswith(f"{year:.0f}") for row in fit.rows for cell in row)
+    is_relative = fit.tree.find(exp.CurrentDate, exp.CurrentTimestamp) is not None
+    is_grouped = is_shown and fit.tree.find(exp.Group) is not None
+    return is_grouped or is_relative or year % 100 in numbers or max(numbers, default=0) > 1e8
+
+
+def unasked_filter(fit: Fit) -> Iterator[Mismatch]:
+    """Only where no word of the question is left over that the value could stand for."""
+    if not fit.question.is_whole:
+        return
+    leftover = fit.unexplained(fit.tables)
+    for select in fit.scopes.selects:
+        for test in conjuncts(select.args.get("where")):
+            values = test.expressions if isinstance(test, exp.In) else [test.expression]
+            origin = fit.scopes.origin(test.this) if isinstance(test, (exp.EQ, exp.In)) else None
+            texts = [fit.draft.text_of(value) for value in values] if origin else []
+            words = [word for text in texts for word in text_words(text or "")]
+            if not (origin and all(texts) and words) or any(map(fit.is_said, words)):
+                continue
+            column_words = set(name_words(origin.column.name)) - set(name_words(origin.table.name))
+            if not leftover and not any(map(fit.is_said, column_words)):
+                said = f"The query keeps only {fit.draft.shown(test)}, which nobody asked for."
+                yield Mismatch("firm", said, partial(_drop_test, fit, select, test))
+
+
+def _drop_test(fit: Fit, select: exp.Select, test: exp.Expr) -> str:
+    others = [other for other in conjuncts(select.args["where"]) if other is not test]
+    select.set("where", exp.Where(this=exp.and_(*others)) if others else None)
+    return f"Left out {fit.draft.shown(test)}, which the question does not ask for."
