@@ -20,6 +20,8 @@ _FOR_A_FAILURE = (
     syntax.foreign_function,
     syntax.aggregate_in_where,
     syntax.nested_aggregate,
+    syntax.missing_groups,
+    syntax.half_a_query,
     names.near_table,
     names.ambiguous_column,
     names.unknown_column,

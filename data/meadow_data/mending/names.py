@@ -76,11 +76,31 @@ def unknown_column(draft: Draft, error: str) -> Mend | None:
             first, second = ends
             if first and second and first.clause is not second.clause:
                 return rejoin(draft, test, first, second) or _only(_misspelt(draft, column, select))
-            return _only(changes) if not (first and second) else None
+            if first and second:
+                return None
+            return _only(changes) or _join_to_absent(draft, test, select, first or second)
     if _is_meant_as_text(draft, column) and not changes:
         column.replace(exp.Literal.string(column.name))
         return Mend(f'Read "{column.name}" as text, not as a column.')
-    return _only(changes or list(_elsewhere(draft, column, select)))
+    changes = changes or list(_elsewhere(draft, column, select))
+    if not any(table.column(column.name) for table in draft.known.schema.tables):
+        changes = changes or [
+            partial(_rename, draft, column, source, name, False)
+            for source in draft.scopes.sources(select)
+            for name in _ending_in(column.name, source)
+            if "id" not in name_words(name)
+        ]
+    return _only(changes)
+
+
+def _join_to_absent(
+    draft: Draft, test: exp.Expr, select: exp.Select, known: Source | None
+) -> Mend | None:
+    """Mend a join whose condition names a table that the query does not have."""
+    sources = draft.scopes.sources(select)
+    joined = next((s for s in sources if s.clause is test.find_ancestor(exp.Join)), None)
+    other = known if known is not joined else sources[0] if len(sources) == 2 else None
+    return rejoin(draft, test, other, joined) if known and other and joined else None
 
 
 def _is_meant_as_text(draft: Draft, column: exp.Column) -> bool:
@@ -133,6 +153,8 @@ def _within_query(draft: Draft, column: exp.Column, select: exp.Select) -> list[
             holders = [source for source in holders if source.table in named]
             if not holders and len(named) == 1:
                 return list(_joined(draft, column, select, named[0]))
+        elif meant := [s for s in holders if _is_short_for(column.table, s)]:
+            holders = meant
         elif len(tables) > 1:
             # The alias may be that of a table which was left out, or of an outer query's.
             return []
@@ -147,6 +169,11 @@ def _within_query(draft: Draft, column: exp.Column, select: exp.Select) -> list[
     # Beside i.BillingCountry, another table's Country is not the only reading of i.Country.
     has_rival = own is not None and not is_sure and bool(_ending_in(name, own))
     return [] if changes and has_rival and not near else changes + near
+
+
+def _is_short_for(alias: str, source: Source) -> bool:
+    """Whether the alias is the start of the name of a table that was given none."""
+    return not source.node.alias and source.name.lower().startswith(alias.lower())
 
 
 def _misspelt(draft: Draft, column: exp.Column, select: exp.Select) -> list[Change]:

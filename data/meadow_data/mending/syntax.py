@@ -216,3 +216,27 @@ def nested_aggregate(draft: Draft, error: str) -> Mend | None:
             select.replace(exp.select(call.copy()).from_(groups.subquery("each_group")))
             return Mend(f"Worked out {before} in two stages.")
     return None
+
+
+def missing_groups(draft: Draft, error: str) -> Mend | None:
+    """Mend a query that sorts or filters by an aggregate, and groups by nothing."""
+    for select in (
+        draft.tree.find_all(exp.Select) if re.search("(?i)aggregat|group by", error) else ()
+    ):
+        uses = [select.args.get("order"), select.args.get("having")]
+        keys = [node.unalias() for node in select.selects]
+        is_plain = all(isinstance(key, exp.Column) and not key.is_star for key in keys)
+        if is_plain and not select.args.get("group") and any(u and aggregates(u) for u in uses):
+            select.group_by(*(key.copy() for key in keys), copy=False)
+            return Mend(f"Grouped by {', '.join(map(draft.shown, keys))}.", changes_meaning=True)
+    return None
+
+
+def half_a_query(draft: Draft, error: str) -> Mend | None:
+    """Mend `SELECT ... WHERE a INTERSECT WHERE b`."""
+    parts = re.split(r"(?i)\b(WHERE|INTERSECT\s+WHERE)\b", draft.text)
+    if len(parts) != 5 or parts[1].upper() != "WHERE" or parts[3].upper() == "WHERE":
+        return None
+    head, _, first, _, second = parts
+    draft.text = f"{head}WHERE{first}INTERSECT {head}WHERE{second}"
+    return Mend("Wrote out the query after INTERSECT, like the one before it.")

@@ -70,7 +70,7 @@ def _spellings(draft: Draft, found: Comparison, text: str) -> list[str]:
     profile, origin = found.profile, found.origin
     if profile.kind != "text" or text in profile.values or not _has_letters(text):
         return []
-    known = [v for v in profile.values if isinstance(v, str) and fold(v) == fold(text)]
+    known = [v for v in profile.values if isinstance(v, str) and _squeezed(v) == _squeezed(text)]
     if not _is_whole(draft, found):
         same = f"lower(trim({origin.sql_name})) = {literal(text.strip().lower(), draft.dialect)}"
         known += [] if _is_stored(draft, origin, text) else _distinct(draft, origin, same)
@@ -147,6 +147,10 @@ def _holders(draft: Draft, found: Comparison) -> list[Origin]:
 
 def loosely(column: exp.Expr) -> exp.Expr:
     return exp.Lower(this=exp.Trim(this=column))
+
+
+def _squeezed(text: str) -> str:
+    return fold(text).replace(" ", "")
 
 
 def _has_letters(text: str) -> bool:

@@ -14,10 +14,13 @@ _POINTS_BACK = re.compile(
     r"(?i)\b(those|these|them|same|instead|again|previous|earlier|the rest|that one)\b|\{step|"
     r"\bthe view\b|\bstep \d"
 )
+_DISMISSES = re.compile(
+    r"(?i)\b(instead|rather|not|no|without|remove|drop|forget|ignore|than|step\w*|view|all)\b"
+)
 # None of these is a common word of another European language.
 _ENGLISH = re.compile(
     r"(?i)\b(the|what|which|who|whose|how|are|with|each|and|show|list|find|count|give|does|did|"
-    r"have|from|than|by|average|number|to|our)\b"
+    r"have|from|than|average|number|our)\b| by [a-z]+(?: [a-z]+)?\W*$"
 )
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _SPELT = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
@@ -60,6 +63,9 @@ class Question:
         text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text.replace("’", "'"))
         return " ".join(re.sub(r"[a-z]+", lambda word: _SPELT.get(word[0], word[0]), text).split())
 
+    def place_of(self, word: str) -> int:
+        return self.words.index(word) if word in self.words else len(self.words)
+
     def says(self, pattern: str) -> re.Match[str] | None:
         """Search the prose for whole words. A question in another language says nothing."""
         return re.search(rf"\b(?:{pattern})(?!\w)", self.prose) if self.is_english else None
@@ -67,3 +73,8 @@ class Question:
     @property
     def has_negation(self) -> bool:
         return bool(self.says(r"not|no|never|none|neither|without|except|exclud\w+|\w+n't"))
+
+    @property
+    def may_name_what_is_gone(self) -> bool:
+        """Whether a value in it may be one to stop using, or one that an earlier step has used."""
+        return self.is_partial and bool(_DISMISSES.search(self.text) or not self.is_english)

@@ -18,16 +18,10 @@ _DOWN = "less|fewer|lower|smaller|shorter|earlier|lighter"
 _N = r"(?:the )?(?:year |age (?:of )?)?[$€£]?{n}(?![\d]|\.\d)"
 # The first that fits is what was asked, since "no more than" holds "more than".
 _BOUNDS: tuple[tuple[type[exp.Binary], str], ...] = (
-    (exp.GTE, rf"(at least|not? (?:{_DOWN}) than|(?:in|on) or after) {_N}"),
-    (
-        exp.GTE,
-        rf"{_N}( \w+)? (or|and) ({_UP}|above|over|after|older)|(?:{_UP}) than or equal to {_N}",
-    ),
-    (exp.LTE, rf"(at most|not? (?:{_UP}) than|(?:in|on) or before) {_N}"),
-    (
-        exp.LTE,
-        rf"{_N}( \w+)? (or|and) ({_DOWN}|below|under|before|younger)|(?:{_DOWN}) than or equal to {_N}",
-    ),
+    (exp.GTE, rf"(at least|not? (?:{_DOWN}) than|(?:{_UP}) than or equal to|[io]n or after) {_N}"),
+    (exp.GTE, rf"{_N}( \w+)? (or|and) ({_UP}|above|over|after|older)"),
+    (exp.LTE, rf"(at most|not? (?:{_UP}) than|(?:{_DOWN}) than or equal to|[io]n or before) {_N}"),
+    (exp.LTE, rf"{_N}( \w+)? (or|and) ({_DOWN}|below|under|before|younger)"),
     (exp.GT, rf"((?:{_UP})(?: \w+)? than|over|above|after|exceed\w*) {_N}"),
     (exp.LT, rf"((?:{_DOWN})(?: \w+)? than|under|below|before) {_N}"),
 )
@@ -117,7 +111,7 @@ def _wants_high(word: str, key: exp.Expr) -> bool | None:
         is_known = isinstance(key, exp.Column) and is_date != ("age" in words)
         return (word == "oldest") != is_date if is_known else None
     if word.endswith("scending"):
-        return word == "descending"
+        return None if _counts_down(key) else word == "descending"
     is_of_time = not words.isdisjoint(("date", "year", "at", "since", "time", "age"))
     is_about_time = re.fullmatch(r"latest|newest|earliest|most recent\w*", word)
     # The longest serving has the earliest date, and the highest rank the lowest number.
@@ -147,18 +141,17 @@ def missing_extreme(fit: Fit) -> Iterator[Mismatch]:
     )
     names = {w for table in fit.tables for c in table.columns for w in name_words(c.name)}
     if not picks and not any(name[:3] == said[0].split()[1][:3] for name in names):
-        rows = plural(len(fit.rows), "row")
-        yield Mismatch(
-            "firm",
-            f'The question asks for "{said[0]}", and nothing in the query picks it: it gives {rows}.',
-        )
+        message = f'The question asks for "{said[0]}", and nothing in the query picks it.'
+        yield Mismatch("firm", message)
 
 
 def unasked_limit(fit: Fit) -> Iterator[Mismatch]:
     question, limit = fit.question, row_limit(fit.tree)
-    picks = rf"{SUPERLATIVE}|\d+|an?|any|some|few|sample|example|random\w*|recent\w*|main|leading|more|better"
+    picks = rf"{SUPERLATIVE}|\d+|any|some|few|sample|example|random\w*|recent\w*|main|most|least"
     if limit is not None and question.is_whole and not question.says(picks):
-        is_firm = len(fit.rows) == limit and not question.says("which|who|popular|common")
+        is_firm = len(fit.rows) == limit and not question.says(
+            r"which|who|popular|common|more|better|^\W*\w+(?: me)? an?"
+        )
         said = f"The query stops after {plural(limit, 'row')}, which nobody asked for."
         yield Mismatch(
             "firm" if is_firm else "likely", said, partial(_drop_limit, fit) if is_firm else None

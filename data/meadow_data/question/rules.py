@@ -14,6 +14,7 @@ RULES: tuple[Rule, ...] = (
     values.unused_value,
     values.unused_number,
     values.unasked_filter,
+    names.swapped_column,
     names.idle_table,
     sets.none_of,
     order.wrong_bound,
@@ -23,12 +24,14 @@ RULES: tuple[Rule, ...] = (
     names.unshown_column,
     sets.both_values,
     shape.repeats_for_distinct,
+    shape.repeats_from_join,
     shape.many_for_one,
     shape.list_for_count,
     shape.count_for_list,
     shape.one_for_each,
     shape.missing_operation,
     shape.hidden_groups,
+    shape.groups_unlike_labels,
     names.unused_name,
 )
 

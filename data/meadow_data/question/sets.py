@@ -4,16 +4,32 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
+from meadow_data.knowledge.joins.model import Join
+from meadow_data.mending.wiring import only_path, repeats_rows
 from meadow_data.question.fit import Fit, Mismatch
-from meadow_data.sql.scopes import Source, own
-from meadow_data.sql.shapes import aggregates, conjuncts, equalities
+from meadow_data.question.names import drop_source, only_link
+from meadow_data.sql.schema import Table
+from meadow_data.sql.scopes import Source
+from meadow_data.sql.shapes import aggregates, conjuncts
+
+_DENIES = (
+    r"(?:do|does|did)(?: not|n't) (?:have|had|has|\w+ any)|without(?: any)?|never|"
+    r"(?:with|have|has|had) no|except (?:for )?\w+ (?:having|with|that have)"
+)
 
 
 def both_values(fit: Fit) -> Iterator[Mismatch]:
     """Those that have both are where two queries intersect."""
-    select = fit.select
+    select, tree = fit.select, fit.tree
+    if isinstance(tree, exp.Union) and fit.question.says(r"both\b.*\band"):
+        if all(side.args.get("where") for side in (tree.left, tree.right)) and not tree.args.get(
+            "order"
+        ):
+            said = 'The question says "both", and UNION takes either.'
+            yield Mismatch("likely", said, partial(_intersect_sides, fit, tree))
+        return
     if select is None or not fit.question.says("and") or fit.question.says("or|either"):
         return
     if aggregates(select) or any(select.args.get(part) for part in ("group", "order", "limit")):
@@ -29,6 +45,11 @@ def both_values(fit: Fit) -> Iterator[Mismatch]:
         if _contradict(first, second) and fit.scopes.origin(first.this) not in shown:
             said = f"No one row has both {fit.draft.shown(first)} and {fit.draft.shown(second)}."
             yield Mismatch("firm", said, partial(_intersect, fit, [first, second], [first, second]))
+
+
+def _intersect_sides(fit: Fit, union: exp.Union) -> str:
+    fit.replace_query(exp.intersect(union.left, union.right))
+    return "Wrote UNION as INTERSECT, to keep those that have both."
 
 
 def _alternatives(test: exp.Expr) -> list[exp.Expr]:
@@ -65,39 +86,62 @@ def _intersect(fit: Fit, old: list[exp.Expr], pair: list[exp.Expr]) -> str:
 def none_of(fit: Fit) -> Iterator[Mismatch]:
     """Having no concert in 2014 is not having one in another year."""
     select = fit.select
-    sources = fit.scopes.sources(select) if select else []
-    denies = r"(?:do|does|did)(?: not|n't) (?:have|had|has|\w+ any)|without(?: any)?|(?:with|have|has|had) no|never"
-    if select is None or len(sources) != 2 or not fit.question.says(denies):
+    if select is None or not fit.question.says(_DENIES):
         return
-    links, tests = list(equalities(fit.scopes, select)), conjuncts(select.args.get("where"))
-    for test in (
-        tests
-        if len(links) == 1 and not sources[1].side and sources[1].clause.args.get("on")
-        else ()
-    ):
-        is_denied = isinstance(test, exp.NEQ) and isinstance(test.this, exp.Column)
-        child = fit.scopes.source_of(test.this) if is_denied else None
-        far, near = links[0] if links[0][0].source is child else links[0][::-1]
-        joins = (join for _, join in fit.draft.graph.around(far.source.name))
-        has_many = any(
-            (j.table, j.to_table, j.kind) == (far.source.name, near.source.name, "one-to-many")
-            for j in joins
+    sources = fit.scopes.sources(select)
+    shown = {source for node in select.selects for source in fit.scopes.sources_in(node)}
+    owner = shown.pop() if len(shown) == 1 else sources[0] if not shown else None
+    for test in conjuncts(select.args.get("where")) if owner and owner.table else ():
+        is_denial = isinstance(test, exp.NEQ) and isinstance(test.this, exp.Column)
+        table = (
+            _holder(fit, test.this) if is_denial and not test.expression.find(exp.Column) else None
         )
-        columns = (c for c in own(select, exp.Column) if not c.find_ancestor(exp.Join))
-        uses = [column for column in columns if fit.scopes.source_of(column) is child]
-        if child and has_many and len(uses) == 1:
+        if owner is None or table is None or table is owner.table:
+            continue
+        path = only_path(fit.draft, [owner.name], [table.name])
+        if path and repeats_rows(path, table.name) and not any(s.side for s in sources):
             said = (
-                f"{fit.draft.shown(test)} keeps each {near.source.name} that has some other "
-                f"{child.name}, and loses those with none."
+                f"{fit.draft.shown(test)} keeps each {owner.name} that has some other "
+                f"{table.name}, and loses those with none."
             )
-            yield Mismatch("firm", said, partial(_exclude, fit, test, near.source, child))
+            yield Mismatch("firm", said, partial(_exclude, fit, test, owner, table, path))
 
 
-def _exclude(fit: Fit, test: exp.Expr, parent: Source, child: Source) -> str:
-    select, wanted = parent.select, test.this.eq(test.expression)
-    link = select.args["joins"][0].args["on"]
-    inner = exp.select("1").from_(child.node.copy()).where(link, wanted)
-    test.replace(exp.not_(exp.Exists(this=inner)))
-    select.set("joins", None)
-    select.from_(parent.node, copy=False)
-    return f"Left out each {parent.name} that has a {child.name} with {fit.draft.shown(wanted)}."
+def _holder(fit: Fit, column: exp.Column) -> Table | None:
+    """Return the column's table, even if the query has named the wrong one."""
+    if origin := fit.scopes.origin(column):
+        return origin.table
+    tables = [table for table in fit.draft.known.schema.tables if table.column(column.name)]
+    return tables[0] if len(tables) == 1 else None
+
+
+def _exclude(fit: Fit, test: exp.Expr, owner: Source, table: Table, path: list[Join]) -> str:
+    draft, schema = fit.draft, fit.draft.known.schema
+
+    def column(table_name: str, name: str) -> exp.Column:
+        if table_name == owner.name:
+            return draft.column(owner, name)
+        return exp.Column(this=draft.name(name), table=draft.name(schema[table_name].bare_name))
+
+    wanted = column(table.name, test.this.name).eq(test.expression)
+    links = [
+        column(join.table, a).eq(column(join.to_table, b))
+        for join in path
+        for a, b in zip(join.columns, join.to_columns, strict=True)
+    ]
+    names = dict.fromkeys(name for join in path for name in (join.table, join.to_table))
+    listed = ", ".join(schema[name].sql_name for name in names if name != owner.name)
+    inner = parse_one(f"SELECT 1 FROM {listed}", draft.dialect, into=exp.Select)
+    test.replace(exp.not_(exp.Exists(this=inner.where(*links, wanted))))
+    # The joins that led to the test would still lose those with none.
+    for _ in path:
+        after = Fit(draft, fit.question)
+        for source in after.scopes.sources(owner.select):
+            if (
+                source.name in names
+                and source.name != owner.name
+                and (link := only_link(after, source))
+            ):
+                drop_source(after, source, link)
+                break
+    return f"Left out each {owner.name} that has a {table.name} with {draft.shown(wanted)}."

@@ -5,6 +5,7 @@ from functools import partial
 
 from sqlglot import exp
 
+from meadow_data.mending.wiring import only_path, repeats_rows
 from meadow_data.question.fit import Fit, Mismatch
 from meadow_data.question.order import SUPERLATIVE
 from meadow_data.sql.shapes import (
@@ -15,10 +16,17 @@ from meadow_data.sql.shapes import (
 from meadow_data.support.display import is_number, plural
 from meadow_data.support.words import name_words, word_set
 
-_COUNT = r"^\W*(?:please )?(?:how many|count|(?:what is|what's|find|give|return|show|tell)(?: me)? the (?:total )?(?:number|count) of)"
-_QUANTITY = r"how (?:many|much)|count\w*|number|no\. of|total\w*|amount|quantity|sum|times|frequen\w+|tally|calculate|size|volume"
-_SPLIT = r"each|every|per|by|respectiv\w+|and|or|for (?:all|different)|across|compar\w+|versus|vs|break\w*|group\w*|distribution|\w+ly|over time|trend"
-_MEASURE = r"^\W*(?:what is|what's|what was|find|give|return|show|compute)(?: me)? the (?:average|mean|total|sum)"
+_LEAD = r"^\W*(?:what (?:is|was|are)|what's|calculate|compute|find|give|return|show|tell)(?: me)?"
+_COUNT = rf"^\W*(?:how many|count)|{_LEAD} the (?:total )?(?:number|count) of"
+_MEASURE = rf"{_LEAD} the (?:average|mean|total|sum)"
+_QUANTITY = (
+    r"how (?:many|much)|count\w*|number|no\. of|total\w*|amount|quantity|sum|times|frequen\w+|"
+    r"tally|calculate|size|volume"
+)
+_SPLIT = (
+    r"each|every|per|by|respectiv\w+|and|or|for (?:all|different)|across|compar\w+|versus|vs|"
+    r"break\w*|group\w*|distribution|\w+ly|over time|trend"
+)
 _DIFFERENT = r"different(?! from| than)|distinct|unique"
 _ONE_THING = r"^\W*(?:which|what|who)(?: \w*[^s\W]){0,2} (?:is|was|has)(?= )"
 _MANY_ROWS = 10
@@ -109,20 +117,34 @@ def repeats_for_distinct(fit: Fit) -> Iterator[Mismatch]:
         yield Mismatch("firm", message, partial(_make_distinct, counts[0]))
 
 
+def repeats_from_join(fit: Fit) -> Iterator[Mismatch]:
+    """Things of one table are listed, and a join that only filters lists some of them again."""
+    select = fit.select
+    if select is None or aggregates(select) or fit.tree.find(exp.Distinct, exp.Limit, exp.Order):
+        return
+    shown = {source for node in select.selects for source in fit.scopes.sources_in(node)}
+    owner = shown.pop() if len(shown) == 1 else None
+    if owner and len(set(map(repr, fit.rows))) < len(fit.rows) and not select.is_star:
+        others = [other.name for other in fit.scopes.sources(select) if other is not owner]
+        paths = ((name, only_path(fit.draft, [owner.name], [name])) for name in others)
+        if any(path and repeats_rows(path, name) for name, path in paths):
+            said = f"The join lists some rows of {owner.name} more than once."
+            yield Mismatch("likely", said, partial(_make_distinct, select))
+
+
 def _make_distinct(node: exp.Expr) -> str:
     if isinstance(node, exp.Count):
         node.set("this", exp.Distinct(expressions=[node.this]))
     else:
         node.set("distinct", exp.Distinct())
-    return "Added DISTINCT, as the question asks."
+    return "Added DISTINCT, so that each counts once."
 
 
 def missing_operation(fit: Fit) -> Iterator[Mismatch]:
     """An average or a share is asked for, nothing divides, and no column holds one ready."""
     if fit.tree.find(exp.Avg, exp.Div, exp.IntDiv, exp.Mul, exp.Anonymous, exp.Window):
         return
-    lead = r"^\W*(?:what (?:is|was|are)|what's|calculate|compute|find|show|give)(?: me)?(?: the)? "
-    said = fit.question.says(lead + "(average|mean|percentage|proportion|ratio)")
+    said = fit.question.says(rf"{_LEAD}(?: the)? (average|mean|percentage|proportion|ratio)")
     names = {w for table in fit.tables for c in table.columns for w in name_words(c.name)}
     ready = word_set("avg average mean pct percent percentage rate ratio share per proportion")
     is_explained = (
@@ -142,10 +164,10 @@ def missing_operation(fit: Fit) -> Iterator[Mismatch]:
 def hidden_groups(fit: Fit) -> Iterator[Mismatch]:
     """Each row is a group's figure, and nothing in it says which group."""
     select = fit.select
-    if select and len(fit.rows) > 1 and all(aggregates(node) for node in select.selects):
-        if keys := [key for key in group_keys(select) if not key.is_int]:
-            said = f"The result does not show {fit.draft.shown(keys[0])}, which it is grouped by."
-            yield Mismatch("likely", said, partial(_show_keys, select, keys))
+    keys = [key for key in group_keys(select) if not key.is_int] if select else []
+    if select and keys and len(fit.rows) > 1 and all(aggregates(node) for node in select.selects):
+        said = f"The result does not show {fit.draft.shown(keys[0])}, which it is grouped by."
+        yield Mismatch("likely", said, partial(_show_keys, select, keys))
 
 
 def _show_keys(select: exp.Select, keys: list[exp.Expr]) -> str:
@@ -154,3 +176,32 @@ def _show_keys(select: exp.Select, keys: list[exp.Expr]) -> str:
             ordered.set("this", exp.Literal.number(int(ordered.name) + len(keys)))
     select.set("expressions", [*(key.copy() for key in keys), *select.selects])
     return "Showed what the rows are grouped by."
+
+
+def groups_unlike_labels(fit: Fit) -> Iterator[Mismatch]:
+    """The rows are labelled as the question asks, and grouped by something else."""
+    select = fit.select
+    if select is None or not (keys := group_keys(select)) or not fit.question.is_english:
+        return
+    labels = [node.unalias() for node in select.selects if not aggregates(node)]
+    if not labels or not all(isinstance(node, exp.Column) for node in (*keys, *labels)):
+        return
+
+    def is_named(column: exp.Expr) -> bool:
+        return all(word in fit.question.words for word in name_words(column.name))
+
+    shown = [fit.scopes.origin(label) for label in labels]
+    hidden = [key for key in keys if (at := fit.scopes.origin(key)) and at not in shown]
+    places = [place for place, node in enumerate(select.selects) if not aggregates(node)]
+    is_repeated = len({repr([row[n] for n in places]) for row in fit.rows}) < len(fit.rows)
+    is_split = fit.question.says(
+        rf"(?:each|per|by) (?:\w+ )?{'.?'.join(name_words(labels[-1].name))}\w*"
+    )
+    if hidden and is_repeated and is_split and not any(map(is_named, hidden)):
+        said = f"The rows are also grouped by {fit.draft.shown(hidden[0])}, so labels repeat."
+        yield Mismatch("firm", said, partial(_group_by, fit, select, labels))
+
+
+def _group_by(fit: Fit, select: exp.Select, labels: list[exp.Expr]) -> str:
+    select.group_by(*(label.copy() for label in labels), append=False, copy=False)
+    return f"Grouped by {', '.join(map(fit.draft.shown, labels))} alone, as the question asks."

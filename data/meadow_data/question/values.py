@@ -28,9 +28,11 @@ _EXAMPLE = r"(?i)\b(e\.g|such as|for example|like)\W*$"
 def unused_value(fit: Fit) -> Iterator[Mismatch]:
     """A stored value counts as named only in capitals or quotes, or as several words."""
     question = fit.question
+    if question.may_name_what_is_gone:
+        return
     written = [text_words(text) for _, text in fit.literals]
     matches = fit.draft.known.index.builder().values.match(f"{question.text} {question.background}")
-    exact = [match for match in matches if match.strength == 1]
+    exact = [m for m in matches if m.strength == 1 and any(map(str.isalpha, m.phrase))]
     shown = {fold(cell) for row in fit.rows for cell in row if isinstance(cell, str)}
     for phrase in dict.fromkeys(match.phrase for match in exact):
         words, places = phrase.split(), [m.place for m in exact if m.phrase == phrase]
@@ -93,7 +95,7 @@ def _is_stood_for(fit: Fit, places: list[Place]) -> bool:
 def unused_number(fit: Fit) -> Iterator[Mismatch]:
     question = fit.question
     # A column such as A12 or q3_sales may be what the number means.
-    if any(word.isdigit() for word in fit.used_words):
+    if question.may_name_what_is_gone or any(word.isdigit() for word in fit.used_words):
         return
     written = " ".join(text for _, text in fit.literals)
     numbers = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", written)}
@@ -106,10 +108,10 @@ def unused_number(fit: Fit) -> Iterator[Mismatch]:
             continue
         if is_year and _has_dates(fit) and not _covers_year(number, numbers, fit):
             yield Mismatch("firm", f"The question names {found[1]}, and the query never uses it.")
-        elif not is_year and question.is_english and not _UNIT.match(text, found.end()):
-            if len(fit.rows) != number:
-                said = f"The question has the number {found[1]}, and the query never uses it."
-                yield Mismatch("firm", said)
+        is_plain = question.is_english and not (is_year or _UNIT.match(text, found.end()))
+        if is_plain and len(fit.rows) != number and not question.background:
+            said = f"The question has the number {found[1]}, and the query never uses it."
+            yield Mismatch("firm", said)
 
 
 def _is_converted(number: float, numbers: set[float]) -> bool:

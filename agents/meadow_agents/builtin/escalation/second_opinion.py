@@ -6,14 +6,12 @@ from dataclasses import replace
 from meadow_agents.builtin.attempts import merit
 from meadow_agents.builtin.escalation.vote import by_result, may_draw, winner_of
 from meadow_agents.builtin.executors.stand_ins import NOT_IN_THE_DATA
+from meadow_agents.builtin.question import question_of
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.state.messages import Reading, Reply
 from meadow_data import Finding
-from meadow_data.knowledge.context.mentions import idle_tables, unused
-from meadow_data.question.follow_ups import leans_on_context
-from meadow_data.sql.statement import tree_of
 from meadow_data.support.words import fold
 
 _MOST_CANDIDATES = 3
@@ -68,19 +66,12 @@ def _warnings(reply: Reply, turn: Turn) -> list[Finding]:
 
 
 def _misfits(reply: Reply, turn: Turn) -> list[str]:
-    """Where query and question do not name the same things. Only a whole answer is held to it."""
-    tree = tree_of(reply.standalone_sql or "", turn.workspace.dialect)
-    if tree is None or turn.task != turn.question or turn.state.current.feedback:
+    """Return the ways in which it may not fit the question that are too weak to warn of."""
+    question = question_of(turn)
+    if question is None or reply.sql is None or reply.result is None:
         return []
-    is_follow_up = len(turn.state.exchanges) > 1 and leans_on_context(turn.question)
-    idle = [] if is_follow_up else idle_tables(turn.question, tree)
-    return [
-        *(
-            f"The question names {m.sql}, which the query does not use."
-            for m in unused(turn.outline().mentions, tree)
-        ),
-        *(f"The query joins {name}, which the question does not name." for name in idle),
-    ]
+    found = turn.workspace.mismatches(reply.sql, reply.result, question)
+    return [mismatch.message for mismatch in found if mismatch.firmness == "likely"]
 
 
 def _keeps_values(first: Reply, other: Reply, turn: Turn) -> bool:

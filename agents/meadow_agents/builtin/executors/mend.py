@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from meadow_agents.builtin.executors.sql import RunQuery, noting, with_rows
+from meadow_agents.builtin.question import question_of
 from meadow_agents.engine.base import Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.state.messages import Reply
@@ -19,7 +20,9 @@ _AS_WRITTEN = re.compile(
 
 class RunOrMend(RunQuery):
     def _judge(self, reply: Reply, sql: str, outcome: Result | QueryError, turn: Turn) -> Verdict:
-        mended = turn.workspace.mend(sql, outcome, max_rows=turn.max_rows, reach=_reach(turn))
+        mended = turn.workspace.mend(
+            sql, outcome, max_rows=turn.max_rows, reach=_reach(turn), question=question_of(turn)
+        )
         if mended is None or mended.result is None:
             return super()._judge(reply, sql, outcome, turn)
         said = [mend.said(turn.private) for mend in mended.mends]

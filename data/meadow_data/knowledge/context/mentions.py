@@ -84,23 +84,6 @@ def unused(named: Sequence[Mention], tree: exp.Expr) -> list[Mention]:
     return [mention for mention in named if not is_used(mention)]
 
 
-def idle_tables(question: str, tree: exp.Expr) -> list[str]:
-    """Those that are joined on for nothing that the question says, and may repeat or lose rows."""
-    stems = {word[:3] for word in text_words(question) if word not in FILLER_WORDS}
-    columns, idle = list(tree.find_all(exp.Column)), []
-    if any(not column.table for column in columns) or (
-        isinstance(tree, exp.Query) and tree.is_star
-    ):
-        return []
-    for join in tree.find_all(exp.Join):
-        table = join.this
-        uses = [column for column in columns if column.table.lower() == table.alias_or_name.lower()]
-        is_named = any(word[:3] in stems for word in name_words(table.name))
-        if table.name and not is_named and all(use.find_ancestor(exp.Join) is join for use in uses):
-            idle.append(table.name)
-    return idle
-
-
 def _referring(table: Table, graph: JoinGraph) -> frozenset[str]:
     joins = (join for _, join in graph.around(table.name) if join.to_table == table.name)
     return frozenset(join.table.rsplit(".", 1)[-1].lower() for join in joins)
