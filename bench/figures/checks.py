@@ -48,7 +48,7 @@ def measure(data: Path, scratch: Path, verbose: bool) -> Iterator[str]:
             except QueryError:
                 continue
             started = time.perf_counter()
-            findings = workspace.check(sql)
+            findings = workspace.check(sql, question=item["question"])
             spent = 1000 * (time.perf_counter() - started)
             warned = [finding for finding in findings if finding.severity == "warning"]
             unfinished = any(finding.rule == "unchecked" for finding in findings)
@@ -66,12 +66,39 @@ def measure(data: Path, scratch: Path, verbose: bool) -> Iterator[str]:
                 yield f"  {sql}\n    {(findings[-1] if unfinished else warned[0]).message}"
     yield from _summary(cases)
 
+    yield from _labelled(data, verbose)
     chinook = Workspace.open(databases_in(data / "samples")["chinook"])
     found = sum(
         any(f.rule == rule and f.severity == "warning" for f in chinook.check(sql))
         for sql, rule in _KNOWN_FAULTS.items()
     )
     yield f"Known faults on Chinook: {found} of {len(_KNOWN_FAULTS)} get their warning"
+
+
+def _labelled(data: Path, verbose: bool) -> Iterator[str]:
+    """BIRD queries that people judged. Each question goes with its hint, as a model had it."""
+    workspaces = {name: Workspace.open(p) for name, p in databases_in(data / "bird").items()}
+    counts, rules = Counter[tuple[bool, bool]](), Counter[tuple[str, bool]]()
+    for place, item in enumerate(json.loads((data / "bird/labelled.json").read_text())):
+        workspace, is_right = workspaces[item["db_id"]], item["right"]
+        try:
+            if not workspace.run(item["sql"]).rows:
+                continue
+        except QueryError:
+            continue
+        hint = f"\n\nHint: {item['evidence']}" if item["evidence"] else ""
+        findings = workspace.check(item["sql"], question=item["question"] + hint)
+        warned = [finding for finding in findings if finding.severity == "warning"]
+        counts[is_right, bool(warned)] += 1
+        rules.update({(finding.rule, is_right) for finding in warned})
+        if verbose and is_right == bool(warned):
+            said = warned[0].message if warned else "No warning."
+            yield f"  #{place} {item['question']} [{item['evidence']}]\n    {item['sql']}\n    {said}"
+    for label, is_right in (("wrong", False), ("right", True)):
+        hits, count = counts[is_right, True], counts[is_right, True] + counts[is_right, False]
+        yield f"BIRD, labelled {label}, get a warning: {hits / count:.1%} ({hits} of {count})"
+    for rule in dict.fromkeys(rule for rule, _ in rules):
+        yield f"  {rule}: {rules[rule, False]} wrong, {rules[rule, True]} right"
 
 
 def _summary(cases: list[Case]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -12,7 +13,9 @@ from typing import Any, Self
 from sqlglot import exp
 
 from meadow_data import limits
+from meadow_data.checks.corrections import Corrector
 from meadow_data.checks.finding import Finding, Review, note
+from meadow_data.checks.query import Query
 from meadow_data.checks.review import failed_review, review
 from meadow_data.connectors.base import Connector
 from meadow_data.errors import MeadowError, QueryError
@@ -24,7 +27,7 @@ from meadow_data.knowledge.joins.model import Join
 from meadow_data.knowledge.profile.model import TableProfile
 from meadow_data.mending.draft import Draft, Knowledge
 from meadow_data.mending.hints import explained
-from meadow_data.mending.mender import Mended, Mender, Reach
+from meadow_data.mending.mender import Mended, Mender, Reach, Rule, replacing_with
 from meadow_data.open import connect
 from meadow_data.query.inlining import inline
 from meadow_data.query.local.rows import LocalRows
@@ -291,15 +294,19 @@ class Workspace:
         """One table as a context shows it in full."""
         return self._index.builder(self._shows_profile).describe(self.schema[name].name, max_chars)
 
-    def check(self, sql: str) -> list[Finding]:
+    def check(self, sql: str, *, question: str | None = None) -> list[Finding]:
         """Signs that the query's answer is wrong. A query that fails gives one warning."""
-        return list(self.review(sql).findings)
+        return list(self.review(sql, question=question).findings)
 
-    def review(self, sql: str, result: Result | None = None) -> Review:
+    def review(
+        self, sql: str, result: Result | None = None, *, question: str | Question | None = None
+    ) -> Review:
         """The findings, and how each check that applies turned out.
 
-        The query is run unless its `result` is given, or it was the last to be run.
+        The query is run unless its `result` is given, or it was the last to be run. With a
+        `question`, the query is also held against that.
         """
+        asked = question if isinstance(question, Question) else Question.of(question or "")
         with self.session():
             try:
                 statement = self._with_views(sql)
@@ -307,14 +314,21 @@ class Workspace:
                 result = result or self._recall(statement) or self.run(sql, max_rows=_ROWS_CHECKED)
             except QueryError as error:
                 return failed_review(error)
-            seconds = max(self._check_timeout, result.seconds)
-            seconds += self._reader.connector.allowance.check_seconds
-            if self.runs_elsewhere(sql):
-                return review(statement, result, self._reader, self._index, seconds)
-            found = review(
-                statement, result, self._reader, self._index, seconds + _SECONDS_FOR_COPIES
+            is_local = not self.runs_elsewhere(sql)
+            seconds = self._check_seconds(result) + (_SECONDS_FOR_COPIES if is_local else 0)
+            most_rows = (
+                len(result.rows) if result.truncated else max(len(result.rows), _ROWS_CHECKED)
             )
-            return replace(found, findings=(*found.findings, LOCAL_ROWS))
+            run = partial(self._reader.read, max_rows=most_rows, seconds=seconds)
+            with waiting_until(time.monotonic() + seconds):
+                found = review(Query(statement, result, self._reader, self._index, seconds, asked))
+                corrector = Corrector(self._knowledge(result), statement.text, result, run)
+                found = corrector.complete(found, asked)
+            return replace(found, findings=(*found.findings, LOCAL_ROWS)) if is_local else found
+
+    def _check_seconds(self, result: Result | None) -> float:
+        seconds = max(self._check_timeout, result.seconds if result else 0)
+        return seconds + self._reader.connector.allowance.check_seconds
 
     def mend(
         self,
@@ -327,13 +341,19 @@ class Workspace:
     ) -> Mended | None:
         """The query with its slips mended, and its rows. `outcome` is what it gave as it is."""
 
-        def warnings(sql: str, result: Result) -> list[str]:
-            return [f.rule for f in self.review(sql, result).findings if f.severity == "warning"]
+        def warnings(sql: str, result: Result) -> dict[str, Rule | None]:
+            asked, seconds = question or Question(""), self._check_seconds(result)
+            query = Query(self._with_views(sql), result, self._reader, self._index, seconds, asked)
+            return {
+                f.rule: replacing_with(f.fix, f.message) if f.fix and not self.private else None
+                for f in review(query).findings
+                if f.severity == "warning"
+            }
 
         with self.session():
             if len(sql) > _LONGEST_MENDED:
                 return None
-            known = self._knowledge(outcome.seconds if isinstance(outcome, Result) else 0)
+            known = self._knowledge(outcome if isinstance(outcome, Result) else None)
             fixes = [as_mend(rule, question) for rule in RULES] if question else []
             run = partial(self.run, max_rows=max_rows)
             return Mender(known, run, warnings, reach, fixes).mend(sql, outcome)
@@ -341,18 +361,17 @@ class Workspace:
     def mismatches(self, sql: str, result: Result, question: Question) -> list[Mismatch]:
         """Every way in which the query may not fit the question, firm or not."""
         with self.session():
-            draft = Draft(self.standalone(sql), self._knowledge(result.seconds), result)
+            draft = Draft(self.standalone(sql), self._knowledge(result), result)
             return [found for _, found in mismatches(draft, question)]
 
-    def _knowledge(self, query_seconds: float) -> Knowledge:
+    def _knowledge(self, result: Result | None) -> Knowledge:
         shared = [
             Table(view.name, tuple(Column(c, "") for c in view.columns), dialect=self.dialect)
             for view in self.views
         ]
         schema = replace(self.schema, tables=(*self.schema.tables, *shared))
-        seconds = self._check_timeout + self._reader.connector.allowance.check_seconds
         probe = partial(
-            self._reader.read, max_rows=_ROWS_CHECKED, seconds=max(seconds, query_seconds)
+            self._reader.read, max_rows=_ROWS_CHECKED, seconds=self._check_seconds(result)
         )
         return Knowledge(schema, self.dialect, self._index, self.private, probe)
 

@@ -61,4 +61,7 @@ def keys_to_show(scene: Scene, pane: str | None) -> list[str]:
     if scene.busy:
         return ["cancel", "sage", "auto"]
     after = ["chart", "export"] if scene.state.views and scene.state.need is None else []
+    chat = scene.state.active
+    if scene.state.need and chat and chat.reply and chat.reply.fixable:
+        after.append("fix")
     return _IN_PANES.get(pane or "", after + _KEYS[scene.state.need])

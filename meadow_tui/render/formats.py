@@ -56,10 +56,17 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "rows": answer.rows,
             "truncated": answer.truncated,
             "confirmed": answer.confirmed,
+            "fully_checked": answer.fully_checked,
             "answer": answer.text,
             "assumptions": answer.assumptions,
             "findings": [
-                {"rule": f.rule, "severity": f.severity, "message": f.message}
+                {
+                    "rule": f.rule,
+                    "severity": f.severity,
+                    "message": f.message,
+                    "fix": f.fix or None,
+                    "effect": f.effect or None,
+                }
                 for f in answer.findings
             ],
             "checks": [check._asdict() for check in answer.checks],

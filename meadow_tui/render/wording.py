@@ -9,7 +9,7 @@ from meadow_agents.llm.weights import Weights
 from meadow_agents.memory.entry import Entry
 from meadow_agents.state.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_data import Finding, Result, Workspace
-from meadow_data.checks.finding import Check
+from meadow_data.checks.finding import Check, is_fully_checked
 from meadow_data.sources import title
 from meadow_data.support.display import plural, preview
 
@@ -30,14 +30,26 @@ def assumption(text: str) -> str:
     return f"Assumed: {text}"
 
 
-def finding(found: Finding) -> str:
-    return f"{'! Warning' if found.severity == 'warning' else 'Note'}: {found.message}"
+def finding(found: Finding, how_to_fix: str = "") -> str:
+    said = f"{'! Warning' if found.severity == 'warning' else 'Note'}: {found.message}"
+    if not found.fix:
+        return said
+    ending = f". {how_to_fix}" if how_to_fix else f":\n{found.fix}"
+    return f"{said} Corrected, it gives {found.effect}{ending}"
 
 
-def checks(outcomes: Sequence[Check]) -> list[str]:
+def verdict(checks: Sequence[Check], findings: Sequence[Finding]) -> str:
+    """Say which of the three it is. None of them means that the query answers the question."""
+    if any(found.severity == "warning" for found in findings):
+        return "! Has a warning"
+    return "✓ Checked" if is_fully_checked(checks) else "○ Partly checked"
+
+
+def checks(outcomes: Sequence[Check], findings: Sequence[Finding]) -> list[str]:
     """A line that names those that passed. The others speak through their findings."""
     passed = [check.rule.replace("_", " ") for check in outcomes if check.status == "passed"]
-    return [f"✓ Checked for, and not found: {', '.join(passed)}"] if passed else []
+    listed = f". Looked for, and not found: {', '.join(passed)}" if passed else ""
+    return [verdict(outcomes, findings) + listed] if outcomes else []
 
 
 def instruction(words: str) -> str:

@@ -27,6 +27,7 @@ GROUPS: dict[str, list[Action]] = {
     ],
     "Steering the step that is waiting, or the one chosen in Plan": [
         Action("edit", "f4", "Edit", "Edit the step's code, and run it"),
+        Action("fix", "f7", "Fix", "Run the corrected query that a finding offers"),
         Action("sage", "ctrl+l", "Ask Sage", "Give the step to the large model now"),
         Action("back", "b", "Go back", "Reopen the step; later ones become stale", "plan"),
         Action("reword", "w", "Reword", "Change the step's instruction", "plan"),
@@ -81,6 +82,8 @@ _NAMED = "escape|tab|enter|space|insert|delete|home|end|pageup|pagedown|up|down|
 _KEY = re.compile(
     rf"((ctrl|alt|shift)\+)*(f[1-9]|f1[0-2]|[a-z0-9]|{_NAMED}|{'|'.join(_SIGNS.values())})"
 )
+# A config may have given their keys to other actions before these existed.
+_ADDED_LATER = {"fix"}
 # Terminals send these as Tab, Enter or Backspace, and the prompt needs those.
 _TAKEN = ("ctrl+i", "ctrl+m", "ctrl+h", "ctrl+j")
 
@@ -97,6 +100,9 @@ class Keys:
             ]
             for name, a in ACTIONS.items()
         }
+        taken = {key for name in own for key in self._keys[name]}
+        for name in _ADDED_LATER - own.keys():
+            self._keys[name] = [key for key in self._keys[name] if key not in taken]
         for name in own:
             for key in self._keys[name]:
                 self._require_usable(ACTIONS[name], key)

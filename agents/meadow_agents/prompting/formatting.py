@@ -12,7 +12,14 @@ _ATTEMPT_CHARS = 3_000
 
 def format_findings(findings: Iterable[Finding], private: bool) -> str:
     """Findings as a model may be told them."""
-    return "\n".join(f.private_message if private else f.message for f in findings)
+    lines = []
+    for finding in findings:
+        lines.append(finding.private_message if private else finding.message)
+        if finding.fix and not private:
+            lines.append(
+                f"This would give {finding.effect}: {shorten(finding.fix, _ATTEMPT_CHARS)}"
+            )
+    return "\n".join(lines)
 
 
 def format_output(reply: Reply, private: bool, rows: int = 5, max_chars: int = 2_000) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from meadow_agents.llm.model import Role, Usage
 from meadow_agents.state.messages import Grade, Reading, Tier
 from meadow_data import Finding
-from meadow_data.checks.finding import Check
+from meadow_data.checks.finding import Check, is_fully_checked
 
 
 @dataclass(frozen=True)
@@ -46,3 +46,8 @@ class Answer:
     @property
     def confirmed(self) -> bool:
         return self.status == "ok" and all(f.severity != "warning" for f in self.findings)
+
+    @property
+    def fully_checked(self) -> bool:
+        """Whether the checks examined all of the query. They do not examine Python."""
+        return self.status == "ok" and self.code is None and is_fully_checked(self.checks)

@@ -95,6 +95,11 @@ class Reply:
         return [finding for finding in self.findings if finding.severity == "note"]
 
     @property
+    def fixable(self) -> Finding | None:
+        """This is the first finding that carries a corrected query."""
+        return next((finding for finding in self.findings if finding.fix), None)
+
+    @property
     def score(self) -> int:
         """0 if it has none."""
         return (self.grade and self.grade.score) or 0

@@ -88,7 +88,7 @@ def _success(replies: list[Reply]) -> Answer:
     shown = dict.fromkeys((*source.findings, *last.findings))
     # A step that the answer does not build on may still have lent it a figure.
     elsewhere = [
-        replace(finding, message=f"In an earlier step: {finding.message}")
+        replace(finding, message=f"In an earlier step: {finding.message}", fix="", effect="")
         for reply in replies
         for finding in reply.warnings
         if finding not in shown
@@ -119,7 +119,10 @@ def with_inherited_doubts(reply: Reply, state: State) -> Reply:
     read = {name for view in reply.views for name in view.reads} | set(reply.reads)
     origins = [shared.origin for shared in state.views if shared.view.name in read]
     assumed = [item for origin in (*origins, reply) for item in origin.assumptions]
-    warned = [finding for origin in origins for finding in origin.warnings]
+    # Such a finding's correction is of the earlier query, and must not be run in place of this.
+    own = {finding.message for finding in reply.findings}
+    earlier = (finding for origin in origins for finding in origin.warnings)
+    warned = [replace(f, fix="", effect="") for f in earlier if f.message not in own]
     return replace(
         reply,
         assumptions=tuple(dict.fromkeys(assumed)),

@@ -1,6 +1,6 @@
 """What the checks report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -18,6 +18,10 @@ class Finding:
     message: str
     private_message: str = field(default="", repr=False, compare=False)
     """The message without the stored values that it quotes."""
+    fix: str = field(default="", repr=False, compare=False)
+    """The corrected query, if one is known. It has been run."""
+    effect: str = field(default="", repr=False, compare=False)
+    """What that would change, as in "2,328.60 instead of 20,848.62"."""
 
 
 class Check(NamedTuple):
@@ -31,23 +35,35 @@ class Review:
     checks: tuple[Check, ...]
     """The rules that had something to examine in this query."""
 
+    @property
+    def fully_checked(self) -> bool:
+        return is_fully_checked(self.checks)
+
+
+def is_fully_checked(checks: Sequence[Check]) -> bool:
+    """Whether checks ran, and left no part of the query unexamined."""
+    return bool(checks) and all(check.status in ("passed", "found") for check in checks)
+
 
 class Problem(NamedTuple):
     """What a rule reports. Stored values in its message go through `stored`."""
 
     severity: Severity
     message: str
+    fix: str = ""
 
     def as_finding(self, rule: str) -> Finding:
-        return Finding(rule, self.severity, unmarked(self.message), unmarked(self.message, True))
+        return Finding(
+            rule, self.severity, unmarked(self.message), unmarked(self.message, True), self.fix
+        )
 
 
-def warning(message: str) -> Problem:
-    return Problem("warning", message)
+def warning(message: str, fix: str = "") -> Problem:
+    return Problem("warning", message, fix)
 
 
-def note(message: str) -> Problem:
-    return Problem("note", message)
+def note(message: str, fix: str = "") -> Problem:
+    return Problem("note", message, fix)
 
 
 Outcomes = Iterator[Problem | None]

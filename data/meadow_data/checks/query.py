@@ -1,5 +1,6 @@
 """A query under examination, and the means to probe the data behind it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,6 +15,7 @@ from meadow_data.knowledge.index import Index
 from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result
+from meadow_data.question.asked import Question
 from meadow_data.sql.names import literal, needs_quotes
 from meadow_data.sql.scopes import Origin, Scopes, Source
 from meadow_data.sql.statement import Statement
@@ -31,7 +33,13 @@ class Unprobeable(Exception):
 
 class Query(Scopes):
     def __init__(
-        self, statement: Statement, result: Result, reader: Reader, index: Index, seconds: float
+        self,
+        statement: Statement,
+        result: Result,
+        reader: Reader,
+        index: Index,
+        seconds: float,
+        question: Question,
     ) -> None:
         tree, dialect = statement.tree.copy(), statement.dialect
         if needs_quotes("A", dialect):
@@ -40,6 +48,7 @@ class Query(Scopes):
         super().__init__(tree, index.schema, dialect)
         self.statement = statement
         self.result = result
+        self.question = question
         self.index = index
         self.passed_over = False
         """The current rule left part of the query unexamined."""
@@ -55,6 +64,22 @@ class Query(Scopes):
 
     def shown(self, node: exp.Expr) -> str:
         return preview(self.sql(node), 100)
+
+    def rewritten(self, *changes: tuple[exp.Expr, exp.Expr]) -> str:
+        """Return the whole query with each of these nodes replaced. The tree stays as it is."""
+        new = {id(node): replacement for node, replacement in changes}
+        tree = self.tree.copy()
+        for node, twin in list(zip(self.tree.walk(), tree.walk(), strict=True)):
+            if id(node) in new:
+                replaced = twin.replace(new[id(node)].copy())
+                tree = replaced if twin is tree else tree
+        return self.sql(tree)
+
+    def differs(self, sql: str) -> bool:
+        """Whether that query gives other rows than this one, as far as they have been read."""
+        count = len(self.result.rows)
+        rows = self.probe(sql, rows=count + (0 if self.result.truncated else 1))
+        return not same_rows(rows, self.result.rows)
 
     def profile(self, origin: Origin) -> ColumnProfile:
         found = self.index.profile(origin.table).column(origin.column.name)
@@ -164,3 +189,12 @@ def _row_key(source: Source) -> list[str]:
     if table is None:
         return []
     return [table.quote(key) for key in table.primary_key or filter(None, [table.row_id])]
+
+
+def same_rows(first: Sequence[Row], second: Sequence[Row]) -> bool:
+    """Their order does not count, nor do the last digits of floats, which vary from run to run."""
+
+    def comparable(row: Row) -> str:
+        return repr([f"{cell:.10g}" if isinstance(cell, float) else cell for cell in row])
+
+    return Counter(map(comparable, first)) == Counter(map(comparable, second))

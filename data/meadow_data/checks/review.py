@@ -3,13 +3,10 @@
 import logging
 from importlib import import_module
 
+from meadow_data.checks.coverage import unexamined
 from meadow_data.checks.finding import Check, Finding, Problem, Review, Status, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout, SourceError
-from meadow_data.knowledge.index import Index
-from meadow_data.query.reader import Reader
-from meadow_data.query.results import Result
-from meadow_data.sql.statement import Statement
 
 # Each is a module in rules/, whose `check` yields a Problem or None for each thing that it
 # examines. They share one time limit, so those whose probes cost least come first.
@@ -21,13 +18,21 @@ RULES = (
     "and_or_precedence",
     "always_true",
     "unordered_limit",
+    "untied_exists",
+    "sum_of_keys",
     "file_doubts",
+    "mixed_types",
+    "count_of_zeros",
+    "moved_day",
     "total_rows",
     "unmatched_literal",
     "spelling_variants",
     "join_keys",
+    "keys_spelt_differently",
+    "set_operands",
     "missing_join",
     "fan_out",
+    "merged_amounts",
     "text_order",
     "text_arithmetic",
     "placeholder_values",
@@ -44,27 +49,35 @@ RULES = (
     "lost_rows",
     "nulls_first",
     "tie_at_limit",
+    "tie_at_row_number",
+    "gaps_under_lag",
+    "nulls_dropped",
+    "average_of_averages",
+    "uneven_periods",
 )
 
 
-def review(
-    statement: Statement, result: Result, reader: Reader, index: Index, seconds: float
-) -> Review:
-    query = Query(statement, result, reader, index, seconds)
+_DONE = ("passed", "found")
+
+
+def review(query: Query) -> Review:
     findings: list[Finding] = []
     checks = []
     for rule in RULES:
         outcomes, unfinished = _apply(rule, query)
-        problems = [problem for problem in outcomes if problem]
+        problems = [*{problem.message: problem for problem in outcomes if problem}.values()]
         findings += [problem.as_finding(rule) for problem in problems]
         if outcomes or unfinished:
             checks.append(Check(rule, unfinished or ("found" if problems else "passed")))
-    if left := [
-        f"{rule} ({status})" for rule, status in checks if status not in ("passed", "found")
-    ]:
-        advice = " A longer --check-timeout may let them." if "timed out" in "".join(left) else ""
-        message = f"Some checks could not finish: {', '.join(left)}.{advice}"
-        findings.append(note(message).as_finding("unchecked"))
+    left = [
+        f"{rule.replace('_', ' ')} ({status})" for rule, status in checks if status not in _DONE
+    ]
+    advice = " A longer --check-timeout may let them." if "timed out" in "".join(left) else ""
+    said = [f"Some checks could not finish: {', '.join(left)}.{advice}"] if left else []
+    if parts := list(dict.fromkeys(unexamined(query))):
+        checks.append(Check("whole_query", "skipped"))
+        said.insert(0, f"Not examined: {', '.join(parts)}.")
+    findings += [note(" ".join(said)).as_finding("unchecked")] if said else []
     ordered = sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "warning")
     return Review(tuple(ordered), tuple(checks))
 

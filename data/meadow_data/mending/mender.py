@@ -1,7 +1,7 @@
 """Mending a query with no model, where exactly one mend fits."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -28,21 +28,23 @@ _FOR_A_FAILURE = (
 )
 _FOR_A_RESULT = (values.value_in_wrong_case, values.value_in_wrong_column)
 _GUESSES = (guesses.other_spellings, guesses.split_groups)
-_GUESSES_BY_WARNING = (
-    ("join_keys", guesses.wrong_keys),
-    ("join_keys", guesses.wrong_key_in_list),
-    ("shared_name", guesses.namesakes),
-    ("text_order", guesses.numbers_as_text),
-    ("text_arithmetic", guesses.numbers_as_text),
-    ("placeholder_values", guesses.placeholders),
-)
+Rule = Callable[[Draft], Mend | None]
+FOR_A_WARNING: dict[str, tuple[Rule, ...]] = {
+    "unmatched_literal": _FOR_A_RESULT,
+    "spelling_variants": _GUESSES,
+    "join_keys": (guesses.wrong_keys, guesses.wrong_key_in_list),
+    "shared_name": (guesses.namesakes,),
+    "text_order": (guesses.numbers_as_text,),
+    "text_arithmetic": (guesses.numbers_as_text,),
+    "placeholder_values": (guesses.placeholders,),
+}
+"""The mends that answer a check, by the check's name."""
 
 Reach = Literal[
     "failures",  # only what keeps the query from running
     "values",  # also a value that matches no row
     "guesses",  # also the likely way to allow for untidy data
 ]
-Rule = Callable[[Draft], Mend | None]
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,8 @@ class Mended:
 class Mender:
     known: Knowledge
     run: Callable[[str], Result]
-    warnings: Callable[[str, Result], Collection[str]]
-    """It gives the names of the checks that warn of a query."""
+    warnings: Callable[[str, Result], Mapping[str, Rule | None]]
+    """It gives the checks that warn of a query, each with its own correction if it has one."""
     reach: Reach
     by_question: Sequence[Rule] = ()
     """Guesses that make the query fit its question."""
@@ -92,26 +94,43 @@ class Mender:
         if self.reach == "guesses":
             yield from _GUESSES
             warned = self.warnings(now.sql, now.result)
-            yield from (rule for name, rule in _GUESSES_BY_WARNING if name in warned)
+            yield from (r for name in FOR_A_WARNING if name in warned for r in FOR_A_WARNING[name])
             yield from self.by_question
+            yield from filter(None, warned.values())
 
     def _apply(self, rule: Rule, now: Mended) -> Mended | None:
-        try:
-            draft = Draft(now.sql, self.known, now.result)
-            mend = rule(draft)
-            if mend is None or (sql := draft.written()) == now.sql:
-                return None
-        except (Cancelled, SourceError):
-            raise
-        except Exception:
-            # SQL is wide, and a rule that trips over some of it must not cost the user the answer.
-            logging.getLogger(__name__).debug("%s skipped", rule, exc_info=True)
+        changed = rewrite(rule, now.sql, self.known, now.result)
+        if changed is None:
             return None
+        sql, mend = changed
         mends = tuple(dict.fromkeys([*now.mends, mend]))
         try:
             return Mended(sql, self.run(sql), mends=mends)
         except QueryError as error:
             return Mended(sql, None, error, mends)
+
+
+def rewrite(
+    rule: Rule, sql: str, known: Knowledge, result: Result | None
+) -> tuple[str, Mend] | None:
+    try:
+        draft = Draft(sql, known, result)
+        mend = rule(draft)
+        return (draft.written(), mend) if mend and draft.written() != sql else None
+    except (Cancelled, SourceError):
+        raise
+    except Exception:
+        # SQL is wide, and a rule that trips over some of it must not cost the user the answer.
+        logging.getLogger(__name__).debug("%s skipped", rule, exc_info=True)
+        return None
+
+
+def replacing_with(sql: str, reason: str) -> Rule:
+    def mend(draft: Draft) -> Mend:
+        draft.text = sql
+        return Mend(f"Corrected the query, for this reason: {reason}", changes_meaning=True)
+
+    return mend
 
 
 def offer(mended: Mended, private: bool = False) -> str:

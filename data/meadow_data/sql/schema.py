@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from meadow_data.sql.names import quote
 
+LOCAL_TIME_OF = "the time as written, without its offset, of "
+"""How the comment begins on the column that stands beside one that was converted to UTC."""
+
 
 @dataclass(frozen=True)
 class Column:

@@ -75,6 +75,13 @@ async def do_edit(app: App[None], engine: Engine, prompt: Prompt) -> None:
     await ask(app, Editor(title, code, "python" if is_python else "sql", "runs it", run))
 
 
+def do_fix(engine: Engine) -> None:
+    reply = _step(engine)[1].reply
+    if reply is None or reply.fixable is None:
+        raise MeadowError("No finding of this step carries a corrected query.")
+    engine.send(_aimed(engine, Edit(reply.fixable.fix)))
+
+
 async def do_reword(app: App[None], engine: Engine, prompt: Prompt, words: str) -> None:
     def run(text: str) -> None:
         engine.send(_aimed(engine, Reword(text.strip())))

@@ -15,7 +15,7 @@ from textual.widgets import Collapsible, Static
 
 from meadow_agents.llm.progress import Progress
 from meadow_agents.state.messages import Reply
-from meadow_data import MeadowError, Result
+from meadow_data import Finding, MeadowError, Result
 from meadow_data.checks.finding import Check
 from meadow_data.support.display import plural
 from meadow_tui.app import look
@@ -153,6 +153,8 @@ def _widgets(entry: transcript.Entry, is_replay: bool) -> list[Widget]:
             return [Static(branch_headline(branch), classes="one-line")]
         case transcript.Replied():
             return _reply_widgets(entry, is_replay)
+        case transcript.Checking(result):
+            return [ResultGrid(result), Static(look.text("○ Not checked yet", look.MUTED))]
         case transcript.Failed(error, sql):
             tried = [Static(look.sql(sql), classes="sql")] if sql else []
             return [*tried, Static(look.text(f"✗ {error}", look.BAD), classes="failed")]
@@ -187,14 +189,21 @@ def _reply_widgets(entry: transcript.Replied, is_replay: bool) -> list[Widget]:
         widgets.append(_chart(reply.result, reply.chart) or ResultGrid(reply.result))
     remarks = [look.text(wording.assumption(item), look.MUTED) for item in reply.assumptions]
     remarks += [
-        look.text(wording.finding(found), look.WARN if found.severity == "warning" else look.MUTED)
+        look.text(
+            wording.finding(found, _how_to_fix(found, reply)),
+            look.WARN if found.severity == "warning" else look.MUTED,
+        )
         for found in reply.findings
     ]
     if remarks:
         widgets.append(Static(look.lines(*remarks)))
     if reply.readings:
         widgets.append(Static(_readings(reply), classes="readings"))
-    return [*widgets, _checks(reply.checks)] if reply.checks else widgets
+    return [*widgets, _checks(reply.checks, reply.findings)] if reply.checks else widgets
+
+
+def _how_to_fix(found: Finding, reply: Reply) -> str:
+    return "/fix runs that." if found is reply.fixable else "Fix the first one to see it."
 
 
 def _chart(result: Result, kind: str) -> Widget | None:
@@ -211,12 +220,13 @@ def _readings(reply: Reply) -> Content:
     return look.lines(*lines)
 
 
-def _checks(checks: Sequence[Check]) -> Collapsible:
+def _checks(checks: Sequence[Check], findings: Sequence[Finding]) -> Collapsible:
     marks = {"passed": ("✓", look.GOOD), "found": ("!", look.WARN)}
     lines = (
         look.text(*marks.get(status, look.PENDING)) + f" {rule.replace('_', ' ')}: {status}"
         for rule, status in checks
     )
     passed = sum(check.status == "passed" for check in checks)
-    title = f"{passed} of {plural(len(checks), 'check')} passed"
+    count = f"{passed} of {plural(len(checks), 'check')} found nothing"
+    title = f"{wording.verdict(checks, findings)} · {count}"
     return Collapsible(Static(look.lines(*lines)), title=title)

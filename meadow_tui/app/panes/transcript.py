@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from meadow_agents.llm.model import Usage
 from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.state import Chat, Exchange
+from meadow_data import Result
 from meadow_tui.app.scene import Scene, children, is_only_step
 from meadow_tui.render import wording
 
@@ -33,6 +34,13 @@ class Replied:
 
 
 @dataclass(frozen=True)
+class Checking:
+    """A query's rows, while its checks go on."""
+
+    result: Result
+
+
+@dataclass(frozen=True)
 class Branched:
     branch: Chat
 
@@ -53,7 +61,7 @@ class Remarked:
     text: str
 
 
-Entry = Said | StepBegan | Replied | Branched | Failed | Ended | Remarked
+Entry = Said | StepBegan | Replied | Checking | Branched | Failed | Ended | Remarked
 
 
 def transcript(scene: Scene, questions: int) -> list[Entry]:
@@ -96,6 +104,13 @@ def _entries(exchange: Exchange, chat: Chat, is_last: bool) -> Iterator[Entry]:
                 yield Remarked(f"○ Step {step.label} is stale, since you went back.")
             elif step.kind == "step" and (len(step.messages) > 1 or step.id in chat.steps):
                 yield from _entries(exchange, step, is_last and _ends_plan(chat, step))
+    if (
+        chat.phase == "checking"
+        and chat.id == exchange.stack[-1]
+        and chat.reply
+        and chat.reply.result
+    ):
+        yield Checking(chat.reply.result)
     if chat.parent is None and chat.phase == "dropped" and not _any_failed(exchange):
         yield Ended()
     if chat.phase == "skipped":

@@ -131,9 +131,10 @@ def demo() -> int:
     "sources", metavar="SOURCE...", nargs=-1, required=True, shell_complete=completion.sources
 )
 @click.argument("query")
+@click.option("--question", metavar="TEXT", help="Also hold the query against this question.")
 @output_options
 @file_options
-def sql(sources: tuple[str, ...], query: str, **options: Any) -> int:
+def sql(sources: tuple[str, ...], query: str, question: str | None, **options: Any) -> int:
     """Run and check one read-only QUERY, with no model. Give - to read it from stdin."""
     from meadow_tui.cli.headless.sql import run_query
 
@@ -142,7 +143,9 @@ def sql(sources: tuple[str, ...], query: str, **options: Any) -> int:
         if re.fullmatch(r"--[\w-]+(=.*)?", word):
             raise click.NoSuchOption(word.split("=")[0])
     return run_query(
-        settings_from(sources=sources, **options), _read_stdin() if query == "-" else query
+        settings_from(sources=sources, **options),
+        _read_stdin() if query == "-" else query,
+        question,
     )
 
 

@@ -128,7 +128,7 @@ def _findings(answer: Answer) -> list[str]:
     return [
         *map(wording.finding, answer.findings),
         *(["The candidates' readings:", *readings] if readings else []),
-        *wording.checks(answer.checks),
+        *wording.checks(answer.checks, answer.findings),
     ]
 
 

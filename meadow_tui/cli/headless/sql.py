@@ -1,7 +1,7 @@
 """`meadow sql`: one query, checked, with no model."""
 
 from meadow_agents.state.answer import Answer
-from meadow_data import Finding, QueryError, Result, Workspace
+from meadow_data import QueryError, Result, Workspace
 from meadow_data.mending.mender import offer
 from meadow_data.sql.describe import describe
 from meadow_tui.cli.headless.output import STREAMED_FORMATS, deliver, export_for, tell_notes
@@ -9,7 +9,7 @@ from meadow_tui.console import write
 from meadow_tui.setup.settings import Settings
 
 
-def run_query(settings: Settings, sql: str) -> int:
+def run_query(settings: Settings, sql: str, question: str | None) -> int:
     with settings.open_workspace() as workspace, workspace.session():
         export = export_for(settings, workspace)
         tell_notes(workspace)
@@ -19,10 +19,7 @@ def run_query(settings: Settings, sql: str) -> int:
             mended = workspace.mend(sql, error, max_rows=0)
             said = f"{error}\n{offer(mended)}" if mended else str(error)
             return deliver(Answer("failed", error=said, sql=sql), workspace, settings, False)
-        review = workspace.review(sql, result)
-        is_doubted = any(finding.rule == "unmatched_literal" for finding in review.findings)
-        mended = workspace.mend(sql, result, max_rows=0) if is_doubted else None
-        offers = [Finding("mend", "note", offer(mended))] if mended else []
+        review = workspace.review(sql, result, question=question)
         answer = Answer(
             "ok",
             describe(sql, workspace.dialect),
@@ -30,7 +27,7 @@ def run_query(settings: Settings, sql: str) -> int:
             columns=result.columns,
             rows=result.rows,
             truncated=result.truncated,
-            findings=(*review.findings, *offers),
+            findings=review.findings,
             checks=review.checks,
         )
         return deliver(

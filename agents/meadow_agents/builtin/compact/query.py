@@ -35,7 +35,7 @@ def ask_for_query(turn: Turn) -> str:
     faults = _faults(turn)
     number = turn.meter.sample + len(faults)
     if turn.rival and turn.rival.warnings:
-        faults.append(format_findings(turn.rival.warnings[-1:], turn.private))
+        faults.append(format_findings([replace(turn.rival.warnings[-1], fix="")], turn.private))
     remarks = [f"Another try went wrong: {shorten(fault, 400)}" for fault in faults[-1:]]
     is_pointed, plans_first = number % 3 == 1, number % 3 == 2
     if plans_first:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from meadow_agents.builtin.attempts import is_unrepaired
 from meadow_agents.builtin.executors.sql import ONE_QUERY
+from meadow_agents.builtin.question import question_of
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.formatting import format_findings
@@ -25,7 +26,8 @@ class CheckQuery(Executor):
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if reply.sql is None:
             return Verdict.accept()
-        review = turn.workspace.review(reply.sql, reply.result)
+        question = None if reply.tier in ("user", "memory") else question_of(turn)
+        review = turn.workspace.review(reply.sql, reply.result, question=question)
         # The debugger has been through an empty result, and has said what it found.
         debugged = any(finding.rule == EMPTY_RESULT for finding in reply.findings)
         is_settled = debugged and not (reply.result and reply.result.rows)

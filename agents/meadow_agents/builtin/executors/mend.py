@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from meadow_agents.builtin.executors.sql import RunQuery, noting, with_rows
+from meadow_agents.builtin.executors.sql import RunQuery, with_rows
 from meadow_agents.builtin.question import question_of
 from meadow_agents.engine.base import Verdict
 from meadow_agents.engine.turn import Turn
@@ -49,9 +49,6 @@ def _reach(turn: Turn) -> Reach:
 class RunAndOffer(RunQuery):
     def _judge(self, reply: Reply, sql: str, outcome: Result | QueryError, turn: Turn) -> Verdict:
         verdict = super()._judge(reply, sql, outcome, turn)
-        mended = turn.workspace.mend(sql, outcome, max_rows=0)
-        if mended is None:
-            return verdict
-        if verdict.reply:
-            return Verdict.accept(noting(verdict.reply, "mend", offer(mended, turn.private)))
-        return replace(verdict, reason=f"{verdict.reason}\n{offer(mended, turn.private)}")
+        mended = None if verdict.reply else turn.workspace.mend(sql, outcome, max_rows=0)
+        said = f"{verdict.reason}\n{offer(mended, turn.private)}" if mended else verdict.reason
+        return replace(verdict, reason=said)

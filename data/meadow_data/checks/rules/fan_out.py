@@ -3,20 +3,35 @@
 from contextlib import suppress
 from itertools import takewhile
 
-from sqlglot import exp
+from sqlglot import condition, exp
 
-from meadow_data.checks.finding import Outcomes, Problem, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import most_repeats, most_repeats_below, multipliers, numbered
 from meadow_data.knowledge.index import NotReady
 from meadow_data.sql.scopes import Source, own
-from meadow_data.sql.shapes import aggregates, counts_rows, group_keys, is_total
+from meadow_data.sql.shapes import (
+    aggregates,
+    conjuncts,
+    counts_rows,
+    equalities,
+    group_keys,
+    is_total,
+)
+from meadow_data.support.words import name_words, word_set
+
+_OF_ONE_ITEM = word_set("price cost fee rate length duration millisecond second minute weight byte")
+_SALES = r"sold|sell|sales?|revenue|spen[dt]|bought|purchas\w+|earn\w*|rent\w+|ordered|played"
+_EACH_TIME = (
+    r"counting (?:every|each|all|repeats|duplicates)|1 (?:for|per)|(?:every|each) time|weighted"
+)
 
 
 def check(query: Query) -> Outcomes:
     for select in query.selects:
         joins = len(query.sources(select)) > 1
-        for call in {query.sql(call): call for call in aggregates(select)}.values():
+        calls = aggregates(select) or _windowed(select)
+        for call in {query.sql(call): call for call in calls}.values():
             if counts_rows(call):
                 yield from [_combinations(query, select)] if joins else []
             elif isinstance(call, (exp.Sum, exp.Avg, exp.Count)) or is_total(call):
@@ -27,6 +42,11 @@ def check(query: Query) -> Outcomes:
                         yield _inflated_in_view(query, call, argument, trail)
                     elif joins:
                         yield _inflated(query, select, call, argument, part)
+
+
+def _windowed(select: exp.Select) -> list[exp.Expr]:
+    calls = (window.this for window in own(select, exp.Window))
+    return [] if group_keys(select) else [c for c in calls if isinstance(c, (exp.Sum, exp.Avg))]
 
 
 def _amounts(node: exp.Expr) -> list[exp.Expr]:
@@ -122,11 +142,54 @@ def _report(
         if isinstance(call, exp.Count)
         else f"Unless it is meant once for each match, aggregate {names} without that join"
     )
+    report = note if _is_meant_for_each_match(query, call) else warning
     harm = "skewed" if isinstance(call, exp.Avg) else "inflated"
-    return warning(
+    return report(
         f"{query.shown(call)} is {harm}: the join to {by} repeats rows of {names}, one of them "
-        f"{times:,} times. {fix}."
+        f"{times:,} times. {fix}.",
+        _without_repeats(query, call, sources, others),
     )
+
+
+def _is_meant_for_each_match(query: Query, call: exp.Expr) -> bool:
+    """A price is rightly summed once for each sale, if sales are what the question is about."""
+    words = {word for column in own(call, exp.Column) for word in name_words(column.name)}
+    is_of_one = not words.isdisjoint(_OF_ONE_ITEM) and "total" not in words
+    is_sold = is_of_one and not isinstance(call, exp.Count) and query.question.says(_SALES)
+    return bool(is_sold or query.question.says(_EACH_TIME))
+
+
+def _without_repeats(
+    query: Query, call: exp.Expr, sources: list[Source], others: list[Source]
+) -> str:
+    """Return the query with a last join that only filters written as EXISTS, if it has one."""
+    select, last = sources[0].select, others[-1]
+    link = last.clause.args.get("on")
+    if isinstance(call, exp.Count) and call.find_ancestor(exp.Select) is select:
+        origin = query.origin(call.this)
+        if origin and origin.table.primary_key == (origin.column.name,):
+            return query.rewritten((call.this, exp.Distinct(expressions=[call.this.copy()])))
+    if len(others) > 1 or last.clause is not (select.args.get("joins") or [None])[-1] or last.side:
+        return ""
+    tests = conjuncts(select.args.get("where"))
+    moved = [test for test in tests if last in query.sources_in(test)]
+    links = (
+        [link]
+        if link
+        else [
+            condition(f"{a.sql} = {b.sql}", query.dialect)
+            for a, b in equalities(query, select)
+            if last in (a.source, b.source)
+        ]
+    )
+    uses = (c for c in select.find_all(exp.Column) if query.source_of(c) is last)
+    counts = any(counts_rows(other) for other in aggregates(select))
+    if counts or select.is_star or not all(use.find_ancestor(exp.Where, exp.Join) for use in uses):
+        return ""
+    exists = exp.Exists(this=exp.select("1").from_(last.node.copy()).where(*links, *moved))
+    fixed = select.where(*(test for test in tests if test not in moved), exists, append=False)
+    fixed.set("joins", fixed.args["joins"][:-1])
+    return query.rewritten((select, fixed))
 
 
 def _is_alone_in_groups(query: Query, select: exp.Select, sources: list[Source]) -> bool:

@@ -17,7 +17,10 @@ def check(query: Query) -> Outcomes:
         return
     for select in query.selects:
         for division in own(select, exp.Div):
-            if _is_plainly_fractional(division, query.dialect) or _is_meant(division):
+            is_bin = division.right.is_int and any(
+                division in key.walk() for key in group_keys(select)
+            )
+            if is_bin or _is_plainly_fractional(division, query.dialect) or _is_meant(division):
                 yield None
             elif query.can_probe(select):
                 yield _examine(query, select, division)
@@ -71,8 +74,9 @@ def _examine(query: Query, select: exp.Select, division: exp.Div) -> Problem | N
     harm = "divides whole numbers and drops the fraction"
     if not isinstance(found[2], int):
         harm = "keeps only as many decimals as its operands have"
+    fixed = query.rewritten((division.left, exp.cast(division.left, "double")))
     fix = "Cast one side to DOUBLE" if query.traits.rounds_decimals else "Multiply by 1.0"
-    return warning(f"{query.shown(division)} {harm}: {example}. {fix} first.")
+    return warning(f"{query.shown(division)} {harm}: {example}. {fix} first.", fixed)
 
 
 def _examine_mean(query: Query, select: exp.Select, mean: exp.Avg) -> Problem | None:

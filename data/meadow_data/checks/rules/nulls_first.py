@@ -18,7 +18,10 @@ def check(query: Query) -> Outcomes:
             yield (
                 warning(
                     f"NULL sorts first, so {nulls} of the top {limit} have no "
-                    f"{query.shown(first.this)}. Filter with IS NOT NULL, or add NULLS LAST."
+                    f"{query.shown(first.this)}. Filter with IS NOT NULL, or add NULLS LAST.",
+                    query.rewritten(
+                        (first, exp.Ordered(**{**first.copy().args, "nulls_first": False}))
+                    ),
                 )
                 if nulls
                 else None

@@ -23,5 +23,8 @@ def check(query: Query) -> Outcomes:
             continue
         yield warning(
             f"{query.shown(subquery)} is used as one value, but it has several, such as "
-            f"{stored(values[0][0], values[1][0])}, and only one counts. Use IN, or aggregate it."
+            f"{stored(values[0][0], values[1][0])}, and only one counts. Use IN, or aggregate it.",
+            query.rewritten((parent, exp.In(this=parent.this.copy(), query=subquery.copy())))
+            if isinstance(parent, exp.EQ) and parent.expression is subquery
+            else "",
         )

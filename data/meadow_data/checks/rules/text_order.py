@@ -54,12 +54,7 @@ def _is_harmless(query: Query, column: exp.Expr, profile: ColumnProfile) -> bool
     """Whether the answer comes out the same with the cast in place."""
     if profile.number_as_text != "plain" or query.result.truncated:
         return False
-    cast = exp.cast(column, "double")
-    column.replace(cast)
-    try:
-        sql = query.sql(query.tree)
-    finally:
-        cast.replace(column)
+    sql = query.rewritten((column, exp.cast(column, "double")))
     try:
         rows = query.probe(sql, rows=len(query.result.rows) + 1)
     except QueryError:

@@ -1,5 +1,6 @@
 """One sheet, from its rows of text to a typed Parquet file."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -15,10 +16,11 @@ from meadow_data.files.types.number_columns import settle_numbers
 from meadow_data.files.types.shapes import has_shape, read_shapes
 from meadow_data.files.types.staging import Staged, exact_path
 from meadow_data.sql.names import distinct_names, literal, quote, unused_name
-from meadow_data.sql.schema import Column, Table, TotalRows
+from meadow_data.sql.schema import LOCAL_TIME_OF, Column, Table, TotalRows
 from meadow_data.support.display import marked, plural, stored
 
 _MOST_STRUCTURE_CHARS = 2_000
+_OFFSET = r"(:\d\d(?:[.,]\d+)?[ A-Za-z]*)[+-]\d\d(?::?\d\d)?"
 
 
 def convert(
@@ -50,6 +52,11 @@ def convert(
             )
             is_odd = f"({plan.sql}) IS NULL AND NOT {has_shape(plan.cell, plan.missing)}"
             cells.append(f"CASE WHEN {is_odd} THEN {plan.cell} END AS {quote(name)}")
+        if plan.comment == "in UTC" and (local := _local_time(plan, staged, connection)):
+            name = unused_name(f"{plan.name}_local", comments)
+            comments[name] = f"{LOCAL_TIME_OF}{plan.name}"
+            cells.append(f"{local} AS {quote(name)}")
+            sheet.note(f"{name} holds {plan.name} as it is written.", [plan.name])
         _report_misfits(plan, kept_in.get(plan.name), sheet)
     _report_missing([plan for plan in plans if plan.sql and plan.missing], sheet)
     write_parquet(connection, f"SELECT {', '.join(cells)} FROM {staged.sql}", target)
@@ -65,6 +72,15 @@ def convert(
     _report_totals(totals, sheet)
     columns = tuple(Column(c.name, c.type, comments[c.name]) for c in columns_of(connection, table))
     return Table(sheet.name, columns, remarks=tuple(sheet.remarks), totals=tuple(totals))
+
+
+def _local_time(plan: Plan, staged: Staged, connection: duckdb.DuckDBPyConnection) -> str:
+    """Return SQL that reads the times as if each offset were zero, unless all of them are."""
+    zeroed = rf"regexp_replace({plan.cell}, '{_OFFSET}', '\1+00:00')"
+    read = re.sub(rf"\b{plan.cell}\b", lambda _: zeroed, plan.sql)
+    local = f"CAST({read} AS TIMESTAMP)"
+    moved = f"FROM {staged.sql} WHERE {local} <> CAST({plan.sql} AS TIMESTAMP) LIMIT 1"
+    return local if connection.execute(moved).fetchall() else ""
 
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, target: Path) -> None:

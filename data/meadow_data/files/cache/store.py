@@ -23,7 +23,7 @@ from meadow_data.support.notices import leave_notice
 from meadow_data.support.progress import interruptibly
 from meadow_data.support.scratch import require_room, scratch_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """To be raised whenever files are read differently."""
 _UNUSED_SECONDS = 30 * 86_400
 _INDEX = "tables.json"

@@ -6,6 +6,7 @@ from typing import Any
 
 import duckdb
 
+from meadow_data.files.layout.subtotals import subtotal_labels
 from meadow_data.files.types.cells import TOTAL_LABEL, is_value
 from meadow_data.sql.names import literal, quote
 from meadow_data.sql.schema import TotalRows
@@ -53,21 +54,21 @@ def find_totals(
 
     marked = {place for total in candidates[:200] for place in places_of(total)}
 
-    def is_total(total: TotalRows) -> bool:
+    def is_total(total: TotalRows, is_lenient: bool = False) -> bool:
         places, is_plain = places_of(total), bool(TOTAL_LABEL.fullmatch(total.label))
         is_last = places == [len(rows) - 1]
         if not numbers:
             return is_plain and is_last and any(is_value(w or "") for w in words[-1].values())
-        return (
-            (is_plain and is_last)
-            or (
-                (is_plain or (is_last and start > 0))
-                and _weighs_enough(connection, table, total, numbers)
-            )
-            or any(_closes_a_run(place, figures, marked) for place in places[:3])
+        if is_plain and is_last:
+            return True
+        may_weigh = is_plain or (is_last and start > 0)
+        return (may_weigh and _weighs_enough(connection, table, total, numbers)) or any(
+            _closes_a_run(place, figures, marked, is_plain or is_lenient) for place in places[:3]
         )
 
-    found = [*filter(is_total, candidates[:200])]
+    # A label that may be a name, such as "Total Recall", counts only among sure totals.
+    has_sure_ones = sum(map(is_total, candidates[:200])) >= len(candidates[:200]) / 2
+    found = [total for total in candidates[:200] if is_total(total, has_sure_ones)]
     blank = {place for place, said in enumerate(words) if said and not any(said.values())}
     if 1 < len(blank) < len(rows) / 2 and all(
         _closes_a_run(place, figures, blank | marked, is_labelled=False)
@@ -77,6 +78,11 @@ def find_totals(
         found.append(TotalRows(texts[0], "", f"({nameless})"))
     if not found and not start:
         found += _unlabelled(figures, words, numbers)
+    if texts and not start:
+        labels_of = [said.get(texts[0]) for said in words]
+        known = {total.label for total in found}
+        more = subtotal_labels(labels_of, figures)
+        found += [_labelled(texts[0], label) for label in more if label not in known]
     return found
 
 
@@ -96,7 +102,7 @@ def _weighs_enough(
 
 
 def _closes_a_run(
-    place: int, figures: Sequence[Figures], marked: set[int], is_labelled: bool = True
+    place: int, figures: Sequence[Figures], marked: set[int], is_labelled: bool
 ) -> bool:
     """It is the sum of the rows up to the next such row, above or below, or of all others."""
     above = max((other + 1 for other in marked if other < place), default=0)
@@ -104,9 +110,16 @@ def _closes_a_run(
     others = [row for number, row in enumerate(figures) if number not in marked]
     runs = (figures[above:place], figures[place + 1 : below], others)
     row = figures[place]
-    if not is_labelled:
-        return any(len(run) > 1 and _columns_added_up(row, run) for run in runs)
-    return any(run and _columns_added_up(row, run, _ROUNDING * (len(run) > 1)) for run in runs)
+    if is_labelled:
+        return any(
+            run and _columns_added_up(row, run, _ROUNDING if len(run) > 1 else 0) for run in runs
+        )
+    return any(
+        _columns_added_up(row, run, _ROUNDING / 20)
+        or len(_columns_added_up(row, run, _ROUNDING)) > 1
+        for run in runs
+        if len(run) > 1
+    )
 
 
 def _columns_added_up(row: Figures, others: Sequence[Figures], slack: float = 0) -> list[int]:

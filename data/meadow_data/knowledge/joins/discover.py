@@ -44,6 +44,7 @@ def discover_joins(
     }
     by_name = {(table, side.name): side for table, columns in sides.items() for side in columns}
     joins = [_with_data(join, by_name, prober) for join in declared_joins(schema)]
+    declares_keys = len(joins) >= max(2, len(tables) // 2)
     settled = {(join.table, join.columns) for join in joins}
 
     joinable = [side for side in by_name.values() if side.can_join]
@@ -51,6 +52,10 @@ def discover_joins(
     open_sides = (side for side in joinable if (side.table.name, (side.name,)) not in settled)
     matches = {child: match for child in open_sides if (match := matcher.best(child))}
     for child, match in matches.items():
+        # Where keys are declared, one that was left out must have its name or its text to show.
+        is_unnamed = not match.reasons and child.span is not None
+        if is_unnamed and child.table is not match.parent.table and declares_keys:
+            continue
         # A column that happens to be unique may itself refer to the real key.
         above = None if match.parent.is_primary else matches.get(match.parent)
         if above and above.parent is not child and (counted := prober.found(child, above.parent)):

@@ -154,6 +154,12 @@ def is_no_coincidence(child: Side, parent: Side, found: int) -> bool:
         return found >= 3 or (found == 2 and all(len(str(v)) > 2 for v in child.as_stored))
     low, high = parent.span
     density = min(1.0, parent.size / (high - low + 1))
+    if parent.is_complete:
+        # Ids may lie close together just where the child's small numbers are.
+        ordered = sorted(value for value in child.as_stored if isinstance(value, int))
+        start, end = ordered[0], ordered[(len(ordered) - 1) * 9 // 10]
+        near = sum(isinstance(key, int) and start <= key <= end for key in parent.as_stored)
+        density = max(density, near / (end - start + 1)) if end - start > 10 else density
     # Any small number is among the ids 1 to 500, but few are among 4001 to 4500.
     starts_high = low > 100 and low > (high - low) / 20
     return found * -math.log(density) >= _SURPRISE or (starts_high and found >= 3)

@@ -78,6 +78,8 @@ def placeholders(counts: Counter[Value]) -> tuple[Value, ...]:
     found: list[Value] = [text for text in texts if _NO_VALUE_TEXT.fullmatch(text.strip())]
     if "NA" in found and all(len(text) <= 4 and text.isupper() for text in texts):
         found.remove("NA")  # Among codes it is Namibia, or North America.
+    if "+" in texts:
+        found = [text for text in found if text != "-"]  # There it means negative.
     if "-1" in found and sum(text.startswith("-") for text in texts) > 1:
         found.remove("-1")
     numbers = sorted(value for value in counts if not isinstance(value, str))

@@ -1,0 +1,44 @@
+"""The parts of a query that no rule examines."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from meadow_data.checks.query import Query
+from meadow_data.sql.shapes import group_keys
+
+_UNEXAMINED: dict[type[exp.Expr], str] = {
+    exp.Pivot: "a PIVOT",
+    exp.Lateral: "a LATERAL join",
+    exp.Unnest: "an UNNEST",
+    exp.Explode: "an UNNEST",
+    exp.Rollup: "a ROLLUP",
+    exp.Cube: "a CUBE",
+    exp.GroupingSets: "GROUPING SETS",
+    exp.TableSample: "a sample",
+    exp.WindowSpec: "a window's frame",
+    exp.Columns: "COLUMNS(...)",
+}
+_EXAMINED_IN_WINDOWS = (exp.Sum, exp.Avg, exp.Lag, exp.Lead, exp.RowNumber)
+
+
+def unexamined(query: Query) -> Iterator[str]:
+    for node in query.tree.walk():
+        if type(node) in _UNEXAMINED:
+            yield _UNEXAMINED[type(node)]
+        elif isinstance(node, exp.With) and node.recursive:
+            yield "a recursive CTE"
+        elif isinstance(node, exp.Window) and not _is_examined(node):
+            yield f"the window function {query.shown(node.this)}"
+        elif isinstance(node, exp.Join) and node.method == "ASOF":
+            yield "an ASOF join"
+        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Func):
+            yield "a table function"
+
+
+def _is_examined(window: exp.Window) -> bool:
+    """Sums over rows that are grouped already are not probed for repeats."""
+    select = window.find_ancestor(exp.Select)
+    if isinstance(window.this, (exp.Sum, exp.Avg)) and select and group_keys(select):
+        return window.this.this.find(exp.AggFunc) is not None
+    return isinstance(window.this, _EXAMINED_IN_WINDOWS)

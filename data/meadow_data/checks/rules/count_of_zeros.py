@@ -1,0 +1,21 @@
+"""COUNT of a test, which counts the rows that fail it too."""
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Outcomes, warning
+from meadow_data.checks.query import Query
+
+
+def check(query: Query) -> Outcomes:
+    for call in query.tree.find_all(exp.Count):
+        counted = call.this.unnest() if call.this else None
+        if isinstance(counted, (exp.Case, exp.If)):
+            otherwise = counted.args.get("default") or counted.args.get("false")
+            change = (otherwise, exp.Null()) if isinstance(otherwise, exp.Literal) else None
+        elif isinstance(counted, (exp.Predicate, exp.Connector)):
+            change = (call.this, exp.Case().when(counted, "1"))
+        else:
+            continue
+        fixed = query.rewritten(change) if change else ""
+        said = f"{query.shown(call)} counts 0 and false too, since COUNT leaves out only NULL."
+        yield warning(said, fixed) if fixed and query.differs(fixed) else None

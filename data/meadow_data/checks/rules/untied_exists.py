@@ -1,0 +1,19 @@
+"""EXISTS whose subquery never looks at the row that it is to test."""
+
+from sqlglot import exp
+
+from meadow_data.checks.finding import Outcomes, warning
+from meadow_data.checks.query import Query
+
+
+def check(query: Query) -> Outcomes:
+    for test in query.tree.find_all(exp.Exists):
+        select = test.find_ancestor(exp.Select)
+        if select is None or not query.sources(select) or not test.find_ancestor(exp.Where):
+            continue
+        name = query.sources(select)[0].name
+        said = (
+            f"The subquery after EXISTS names no column of the outer {name}, so it keeps all of "
+            "its rows or none. Tie it to the outer row."
+        )
+        yield None if query.is_correlated(test.this) else warning(said)
