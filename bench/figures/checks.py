@@ -19,6 +19,12 @@ _KNOWN_FAULTS = {
     "SELECT * FROM Invoice WHERE InvoiceDate <= '2021-01-01'": "date_bound",
     "SELECT Country, count(*) FROM Customer GROUP BY 1 ORDER BY 2 DESC LIMIT 3": "tie_at_limit",
 }
+# Places in labelled.json of queries that are labelled right and, model-labelled, are not.
+_MISLABELLED = {
+    *(77, 120, 149, 218, 253, 256, 294, 299, 323),  # A join repeats what is counted or averaged.
+    *(33, 280, 281, 329),  # Numbers are compared as text.
+    310,  # The last condition applies to only one side of an OR.
+}
 
 
 class Case(NamedTuple):
@@ -79,6 +85,7 @@ def _labelled(data: Path, verbose: bool) -> Iterator[str]:
     """BIRD queries that people judged. Each question goes with its hint, as a model had it."""
     workspaces = {name: Workspace.open(p) for name, p in databases_in(data / "bird").items()}
     counts, rules = Counter[tuple[bool, bool]](), Counter[tuple[str, bool]]()
+    mislabelled = 0
     for place, item in enumerate(json.loads((data / "bird/labelled.json").read_text())):
         workspace, is_right = workspaces[item["db_id"]], item["right"]
         try:
@@ -90,13 +97,20 @@ def _labelled(data: Path, verbose: bool) -> Iterator[str]:
         findings = workspace.check(item["sql"], question=item["question"] + hint)
         warned = [finding for finding in findings if finding.severity == "warning"]
         counts[is_right, bool(warned)] += 1
+        mislabelled += bool(warned) and place in _MISLABELLED
         rules.update({(finding.rule, is_right) for finding in warned})
         if verbose and is_right == bool(warned):
             said = warned[0].message if warned else "No warning."
-            yield f"  #{place} {item['question']} [{item['evidence']}]\n    {item['sql']}\n    {said}"
+            asked = f"{item['question']} [{item['evidence']}]"
+            yield f"  #{place} {asked}\n    {item['sql']}\n    {said}"
     for label, is_right in (("wrong", False), ("right", True)):
         hits, count = counts[is_right, True], counts[is_right, True] + counts[is_right, False]
         yield f"BIRD, labelled {label}, get a warning: {hits / count:.1%} ({hits} of {count})"
+    alarms, count = (
+        counts[True, True] - mislabelled,
+        counts[True, True] + counts[True, False] - mislabelled,
+    )
+    yield f"  without the mislabelled: {alarms / count:.1%} ({alarms} of {count})"
     for rule in dict.fromkeys(rule for rule, _ in rules):
         yield f"  {rule}: {rules[rule, False]} wrong, {rules[rule, True]} right"
 

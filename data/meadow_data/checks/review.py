@@ -17,6 +17,7 @@ RULES = (
     "outer_reference",
     "and_or_precedence",
     "always_true",
+    "cancels_out",
     "unordered_limit",
     "untied_exists",
     "sum_of_keys",

@@ -31,9 +31,11 @@ _SPELT |= {"once": "1", "twice": "2"}
 class Question:
     text: str
     background: str = ""
-    """What else has been said that the query may follow, such as a hint or a rule."""
+    """What else has been said that the query may follow, such as the hint or a rule."""
     is_partial: bool = False
     """The query may rightly hold more than the text says, as for a follow-up or a step."""
+    hint: str = ""
+    """What followed the word "Hint:" in the text."""
 
     @classmethod
     def of(cls, text: str, background: str = "", is_partial: bool = False) -> Self:
@@ -41,7 +43,7 @@ class Question:
         if len(own) > _MOST_CHARS:
             own = ""  # So long a text is seldom one plain request.
         is_partial = is_partial or is_refinement(own) or bool(_POINTS_BACK.search(own))
-        return cls(own.strip(), " ".join([*hints, background]).strip(), is_partial)
+        return cls(own.strip(), " ".join([*hints, background]).strip(), is_partial, " ".join(hints))
 
     @cached_property
     def is_english(self) -> bool:

@@ -58,11 +58,26 @@ def wrong_bound(fit: Fit) -> Iterator[Mismatch]:
         is_denied = fit.question.has_negation or fit.tree.find(exp.Not, exp.Except)
         if is_same_way or not (is_denied or _counts_down(test.this)):
             message = f'The question says "{said[0]}", and the query has {fit.draft.shown(test)}.'
-            yield Mismatch("firm", message, partial(_set_bound, fit, test, kind))
+            yield Mismatch("firm", message, partial(_set_bound, fit, test, kind, test.expression))
 
 
-def _set_bound(fit: Fit, test: exp.Binary, kind: type[exp.Binary]) -> str:
-    before, after = fit.draft.shown(test), kind(this=test.this, expression=test.expression)
+def wrong_year_bound(fit: Fit) -> Iterator[Mismatch]:
+    """A year that is to be left out is let in by a bound at its far end."""
+    for test in fit.tree.find_all(*_SIGNS):
+        found = re.fullmatch(r"(\d{4})-(01-01|12-31)", test.text("expression"))
+        is_lower = isinstance(test, (exp.GT, exp.GTE))
+        if found is None or is_lower != (found[2] == "01-01"):
+            continue
+        word, year = "after" if is_lower else "before", int(found[1])
+        if said := fit.question.says(rf"(?<!or ){word} (?:the )?(?:year )?{year}(?![-/.]\d)"):
+            bound = exp.Literal.string(f"{year + 1 if is_lower else year}-01-01")
+            kind = exp.GTE if is_lower else exp.LT
+            message = f'The question says "{said[0]}", and {fit.draft.shown(test)} takes in {year}.'
+            yield Mismatch("firm", message, partial(_set_bound, fit, test, kind, bound))
+
+
+def _set_bound(fit: Fit, test: exp.Binary, kind: type[exp.Binary], bound: exp.Expr) -> str:
+    before, after = fit.draft.shown(test), kind(this=test.this, expression=bound)
     return f"Wrote {before} as {fit.draft.shown(test.replace(after))}, as the question has it."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from meadow_data.errors import Cancelled, SourceError
 from meadow_data.mending.draft import Draft
-from meadow_data.question import names, order, sets, shape, values
+from meadow_data.question import names, order, sets, shape, stated, values
 from meadow_data.question.asked import Question
 from meadow_data.question.fit import Fit, Mismatch, Rule
 
@@ -13,11 +13,14 @@ from meadow_data.question.fit import Fit, Mismatch, Rule
 RULES: tuple[Rule, ...] = (
     values.unused_value,
     values.unused_number,
+    stated.unmet_condition,
     values.unasked_filter,
+    values.unasked_in_list,
     names.swapped_column,
     names.idle_table,
     sets.none_of,
     order.wrong_bound,
+    order.wrong_year_bound,
     order.wrong_direction,
     order.unasked_limit,
     order.missing_extreme,

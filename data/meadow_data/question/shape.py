@@ -62,7 +62,10 @@ def _count_rows(fit: Fit) -> str:
 def count_for_list(fit: Fit) -> Iterator[Mismatch]:
     question, select = fit.question, fit.select
     asks_for_list = question.says(r"^\W*(?:please )?(?:list|which|who|name|what are the names)")
-    if select and asks_for_list and not question.says(_QUANTITY) and not question.is_partial:
+    is_only_a_list = asks_for_list and not question.says(_QUANTITY) and not question.is_partial
+    if select and (
+        is_only_a_list or question.says(r"(?<=[.?] )(?:list|name) (?:them|their|these)")
+    ):
         is_count = all(isinstance(node.unalias(), exp.Count) for node in select.selects)
         if is_count and not question.says(r"percent\w*|share|ratio|rate|average"):
             yield Mismatch("firm", "The question asks which, and the query only counts them.")
@@ -145,6 +148,8 @@ def missing_operation(fit: Fit) -> Iterator[Mismatch]:
     if fit.tree.find(exp.Avg, exp.Div, exp.IntDiv, exp.Mul, exp.Anonymous, exp.Window):
         return
     said = fit.question.says(rf"{_LEAD}(?: the)? (average|mean|percentage|proportion|ratio)")
+    said = said or fit.question.says(r"(?:what|in|as a) (percent(?:age)?|proportion)")
+    said = said or fit.question.says(r"the ((?:growth|increase|decrease|change) rate)")
     names = {w for table in fit.tables for c in table.columns for w in name_words(c.name)}
     ready = word_set("avg average mean pct percent percentage rate ratio share per proportion")
     is_explained = (

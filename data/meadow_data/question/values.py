@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from rapidfuzz import fuzz
 from sqlglot import exp
 
 from meadow_data.knowledge.context.values import Place
 from meadow_data.question.fit import Fit, Mismatch
+from meadow_data.sql.names import literal
 from meadow_data.sql.shapes import (
     conjuncts,
 )
@@ -31,7 +33,7 @@ def unused_value(fit: Fit) -> Iterator[Mismatch]:
     if question.may_name_what_is_gone:
         return
     written = [text_words(text) for _, text in fit.literals]
-    matches = fit.draft.known.index.builder().values.match(f"{question.text} {question.background}")
+    matches = fit.draft.known.index.builder().values.match(f"{question.text} {question.hint}")
     exact = [m for m in matches if m.strength == 1 and any(map(str.isalpha, m.phrase))]
     shown = {fold(cell) for row in fit.rows for cell in row if isinstance(cell, str)}
     for phrase in dict.fromkeys(match.phrase for match in exact):
@@ -55,7 +57,7 @@ def _is_named(fit: Fit, words: list[str]) -> bool:
     if {word for name in names for word in name_words(name)}.issuperset(words):
         return False
     pattern = r"\W+".join(rf"{re.escape(word)}\w{{0,2}}" for word in words)
-    if re.search(rf"""(?i)['"‘“]{pattern}['"’”]""", f"{question.text} {question.background}"):
+    if re.search(rf"""(?i)['"‘“]{pattern}['"’”]""", f"{question.text} {question.hint}"):
         return True
     found = re.search(rf"(?i)\b{pattern}\b", question.text)
     if found is None or re.search(_EXAMPLE, before := question.text[: found.start()]):
@@ -150,6 +152,21 @@ def unasked_filter(fit: Fit) -> Iterator[Mismatch]:
             if not leftover and not any(map(fit.is_said, column_words)):
                 said = f"The query keeps only {fit.draft.shown(test)}, which nobody asked for."
                 yield Mismatch("firm", said, partial(_drop_test, fit, select, test))
+
+
+def unasked_in_list(fit: Fit) -> Iterator[Mismatch]:
+    """The list has a value that the question names, and another that is nothing like any word."""
+    for test in fit.tree.find_all(exp.In) if fit.question.is_whole else ():
+        texts = [text for value in test.expressions if (text := fit.draft.text_of(value))]
+        extra = [text for text in texts if not any(map(fit.is_said, text_words(text)))]
+        # Capitals or a short word may be a code for a value that is named.
+        is_a_word = all(len(text) > 3 and not text.isupper() for text in extra)
+        is_spelling = any(fuzz.ratio(a, b) > 60 for a in extra for b in texts if b not in extra)
+        is_sure = len(fit.unexplained(fit.tables)) < 2 and not fit.question.says("or|and|other")
+        if 0 < len(extra) < len(texts) and is_a_word and not is_spelling and is_sure:
+            yield Mismatch(
+                "firm", f"The query also takes {literal(extra[0])}, which nobody asked for."
+            )
 
 
 def _drop_test(fit: Fit, select: exp.Select, test: exp.Expr) -> str:

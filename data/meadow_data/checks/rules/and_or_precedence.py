@@ -7,6 +7,8 @@ from meadow_data.checks.query import Query
 from meadow_data.sql.scopes import own
 from meadow_data.sql.shapes import conjuncts
 
+_BOUNDS = (exp.LT, exp.LTE, exp.GT, exp.GTE)
+
 
 def check(query: Query) -> Outcomes:
     for either in query.tree.find_all(exp.Or):
@@ -16,12 +18,15 @@ def check(query: Query) -> Outcomes:
             # The neighbour tests the same column, so the two look like one list of choices.
             parts = conjuncts(both)
             neighbour = parts.pop(0 if lone is either.left else -1)
-            if _columns(lone) != _columns(neighbour) or type(lone) is not type(neighbour):
+            is_range = all(isinstance(test, _BOUNDS) for test in (lone, neighbour))
+            is_alike = is_range or type(lone) is type(neighbour)
+            if _columns(lone) != _columns(neighbour) or not is_alike:
                 yield None
                 continue
             yield warning(
                 f"AND binds before OR, so {query.shown(parts[0])} does not apply where "
-                f"{query.shown(lone)}. If it should, put the OR in brackets."
+                f"{query.shown(lone)}. If it should, put the OR in brackets.",
+                query.rewritten((either, exp.and_(*parts, exp.or_(lone, neighbour)))),
             )
 
 

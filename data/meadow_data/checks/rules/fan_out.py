@@ -18,7 +18,7 @@ from meadow_data.sql.shapes import (
     group_keys,
     is_total,
 )
-from meadow_data.support.words import name_words, word_set
+from meadow_data.support.words import name_words, text_words, word_set
 
 _OF_ONE_ITEM = word_set("price cost fee rate length duration millisecond second minute weight byte")
 _SALES = r"sold|sell|sales?|revenue|spen[dt]|bought|purchas\w+|earn\w*|rent\w+|ordered|played"
@@ -119,6 +119,8 @@ def _inflated(
     others = multipliers(query, select, sources)
     if not others or not query.can_probe(select):
         return None
+    if isinstance(call, exp.Count) and _counts_matches(query, others):
+        return None
     # Counting a table's column in groups of that table is a way of counting its matches.
     if (
         isinstance(call, exp.Count)
@@ -190,6 +192,14 @@ def _without_repeats(
     fixed = select.where(*(test for test in tests if test not in moved), exists, append=False)
     fixed.set("joins", fixed.args["joins"][:-1])
     return query.rewritten((select, fixed))
+
+
+def _counts_matches(query: Query, others: list[Source]) -> bool:
+    """Whether what the question counts is the table whose rows do the repeating."""
+    said = query.question.says(r"(?:how many|number of|count|most|fewest) (?:the )?(\w+)( \w+)?")
+    counted = text_words(f"{said[1]}{said[2] or ''}") if said else []
+    names = [list(name_words(other.name)) for other in others]
+    return len(names) == 1 and names[0] == counted[: len(names[0])]
 
 
 def _is_alone_in_groups(query: Query, select: exp.Select, sources: list[Source]) -> bool:

@@ -159,7 +159,7 @@ def is_no_coincidence(child: Side, parent: Side, found: int) -> bool:
         ordered = sorted(value for value in child.as_stored if isinstance(value, int))
         start, end = ordered[0], ordered[(len(ordered) - 1) * 9 // 10]
         near = sum(isinstance(key, int) and start <= key <= end for key in parent.as_stored)
-        density = max(density, near / (end - start + 1)) if end - start > 10 else density
+        density = max(density, near / (end - start + 1))
     # Any small number is among the ids 1 to 500, but few are among 4001 to 4500.
     starts_high = low > 100 and low > (high - low) / 20
     return found * -math.log(density) >= _SURPRISE or (starts_high and found >= 3)
