@@ -280,7 +280,7 @@ REPLIES = [
     "Empty is right: none",
     "Clarify: which?",
     "Cannot answer: nothing",
-    fenced("SELECT sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id"),
+    fenced("SELECT sum(abs(c.id)) FROM customers c JOIN orders o ON o.customer_id = c.id"),
     program("publish(query('SELECT 1 AS a'))"),
     plan("[column_generator] Add one."),
     "From: orders\nColumn: c\nInputs: day\nJudge: is it late?",

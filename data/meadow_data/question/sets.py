@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
-from sqlglot import exp, parse_one
+from sqlglot import exp
 
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.mending.wiring import only_path, repeats_rows
@@ -130,8 +130,12 @@ def _exclude(fit: Fit, test: exp.Expr, owner: Source, table: Table, path: list[J
         for a, b in zip(join.columns, join.to_columns, strict=True)
     ]
     names = dict.fromkeys(name for join in path for name in (join.table, join.to_table))
-    listed = ", ".join(schema[name].sql_name for name in names if name != owner.name)
-    inner = parse_one(f"SELECT 1 FROM {listed}", draft.dialect, into=exp.Select)
+    tables = [
+        exp.to_table(schema[n].sql_name, dialect=draft.dialect) for n in names if n != owner.name
+    ]
+    inner = exp.select("1").from_(tables[0])
+    for other in tables[1:]:
+        inner.append("joins", exp.Join(this=other))
     test.replace(exp.not_(exp.Exists(this=inner.where(*links, wanted))))
     # The joins that led to the test would still lose those with none.
     for _ in path:

@@ -9,7 +9,7 @@ from tests.scripted import Refusal, fenced, plan
 
 ALL = "SELECT count(*) FROM customers"
 FRENCH = f"{ALL} WHERE country = 'France'"
-INFLATED = "SELECT sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id"
+INFLATED = "SELECT sum(abs(c.id)) FROM customers c JOIN orders o ON o.customer_id = c.id"
 STEPS = plan("[sql] List them.", "[sql] Count {step1}.")
 PROBE = "```probe\nSELECT * FROM customers\n```"
 
@@ -123,11 +123,11 @@ def test_the_users_own_sql_is_only_offered_the_mend(talk, meadow, shop_file):
     assert talk.ask(failing).error.endswith("\nSELECT name FROM customers")
     answer = talk.ask(empty)
     assert (answer.sql, answer.rows) == (empty, [(0,)])
-    assert any(finding.message.endswith("= 'France'") for finding in answer.findings)
+    assert any(finding.fix.endswith("= 'France'") for finding in answer.findings)
     done = meadow("sql", shop_file, failing, "--format=json")
     assert (done.status, done.json["error"].endswith("SELECT name FROM customers")) == (1, True)
     done = meadow("sql", shop_file, empty, "--format=json")
-    assert (done.json["rows"], "Did you mean" in done.out) == ([[0]], True)
+    assert (done.json["rows"], done.json["findings"][0]["effect"]) == ([[0]], "1 instead of 0")
 
 
 @pytest.mark.parametrize("then", [fenced("SELECT nothing FROM nowhere"), Refusal(400, "no")])

@@ -164,10 +164,10 @@ class TestEmptyResult:
 
 
 class TestWarnings:
-    INFLATED = "SELECT sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id"
+    INFLATED = "SELECT sum(abs(c.id)) FROM customers c JOIN orders o ON o.customer_id = c.id"
 
     def test_a_warning_opens_a_branch_in_which_the_query_is_fixed(self, talk, server):
-        server.will_say(fenced(self.INFLATED), fenced("SELECT sum(id) FROM customers"))
+        server.will_say(fenced(self.INFLATED), fenced("SELECT sum(abs(id)) FROM customers"))
         answer = talk.ask("Sum of the ids?")
         assert (answer.rows, answer.confirmed, answer.findings) == ([(6,)], True, ())
         assert "repeats rows of customers" in server.requests[1].text

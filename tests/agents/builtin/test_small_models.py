@@ -11,7 +11,7 @@ from tests.scripted import Partial, fenced
 
 SMALL = "openai/coder-2b"
 COUNT = " count(*) FROM customers"
-INFLATED = " sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id"
+INFLATED = " sum(abs(c.id)) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id"
 
 
 @pytest.fixture
@@ -59,7 +59,9 @@ def test_the_style_is_set_for_each_role(meadow, server, shop_file):
 
 
 def test_one_call_with_one_form_gives_a_named_and_described_answer(talk, server):
-    server.will_say(" country, sum(id) FROM customers WHERE country = 'France' GROUP BY country")
+    server.will_say(
+        " country, sum(abs(id)) FROM customers WHERE country = 'France' GROUP BY country"
+    )
     answer = talk.ask("What is the sum of the ids of customers in france?")
     [request] = server.requests
     assert request.body["messages"][-1] == {"role": "assistant", "content": "```sql\nSELECT"}
@@ -111,20 +113,20 @@ class TestDoubt:
     def test_a_candidate_that_passes_the_checks_takes_the_place_of_one_that_does_not(
         self, talk, server
     ):
-        server.will_say(INFLATED, " sum(id) FROM customers")
-        answer = talk.ask("Sum of the ids of customers?")
+        server.will_say(INFLATED, " sum(abs(id)) FROM customers")
+        answer = talk.ask("Sum of the ids of customers with orders?")
         assert (answer.rows, answer.confirmed, answer.usage.calls) == ([(6,)], True, 2)
         assert "is inflated" in asked(server.requests[1])
 
     def test_candidates_that_agree_keep_their_warning_and_call_no_critic(self, talk, server):
         server.always_says(INFLATED)
-        answer = talk.ask("Sum of the ids of customers?")
+        answer = talk.ask("Sum of the ids of customers with orders?")
         assert (answer.rows, answer.confirmed, answer.usage.calls) == ([(7,)], False, 2)
 
     def test_candidates_that_fail_leave_the_first(self, talk, server):
         server.will_say(INFLATED)
         server.always_says(" nothing FROM nowhere")
-        answer = talk.ask("Sum of the ids of customers?")
+        answer = talk.ask("Sum of the ids of customers with orders?")
         assert (answer.rows, answer.confirmed, answer.usage.calls) == ([(7,)], False, 3)
 
     def test_dropping_what_was_asked_for_does_not_win(self, talk, server):
@@ -132,35 +134,63 @@ class TestDoubt:
         server.always_says(" name FROM customers")
         assert talk.ask("Name the customers in Peru").rows == []
 
-    @pytest.mark.parametrize(
-        "first",
-        [
-            " name FROM customers",
-            " c.country FROM customers c JOIN orders o ON o.customer_id = c.id",
-        ],
-    )
-    def test_a_query_that_fits_the_question_better_wins_unconfirmed(self, talk, server, first):
-        server.will_say(first, " country FROM customers")
-        answer = talk.ask("Give the country of each customer")
+    def test_a_query_that_fits_the_question_better_wins_unconfirmed(self, talk, server):
+        server.will_say(" name FROM customers", " country FROM customers")
+        answer = talk.ask("Where is the country of a customer?")
         assert (answer.rows, answer.confirmed) == ([("USA",), ("France",), ("USA",)], False)
         assert "Likely needed: customers.country" in asked(server.requests[1])
         assert len(answer.readings) == 2
 
+    @pytest.mark.parametrize(
+        ("question", "reply", "rows"),
+        [
+            ("Sum of the ids of customers?", INFLATED.replace("LEFT ", ""), [(6,)]),
+            ("How many different countries are there?", " DISTINCT country FROM customers", [(2,)]),
+            (
+                "Which order has the highest total?",
+                " id FROM orders ORDER BY total LIMIT 1",
+                [(3,)],
+            ),
+            ("How many customers do we have?", f"{COUNT} WHERE country = 'USA'", [(3,)]),
+            (
+                "Show the country of each customer",
+                " c.country FROM customers c JOIN orders o ON o.customer_id = c.id",
+                [("USA",), ("France",), ("USA",)],
+            ),
+            (
+                "Which customers did not have an order with a total of 10?",
+                " name FROM customers WHERE total <> 10",
+                [("Bolt",), ("Cog",)],
+            ),
+            (
+                "Which customers have both an order of 10 and one of 20?",
+                " name FROM customers c JOIN orders ON customer_id = c.id WHERE total IN (10, 20)",
+                [("Acme",)],
+            ),
+        ],
+    )
+    def test_what_code_can_correct_costs_no_call_and_is_stated(
+        self, talk, server, question, reply, rows
+    ):
+        server.will_say(reply)
+        answer = talk.ask(question)
+        assert (answer.rows, answer.usage.calls, bool(answer.assumptions)) == (rows, 1, True)
+
     def test_fast_effort_draws_no_more(self, talk, server):
         talk.effort = "fast"
         server.will_say(INFLATED)
-        assert talk.ask("Sum of the ids of customers?").usage.calls == 1
+        assert talk.ask("Sum of the ids of customers with orders?").usage.calls == 1
 
     def test_what_remains_goes_straight_to_a_larger_model(self, shop, server):
         talk = Conversation(shop, server.model(SMALL), sage_model=server.model("openai/large"))
-        server.will_say(INFLATED, INFLATED, fenced("SELECT sum(id) FROM customers"))
-        answer = talk.ask("Sum of the ids of customers?")
+        server.will_say(INFLATED, INFLATED, fenced("SELECT sum(abs(id)) FROM customers"))
+        answer = talk.ask("Sum of the ids of customers with orders?")
         assert (answer.rows, answer.tier, answer.confirmed) == ([(6,)], "sage", True)
         assert server.critic_requests == []
 
 
 def test_only_a_follow_up_is_shown_the_question_before(talk, server):
-    server.always_says(f"{COUNT} WHERE country = 'USA'")
+    server.will_say(f"{COUNT} WHERE country = 'USA'", f"{COUNT} WHERE country = 'France'", COUNT)
     for question in (
         "How many customers are in the USA?",
         "And in France?",
@@ -212,6 +242,7 @@ class TestOtherForms:
         ],
     )
     def test_words_that_only_sound_like_another_form_get_a_query(self, talk, server, question):
+        talk.effort = "fast"
         server.will_say(COUNT)
         assert (talk.ask(question).rows, len(server.requests)) == ([(3,)], 1)
 

@@ -12,7 +12,7 @@ from meadow_data import MeadowError, Workspace
 from tests.scripted import Partial, Refusal, fenced, plan, program, scored
 
 COUNT = fenced("SELECT count(*) FROM orders")
-INFLATED = fenced("SELECT sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id")
+INFLATED = fenced("SELECT sum(abs(c.id)) FROM customers c JOIN orders o ON o.customer_id = c.id")
 STAND_BY = "Stand by: it is meant."
 BROKEN = program("print(1 / 0)")
 
@@ -220,11 +220,11 @@ class TestEffort:
         assert (talk.ask("?").confirmed, roles(talk)) == (True, "swift swift swift")
 
     def test_a_warning_that_stands_calls_the_critic(self, talk, server):
-        server.will_say(INFLATED, STAND_BY, fenced("SELECT sum(id) FROM customers"))
+        server.will_say(INFLATED, STAND_BY, fenced("SELECT sum(abs(id)) FROM customers"))
         server.critic_will_say(2, 9)
         answer = talk.ask("Sum of ids?")
         assert (answer.rows, answer.confirmed, answer.findings) == ([(6,)], True, ())
-        for part in ("sum(c.id)", "\n7\n", "repeats", "stands by", "# Database"):
+        for part in ("sum(abs(c.id))", "\n7\n", "repeats", "stands by", "# Database"):
             assert part in server.critic_requests[0].text
 
     def test_the_critic_cannot_clear_a_warning(self, talk, server):

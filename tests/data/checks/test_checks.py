@@ -34,6 +34,13 @@ CREATE VIEW sold AS SELECT o.*, item FROM orders o JOIN lines USING (order_id)
   LEFT JOIN customers c ON c.id = o.customer_id;
 CREATE TABLE fees (amount TEXT);
 INSERT INTO fees VALUES ('$1,078.00'), ('$5.00');
+CREATE TABLE budget (item TEXT, planned INTEGER);
+INSERT INTO budget VALUES ('Nut Products', 5), ('Bolts', 7), ('cog', 3), ('washer', 1);
+CREATE TABLE months (month TEXT, sold INTEGER, stamp INTEGER);
+INSERT INTO months VALUES ('2024-01', 4, 1704067200), ('2024-02', 6, 1706745600),
+  ('2024-05', 9, 1714521600);
+CREATE TABLE visits (day TEXT);
+INSERT INTO visits VALUES ('2023-12-01'), ('2023-12-20'), ('2024-01-09'), ('2024-02-10');
 INSERT INTO tags VALUES (1, 'new'), (1, 'vip'), (3, 'new');
 """
 C_O = "customers c JOIN orders o ON o.customer_id = c.id"
@@ -42,6 +49,36 @@ LEFT = "customers c LEFT JOIN orders o ON o.customer_id = c.id"
 
 # The rule, a query that it must warn of, and what its message must say.
 WARNED = [
+    ("fan_out", f"SELECT sum(total) OVER (PARTITION BY customer_id) FROM {O_L}", "of orders"),
+    ("cancels_out", "SELECT total - total FROM orders", "never varies"),
+    ("count_of_zeros", "SELECT count(total > 10) FROM orders", "counts 0 and false"),
+    ("count_of_zeros", "SELECT count(CASE WHEN total > 10 THEN 1 ELSE 0 END) FROM orders", "NULL"),
+    ("merged_amounts", f"SELECT sum(DISTINCT total) FROM {O_L}", "takes 25 once"),
+    (
+        "merged_amounts",
+        "SELECT sum(total) FROM (SELECT total FROM orders WHERE customer_id = 1 "
+        "UNION SELECT total FROM orders WHERE customer_id = 2) AS u",
+        "UNION ALL",
+    ),
+    ("sum_of_keys", "SELECT avg(customer_id) FROM orders", "is an id"),
+    ("untied_exists", "SELECT * FROM staff WHERE EXISTS (SELECT 1 FROM tags)", "outer staff"),
+    ("set_operands", "SELECT id FROM customers EXCEPT SELECT order_id FROM lines", "different"),
+    (
+        "tie_at_row_number",
+        "SELECT * FROM (SELECT order_id, row_number() OVER (ORDER BY total DESC) AS r FROM orders) "
+        "AS ranked WHERE r <= 2",
+        "splits a tie",
+    ),
+    (
+        "gaps_under_lag",
+        "SELECT month, sold - lag(sold) OVER (ORDER BY month) FROM months",
+        "'2024-05' follows '2024-02'",
+    ),
+    (
+        "keys_spelt_differently",
+        "SELECT * FROM lines l JOIN budget b ON b.item = l.item",
+        "'Nut Products' and 'nut'",
+    ),
     ("fan_out", f"SELECT sum(CASE WHEN qty > 0 THEN total ELSE 0 END) FROM {O_L}", "of orders"),
     ("fan_out", f"SELECT sum(total - qty) FROM {O_L}", "of orders"),
     ("fan_out", "SELECT sum(total) FROM sold", "the join to lines repeats rows of orders"),
@@ -132,6 +169,13 @@ WARNED = [
     ("negated_link", "SELECT customer_id FROM tags WHERE tag <> 'vip'", "NOT EXISTS"),
 ]
 WARNED_ON_SQLITE = [
+    ("mixed_types", "SELECT * FROM orders WHERE placed > 2023", "a date with a number"),
+    ("mixed_types", "SELECT * FROM orders WHERE placed > '2024/01/15'", "another way"),
+    ("mixed_types", "SELECT * FROM orders WHERE placed > '2024-01-31T12:00'", "another mark"),
+    ("mixed_types", "SELECT * FROM orders WHERE strftime('%Y', placed) = 2024", "is text"),
+    ("mixed_types", "SELECT avg(placed - placed * 0) FROM orders", "julianday"),
+    ("mixed_types", "SELECT * FROM months WHERE stamp < '2024-02-01'", "a number with a date"),
+    ("mixed_types", "SELECT date(stamp) FROM months", "unixepoch"),
     ("text_arithmetic", "SELECT sum(amount) FROM fees", "'$1,078.00'"),
     ("text_arithmetic", "SELECT avg(CAST(amount AS REAL)) FROM fees", "separators"),
     ("bare_column", "SELECT *, count(*) FROM lines GROUP BY item", "arbitrary"),
@@ -147,6 +191,17 @@ WARNED_ON_SQLITE = [
     ("unmatched_literal", 'SELECT id FROM customers WHERE city <> "Citty" AND city = "x"', "text"),
 ]
 NOTED = [
+    ("nulls_dropped", "SELECT name FROM staff WHERE salary <> 50", "salary is NULL"),
+    (
+        "average_of_averages",
+        "SELECT avg(a) FROM (SELECT avg(total) AS a FROM orders GROUP BY customer_id) AS each_one",
+        "as much as one of 2",
+    ),
+    (
+        "uneven_periods",
+        "SELECT substr(day, 1, 4), count(*) FROM visits GROUP BY 1",
+        "the last year is not a whole one",
+    ),
     ("duplicate_rows", f"SELECT name FROM {C_O}", "the join to orders repeats"),
     ("duplicate_rows", "SELECT item FROM lines", "3 of 6 rows"),
     ("tie_at_limit", "SELECT name FROM staff WHERE salary > 0 ORDER BY salary LIMIT 1", "tie"),
@@ -184,7 +239,11 @@ SOUND = [
     "SELECT * FROM orders WHERE placed >= '2024-01-01' AND placed < '2024-02-01'",
     "SELECT order_id, total AS t FROM orders ORDER BY t DESC LIMIT 3",
     "SELECT total * 1.0 / all_of FROM orders, (SELECT sum(total) AS all_of FROM orders) t",
-    "SELECT item, sum(qty), rank() OVER (ORDER BY sum(qty)) FROM lines GROUP BY item",
+    "SELECT item, sum(qty) * 1.0 / sum(sum(qty)) OVER () FROM lines GROUP BY item",
+    "SELECT count(CASE WHEN total > 10 THEN 1 END), total / 10 FROM orders GROUP BY 2",
+    "SELECT * FROM staff s WHERE EXISTS (SELECT 1 FROM staff b WHERE b.boss = s.id)",
+    "SELECT sum(total) FROM (SELECT order_id, total FROM orders UNION SELECT 1, 10) AS u",
+    "SELECT total, lag(total) OVER (ORDER BY placed) FROM orders",
     "SELECT id FROM customers WHERE (city = 'Lima' OR city = 'Lyon') AND credit > 450",
     "SELECT id FROM customers WHERE id < 2 OR id > 4",
     "SELECT item FROM lines UNION SELECT tag FROM tags",
@@ -246,7 +305,8 @@ def test_every_rule_is_tested():
     assert {rule for rule, _, _ in WARNED + WARNED_ON_SQLITE + NOTED} == set(RULES) - {
         "total_rows",
         "file_doubts",
-    }  # These are in tests/files.
+        "moved_day",
+    }  # These are in tests/data/files.
 
 
 def test_only_the_checks_that_apply_are_listed(store):

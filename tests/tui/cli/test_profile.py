@@ -34,13 +34,13 @@ def test_an_unknown_table_is_wrong_usage(meadow, shop_file):
 
 
 def test_meadow_sql_shows_findings_and_checks_in_every_format(meadow, shop_file):
-    sql = "SELECT sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id"
+    sql = "SELECT sum(abs(c.id)) FROM customers c JOIN orders o ON o.customer_id = c.id"
     found = meadow("sql", shop_file, sql, "--format", "json").json
     assert (found["confirmed"], found["findings"][0]["rule"]) == (False, "fan_out")
     assert {"rule": "join_keys", "status": "passed"} in found["checks"]
-    assert "! Warning: SUM(c.id) is inflated" in meadow("sql", shop_file, sql).out
+    assert "! Warning: SUM(ABS(c.id)) is inflated" in meadow("sql", shop_file, sql).out
     streamed = meadow("sql", shop_file, sql, "--format", "csv", "--strict")
-    assert (streamed.status, streamed.out) == (1, "sum(c.id)\n7\n")
+    assert (streamed.status, streamed.out) == (1, "sum(abs(c.id))\n7\n")
     assert "is inflated" in streamed.err
 
 

@@ -8,6 +8,7 @@ from meadow_data.checks.query import Query
 
 def check(query: Query) -> Outcomes:
     for call in query.tree.find_all(exp.Count):
+        change: tuple[exp.Expr, exp.Expr] | None
         counted = call.this.unnest() if call.this else None
         if isinstance(counted, (exp.Case, exp.If)):
             otherwise = counted.args.get("default") or counted.args.get("false")

@@ -48,8 +48,10 @@ def _merged_below(query: Query, call: exp.Expr, source: Source) -> Outcomes:
         return
     # With a key among its columns, only true repeats of a row are merged.
     origins = [query.origin(node) for node in inner.selects]
-    if any(o and o.column.name in o.table.primary_key for o in origins) or any(
-        name_words(node.alias_or_name)[-1:] == ("id",) for node in inner.selects
+    if (
+        inner.is_star
+        or any(o and o.column.name in o.table.primary_key for o in origins)
+        or any(name_words(node.alias_or_name)[-1:] == ("id",) for node in inner.selects)
     ):
         yield None
         return

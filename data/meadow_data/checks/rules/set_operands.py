@@ -9,7 +9,7 @@ from meadow_data.sql.scopes import Origin
 
 def check(query: Query) -> Outcomes:
     for operation in query.tree.find_all(exp.Intersect, exp.Except):
-        sides = [side.unnest().selects for side in (operation.left, operation.right)]
+        sides = [side.selects for side in (operation.left, operation.right)]
         for left, right in zip(*(map(query.origin, side) for side in sides), strict=False):
             if left and right and left.key != right.key:
                 yield _examine(query, operation.key.upper(), left, right)

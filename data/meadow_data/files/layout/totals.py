@@ -115,7 +115,7 @@ def _closes_a_run(
             run and _columns_added_up(row, run, _ROUNDING if len(run) > 1 else 0) for run in runs
         )
     return any(
-        _columns_added_up(row, run, _ROUNDING / 20)
+        _columns_added_up(row, run, _ROUNDING / 10)
         or len(_columns_added_up(row, run, _ROUNDING)) > 1
         for run in runs
         if len(run) > 1

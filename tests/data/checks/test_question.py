@@ -1,0 +1,140 @@
+"""A query against its question, the corrections that findings carry, and what is left unsaid."""
+
+import pytest
+
+from meadow_data import Workspace
+from tests.data.checks.test_checks import C_O, O_L, STORE
+from tests.databases import ENGINES, create
+
+COUNT = "SELECT count(*) FROM customers"
+ORDERS = "SELECT count(*) FROM orders"
+BY_CREDIT = "SELECT name FROM customers ORDER BY credit"
+
+MISMATCHED = [
+    ("How many customers are in Peru?", COUNT, "names 'Peru'"),
+    ("And in Peru?", f"{COUNT} WHERE country = 'France'", "names 'Peru'"),
+    ("How many orders were placed in 2023?", ORDERS, "names 2023"),
+    ("Wie viele Bestellungen gab es 2023?", ORDERS, "names 2023"),
+    ("How many orders have a total over 30?", ORDERS, "the number 30"),
+    ("How many customers are there?", f"{COUNT} WHERE country = 'France'", "nobody asked for"),
+    ("List the lines of nuts", "SELECT * FROM lines WHERE item IN ('nut', 'bolt')", "also takes"),
+    ("How many orders are of at least 25?", f"{ORDERS} WHERE total > 25", '"at least 25"'),
+    ("How many orders are of 25 or less?", f"{ORDERS} WHERE total < 25", '"25 or less"'),
+    ("How many orders came after 2024?", f"{ORDERS} WHERE placed > '2024-01-01'", "takes in 2024"),
+    ("Which customer has the most credit?", f"{BY_CREDIT} LIMIT 1", "the lowest credit first"),
+    (
+        "Which customer has the highest credit?",
+        "SELECT name FROM customers",
+        "nothing in the query",
+    ),
+    ("Which customers are in France?", f"{COUNT} WHERE country = 'France'", "only counts"),
+    ("How many cities are there?", "SELECT city FROM customers", "lists 5 rows"),
+    ("How many orders are there?", f"{ORDERS} GROUP BY customer_id", "one number"),
+    ("List the different items", "SELECT item FROM lines", "keeps repeats"),
+    ("Show the names of all customers", f"{BY_CREDIT} LIMIT 2", "stops after 2 rows"),
+    ("What is the average credit?", "SELECT sum(credit) FROM customers", "works none out"),
+    ("Count the big orders. Hint: big means total > 20", ORDERS, "tests total against 20"),
+    (
+        "What is the credit of each country?",
+        "SELECT country, max(credit) FROM customers GROUP BY country, city",
+        "labels repeat",
+    ),
+]
+FITTING = [
+    ("How many customers are in Peru?", f"{COUNT} WHERE country = 'Peru'"),
+    ("How many French customers are there?", f"{COUNT} WHERE country = 'France'"),
+    ("How many customers are in South America?", f"{COUNT} WHERE country = 'Peru'"),
+    ("How many orders are of at least 25?", f"{ORDERS} WHERE total > 24"),
+    ("How many orders are of at least 30?", f"{ORDERS} WHERE total > 30"),
+    ("How many orders came after 2023?", f"{ORDERS} WHERE placed >= '2024-01-01'"),
+    ("Which customer has the most credit?", f"{BY_CREDIT} DESC LIMIT 1"),
+    ("How many orders has each customer?", f"{ORDERS} GROUP BY customer_id"),
+    ("How many of those are there?", f"{COUNT} WHERE country = 'France'"),
+    ("Same for Peru instead of France", f"{COUNT} WHERE country = 'Peru'"),
+    (
+        "Now only the top 2",
+        "SELECT name FROM customers WHERE country = 'France' ORDER BY 1 LIMIT 2",
+    ),
+    ("From {step1}, count the 2023 rows", f"{COUNT} WHERE country = 'France'"),
+    ("Combien de clients sont au Pérou ?", f"{COUNT} WHERE country = 'Peru'"),
+    ("Wie viele Kunden gibt es in Frankreich?", f"{COUNT} WHERE country = 'France'"),
+    ("法国有多少客户？", f"{COUNT} WHERE country = 'France'"),
+]
+FIXED = [
+    (f"SELECT sum(total) FROM {O_L}", "107 instead of 117", [(107,)]),
+    (f"SELECT sum(total) FROM {O_L} WHERE item <> 'cog'", "60 instead of 70", [(60,)]),
+    (f"SELECT count(c.id) FROM {C_O}", "3 instead of 4", [(3,)]),
+    (f"{COUNT} WHERE country = 'france'", "2 instead of 0", [(2,)]),
+    ("SELECT count(total > 10) FROM orders", "3 instead of 5", [(3,)]),
+]
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def store(request, tmp_path_factory):
+    path = create(tmp_path_factory.mktemp("question") / "store.db", request.param, STORE)
+    with Workspace.open(path) as workspace:
+        yield workspace
+
+
+def mismatches(store, sql, question):
+    return [f for f in store.check(sql, question=question) if f.rule == "question_mismatch"]
+
+
+@pytest.mark.parametrize(("question", "sql", "says"), MISMATCHED)
+def test_a_query_that_does_not_fit_is_warned_of(store, question, sql, says):
+    assert says in " ".join(finding.message for finding in mismatches(store, sql, question))
+    assert mismatches(store, sql, None) == []
+
+
+@pytest.mark.parametrize(("question", "sql"), FITTING)
+def test_a_query_that_may_fit_raises_no_alarm(store, question, sql):
+    assert mismatches(store, sql, question) == []
+
+
+@pytest.mark.parametrize(("sql", "effect", "rows"), FIXED)
+def test_a_finding_carries_the_corrected_query_and_its_effect(store, sql, effect, rows):
+    finding = next(finding for finding in store.check(sql) if finding.fix)
+    assert (finding.effect, store.run(finding.fix).rows) == (effect, rows)
+
+
+def test_a_correction_that_the_question_calls_for(store):
+    [finding] = mismatches(store, f"{BY_CREDIT} LIMIT 1", "Who has the most credit?")
+    assert (finding.effect, store.run(finding.fix).rows) == ("'Dyn' instead of 'Acme'", [("Dyn",)])
+
+
+def test_the_question_can_withdraw_a_warning(store):
+    sql = f"SELECT sum(total) FROM {O_L}"
+    for question, severity in [
+        ("What is the total?", "warning"),
+        ("The total, counting every line?", "note"),
+    ]:
+        findings = store.check(sql, question=question)
+        assert [f.severity for f in findings if f.rule == "fan_out"] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("sql", "part"),
+    [
+        ("SELECT ntile(2) OVER (ORDER BY total) FROM orders", "the window function NTILE(2)"),
+        ("SELECT sum(total) OVER (ORDER BY placed ROWS 1 PRECEDING) FROM orders", "frame"),
+        (
+            "WITH RECURSIVE r(n) AS (SELECT min(id) FROM staff UNION ALL "
+            "SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r",
+            "a recursive CTE",
+        ),
+    ],
+)
+def test_what_no_rule_examines_is_named(store, sql, part):
+    review = store.review(sql)
+    assert not review.fully_checked and part in review.findings[-1].message
+    assert store.review(ORDERS).fully_checked
+
+
+def test_the_command_takes_the_question_and_prints_the_correction(meadow, shop_file):
+    sql, asked = "SELECT id FROM orders ORDER BY total LIMIT 1", "Which order is the largest?"
+    printed = meadow("sql", shop_file, sql, "--question", asked, "--format=json").json
+    [finding] = printed["findings"]
+    assert (printed["confirmed"], printed["fully_checked"]) == (False, True)
+    assert (finding["effect"], "DESC" in finding["fix"]) == ("3 instead of 4", True)
+    assert "! Has a warning" in meadow("sql", shop_file, sql, "--question", asked).out
+    assert "✓ Checked" in meadow("sql", shop_file, sql).out

@@ -1,0 +1,35 @@
+import pytest
+
+BUDGET = "All,1000\nOperations,610\nFleet,355\nDepots,255\nAdmin,390\nSystems,280\nPeople,110\n"
+TOTALS_LAST = "Leeds,41\nYork,27\nNorth,68\nBath,52\nHove,13\nSouth,65\n"
+QUARTERS = "2022,201\n2023,219\n2022 H1,99\n2022 H2,102\n2023 H1,108\n2023 H2,111\n"
+FILMS = "Heat,1995\nTotal Recall,1990\nMisery,1990\nAll About Eve,1950\nAlien,1979\n"
+
+
+@pytest.mark.parametrize(("rows", "right"), [(BUDGET, 1000), (TOTALS_LAST, 133), (QUARTERS, 420)])
+def test_subtotals_are_found_by_their_arithmetic(opened, rows, right):
+    workspace = opened(f"name,amount\n{rows}")
+    [finding] = [f for f in workspace.check("SELECT sum(amount) FROM t") if f.rule == "total_rows"]
+    assert workspace.run(finding.fix).rows == [(right,)]
+
+
+@pytest.mark.parametrize(
+    "rows", [FILMS, "a,1\nb,2\nc,3\nd,2\ne,4\nf,6\n", "a,30\nb,40\nc,70\nd,9\ne,8\n"]
+)
+def test_a_name_or_a_chance_sum_is_no_total(opened, rows):
+    workspace = opened(f"name,amount\n{rows}")
+    assert workspace.check("SELECT sum(amount) FROM t") == []
+    assert "total" not in " ".join(workspace.notes)
+
+
+def test_a_day_that_utc_moved_is_warned_of_and_the_written_time_kept(opened):
+    workspace = opened("at,n\n2025-01-31 10:15:00 -0800,4\n2025-01-31 21:05:00 -0800,6\n")
+    assert [row[0].day for row in workspace.run('SELECT "at" FROM t').rows] == [31, 1]
+    [finding] = workspace.check('SELECT sum(n) FROM t WHERE month("at") = 1')
+    assert (finding.rule, workspace.run(finding.fix).rows) == ("moved_day", [(10,)])
+    assert workspace.check('SELECT max("at") FROM t') == []
+
+
+def test_a_minus_beside_a_plus_is_no_placeholder(opened):
+    [profile] = opened("result,n\n+,1\n-,2\n-,3\n+-,4\n").profile()
+    assert profile.columns[0].placeholders == ()
