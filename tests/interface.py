@@ -25,7 +25,7 @@ SHOWN = {
     "Step": "agent instruction uses",
     "View": "name sql columns description draft",
     "Result": "columns rows truncated",
-    "Finding": "rule severity message",
+    "Finding": "rule severity message fix effect",
     "Schema": "tables",
     "Table": "bare_name columns schema name is_view primary_key foreign_keys comment",
     "Connector": "read_schema cursor version syntax_error sample_clause short_cell release close",
@@ -69,7 +69,7 @@ def reached_lines():
                 "table columns to_table to_columns kind evidence",
             ),
             "Workspace.context()": (ws.context("Revenue?"), "text tables"),
-            "Workspace.review()": (ws.review(sql), "findings checks"),
+            "Workspace.review()": (ws.review(sql), "findings checks fully_checked"),
             "Workspace.review().checks[0]": (ws.review(sql).checks[0], "rule status"),
         }
     for name, (value, members) in reached.items():

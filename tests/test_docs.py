@@ -169,3 +169,10 @@ def test_links(page):
         assert target.exists()
         headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, "").lower())
         assert anchor in ["", *(re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings)]
+
+
+def test_the_architecture_names_files_that_exist():
+    roots = {"D": "data/meadow_data", "A": "agents/meadow_agents", "T": "meadow_tui"}
+    named = re.findall(r"`([DAT])/([\w/.]*)`", PAGES[ROOT / "docs" / "architecture.md"])
+    assert len(named) > 50
+    assert [path for root, path in named if not (ROOT / roots[root] / path).exists()] == []

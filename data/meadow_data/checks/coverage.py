@@ -17,6 +17,9 @@ _UNEXAMINED: dict[type[exp.Expr], str] = {
     exp.GroupingSets: "GROUPING SETS",
     exp.TableSample: "a sample",
     exp.WindowSpec: "a window's frame",
+    exp.RegexpLike: "a regular expression",
+    exp.Glob: "a GLOB pattern",
+    exp.SimilarTo: "a SIMILAR TO pattern",
     exp.Columns: "COLUMNS(...)",
 }
 _EXAMINED_IN_WINDOWS = (exp.Sum, exp.Avg, exp.Lag, exp.Lead, exp.RowNumber)

@@ -23,8 +23,11 @@ _OPERATIONS = FILLER_WORDS | word_set(
 )
 
 
+Firmness = Literal["firm", "likely"]
+
+
 class Mismatch(NamedTuple):
-    firmness: Literal["firm", "likely"]
+    firmness: Firmness
     """Anyone is warned of a firm one. A likely one only casts doubt on a small model's query."""
     message: str
     """Stored values in it go through `stored`."""

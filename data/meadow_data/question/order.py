@@ -19,9 +19,9 @@ _N = r"(?:the )?(?:year |age (?:of )?)?[$€£]?{n}(?![\d]|\.\d)"
 # The first that fits is what was asked, since "no more than" holds "more than".
 _BOUNDS: tuple[tuple[type[exp.Binary], str], ...] = (
     (exp.GTE, rf"(at least|not? (?:{_DOWN}) than|(?:{_UP}) than or equal to|[io]n or after) {_N}"),
-    (exp.GTE, rf"{_N}( \w+)? (or|and) ({_UP}|above|over|after|older)"),
+    (exp.GTE, rf"{_N}( \w+)? (or|and) ({_UP}|above|over|after|older)(?! (?:than )?\d)"),
     (exp.LTE, rf"(at most|not? (?:{_UP}) than|(?:{_DOWN}) than or equal to|[io]n or before) {_N}"),
-    (exp.LTE, rf"{_N}( \w+)? (or|and) ({_DOWN}|below|under|before|younger)"),
+    (exp.LTE, rf"{_N}( \w+)? (or|and) ({_DOWN}|below|under|before|younger)(?! (?:than )?\d)"),
     (exp.GT, rf"((?:{_UP})(?: \w+)? than|over|above|after|exceed\w*) {_N}"),
     (exp.LT, rf"((?:{_DOWN})(?: \w+)? than|under|below|before) {_N}"),
 )
@@ -59,6 +59,15 @@ def wrong_bound(fit: Fit) -> Iterator[Mismatch]:
         if is_same_way or not (is_denied or _counts_down(test.this)):
             message = f'The question says "{said[0]}", and the query has {fit.draft.shown(test)}.'
             yield Mismatch("firm", message, partial(_set_bound, fit, test, kind, test.expression))
+
+
+def missing_bound(fit: Fit) -> Iterator[Mismatch]:
+    """A bound of one, which `unused_number` lets pass as too common a number."""
+    said = fit.question.says(r"more than (?:1|a single)(?![\d.])")
+    numbers = {text for _, text in fit.literals}
+    is_paired = len({table.name for table in fit.tables}) < len([*fit.tree.find_all(exp.Table)])
+    if said and numbers.isdisjoint(("1", "2", "1.0")) and not is_paired:
+        yield Mismatch("firm", f'The question says "{said[0]}", and the query has no such test.')
 
 
 def wrong_year_bound(fit: Fit) -> Iterator[Mismatch]:

@@ -32,6 +32,10 @@ def both_values(fit: Fit) -> Iterator[Mismatch]:
         return
     if select is None or not fit.question.says("and") or fit.question.says("or|either"):
         return
+    for inner in fit.scopes.selects[1:] if fit.question.says(r"both\b.*\band") else ():
+        pairs = (_alternatives(test) for test in conjuncts(inner.args.get("where")))
+        if any(pairs) and not tree.find(exp.Having, exp.Intersect, exp.Count):
+            yield Mismatch("firm", 'The question says "both", and a subquery takes either.')
     if aggregates(select) or any(select.args.get(part) for part in ("group", "order", "limit")):
         return
     tests = conjuncts(select.args.get("where"))

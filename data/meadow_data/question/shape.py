@@ -6,7 +6,7 @@ from functools import partial
 from sqlglot import exp
 
 from meadow_data.mending.wiring import only_path, repeats_rows
-from meadow_data.question.fit import Fit, Mismatch
+from meadow_data.question.fit import Firmness, Fit, Mismatch
 from meadow_data.question.order import SUPERLATIVE
 from meadow_data.sql.shapes import (
     aggregates,
@@ -28,8 +28,7 @@ _SPLIT = (
     r"break\w*|group\w*|distribution|\w+ly|over time|trend"
 )
 _DIFFERENT = r"different(?! from| than)|distinct|unique"
-_ONE_THING = r"^\W*(?:which|what|who)(?: \w*[^s\W]){0,2} (?:is|was|has)(?= )"
-_MANY_ROWS = 10
+_ONE_THING = r"^\W*(?:which|what|who)(?: \w*[^s\W]){0,3} (?:is|was|has)(?= )"
 
 
 def list_for_count(fit: Fit) -> Iterator[Mismatch]:
@@ -84,11 +83,23 @@ def many_for_one(fit: Fit) -> Iterator[Mismatch]:
             fix = partial(_count_rows if is_counted else _drop_groups, fit)
             said = f"The question asks for one number, and the query gives {rows}."
             yield Mismatch("firm", said, fix if is_counted or is_bare else None)
-    elif question.says(_ONE_THING) and question.says(rf"the (?:{SUPERLATIVE})"):
+    elif question.says(_ONE_THING) and question.says(rf"(?:the|has) (?:{SUPERLATIVE})"):
         is_cut = fit.tree.find(exp.Limit, exp.Min, exp.Max, exp.Window)
-        if len(fit.rows) > _MANY_ROWS and not is_cut and sort_keys(fit.tree):
+        if not is_cut and sort_keys(fit.tree):
             said = f"The question asks for one, and the query gives {rows}."
             yield Mismatch("firm", said, partial(_keep_first, fit))
+
+
+def extreme_of_each(fit: Fit) -> Iterator[Mismatch]:
+    """The lowest of all is asked for, with what goes with it, and each group's lowest is given."""
+    select, question = fit.select, fit.question
+    is_of_one = question.says(r"the (?:\w+est|maximum|minimum)\b.*\b(?:its|corresponding)")
+    if select and is_of_one and len(fit.rows) > 1 and not question.says("each|every|per|by|all"):
+        is_extreme = all(isinstance(call, (exp.Min, exp.Max)) for call in aggregates(select))
+        if group_keys(select) and is_extreme and not select.args.get("having"):
+            yield Mismatch(
+                "firm", "The question asks for one extreme, and the query gives each group's."
+            )
 
 
 def _drop_groups(fit: Fit) -> str:
@@ -171,8 +182,9 @@ def hidden_groups(fit: Fit) -> Iterator[Mismatch]:
     select = fit.select
     keys = [key for key in group_keys(select) if not key.is_int] if select else []
     if select and keys and len(fit.rows) > 1 and all(aggregates(node) for node in select.selects):
+        firmness: Firmness = "firm" if fit.question.says("each|per|by") else "likely"
         said = f"The result does not show {fit.draft.shown(keys[0])}, which it is grouped by."
-        yield Mismatch("likely", said, partial(_show_keys, select, keys))
+        yield Mismatch(firmness, said, partial(_show_keys, select, keys))
 
 
 def _show_keys(select: exp.Select, keys: list[exp.Expr]) -> str:

@@ -10,6 +10,7 @@ from sqlglot import exp
 from meadow_data.knowledge.context.values import Place
 from meadow_data.question.fit import Fit, Mismatch
 from meadow_data.sql.names import literal
+from meadow_data.sql.scopes import Origin
 from meadow_data.sql.shapes import (
     conjuncts,
 )
@@ -90,7 +91,23 @@ def _is_stood_for(fit: Fit, places: list[Place]) -> bool:
         }
         is_same_column = origin.key in {place[:2] for place in places}
         if not is_same_column and tables & {origin.table.name, *referred}:
-            return True
+            return not (node.is_int and _is_other_key(fit, origin, text, places))
+    return False
+
+
+def _is_other_key(fit: Fit, origin: Origin, key: str, places: list[Place]) -> bool:
+    """Whether the key is known to be that of a row without the value: a model has guessed it."""
+    graph, schema = fit.draft.graph, fit.draft.known.schema
+    for name, column, value in places[:1]:
+        table = schema[name]
+        own = [(name, part) for part in table.primary_key]
+        is_its_key = len(own) == 1 and graph.family(own[0]) == graph.family(origin.key) is not None
+        if is_its_key:
+            test = f"{table.quote(column)} = {literal(value, fit.draft.dialect)}"
+            row = (
+                f"SELECT 1 FROM {table.sql_name} WHERE {table.quote(own[0][1])} = {key} AND {test}"
+            )
+            return not fit.draft.known.probe(row).rows
     return False
 
 

@@ -11,6 +11,22 @@ ORDERS = "SELECT count(*) FROM orders"
 BY_CREDIT = "SELECT name FROM customers ORDER BY credit"
 
 MISMATCHED = [
+    ("How many orders has Bolt?", f"{ORDERS} WHERE customer_id = 1", "names 'Bolt'"),
+    (
+        "Which countries have more than one customer?",
+        "SELECT country FROM customers",
+        "no such test",
+    ),
+    (
+        "Show the credit of each country",
+        "SELECT sum(credit) FROM customers GROUP BY country",
+        "not show",
+    ),
+    (
+        "Which item is the most sold?",
+        "SELECT item FROM lines GROUP BY 1 ORDER BY sum(qty) DESC",
+        "for one",
+    ),
     ("How many customers are in Peru?", COUNT, "names 'Peru'"),
     ("And in Peru?", f"{COUNT} WHERE country = 'France'", "names 'Peru'"),
     ("How many orders were placed in 2023?", ORDERS, "names 2023"),
@@ -41,6 +57,8 @@ MISMATCHED = [
     ),
 ]
 FITTING = [
+    ("How many orders has Bolt?", f"{ORDERS} WHERE customer_id = 3"),
+    ("How many orders are above 25 or below 10?", f"{ORDERS} WHERE total > 25 OR total < 10"),
     ("How many customers are in Peru?", f"{COUNT} WHERE country = 'Peru'"),
     ("How many French customers are there?", f"{COUNT} WHERE country = 'France'"),
     ("How many customers are in South America?", f"{COUNT} WHERE country = 'Peru'"),

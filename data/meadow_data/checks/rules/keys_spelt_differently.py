@@ -5,7 +5,7 @@ import re
 from rapidfuzz import fuzz, process
 from sqlglot import exp
 
-from meadow_data.checks.finding import Outcomes, Problem, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.sql.shapes import (
     End,
@@ -17,6 +17,7 @@ from meadow_data.support.words import text_words
 _MOST_KEYS = 500
 _PAIRS_SHOWN = 4
 _ALIKE = 88
+_SLIGHT = 0.01
 
 
 def check(query: Query) -> Outcomes:
@@ -33,18 +34,28 @@ def check(query: Query) -> Outcomes:
 def _examine(query: Query, select: exp.Select, a: End, b: End) -> Problem | None:
     left, right = _keys(query, select, a, b), _keys(query, select, b, a)
     pairs = [(key, other) for key in left if (other := _twin(key, right))]
+    report = warning
     # A stray spelling on one side may stand beside the right one, which has its match.
-    for strays, end in ((left, b), (right, a)) if not pairs else ():
-        plain = {_plain(key): key for key in _keys(query, select, end)} if strays else {}
-        pairs += [(key, plain[_plain(key)]) for key in strays if _plain(key) in plain]
+    for strays, end, other in ((left, a, b), (right, b, a)):
+        plain = {_plain(k): k for k in _keys(query, select, other)} if strays and not pairs else {}
+        if found := [(key, plain[_plain(key)]) for key in strays if _plain(key) in plain]:
+            pairs = found
+            report = warning if _share(query, select, end, found) >= _SLIGHT else note
     if not pairs:
         return None
     listed = "; ".join(f"{stored(key)} and {stored(other)}" for key, other in pairs[:_PAIRS_SHOWN])
     more = f", and {len(pairs) - _PAIRS_SHOWN} more" if len(pairs) > _PAIRS_SHOWN else ""
-    return warning(
+    return report(
         f"The join of {a.source.name}.{a.column} to {b.source.name}.{b.column} misses keys that "
         f"are spelt differently: {listed}{more}. Bring them to one spelling first."
     )
+
+
+def _share(query: Query, select: exp.Select, end: End, pairs: list[tuple[str, str]]) -> float:
+    listed = ", ".join(query.literal(key) for key, _ in pairs)
+    counts = f"count(CASE WHEN {end.sql} IN ({listed}) THEN 1 END), count(*)"
+    [(hits, total)] = query.probe(f"SELECT {counts} FROM {query.sql(end.source.node)}", select)
+    return float(hits / total)
 
 
 def _keys(query: Query, select: exp.Select, end: End, unmatched_in: End | None = None) -> list[str]:
