@@ -1,4 +1,4 @@
-"""Profile and checks on ten million rows, each in a process of its own."""
+"""Profile and checks on twenty million rows, each in a process of its own."""
 
 import resource
 import sqlite3
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from meadow_data import Workspace
 
-_ROWS = 10_000_000
+_ROWS = 20_000_000
 _TABLES = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, country TEXT);
 CREATE TABLE sales (
@@ -28,6 +28,7 @@ _QUERIES = [
     "SELECT country, sum(amount) FROM sales JOIN customers c ON c.id = customer_id GROUP BY 1",
     "SELECT count(c.id) FROM customers c JOIN sales s ON s.customer_id = c.id",
     "SELECT customer_id, sum(amount) FROM sales GROUP BY 1 ORDER BY 2 DESC LIMIT 5",
+    "SELECT country, sum(amount) FROM sales s JOIN customers c ON c.id = s.id GROUP BY 1",
 ]
 
 
@@ -70,6 +71,7 @@ def _time(path: Path) -> list[str]:
         unfinished = [rule for rule, status in review.checks if status == "timed out"]
         lines.append(
             f"  query {1000 * (ran - started):.0f} ms, checks {1000 * (checked - ran):.0f} ms, "
-            f"{len(unfinished)} of {len(review.checks)} timed out {unfinished or ''}"
+            f"{len(unfinished)} of {len(review.checks)} timed out {unfinished or ''}; "
+            f"warnings: {[f.rule for f in review.findings if f.severity == 'warning']}"
         )
     return lines

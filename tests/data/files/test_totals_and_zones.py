@@ -1,4 +1,8 @@
+from dataclasses import replace
+
 import pytest
+
+from meadow_data import Workspace
 
 BUDGET = "All,1000\nOperations,610\nFleet,355\nDepots,255\nAdmin,390\nSystems,280\nPeople,110\n"
 TOTALS_LAST = "Leeds,41\nYork,27\nNorth,68\nBath,52\nHove,13\nSouth,65\n"
@@ -33,3 +37,14 @@ def test_a_day_that_utc_moved_is_warned_of_and_the_written_time_kept(opened):
 def test_a_minus_beside_a_plus_is_no_placeholder(opened):
     [profile] = opened("result,n\n+,1\n-,2\n-,3\n+-,4\n").profile()
     assert profile.columns[0].placeholders == ()
+
+
+def test_totals_that_there_was_no_time_to_look_at_are_not_warned_of(tmp_path):
+    (tmp_path / "t.csv").write_text("name,n\na,31\nb,42\nTotal,73\n")
+    with Workspace.open(tmp_path / "t.csv", check_timeout=1e-6) as workspace:
+        result = replace(
+            workspace.run(sql := "SELECT sum(n) FROM t WHERE name <> 'Total'"), seconds=0
+        )
+        review = workspace.review(sql, result)
+    assert ("total_rows", "timed out") in review.checks and not review.fully_checked
+    assert [finding.rule for finding in review.findings] == ["unchecked"]

@@ -8,7 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from meadow_data.knowledge.profile.model import TableProfile
-from meadow_data.support.words import FILLER_WORDS, is_secret, text_words
+from meadow_data.support.words import FILLER_WORDS, is_secret, name_words, text_words
 
 _LONGEST_VALUE_CHARS = 120
 _LONGEST_PHRASE_WORDS = 10
@@ -36,7 +36,12 @@ class ValueIndex:
         self._by_word: dict[str, list[str]] = defaultdict(list)
         # A typo rarely changes both ends of a word, so this narrows the search cheaply.
         self._by_shape: dict[tuple[int, int, str], list[str]] = defaultdict(list)
+        # A word that names a table or a column says nothing by being part of some value.
+        self._name_words: set[str] = set()
         for table in profiles:
+            self._name_words.update(
+                name_words(table.name), *(name_words(c.name) for c in table.columns)
+            )
             for column in table.columns:
                 if column.kind == "text" and not (column.date_format or is_secret(column.name)):
                     for value in column.values:
@@ -90,7 +95,8 @@ class ValueIndex:
                     yield from ((key, 0.6, phrase) for key in self._near(phrase))
 
     def _near(self, phrase: str) -> list[str]:
-        if len(phrase) < 5 or phrase.isdigit() or phrase in self._places:
+        is_a_name = self._name_words.issuperset(phrase.split())
+        if len(phrase) < 5 or phrase.isdigit() or is_a_name or phrase in self._places:
             return []
         edits = 1 if len(phrase) < 8 else 2
         return [
@@ -106,9 +112,9 @@ class ValueIndex:
     def _by_words(self, words: list[str]) -> Iterator[tuple[str, float, str]]:
         """Values that hold a rare word of the question among others: 'Hip Hop/Rap' for hip-hop."""
         asked = set(words)
-        for word in sorted(asked - FILLER_WORDS):
+        for word in sorted(asked - FILLER_WORDS - self._name_words):
             holders = self._by_word.get(word, [])
-            if len(word) > 2 and len(holders) <= _MOST_VALUES_A_WORD:
+            if len(word) > 2 and not word.isdigit() and len(holders) <= _MOST_VALUES_A_WORD:
                 for key in holders:
                     parts = key.split()
                     yield key, 0.7 * sum(part in asked for part in parts) / len(parts), word
