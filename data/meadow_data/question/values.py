@@ -98,17 +98,15 @@ def _is_stood_for(fit: Fit, places: list[Place]) -> bool:
 def _is_other_key(fit: Fit, origin: Origin, key: str, places: list[Place]) -> bool:
     """Whether the key is known to be that of a row without the value: a model has guessed it."""
     graph, schema = fit.draft.graph, fit.draft.known.schema
-    for name, column, value in places[:1]:
+    held = []
+    for name, column, value in places:
         table = schema[name]
-        own = [(name, part) for part in table.primary_key]
-        is_its_key = len(own) == 1 and graph.family(own[0]) == graph.family(origin.key) is not None
-        if is_its_key:
+        own = table.primary_key[0] if len(table.primary_key) == 1 else ""
+        if graph.family((name, own)) == graph.family(origin.key) is not None:
             test = f"{table.quote(column)} = {literal(value, fit.draft.dialect)}"
-            row = (
-                f"SELECT 1 FROM {table.sql_name} WHERE {table.quote(own[0][1])} = {key} AND {test}"
-            )
-            return not fit.draft.known.probe(row).rows
-    return False
+            row = f"SELECT 1 FROM {table.sql_name} WHERE {table.quote(own)} = {key} AND {test}"
+            held.append(bool(fit.draft.known.probe(row).rows))
+    return bool(held) and not any(held)
 
 
 def unused_number(fit: Fit) -> Iterator[Mismatch]:

@@ -66,7 +66,7 @@ FITTING = [
     ("How many orders are of at least 30?", f"{ORDERS} WHERE total > 30"),
     ("How many orders came after 2023?", f"{ORDERS} WHERE placed >= '2024-01-01'"),
     ("Which customer has the most credit?", f"{BY_CREDIT} DESC LIMIT 1"),
-    ("How many orders has each customer?", f"{ORDERS} GROUP BY customer_id"),
+    ("How many orders has each customer?", "SELECT customer_id, count(*) FROM orders GROUP BY 1"),
     ("How many of those are there?", f"{COUNT} WHERE country = 'France'"),
     ("Same for Peru instead of France", f"{COUNT} WHERE country = 'Peru'"),
     (
