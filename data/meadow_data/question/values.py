@@ -11,9 +11,7 @@ from meadow_data.knowledge.context.values import Place
 from meadow_data.question.fit import Fit, Mismatch
 from meadow_data.sql.names import literal
 from meadow_data.sql.scopes import Origin
-from meadow_data.sql.shapes import (
-    conjuncts,
-)
+from meadow_data.sql.shapes import conjuncts
 from meadow_data.support.display import stored
 from meadow_data.support.words import FILLER_WORDS, fold, name_words, text_words, word_set
 
@@ -44,7 +42,8 @@ def unused_value(fit: Fit) -> Iterator[Mismatch]:
             continue
         if any(fold(place.value) in shown for place in places) or _is_stood_for(fit, places):
             continue
-        table, column, value = places[0]
+        # A match ignores endings, so "Bolt" also finds "Bolts".
+        table, column, value = max(places, key=lambda p: fold(p.value) in fold(question.text))
         yield Mismatch(
             "firm",
             f"The question names {stored(value)}, a value of {table}.{column}, and the query "

@@ -33,7 +33,7 @@ def check(query: Query) -> Outcomes:
 
 def _examine(query: Query, select: exp.Select, a: End, b: End) -> Problem | None:
     left, right = _keys(query, select, a, b), _keys(query, select, b, a)
-    pairs = [(key, other) for key in left if (other := _twin(key, right))]
+    pairs = [(key, twin) for key in left if (twin := _twin(key, right))]
     report = warning
     # A stray spelling on one side may stand beside the right one, which has its match.
     for strays, end, other in ((left, a, b), (right, b, a)):
