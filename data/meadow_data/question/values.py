@@ -21,6 +21,8 @@ _NUMBER = re.compile(
 _UNIT = re.compile(
     r" ?(second|minute|hour|day|week|month|quarter|year|decade|decimal|digit|place|[kmg]b|km|kg)"
 )
+# A question that was pasted from a list brings its own number along.
+_NUMBERING = re.compile(r"(?i)^\W*(\d\d?[.)] |(question|task|exercise)( number| no\.?)? #?\d+)")
 _YEAR = re.compile(r"(19|20)\d\d")
 _TIME_WORDS = word_set("year date time day month period at on")
 _EXAMPLE = r"(?i)\b(e\.g|such as|for example|like)\W*$"
@@ -115,7 +117,7 @@ def unused_number(fit: Fit) -> Iterator[Mismatch]:
         return
     written = " ".join(text for _, text in fit.literals)
     numbers = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", written)}
-    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", question.text)
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", _NUMBERING.sub("", question.text))
     for found in _NUMBER.finditer(text):
         number, is_year = float(found[1]), _YEAR.fullmatch(found[1])
         if found[1] in written or numbers & {number - 1, number, number + 1} or number <= 1:

@@ -57,6 +57,8 @@ MISMATCHED = [
     ),
 ]
 FITTING = [
+    ("7. How many customers are there?", COUNT),
+    ("Question 12 - how many customers are there?", COUNT),
     ("How many orders has Bolt?", f"{ORDERS} WHERE customer_id = 3"),
     ("How many orders are above 25 or below 10?", f"{ORDERS} WHERE total > 25 OR total < 10"),
     ("How many customers are in Peru?", f"{COUNT} WHERE country = 'Peru'"),

@@ -8,9 +8,9 @@ from tests.scripted import KEY, Refusal, fenced, plan
 
 SQL = "SELECT name, id AS n FROM customers WHERE id < 3 ORDER BY id"
 NAMES = fenced(SQL, "Description: Lists the first customers.", "Assumption: first is by id")
-CHECKS = ["constants_only", "empty_result", "duplicate_rows"]
+CHECKS = ["question_mismatch", "constants_only", "empty_result", "mixed_types", "duplicate_rows"]
 ONE_CALL = {"calls": 1, "cached": 0, "prompt_tokens": 1000, "completion_tokens": 50, "cost": None}
-PASSED = "✓ Checked for, and not found: constants only, empty result, duplicate rows\n"
+PASSED = f"✓ Checked. Looked for, and not found: {', '.join(CHECKS).replace('_', ' ')}\n"
 
 
 @pytest.fixture
@@ -26,6 +26,8 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
     server.will_say(NAMES)
     path = create(tmp_path / "x.db", engine, SHOP)
     done = meadow(path, *server.flags(model), "--auto-advance", "--format=json", stdin="Who?\n")
+    # DuckDB itself refuses to compare different types.
+    checks = [rule for rule in CHECKS if engine == "sqlite" or rule != "mixed_types"]
     assert done.status == 0
     assert done.json == {
         "status": "ok",
@@ -35,10 +37,11 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "rows": [["Acme", 1], ["Bolt", 2]],
         "truncated": False,
         "confirmed": True,
+        "fully_checked": True,
         "answer": "Lists the first customers.",
         "assumptions": ["first is by id"],
         "findings": [],
-        "checks": [{"rule": rule, "status": "passed"} for rule in CHECKS],
+        "checks": [{"rule": rule, "status": "passed"} for rule in checks],
         "source_notes": [],
         "code": None,
         "queries": [],
