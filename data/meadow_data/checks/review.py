@@ -70,7 +70,7 @@ def review(query: Query) -> Review:
         findings += [problem.as_finding(rule) for problem in problems]
         if outcomes or unfinished:
             checks.append(Check(rule, unfinished or ("found" if problems else "passed")))
-    left = [f"{rule} ({status})" for rule, status in checks if status not in _DONE]
+    left = [f"{rule.replace('_', ' ')} ({end})" for rule, end in checks if end not in _DONE]
     advice = " A longer --check-timeout may let them." if "timed out" in "".join(left) else ""
     said = [f"Some checks could not finish: {', '.join(left)}.{advice}"] if left else []
     if parts := list(dict.fromkeys(unexamined(query))):

@@ -110,13 +110,22 @@ def wrong_direction(fit: Fit) -> Iterator[Mismatch]:
     wants_high = _wants_high(word, key)
     is_cut = site in extremes or fit.tree.find(exp.Limit) or word.endswith("scending")
     # "More than the lowest" is as well written with the extreme as without it.
-    if wants_high in (None, is_high) or not is_cut or question.says(r"than|\w+ to \w+est"):
+    if (
+        wants_high in (None, is_high)
+        or not (is_cut or _is_ranking(site))
+        or question.says(r"than|\w+ to \w+est")
+    ):
         return
     way = "highest" if is_high else "lowest"
     message = (
         f'The question says "{word}", and the query puts the {way} {fit.draft.shown(key)} first.'
     )
     yield Mismatch("firm", message, partial(_turn_round, site, word))
+
+
+def _is_ranking(site: exp.Expr) -> bool:
+    window = site.find_ancestor(exp.Window)
+    return window is not None and isinstance(window.this, (exp.RowNumber, exp.Rank, exp.DenseRank))
 
 
 def _sorted_value(site: exp.Expr) -> exp.Expr:

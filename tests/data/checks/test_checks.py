@@ -116,6 +116,11 @@ WARNED = [
     ("lost_rows", f"SELECT c.id FROM {C_O} GROUP BY c.id HAVING count(*) < 2", "would count 0"),
     ("outer_join_undone", f"SELECT c.id, count(*) FROM {LEFT} GROUP BY 1", "gives 1, not 0"),
     ("outer_join_undone", f"SELECT c.id, sum(total) FROM {LEFT} WHERE total > 9 GROUP BY 1", "ON"),
+    (
+        "outer_join_undone",
+        f"SELECT c.id, sum(total) FROM {LEFT} WHERE abs(total) > 9 GROUP BY 1",
+        "ON",
+    ),
     ("unmatched_literal", "SELECT count(*) FROM customers WHERE country = 'france'", "'France'"),
     ("unmatched_literal", "SELECT id FROM customers WHERE city IN ('Lima', 'Prais')", "'Paris'"),
     ("unmatched_literal", "SELECT id FROM customers WHERE country = 'Lima'", "customers.city does"),
@@ -213,6 +218,8 @@ NOTED = [
     ("empty_result", "SELECT count(*) FROM orders WHERE total > 999", "count is 0"),
 ]
 SOUND = [
+    "SELECT customer_id FROM orders EXCEPT SELECT customer_id FROM orders WHERE total = 10",
+    "SELECT total FROM orders ORDER BY 1 LIMIT 1 OFFSET (SELECT (count(*) - 2) / 2 FROM orders)",
     f"SELECT sum(CASE WHEN item = 'nut' THEN total ELSE 0 END) FROM {O_L}",
     f"SELECT sum(total) FILTER (WHERE item = 'nut') FROM {O_L}",
     "SELECT item, sum(total) FROM sold GROUP BY item",
@@ -320,7 +327,7 @@ def test_a_check_that_runs_out_of_time_never_counts_as_passed(files):
     sql = f"SELECT sum(total) FROM {O_L}"
     review = workspace.review(sql, type(workspace.run(sql))(["total"], [(117,)]))
     assert dict(review.checks)["fan_out"] == "timed out"
-    assert "fan_out (timed out)" in review.findings[-1].message
+    assert "fan out (timed out)" in review.findings[-1].message
 
 
 def test_a_check_that_cannot_be_probed_never_counts_as_passed(store):

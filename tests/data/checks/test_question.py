@@ -11,6 +11,12 @@ ORDERS = "SELECT count(*) FROM orders"
 BY_CREDIT = "SELECT name FROM customers ORDER BY credit"
 
 MISMATCHED = [
+    (
+        "Which customer has the highest credit in each country?",
+        "SELECT name FROM (SELECT name, row_number() OVER (PARTITION BY country ORDER BY credit) "
+        "AS place FROM customers) AS ranked WHERE place = 1",
+        "puts the lowest credit first",
+    ),
     ("How many orders has Bolt?", f"{ORDERS} WHERE customer_id = 1", "names 'Bolt'"),
     (
         "Which countries have more than one customer?",
@@ -158,3 +164,20 @@ def test_the_command_takes_the_question_and_prints_the_correction(meadow, shop_f
     assert (finding["effect"], "DESC" in finding["fix"]) == ("3 instead of 4", True)
     assert "! Has a warning" in meadow("sql", shop_file, sql, "--question", asked).out
     assert "✓ Checked" in meadow("sql", shop_file, sql).out
+
+
+def test_the_usual_median_is_not_taken_for_a_lost_fraction(store):
+    ranked = "SELECT total, row_number() OVER (ORDER BY total) AS place, count(*) OVER () AS n"
+    sql = f"SELECT avg(total) FROM ({ranked} FROM orders) WHERE place IN ((n + 1) / 2, (n + 2) / 2)"
+    assert [found for found in store.check(sql) if found.severity == "warning"] == []
+
+
+def test_the_price_of_a_sale_is_not_meant_once_for_each_payment(open_database, engine):
+    workspace = open_database(
+        engine,
+        "CREATE TABLE sales (id INT PRIMARY KEY, price INT); INSERT INTO sales VALUES (1, 90);"
+        "CREATE TABLE payments (sale_id INT, paid INT); INSERT INTO payments VALUES (1, 4), (1, 5)",
+    )
+    sql = "SELECT sum(price), sum(paid) FROM sales JOIN payments ON sale_id = id"
+    found = workspace.check(sql, question="What were our sales, and how much was paid?")
+    assert ("fan_out", "warning") in [(finding.rule, finding.severity) for finding in found]

@@ -21,7 +21,9 @@ from meadow_data.sql.shapes import (
 from meadow_data.support.words import name_words, text_words, word_set
 
 _OF_ONE_ITEM = word_set("price cost fee rate length duration millisecond second minute weight byte")
+_OF_A_WHOLE_SALE = word_set("total sale order invoice purchase payment transaction")
 _SALES = r"sold|sell|sales?|revenue|spen[dt]|bought|purchas\w+|earn\w*|rent\w+|ordered|played"
+_SALES += "|margins?|profits?"
 _EACH_TIME = (
     r"counting (?:every|each|all|repeats|duplicates)|1 (?:for|per)|(?:every|each) time|weighted"
 )
@@ -142,9 +144,10 @@ def _report(
     fix = (
         "Count with DISTINCT"
         if isinstance(call, exp.Count)
-        else f"Unless it is meant once for each match, aggregate {names} without that join"
+        else f"Unless it is meant once for each match, aggregate {names} without that join, or "
+        "filter with EXISTS"
     )
-    report = note if _is_meant_for_each_match(query, call) else warning
+    report = note if _is_meant_for_each_match(query, call, sources) else warning
     harm = "skewed" if isinstance(call, exp.Avg) else "inflated"
     return report(
         f"{query.shown(call)} is {harm}: the join to {by} repeats rows of {names}, one of them "
@@ -153,10 +156,12 @@ def _report(
     )
 
 
-def _is_meant_for_each_match(query: Query, call: exp.Expr) -> bool:
+def _is_meant_for_each_match(query: Query, call: exp.Expr, sources: list[Source]) -> bool:
     """A price is rightly summed once for each sale, if sales are what the question is about."""
     words = {word for column in own(call, exp.Column) for word in name_words(column.name)}
-    is_of_one = not words.isdisjoint(_OF_ONE_ITEM) and "total" not in words
+    words.update(word for source in sources for word in name_words(source.name))
+    # The price in a row that is itself a sale belongs to that one sale.
+    is_of_one = not words.isdisjoint(_OF_ONE_ITEM) and words.isdisjoint(_OF_A_WHOLE_SALE)
     is_sold = is_of_one and not isinstance(call, exp.Count) and query.question.says(_SALES)
     return bool(is_sold or query.question.says(_EACH_TIME))
 

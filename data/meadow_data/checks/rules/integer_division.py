@@ -53,7 +53,16 @@ def _is_meant(division: exp.Div) -> bool:
         return True
     is_cut = isinstance(parent, exp.Cast) and parent.to.is_type(*exp.DataType.INTEGER_TYPES)
     of_a_date = division.right.is_int and division.left.find(exp.TimeToStr) is not None
-    return is_cut or of_a_date or isinstance(parent, (exp.Floor, exp.Mod))
+    return is_cut or of_a_date or isinstance(parent, (exp.Floor, exp.Mod)) or _is_a_place(division)
+
+
+def _is_a_place(division: exp.Div) -> bool:
+    """Whether it picks a row, as the middle one is picked for a median."""
+    if division.find_ancestor(exp.Limit, exp.Offset):
+        return True
+    use = division.find_ancestor(exp.In, exp.EQ, exp.Between)
+    numbered = (call.find_ancestor(exp.Alias) for call in division.root().find_all(exp.RowNumber))
+    return use is not None and use.this.name in {named.alias for named in numbered if named}
 
 
 def _examine(query: Query, select: exp.Select, division: exp.Div) -> Problem | None:

@@ -8,6 +8,7 @@ from meadow_data.checks.repeats import multipliers
 from meadow_data.sql.shapes import End, aggregates, conjuncts, counts_rows, equalities, group_keys
 
 _REJECTS_NULL = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.In, exp.Between)
+_ALLOWS_FOR_NULL = (exp.Coalesce, exp.Case, exp.If, exp.Is, exp.Concat, exp.Anonymous, exp.Select)
 
 
 def check(query: Query) -> Outcomes:
@@ -26,8 +27,8 @@ def _filtered_out(query: Query, select: exp.Select, end: End) -> Problem | None:
         test
         for test in conjuncts(select.args.get("where"))
         if isinstance(test, _REJECTS_NULL)
-        and isinstance(test.this, exp.Column)
-        and query.source_of(test.this) is end.source
+        and not test.this.find(*_ALLOWS_FOR_NULL)
+        and query.sources_in(test.this) == [end.source]
     ]
     # Without groups to fill, an inner join is likely what was wanted.
     report = warning if aggregates(select) and group_keys(select) else note

@@ -47,5 +47,5 @@ def _tautology(query: Query, test: exp.EQ) -> Problem | None:
         return None
     return warning(
         f"Both sides of {query.shown(test)} mean {source.name}.{left.name}, so it filters "
-        "nothing. Give the outer table an alias, and name it on one side."
+        f"nothing. On one side, put the outer table's alias in front, as in t.{left.name}."
     )

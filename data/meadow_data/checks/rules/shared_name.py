@@ -75,6 +75,11 @@ def _subtracted(query: Query, kept: exp.Select, removed: exp.Select) -> Problem 
     left, right = (found.pop() for found in owners)
     if not (left and right and left.table and left.table is right.table and not left.table.is_view):
         return None
+    # What is subtracted is then the customers, say, and not their orders.
+    references = {name for key in left.table.foreign_keys for name in key.columns}
+    shown = [column.name for node in kept.selects for column in own(node, exp.Column)]
+    if any(name in references or name_words(name)[-1:] == ("id",) for name in shown):
+        return None
     if kept.is_star or removed.is_star or not query.can_probe(kept) or not query.can_probe(removed):
         return None
     a, b = (

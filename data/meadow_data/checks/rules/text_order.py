@@ -43,8 +43,8 @@ def check(query: Query) -> Outcomes:
             yield None
         elif swapped := _swapped(node, profile):
             yield report(
-                f"{origin} holds numbers as text, so in {query.shown(node)}, {stored(swapped[0])} "
-                f"comes before {stored(swapped[1])}. Cast it to a number."
+                f"{origin} holds numbers as text, so {query.shown(node)} takes "
+                f"{stored(swapped[0])} for less than {stored(swapped[1])}. Cast it to a number."
             )
         else:
             yield None

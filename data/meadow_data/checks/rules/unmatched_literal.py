@@ -62,7 +62,7 @@ def _examine(
         message += f' "{value.name}" is not a column, so it was read as text.'
     wanted = value.name.strip("%") if operator != "=" else value.name
     profile = query.profile(origin)
-    near = _nearest(wanted, profile)
+    near = [] if isinstance(subject, exp.TimeToStr) else _nearest(wanted, profile)
     is_whole = profile.has_every_value and not query.is_sampled(origin)
     example: Row | None = None
     # The finding is proved by now, so it must not be lost for want of time to explain it.
