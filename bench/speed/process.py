@@ -15,7 +15,8 @@ _MEASURING = """
 import os, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print("", status, time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+busy = usage.ru_utime + usage.ru_stime
+print("", status, time.perf_counter() - started, usage.ru_maxrss, busy, file=sys.stderr)
 """
 
 
@@ -24,6 +25,7 @@ class Cost(NamedTuple):
     megabytes: float
     out: str
     """The start of what it printed."""
+    cpu_seconds: float
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
@@ -38,11 +40,12 @@ def run(*command: object) -> Cost:
             stderr=subprocess.PIPE,
             text=True,
         )
-        status, seconds, peak = map(float, done.stderr.split()[-3:])
+        status, seconds, peak, cpu_seconds = map(float, done.stderr.split()[-4:])
         if status:
             raise SystemExit(f"{command} failed:\n{done.stderr}")
         out.seek(0)
-        return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), out.read(10**5))
+        megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+        return Cost(seconds, megabytes, out.read(10**5), cpu_seconds)
 
 
 def python(code: str, *arguments: object) -> list[object]:

@@ -41,7 +41,7 @@ def connect(sources: Sequence[str], options: ReadOptions) -> Connector:
         return connect_database(found.database.path, found.database.kind)
     from meadow_data.files.connector import FilesConnector
 
-    return FilesConnector([path.absolute() for path in paths], options)
+    return FilesConnector([path.absolute() for path in paths], options, found.database)
 
 
 def _connect_server(address: Address) -> Connector:

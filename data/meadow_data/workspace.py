@@ -3,12 +3,12 @@
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from sqlglot import exp
 
@@ -17,7 +17,7 @@ from meadow_data.checks.corrections import Corrector
 from meadow_data.checks.finding import Finding, Review, note
 from meadow_data.checks.query import Query
 from meadow_data.checks.review import failed_review, review
-from meadow_data.connectors.base import Connector
+from meadow_data.connectors.base import ArrowRows, Connector
 from meadow_data.errors import MeadowError, QueryError
 from meadow_data.files.options import ReadOptions
 from meadow_data.knowledge.context.builder import Context
@@ -43,6 +43,8 @@ from meadow_data.sql.names import distinct_names, quote
 from meadow_data.sql.schema import Column, Schema, Table
 from meadow_data.sql.statement import Statement
 from meadow_data.support.display import unmarked
+
+T = TypeVar("T")
 
 _ROWS_CHECKED = 1_000
 _SECONDS_FOR_COPIES = 2.0
@@ -98,7 +100,7 @@ class Workspace:
         """
         sources = [*dict.fromkeys(os.fspath(given) for given in (source, *more))]
         chosen = {**(reading or {}), **(read_options or {})}
-        connector = connect(sources, ReadOptions.of(chosen))
+        connector = connect(sources, replace(ReadOptions.of(chosen), is_private=private))
         name, known_as = title(sources), identity(sources)
         workspace = cls(connector, name, known_as, query_timeout, check_timeout, private)
         workspace.read_options = chosen
@@ -188,6 +190,11 @@ class Workspace:
             except QueryError as error:
                 raise explained(error, statement, self._index, self.private) from None
 
+    def hand_over(self, sql: str, take: Callable[[ArrowRows], T]) -> T | None:
+        """Give a query's rows to `take` in bulk, or return None if they can only be streamed."""
+        with self.session():
+            return self._reader.hand_over(self._with_views(sql).text, take)
+
     def standalone(self, sql: str) -> str:
         """The query with the views that it uses written in, so that any client can run it."""
         return self._with_views(sql).text
@@ -217,8 +224,9 @@ class Workspace:
         statement = self._admit(sql)
         reads = statement.names_read
         given = tuple(self.run(sql, max_rows=0).columns if columns is None else columns)
+        tables = (*self.schema.tables, *self.schema.unlisted)
         taken = [
-            *(name for table in self.schema.tables for name in (table.bare_name, *table.aliases)),
+            *(name for table in tables for name in (table.bare_name, *table.aliases)),
             *(name for view in self.views for name in (view.name, *view.reads)),
             *reads,
         ]

@@ -73,6 +73,7 @@ class Engine:
         self.schema = Schema(())
         self.remarks: list[str] = []
         self.is_connecting = False
+        self.stops_connecting = False
         self.correcting = False
         """The user pressed the feedback key, where Enter would ask a new question."""
         self.next_command: Command | None = None
@@ -94,7 +95,7 @@ class Engine:
     def connect(self, settings: Settings) -> None:
         """The open conversation stays until the new one is ready."""
         self.require_idle()
-        self.is_connecting = True
+        self.is_connecting, self.stops_connecting = True, False
         self._start(partial(self._open, settings))
 
     def send(self, command: Command) -> None:
@@ -128,9 +129,11 @@ class Engine:
 
     def _open(self, settings: Settings) -> None:
         def report(progress: str) -> None:
-            if get_current_worker().is_cancelled:
+            if self.stops_connecting or get_current_worker().is_cancelled:
                 raise Cancelled
-            self._owner.post_message(Opening(progress))
+            self._owner.post_message(
+                Opening(progress + " · {cancel} cancels".format_map(self._keys))
+            )
 
         to_download = missing_weights(settings)
         with reporting(report, every=0.25):

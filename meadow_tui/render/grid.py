@@ -15,6 +15,8 @@ Piece = tuple[str, str]
 _GAP = "  "
 _FRACTION = re.compile(r"-?\d+\.(\d+)")
 _MOST_PADDED_DECIMALS = 6
+_NOISE = 1e-12
+_MOST_IN_CENTS = 1e12
 
 
 def grid_lines(
@@ -51,7 +53,10 @@ def _column(name: str, values: list[Any], max_cell: int) -> Iterator[Piece]:
 
 def column_texts(values: list[Any], max_chars: int) -> list[str]:
     """Numbers are never shortened, and are padded with zeros so that their points line up."""
-    texts = [preview(value, 400 if is_number(value) else max_chars) for value in values]
+    texts = [
+        _in_cents(value) or preview(value, 400 if is_number(value) else max_chars)
+        for value in values
+    ]
     decimals = [
         len(found[1]) if is_number(value) and (found := _FRACTION.fullmatch(text)) else None
         for value, text in zip(values, texts, strict=True)
@@ -63,6 +68,15 @@ def column_texts(values: list[Any], max_chars: int) -> list[str]:
         text + "0" * (most - count) if count else text
         for text, count in zip(texts, decimals, strict=True)
     ]
+
+
+def _in_cents(value: Any) -> str:
+    """Adding up many amounts leaves noise in the last digits, as in 686439321.999999."""
+    if not (isinstance(value, float) and 1 < abs(value) < _MOST_IN_CENTS):
+        return ""
+    cents = round(value, 2)
+    has_noise = float(f"{value:.15g}") != cents and abs(value - cents) < abs(value) * _NOISE
+    return f"{cents:.2f}" if has_noise and abs(value - cents) < 1e-3 else ""
 
 
 def _width(columns: list[list[Piece]], total: int) -> int:

@@ -83,9 +83,9 @@ INTERRUPTED_IN_DUCKDB = """
 import os, signal, threading
 from meadow_data.files.cache import loading
 from meadow_tui.__main__ import start
-def convert(sheet, connection, *_):
+def convert(reading, target):
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGTERM]).start()
-    connection.execute("SELECT max(hash(range)) FROM range(1000000000000)")
+    reading.ask("SELECT max(hash(range)) FROM range(1000000000000)")
 loading.convert = convert
 start()
 """

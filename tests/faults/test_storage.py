@@ -181,7 +181,7 @@ def test_several_at_once_lose_nothing_of_each_others(shop_file, pytestconfig):
 def test_a_cache_that_is_damaged_while_it_is_open(orders_csv, home, damage):
     with Workspace.open(orders_csv) as workspace:
         assert workspace.run("SELECT sum(total) FROM orders").rows == [(75,)]
-        [copy] = home.glob("cache/tables-v2/*/0.parquet")
+        [copy] = home.glob("cache/tables-v*/*/0.parquet")
         copy.write_bytes(DAMAGE[damage](copy.read_bytes()))
         assert workspace.run("SELECT sum(total) FROM orders").rows == [(75,)]
 

@@ -106,7 +106,8 @@ def remarks(saved: Saved, workspace: Workspace) -> list[str]:
     found = []
     if saved.lost_lines:
         found.append(f"The saved file is damaged, and was read as far as it could be: {saved.path}")
-    if saved.schema and (changes := list(_changes(saved.schema, outline(workspace.schema)))):
+    now = outline(workspace.schema) | outline(Schema(workspace.schema.unlisted))
+    if saved.schema and (changes := list(_changes(saved.schema, now))):
         found.append(f"The schema has changed since: {shorten('; '.join(changes), 600)}.")
         if broken := [view.name for view in workspace.views if not _runs(view.name, workspace)]:
             found.append(f"These views no longer run: {', '.join(broken)}.")

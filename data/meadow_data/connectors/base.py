@@ -1,7 +1,7 @@
 """What a kind of database must provide: `engine`, `dialect`, `read_schema` and `cursor`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +9,14 @@ from meadow_data.connectors.sampling import Read, Sample, sample_rows
 from meadow_data.sql.schema import Column, Schema, Table
 
 Row = tuple[Any, ...]
+
+
+class ArrowRows(NamedTuple):
+    columns: Sequence[str]
+    types: Sequence[str]
+    """As DuckDB names them."""
+    start: Callable[[], object]
+    """Runs the query, and returns its rows as a capsule of Arrow's C stream interface."""
 
 
 class Cursor(ABC):
@@ -24,6 +32,10 @@ class Cursor(ABC):
     @abstractmethod
     def fetch(self, count: int) -> Sequence[Row]:
         """Up to `count` further rows; none at the end."""
+
+    def as_arrow(self, sql: str) -> "ArrowRows | None":
+        """Start the query in place of `execute`, if the engine can hand its rows over in bulk."""
+        return None
 
     @abstractmethod
     def interrupt(self) -> None:
@@ -114,5 +126,7 @@ def file_version(*paths: Path) -> str:
             continue
         # An empty log comes and goes with readers, and changes nothing.
         if stat.st_size:
-            stamps.append(f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}")
+            # `cp -p` keeps all but the time of the last change. Readers move that of a log.
+            changed = 0 if path.name.endswith("wal") else stat.st_ctime_ns
+            stamps.append(f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{changed}")
     return " ".join(stamps)

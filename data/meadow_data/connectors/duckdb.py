@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from meadow_data.connectors.base import Connector, Cursor, Row, file_version
+from meadow_data.connectors.base import ArrowRows, Connector, Cursor, Row, file_version
 from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.errors import DataError, QueryError, QueryRefused, SourceError
 from meadow_data.sql.names import literal, quote
@@ -126,10 +126,7 @@ class DuckdbCursor(Cursor):
 
     def execute(self, sql: str) -> tuple[str, ...]:
         with _explaining_errors(self._path):
-            kinds = [statement.type for statement in self._connection.extract_statements(sql)]
-            if len(kinds) != 1 or kinds[0] not in _READING_STATEMENTS:
-                raise QueryRefused("Refused by the database: it is open for reading only.")
-            described = self._connection.sql(sql)
+            described = self._admitted(sql)
             casts = [_faithful_cast(str(kind)) for kind in described.types]
             if any(casts):
                 columns = ", ".join(f"#{place}{cast}" for place, cast in enumerate(casts, 1))
@@ -137,6 +134,23 @@ class DuckdbCursor(Cursor):
         with _explaining_errors(self._path, DataError):
             self._connection.execute(sql)
             return tuple(described.columns)
+
+    def as_arrow(self, sql: str) -> ArrowRows:
+        with _explaining_errors(self._path):
+            rows = self._admitted(sql)
+
+        def start() -> object:
+            with _explaining_errors(self._path, DataError):
+                self._connection.execute(f"RESET {_BUFFER}")
+                return rows.__arrow_c_stream__()
+
+        return ArrowRows(rows.columns, [str(kind) for kind in rows.types], start)
+
+    def _admitted(self, sql: str) -> duckdb.DuckDBPyRelation:
+        kinds = [statement.type for statement in self._connection.extract_statements(sql)]
+        if len(kinds) != 1 or kinds[0] not in _READING_STATEMENTS:
+            raise QueryRefused("Refused by the database: it is open for reading only.")
+        return self._connection.sql(sql)
 
     def fetch(self, count: int) -> Sequence[Row]:
         with _explaining_errors(self._path, DataError):

@@ -4,13 +4,12 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from meadow_data.connectors.base import Connector, Cursor
+from meadow_data.connectors.base import Connector, Cursor, file_version
 from meadow_data.connectors.database_file import connect_database
 from meadow_data.connectors.duckdb import DuckdbConnector
-from meadow_data.files.cache.loading import stamp
 from meadow_data.files.cache.store import Store
 from meadow_data.files.engine import Engine
-from meadow_data.files.finding import find
+from meadow_data.files.finding import DataFile, find, watched
 from meadow_data.files.options import ReadOptions
 from meadow_data.sql.schema import Schema, Table
 from meadow_data.support.digest import digest
@@ -19,21 +18,24 @@ from meadow_data.support.digest import digest
 class FilesConnector(DuckdbConnector):
     """Each version of the files gets a new engine, since an engine's settings are locked."""
 
-    def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
+    def __init__(
+        self, paths: Sequence[Path], options: ReadOptions, database: DataFile | None
+    ) -> None:
         super().__init__(paths[0])
         self._paths = paths
         self._options = options
+        self._database = database
         self._store = Store()
         self._engine: Engine | None = None
         self._loading = threading.Lock()
 
     def version(self) -> str:
-        found = find(self._paths)
-        files = [*found.files, *filter(None, [found.database])]
-        stamps = [f"{file.path} {stamp(file, self._options)}" for file in files]
-        if found.database:
-            stamps.append(connect_database(*found.database[:2]).version() or "")
-        return digest(" ".join(stamps))
+        stamps = [f"{path} {file_version(path)}" for path in watched(self._paths)]
+        if self._database:
+            stamps.append(
+                connect_database(self._database.path, self._database.kind).version() or ""
+            )
+        return digest(f"{stamps} {self._options}")
 
     def read_schema(self) -> Schema:
         return self._current().schema

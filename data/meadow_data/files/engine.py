@@ -10,9 +10,9 @@ from meadow_data.connectors.base import Cursor, file_version
 from meadow_data.connectors.database_file import connect_database
 from meadow_data.connectors.duckdb import DuckdbConnector, DuckdbCursor
 from meadow_data.errors import SourceError
-from meadow_data.files.cache.convert import parquet_table
+from meadow_data.files.cache.parquet import parquet_table
 from meadow_data.files.cache.sqlite_tables import SqliteCopy, as_expected
-from meadow_data.files.cache.store import Store
+from meadow_data.files.cache.store import Store, Stored
 from meadow_data.files.finding import Found
 from meadow_data.files.gathering import gather
 from meadow_data.files.options import ReadOptions
@@ -41,11 +41,14 @@ class Engine(DuckdbConnector):
         self._copied: set[str] = set()
         self._copying = threading.Lock()
 
-        self._files, remarks = gather(found, options, store, own)
+        self._files, self._unlisted, remarks = gather(found, options, store, own)
         self._versions = {file.paths[0]: file_version(file.paths[0]) for file in self._files}
+        # Making a view reads its file, so one of hundreds is made only when a query names it.
+        self._unmade: dict[str, Stored] = {}
         tables = [as_expected(table) if self.sqlite else table for table in own]
         tables += [file.table for file in self._files]
-        self.schema = Schema(tuple(tables), remarks=tuple(map(Remark, remarks)))
+        unlisted = tuple(file.table for file in self._unlisted)
+        self.schema = Schema(tuple(tables), remarks=tuple(map(Remark, remarks)), unlisted=unlisted)
 
     @property
     def is_stale(self) -> bool:
@@ -64,11 +67,13 @@ class Engine(DuckdbConnector):
     def _prepare(self, instance: duckdb.DuckDBPyConnection) -> list[str]:
         catalogs = super()._prepare(instance) if self._has_duckdb else []
         instance.execute(f"ATTACH ':memory:' AS {_FILES}; CREATE SCHEMA {_FILES}.{_ALIASES}")
-        for table, paths in self._files:
-            view = f"{_FILES}.main.{table.sql_name}"
-            instance.execute(f"CREATE VIEW {view} AS FROM {parquet_table(paths)}")
-            for alias in table.aliases:
-                instance.execute(f"CREATE VIEW {_FILES}.{_ALIASES}.{quote(alias)} AS FROM {view}")
+        for file in self._files:
+            _make_view(instance, file)
+        self._unmade = {
+            name.lower(): file
+            for file in self._unlisted
+            for name in (file.table.name, *file.table.aliases)
+        }
         for table in map(as_expected, self.in_sqlite.values()):
             # So that the catalogue lists it, and a query can never find it empty.
             failure = (
@@ -92,9 +97,15 @@ class Engine(DuckdbConnector):
     def _copy_key(self, table: Table) -> tuple[str, str]:
         return f"{self._path}\n{table.name}", self._sqlite_version
 
-    def uncopied(self, sql: str) -> list[Table]:
-        statement = try_parse(sql, self.dialect) if self.in_sqlite else None
-        names = {table.name.lower() for table in statement.tables} if statement else ()
+    def prepare_for(self, sql: str) -> list[Table]:
+        """Make the views that the query needs, and return the tables that are yet to be copied."""
+        statement = try_parse(sql, self.dialect) if self.in_sqlite or self._unmade else None
+        names = {table.name.lower() for table in statement.tables} if statement else set()
+        for name in names & self._unmade.keys():
+            with self._copying, closing(self._connection()) as connection:
+                if file := self._unmade.get(name):
+                    _make_view(connection, file)
+                    del self._unmade[name]
         return [
             table
             for name, table in self.in_sqlite.items()
@@ -104,7 +115,7 @@ class Engine(DuckdbConnector):
     def bring_in(self, table: Table, copy: SqliteCopy) -> None:
         with self._copying:
             try:
-                [(made, paths)] = self._store.get(*self._copy_key(table), copy.write)
+                [(made, paths, *_)] = self._store.get(*self._copy_key(table), copy.write)
             except (OSError, duckdb.Error) as error:
                 raise SourceError(
                     f"{table.name} could not be copied ({error}). Free some disk space."
@@ -122,6 +133,13 @@ class Engine(DuckdbConnector):
             self._copied.add(table.name.lower())
 
 
+def _make_view(connection: duckdb.DuckDBPyConnection, file: Stored) -> None:
+    view, rows = f"{_FILES}.main.{file.table.sql_name}", file.sql or parquet_table(file.paths)
+    connection.execute(f"CREATE VIEW IF NOT EXISTS {view} AS FROM {rows}")
+    for alias in map(quote, file.table.aliases):
+        connection.execute(f"CREATE VIEW IF NOT EXISTS {_FILES}.{_ALIASES}.{alias} AS FROM {view}")
+
+
 class _CopyingCursor(DuckdbCursor):
     def __init__(self, engine: Engine, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         super().__init__(connection, path)
@@ -129,7 +147,7 @@ class _CopyingCursor(DuckdbCursor):
         self._copy: SqliteCopy | None = None
 
     def execute(self, sql: str) -> tuple[str, ...]:
-        for table in self._engine.uncopied(sql):
+        for table in self._engine.prepare_for(sql):
             assert self._engine.sqlite
             self._copy = SqliteCopy(self._engine.sqlite, table)
             self._engine.bring_in(table, self._copy)

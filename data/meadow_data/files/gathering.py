@@ -1,52 +1,93 @@
 """The tables of all the files, and what there is to say about them as a whole."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from meadow_data.errors import SourceError
-from meadow_data.files.cache.loading import load, stamp, table_name
+from meadow_data.files.cache.loading import load, stamp
 from meadow_data.files.cache.store import Store, Stored
-from meadow_data.files.finding import DataFile, Found
-from meadow_data.files.naming import named
+from meadow_data.files.finding import DataFile, Found, table_name
+from meadow_data.files.grouping import described, groups_of, is_series, own_tables
+from meadow_data.files.naming import Wish, named, wish_of_file, wish_of_group
 from meadow_data.files.options import ReadOptions, flag
+from meadow_data.files.readers.opening import BadFile
 from meadow_data.sql.schema import Table
 from meadow_data.support.digest import digest
 
 _SKIPPED_SHOWN = 5
+_MOST_LISTED_BESIDE_THEIR_UNION = 8
+
+Loaded = tuple[list[DataFile], list[Stored]]
 
 
-def gather(
-    found: Found, options: ReadOptions, store: Store, beside: Sequence[Table]
-) -> tuple[list[Stored], list[str]]:
+class Gathered(NamedTuple):
+    listed: list[Stored]
+    unlisted: list[Stored]
+    remarks: list[str]
+
+
+def gather(found: Found, options: ReadOptions, store: Store, beside: Sequence[Table]) -> Gathered:
     loaded = [*_load_all(found, options, store)]
     if not (loaded or beside):
         raise SourceError(f"No file could be read: {found.skipped[-1]}.")
-    files = named(loaded, (table.bare_name for table in beside))
-    stamps = (
-        digest(f"{stamp(file, options)} {t.table.name}") for file, tables in loaded for t in tables
+    wishes = [*_wishes(found, loaded, options)]
+    tables = named([wish for wish, _ in wishes], (table.bare_name for table in beside))
+    return Gathered(
+        [table for table, (_, is_listed) in zip(tables, wishes, strict=True) if is_listed],
+        [table for table, (_, is_listed) in zip(tables, wishes, strict=True) if not is_listed],
+        [*_remarks(found, options, loaded)],
     )
-    stamped = [
-        f._replace(table=replace(f.table, stamp=s)) for f, s in zip(files, stamps, strict=True)
-    ]
-    return stamped, [*_remarks(found, options, loaded)]
 
 
-def _load_all(
-    found: Found, options: ReadOptions, store: Store
-) -> Iterator[tuple[DataFile, list[Stored]]]:
+def _load_all(found: Found, options: ReadOptions, store: Store) -> Iterator[Loaded]:
     """One bad file in a folder does not keep the others from being read."""
-    for file in found.files:
-        try:
-            yield file, load(file, options, store)
-        except SourceError as error:
-            if file.is_named:
-                raise
-            found.skipped.append(str(error).rstrip("."))
+    for files in groups_of(found.files, options):
+        while files:
+            try:
+                yield files, load(files, options, store)
+                break
+            except SourceError as error:
+                bad = [error.file] if isinstance(error, BadFile) else files
+                if any(file.is_named for file in bad):
+                    raise
+                found.skipped.append(str(error).rstrip("."))
+                files = [file for file in files if file not in bad]
 
 
-def _remarks(
-    found: Found, options: ReadOptions, loaded: Sequence[tuple[DataFile, list[Stored]]]
-) -> Iterator[str]:
+def _wishes(
+    found: Found, loaded: Sequence[Loaded], options: ReadOptions
+) -> Iterator[tuple[Wish, bool]]:
+    """Yield every table, with whether it is listed."""
+    members = Counter(file.path for file in found.files)
+    is_only_group = sum(len(files) > 1 for files, _ in loaded) == 1
+    for files, tables in loaded:
+        version = digest(" ".join(stamp(file, options) for file in files))
+        is_listed = True
+        if len(files) > 1:
+            *further, shared = tables
+            tables = [*own_tables(shared, files), *further]
+            others = [file.name for file in {*found.files} - {*files} if file.kind == files[0].kind]
+            whole = _stamped(described(shared, files, sorted(others)), version)
+            yield wish_of_group(files, whole, is_only_group), True
+            is_found_series = is_series(files) and not any(file.is_named for file in files)
+            is_listed = not is_found_series and len(files) <= _MOST_LISTED_BESIDE_THEIR_UNION
+        is_only_sheet = len(files) > 1 or len({stored.table.name for stored in tables}) == 1
+        for stored in tables:
+            file = files[stored.part]
+            own = _stamped(stored, f"{version} {stored.part} {stored.number} {stored.table.name}")
+            wish = wish_of_file(file, own, is_only_sheet, members[file.path] == 1)
+            yield wish, is_listed or (stored.number > 1 and len(tables) < 50)
+
+
+def _stamped(stored: Stored, version: str) -> Stored:
+    return stored._replace(
+        table=replace(stored.table, stamp=digest(f"{stored.paths[0]} {version}"))
+    )
+
+
+def _remarks(found: Found, options: ReadOptions, loaded: Sequence[Loaded]) -> Iterator[str]:
     if found.database and found.database.kind == "sqlite":
         yield (
             f"With files beside {found.database.path.name}, queries are in DuckDB's dialect, not "
@@ -59,10 +100,10 @@ def _remarks(
         )
         yield f"Not read: {listed}."
     known = {""}
-    for file, tables in loaded:
-        for table, _ in tables:
-            names = [file.path.name, file.stem, table.name]
-            names += map(table_name, (file.stem, table.name))
+    for files, tables in loaded if options.choices else ():
+        for table, *_ in tables:
+            names = [name for file in files for name in (*file.own_names, *file.folder_names)]
+            names += [table.name, table_name(table.name)]
             columns = [column.name for column in table.columns]
             known.update(names, columns, (f"{n}.{column}" for n in names for column in columns))
     folded = {name.lower() for name in known}

@@ -34,6 +34,8 @@ class ReadOptions:
     choices: tuple[Choice, ...] = ()
     names: tuple[str, ...] = ()
     """What the file or sheet at hand is called."""
+    is_private: bool = False
+    """A row that may be data is not taken for names, since names are sent to a model."""
 
     @classmethod
     def of(cls, given: Mapping[str, str | Sequence[str]]) -> Self:
@@ -48,6 +50,9 @@ class ReadOptions:
 
     def within(self, names: Iterable[str]) -> Self:
         return replace(self, names=(*self.names, *map(str.lower, names)))
+
+    def without(self, *options: str) -> Self:
+        return replace(self, choices=tuple(c for c in self.choices if c.option not in options))
 
     def get(self, option: str, column: str | None = None) -> str | None:
         """The narrowest that applies."""

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import NamedTuple
 
 from meadow_data.files.options import ReadOptions
+from meadow_data.files.runs import Line, Run
 from meadow_data.sql.schema import Remark
-
-Line = tuple[int, list[str]]
-"""Where a row begins in its file, and its cells."""
 
 MOST_COLUMNS = 5_000
 
@@ -33,7 +32,7 @@ class Sheet:
     options: ReadOptions
     traits: FormatTraits
     remarks: list[Remark] = field(default_factory=list)
-    lines: Iterator[Line] = field(default_factory=lambda: iter(()))
+    lines: Iterator[Line | Run] = field(default_factory=lambda: iter(()))
     header: list[str] | None = None
     """If the format has names of its own. It may grow as the lines are read."""
     comments: dict[int, str] = field(default_factory=dict)
@@ -41,16 +40,24 @@ class Sheet:
     """The columns whose cells are JSON."""
     quoted: set[int] = field(default_factory=set)
     """The columns whose cells the format holds as text, though they look like values."""
-
     fractional: set[int] = field(default_factory=set)
     """The columns in which the format holds a fraction as a number, and so with a point."""
+    first_day: date = date(1899, 12, 30)
+    """The day that a spreadsheet's numbers for days count from."""
+    is_plain_json: bool = False
+    """DuckDB can read these records from the file itself."""
 
-    def note(self, text: str, columns: Iterable[str] = (), is_doubt: bool = False) -> None:
-        self.remarks.append(Remark(text, tuple(columns), is_doubt))
+    def note(
+        self,
+        text: str,
+        columns: Iterable[str] = (),
+        is_doubt: bool = False,
+        spoils_order: bool = False,
+    ) -> None:
+        self.remarks.append(Remark(text, tuple(columns), is_doubt, spoils_order))
 
-    def places(self, numbers: Sequence[int], count: int = 0) -> str:
+    def places(self, numbers: Sequence[int]) -> str:
         """Name some lines or rows, as in "lines 3, 4, 9 and 12 more"."""
-        more = max(count, len(numbers)) - len(numbers[:3])
         listed = ", ".join(f"{number:,}" for number in numbers[:3])
-        word = self.traits.place + ("s" if len(numbers) > 1 or more > 0 else "")
-        return f"{word} {listed}" + (f" and {more:,} more" if more > 0 else "")
+        word = self.traits.place + ("s" if len(numbers) > 1 else "")
+        return f"{word} {listed}" + (f" and {len(numbers) - 3:,} more" if numbers[3:] else "")

@@ -20,7 +20,7 @@ from meadow_data.sql.schema import Table
 from meadow_data.support.background import in_background, wait_for
 from meadow_data.support.disk_store import DiskStore
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _STOP_SECONDS = 1.0
 _VALUES_IN_ALL = 1_000_000

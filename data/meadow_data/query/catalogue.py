@@ -79,5 +79,8 @@ class Catalogue:
     def _read(self) -> Schema:
         with self._session():
             schema = self._connector.read_schema()
-        dialect = self._connector.dialect
-        return replace(schema, tables=tuple(replace(t, dialect=dialect) for t in schema.tables))
+        listed, unlisted = (
+            tuple(replace(table, dialect=self._connector.dialect) for table in tables)
+            for tables in (schema.tables, schema.unlisted)
+        )
+        return replace(schema, tables=listed, unlisted=unlisted)

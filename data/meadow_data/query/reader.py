@@ -2,18 +2,21 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
+from typing import TypeVar
 
-from meadow_data.connectors.base import Connector
+from meadow_data.connectors.base import ArrowRows, Connector
 from meadow_data.query.catalogue import Catalogue
 from meadow_data.query.local.copies import LocalTables
 from meadow_data.query.results import Result, RowStream
 from meadow_data.sql import guard
 from meadow_data.sql.schema import Schema, Table
 from meadow_data.sql.statement import Statement, without_terminator
+
+T = TypeVar("T")
 
 _cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
@@ -95,6 +98,14 @@ class Reader:
         with closing(RowStream(self.connector.cursor(limit), limit, current_cancel())) as rows:
             rows.start(without_terminator(sql, self.connector.dialect))
             yield rows
+
+    def hand_over(self, sql: str, take: Callable[[ArrowRows], T]) -> T | None:
+        limit = self._query_timeout
+        with self.session():
+            if self.local.named_in(self.admit(sql)):
+                return None
+            with closing(RowStream(self.connector.cursor(limit), limit, current_cancel())) as rows:
+                return rows.hand_over(without_terminator(sql, self.connector.dialect), take)
 
     def read(self, sql: str, max_rows: int, seconds: float | None = None) -> Result:
         with self.stream(sql, seconds) as rows:

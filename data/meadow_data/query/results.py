@@ -9,7 +9,7 @@ from operator import length_hint
 from typing import TypeVar
 
 from meadow_data import limits
-from meadow_data.connectors.base import Cursor, Row
+from meadow_data.connectors.base import ArrowRows, Cursor, Row
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout, cell_too_large
 from meadow_data.support.background import in_background, stop, wait_for
 
@@ -57,6 +57,10 @@ class RowStream:
     def start(self, sql: str) -> None:
         self.sql = sql
         self.columns = list(self._supervise(lambda: self._cursor.execute(sql)))
+
+    def hand_over(self, sql: str, take: Callable[[ArrowRows], T]) -> T | None:
+        """Run it in place of `start`. The time that `take` needs counts against the limit."""
+        return self._supervise(lambda: take(rows) if (rows := self._cursor.as_arrow(sql)) else None)
 
     @property
     def types(self) -> Sequence[str]:

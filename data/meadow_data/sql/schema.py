@@ -32,6 +32,8 @@ class Remark(NamedTuple):
     columns: tuple[str, ...] = ()
     is_doubt: bool = False
     """It may make an answer wrong: any that uses its columns, or the table if it names none."""
+    spoils_order: bool = False
+    """It makes an answer wrong that sorts or compares its columns."""
 
 
 class TotalRows(NamedTuple):
@@ -100,6 +102,8 @@ class Schema:
     catalog: str = ""
     """Set where a query can name others."""
     remarks: tuple[Remark, ...] = ()
+    unlisted: tuple[Table, ...] = ()
+    """Tables that a query can name, but that are not shown, since a listed one holds their rows."""
 
     def __getitem__(self, name: str) -> Table:
         if table := self.table(name):
@@ -122,10 +126,11 @@ class Schema:
 
     @cached_property
     def _tables_by_name(self) -> dict[str, Table]:
-        names = {alias.lower(): table for table in self.tables for alias in table.aliases}
-        names |= {table.sql_name.lower(): table for table in self.tables if table.catalog}
-        names |= {table.name.lower(): table for table in self.tables}
-        return names | {table.name: table for table in self.tables}
+        tables = (*self.unlisted, *self.tables)
+        names = {alias.lower(): table for table in tables for alias in table.aliases}
+        names |= {table.sql_name.lower(): table for table in tables if table.catalog}
+        names |= {table.name.lower(): table for table in tables}
+        return names | {table.name: table for table in tables}
 
 
 def qualified(schema: str, name: str) -> str:

@@ -1,5 +1,6 @@
 """Word of slow work on a source, for whoever is waiting on this thread and may stop it."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,24 +38,31 @@ def report(text: str) -> None:
         listener(text)
 
 
-def interruptibly(work: Callable[[], T], interrupt: Callable[[], None]) -> T:
+def interruptibly(
+    work: Callable[[], T], interrupt: Callable[[], None], cancel: threading.Event
+) -> T:
     """Do it on another thread, since one that waits inside DuckDB does not hear Ctrl+C."""
     # Imported late, since --help imports this module.
     from meadow_data.support.background import in_background, stop, wait_for
 
     listener, is_stopped = _listener.get(), False
+    latest = ""
 
     def unless_stopped(text: str) -> None:
+        nonlocal latest
         if is_stopped:
             raise Cancelled
-        if listener:
-            listener(text)
+        latest = text
+
+    def tell() -> None:
+        if listener and latest:
+            listener(latest)
 
     context = copy_context()
     context.run(_listener.set, unless_stopped)
     future = in_background(lambda: context.run(work))
     try:
-        return wait_for(future)
+        return wait_for(future, cancel, tell)
     finally:
         is_stopped = True
         stop(future, interrupt, _STOP_SECONDS)

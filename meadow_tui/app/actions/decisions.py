@@ -54,6 +54,8 @@ def do_end(engine: Engine) -> None:
 def do_cancel(engine: Engine, prompt: Prompt, panes: Panes, views: ViewsPane) -> None:
     if prompt.completions.items:
         prompt.completions.show(())
+    elif engine.is_connecting:
+        engine.stops_connecting = True
     elif engine.scene.busy:
         engine.conversation.cancel()
     elif not views.stop_reading():

@@ -164,9 +164,11 @@ async def do_export(app: App[None], engine: Engine, views: ViewsPane, words: str
     def write(job: Job) -> str:
         for_spreadsheet, overwrite = job.ticks
         path = checked_target(job.texts[0], ENDINGS, workspace.source, overwrite)
-        with workspace.session(job.cancel), workspace.stream(shown.sql) as rows:
+        with workspace.session(job.cancel):
             export = Export(path, overwrite, for_spreadsheet)
-            return export.write(rows.columns, rows, lambda count: job.report(f"{count:,} rows"))
+            return export.write_query(
+                workspace, shown.sql, lambda count: job.report(f"{count:,} rows")
+            )
 
     endings = ", ".join(ENDINGS)
     about = f"Every row of {_named(shown)}, read afresh. The ending sets the format: {endings}."

@@ -20,7 +20,7 @@ class StatusLine(Widget):
         self._preparing = ""
 
     def show_opening(self, progress: str) -> None:
-        self._opening = f"● {preview(progress, 60)}"
+        self._opening = f"● {preview(progress, 76)}"
         self.refresh()
 
     def show_preparing(self, progress: str) -> None:

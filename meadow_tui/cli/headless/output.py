@@ -52,8 +52,7 @@ def deliver(
 ) -> int:
     """Print the answer, and return the exit status. With `export`, its rows go there too."""
     if export and answer.status == "ok":
-        with _all_rows(answer, workspace) as (columns, rows):
-            say(export.write(columns, rows))
+        say(_exported(answer, workspace, export))
     if settings.format not in STREAMED_FORMATS and len(answer.rows) > settings.max_rows:
         answer = replace(answer, rows=answer.rows[: settings.max_rows], truncated=True)
     if settings.format == "json":
@@ -84,6 +83,15 @@ def deliver(
                 "Raise --max-rows, or get them all with --format csv."
             )
     return _sign_off(answer, settings)
+
+
+def _exported(answer: Answer, workspace: Workspace, export: Export) -> str:
+    # The rows at hand have lost their types, which Parquet keeps.
+    wants_types = export.path.suffix.lower() == ".parquet" and not answer.code
+    if answer.sql and answer.columns and (answer.truncated or wants_types):
+        return export.write_query(workspace, answer.sql)
+    with _all_rows(answer, workspace) as (columns, rows):
+        return export.write(columns, rows)
 
 
 def export_for(settings: Settings, workspace: Workspace) -> Export | None:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from meadow_data import Workspace
 from meadow_data.support.display import as_text, is_number, plural
 from meadow_tui.render import formats
 from meadow_tui.render.export.target import writing
@@ -17,12 +20,32 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 
 
+class _NotInBulk(Exception):
+    """Raised so that the empty draft is thrown away."""
+
+
 @dataclass(frozen=True)
 class Export:
     path: Path
     overwrite: bool = False
     for_spreadsheet: bool = False
     """For CSV: add a BOM, and keep text from being read as a formula."""
+
+    def write_query(
+        self, workspace: Workspace, sql: str, on_count: Callable[[int], None] = lambda _: None
+    ) -> str:
+        """Run the query afresh, and return what to tell the user."""
+        ending = self.path.suffix.lower()
+        if ending in (".csv", ".parquet"):
+            from meadow_tui.render.export.bulk import write_in_bulk
+
+            with suppress(_NotInBulk), writing(self.path, self.overwrite) as draft:
+                write = partial(write_in_bulk, draft, ending, self.for_spreadsheet)
+                if (count := workspace.hand_over(sql, write)) is None:
+                    raise _NotInBulk
+                return f"Wrote {plural(count, 'row')} to {self.path}."
+        with workspace.stream(sql) as rows:
+            return self.write(rows.columns, rows, on_count)
 
     def write(
         self,

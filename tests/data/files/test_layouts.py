@@ -131,7 +131,7 @@ def test_every_guess_can_be_overridden(opened):
         ("t.csv.gz", gzip.compress(CLEAN.encode() * 99, mtime=0)[:-20], "cut off"),
         ("t.parquet", b"PAR1\x15 and no more", "damaged"),
         ("t.xlsx", b"PK\3\4 and no more", "damaged"),
-        ("t.xls", b"\xd0\xcf\x11\xe0 old", "plain .xlsx"),
+        ("t.xls", b"\xd0\xcf\x11\xe0 old", "damaged"),
         ("t.json", b'[{"a": 1},\n{"a": }]', "not valid JSON on line 2"),
         ("t.json", b'[{"a": 1},', "cut off"),
     ],

@@ -5,6 +5,8 @@ from sqlglot import exp
 from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
 
+_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+
 
 def check(query: Query) -> Outcomes:
     sources = [source for select in query.selects for source in query.sources(select)]
@@ -13,6 +15,23 @@ def check(query: Query) -> Outcomes:
             if remark.is_doubt:
                 is_used = not remark.columns or any(_uses(query, c) for c in remark.columns)
                 yield warning(f"{table.name}: {remark.text}") if is_used else None
+            elif remark.spoils_order:
+                is_used = any((table.name, name) in _ordered(query) for name in remark.columns)
+                yield warning(f"{table.name}: {remark.text}") if is_used else None
+
+
+def _ordered(query: Query) -> set[tuple[str, str]]:
+    """Return the columns that are sorted or compared as they are stored."""
+    nodes = query.tree.find_all(exp.Ordered, exp.Min, exp.Max, *_RANGES)
+    keys = (key for node in nodes for key in node.iter_expressions())
+    return {origin.key for key in keys if (origin := query.origin(_sorted_by(key)))}
+
+
+def _sorted_by(key: exp.Expr) -> exp.Expr:
+    select = key.find_ancestor(exp.Select)
+    is_place = select and isinstance(key.parent, exp.Ordered) and key.is_int
+    outputs = select.selects[int(key.name) - 1 :] if select and is_place else []
+    return outputs[0].unalias() if outputs else key
 
 
 def _uses(query: Query, column: str) -> bool:

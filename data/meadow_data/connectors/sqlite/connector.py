@@ -11,6 +11,11 @@ from pathlib import Path
 
 from meadow_data.connectors.base import Connector, Cursor, Row, file_version
 from meadow_data.connectors.sampling import CELL_CHARS
+from meadow_data.connectors.sqlite.additions import (
+    prepare_additions,
+    stand_in_remarks,
+    without_unsafe_indexes,
+)
 from meadow_data.connectors.sqlite.catalog import read_tables
 from meadow_data.connectors.sqlite.quotes import reject_unknown_quoted_names
 from meadow_data.errors import (
@@ -57,6 +62,8 @@ class SqliteConnector(Connector):
         self._path = path
         self._log = Path(f"{path}-wal")
         self._idle: list[sqlite3.Connection] = []
+        self.stand_ins: list[str] = []
+        """The collations that the file names and SQLite lacks."""
 
     def cursor(self, seconds: float) -> "SqliteCursor":
         try:
@@ -67,7 +74,8 @@ class SqliteConnector(Connector):
     def read_schema(self) -> Schema:
         with closing(self.connect()) as connection, self.explaining_errors():
             tables = read_tables(connection)
-        return Schema(tuple(t if t.is_view else replace(t, row_id="rowid") for t in tables))
+        tables = tuple(t if t.is_view else replace(t, row_id="rowid") for t in tables)
+        return Schema(tables, remarks=tuple(stand_in_remarks(self.stand_ins)))
 
     def syntax_error(self, sql: str) -> str | None:
         with closing(self.connect()) as connection:
@@ -146,6 +154,8 @@ class SqliteConnector(Connector):
             )
         # Escapes keep two different invalid values apart, as a replacement mark would not.
         connection.text_factory = partial(str, encoding="utf-8", errors="backslashreplace")
+        with self.explaining_errors():
+            self.stand_ins = prepare_additions(connection)
         connection.set_authorizer(_authorize)
         return connection
 
@@ -200,7 +210,8 @@ class SqliteCursor(Cursor):
         try:
             with self._connector.explaining_errors():
                 self._connector.check_names(self._connection, sql)
-                self._cursor.execute(sql)
+                stand_ins = self._connector.stand_ins
+                self._cursor.execute(without_unsafe_indexes(self._connection, sql, stand_ins))
         except DataError:
             if complaint := _complaint(self._connection, sql):
                 raise QueryError(complaint) from None

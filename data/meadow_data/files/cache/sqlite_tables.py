@@ -10,7 +10,8 @@ import duckdb
 
 from meadow_data.connectors.base import Connector, Cursor, Row
 from meadow_data.errors import Cancelled
-from meadow_data.files.cache.convert import columns_of, parquet_table, write_parquet
+from meadow_data.files.cache.parquet import columns_of, parquet_table, write_parquet
+from meadow_data.files.cache.store import Stored
 from meadow_data.query.local.duckdb_types import as_duckdb_text
 from meadow_data.query.local.duckdb_writer import insert_texts
 from meadow_data.sql.names import literal, quote
@@ -49,7 +50,7 @@ class SqliteCopy:
         self._kinds: list[set[type]] = [set() for _ in table.columns]
         self._cursor: Cursor | None = None
 
-    def write(self, connection: duckdb.DuckDBPyConnection, folder: Path) -> list[Table]:
+    def write(self, connection: duckdb.DuckDBPyConnection, folder: Path) -> list[Stored]:
         places = range(len(self._table.columns))
         connection.execute(
             f"ATTACH {literal(str(folder.with_name('staged.db')))} AS disk; USE disk"
@@ -74,7 +75,7 @@ class SqliteCopy:
         columns = columns_of(connection, parquet_table([folder / "0.parquet"]))
         # The comment holds what Parquet cannot.
         noted = (replace(c, comment="NOCASE" if self._ignores_case(c) else "") for c in columns)
-        return [Table(self._table.name, tuple(noted))]
+        return [Stored(Table(self._table.name, tuple(noted)))]
 
     def _type(self, place: int, column: Column, all_pass: Callable[[str], bool]) -> str:
         kinds = self._kinds[place] - {type(None)}

@@ -6,16 +6,17 @@ import shutil
 import tempfile
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
 from meadow_data.connectors.duckdb import NOTHING_AUTOMATIC
+from meadow_data.query.reader import current_cancel
 from meadow_data.sql.schema import Column, Remark, Table, TotalRows
 from meadow_data.support.digest import digest
 from meadow_data.support.folders import cache_folder
@@ -23,7 +24,7 @@ from meadow_data.support.notices import leave_notice
 from meadow_data.support.progress import interruptibly
 from meadow_data.support.scratch import require_room, scratch_folder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """To be raised whenever files are read differently."""
 _UNUSED_SECONDS = 30 * 86_400
 _INDEX = "tables.json"
@@ -32,10 +33,18 @@ _SEAL = "checksum"
 
 class Stored(NamedTuple):
     table: Table
-    paths: tuple[Path, ...]
+    paths: tuple[Path, ...] = ()
+    sql: str = ""
+    """How to read it, if it is not just the rows of its Parquet files."""
+    part: int = 0
+    """Which of the files that were read together it is from."""
+    number: int = 1
+    """Its place among the tables of its sheet."""
+    remarks_by_file: Sequence[Sequence[Remark]] = ()
+    """For a table that holds the rows of several files."""
 
 
-Convert = Callable[[duckdb.DuckDBPyConnection, Path], list[Table]]
+Convert = Callable[[duckdb.DuckDBPyConnection, Path], list[Stored]]
 """Writes 0.parquet, 1.parquet and so on into the folder."""
 
 
@@ -73,8 +82,9 @@ class Store:
             draft = Path(scratch, "tables")
             draft.mkdir()
             with _engine(Path(scratch)) as connection:
-                tables = interruptibly(partial(convert, connection, draft), connection.interrupt)
-            (draft / _INDEX).write_text(json.dumps([*map(asdict, tables)]))
+                work = partial(convert, connection, draft)
+                tables = interruptibly(work, connection.interrupt, current_cancel())
+            (draft / _INDEX).write_text(json.dumps([(asdict(t.table), *t[3:]) for t in tables]))
             (draft / _SEAL).write_text(_seal(draft))
             with suppress(OSError):  # Another Meadow has just made the same.
                 return _tables_in(draft.rename(folder))
@@ -83,7 +93,7 @@ class Store:
     def _prune(self, replaced: Path) -> None:
         """Earlier versions of it go, and once in a run, so does whatever has been long unused."""
         stale = [*self._root.glob(f"{replaced.name.split('-')[0]}-*")]
-        for folder in () if self._has_pruned else self._root.iterdir():
+        for folder in () if self._has_pruned else self._root.parent.glob("tables-v*/*"):
             with suppress(OSError):
                 stale += [folder] if time.time() - folder.stat().st_mtime > _UNUSED_SECONDS else []
         self._has_pruned = True
@@ -99,17 +109,23 @@ def _read(folder: Path) -> list[Stored]:
 
 def _tables_in(folder: Path) -> list[Stored]:
     found = []
-    for place, fields in enumerate(json.loads((folder / _INDEX).read_text())):
+    index = json.loads((folder / _INDEX).read_text())
+    for place, (fields, part, number, by_file) in enumerate(index):
         table = Table(
             fields["bare_name"],
             tuple(Column(**column) for column in fields["columns"]),
-            remarks=tuple(Remark(text, tuple(c), doubt) for text, c, doubt in fields["remarks"]),
+            remarks=_remarks(fields["remarks"]),
             totals=tuple(TotalRows(*total) for total in fields["totals"]),
         )
-        found.append(Stored(table, (folder / f"{place}.parquet",)))
+        paths = (folder / f"{place}.parquet",)
+        found.append(Stored(table, paths, "", part, number, [*map(_remarks, by_file)]))
     with suppress(OSError):
         folder.touch()
     return found
+
+
+def _remarks(listed: list[Any]) -> tuple[Remark, ...]:
+    return tuple(Remark(text, tuple(columns), *flags) for text, columns, *flags in listed)
 
 
 def _seal(folder: Path) -> str:

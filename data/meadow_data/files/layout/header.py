@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
+from meadow_data.files.layout.text_header import first_row_holds
 from meadow_data.files.types.cells import LOOSE_TOTAL_LABEL, is_missing, is_value
 from meadow_data.files.types.dates import read_moment
 from meadow_data.support.display import shorten
@@ -18,6 +19,8 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _PERIOD = re.compile(r"(19|20)\d\d([ -]?([QMHW]\d\d?|[A-Za-z]{3}|\d\d))?|Q\d[ -](19|20)\d\d")
 _TIME_LABEL = re.compile(r"(?i)(time )?(date|time|period|year|quarter|month|day|datum)")
 _TITLE_LABEL = re.compile(r"(?i)title|(series )?(name|description)")
+# Survey tools put this under a question that has one answer, where others list their options.
+_ONE_ANSWER = re.compile(r"(Open-Ended )?Response")
 _UNIT = re.compile(r"[(\[].*[)\]]|[$€£¥%°‰].{0,8}(?<!\d)|-")
 
 
@@ -27,6 +30,7 @@ class Header(NamedTuple):
     """The rows before `start` are titles, and the data begins at `end`."""
     about: tuple[int, ...] = ()
     """The rows among them that describe the columns rather than name them."""
+    is_in_doubt: bool = False
 
     @property
     def naming(self) -> list[int]:
@@ -34,7 +38,7 @@ class Header(NamedTuple):
 
 
 def filled(cells: Cells) -> int:
-    return len(cells) - list(cells).count("")
+    return len(cells) - cells.count("")
 
 
 class Head:
@@ -56,15 +60,16 @@ class Head:
         ]
         """The columns of numbers and dates."""
 
-    def header(self) -> Header:
-        usual = self._usual_header()
+    def header(self, prefers_data: bool = False) -> Header:
+        """`prefers_data` settles a row of words that could be either."""
+        usual = self._usual_header(prefers_data)
         return self._over_a_series(usual) or usual
 
     def _over_a_series(self, usual: Header) -> Header | None:
         """Statistics offices list a series' code, unit and release dates above its first period."""
         rows = self._rows
-        dated = [place for place in self._places if _is_period(rows[place][0])]
-        if len(dated) < 3 or sum(_is_period(cells[0]) for cells in self._body) < 0.9 * len(
+        dated = [place for place in self._places if is_period(rows[place][0])]
+        if len(dated) < 3 or sum(is_period(cells[0]) for cells in self._body) < 0.9 * len(
             self._body
         ):
             return None
@@ -80,16 +85,21 @@ class Head:
         start = next(titled, usual.start)
         return Header(start, end, tuple(range(start + 1, end)))
 
-    def _usual_header(self) -> Header:
+    def _usual_header(self, prefers_data: bool) -> Header:
         wide = [place for place in self._places if self._is_wide(self._rows[place])]
         wide = self._after_preamble(wide)
         if not wide:
             return Header(0, 0)
         first = wide[0]
-        if self._is_data(first):
+        others = [row for row in self._rows[first + 1 :] if any(row) and row != self._rows[first]]
+        holds = "" if self.typed else first_row_holds(self._rows[first], others)
+        if holds == "probably names" and not prefers_data:
+            return Header(first, first + 1, is_in_doubt=True)
+        if holds != "names" and (holds or self._is_data(self._rows[first], others)):
             above = self._rows[first - 1] if first else []
             is_short_header = filled(above) > 1 or (any(above) and not above[0])
-            return Header(first - is_short_header, first)
+            is_in_doubt = holds.startswith("probably") and not is_short_header
+            return Header(first - is_short_header, first, is_in_doubt=is_in_doubt)
         start = first - self._groups_columns(first)
         end = first + 1
         while end - start < MOST_HEADER_ROWS and self._continues_header(end):
@@ -133,15 +143,7 @@ class Head:
                 return self._after_preamble(wide[index:])
         return wide
 
-    def _is_data(self, place: int) -> bool:
-        cells = self._rows[place]
-        others = [row for row in self._rows[place + 1 :] if any(row) and row != cells]
-        if not self.typed:
-            columns = zip_longest(*others, fillvalue="")
-            repeated = sum(
-                bool(c) and c in column for c, column in zip(cells, columns, strict=False)
-            )
-            return repeated * 2 >= filled(cells) and repeated > 0
+    def _is_data(self, cells: Cells, others: Sequence[Cells]) -> bool:
         values = [cell for cell in self._typed_cells(cells) if is_value(cell)]
         if len(self._words(cells)) >= max(1, len(values)):
             return False
@@ -167,7 +169,7 @@ class Head:
         words = self._words(cells)
         if words and (are_units(cells) or (not cells[0] and len(words) == filled(cells))):
             return True
-        if self._lists_years(place):
+        if self._lists_years(place) or self._lists_options(place):
             return True
         if not words or len(words) < len(self._typed_cells(cells)):
             return False
@@ -175,15 +177,22 @@ class Head:
             return False
         return len(words) > 1 and len(self._body) > 1
 
+    def _lists_options(self, place: int) -> bool:
+        """Whether the row has a survey's options, and lacks the id that every respondent has."""
+        cells, above = self._rows[place], self._rows[place - 1]
+        has_no_id = not any(cells[:1]) and all(row[0] for row in self._body)
+        is_under_a_span = any(cell and not name for cell, name in zip_longest(cells, above))
+        return has_no_id and (is_under_a_span or any(map(_ONE_ANSWER.fullmatch, cells)))
+
     def _lists_years(self, place: int) -> bool:
         """Whether the row is years with no label, under names that span several columns each."""
         cells, below = self._rows[place], self._rows[place + 1]
         years = [cell for cell in cells if cell]
-        is_all_years = len(years) > 1 and all(map(_is_period, years))
-        return is_all_years and not cells[0] and not all(map(_is_period, self._typed_cells(below)))
+        is_all_years = len(years) > 1 and all(map(is_period, years))
+        return is_all_years and not cells[0] and not all(map(is_period, self._typed_cells(below)))
 
 
-def _is_period(cell: str) -> bool:
+def is_period(cell: str) -> bool:
     return bool(_PERIOD.fullmatch(cell) or read_moment(cell))
 
 
@@ -225,5 +234,6 @@ def _column_names(rows: Sequence[Cells]) -> list[str]:
     for parts in zip_longest(*rows, fillvalue=""):
         spans = [part or span for part, span in zip(parts, spans, strict=True)]
         said = [*spans[:-1], parts[-1]] if parts[-1] else parts
+        said = said[:-1] if any(said[:-1]) and _ONE_ANSWER.fullmatch(said[-1]) else said
         names.append(" ".join(" ".join(dict.fromkeys(filter(None, said))).split()))
     return names

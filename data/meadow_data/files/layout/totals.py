@@ -1,19 +1,22 @@
 """Rows that add up the others: known by their label, or by their figures."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import duckdb
 
 from meadow_data.files.layout.subtotals import subtotal_labels
-from meadow_data.files.types.cells import TOTAL_LABEL, is_value
+from meadow_data.files.types.cells import LOOSE_TOTAL_LABEL, TOTAL_HINT, TOTAL_LABEL, is_value
 from meadow_data.sql.names import literal, quote
 from meadow_data.sql.schema import TotalRows
 
 _MOST_ROWS_ADDED_UP = 20_000
+_LAST_ROWS = 2_000
 _MOST_FIGURES = 30
 _LEAST_SHARE = 0.2
+_FIGURE = re.compile(r"BIGINT|DOUBLE|DECIMAL\(.*\)")
 _ROUNDING = 0.02  # Published figures are rounded one by one, and so miss their total.
 
 Figures = Sequence[float | None]
@@ -22,13 +25,13 @@ Figures = Sequence[float | None]
 def find_totals(
     connection: duckdb.DuckDBPyConnection,
     table: str,
-    labels: Mapping[str, set[str]],
+    labelled: Sequence[str],
     chosen: str | None,
 ) -> list[TotalRows]:
-    """`table` is SQL, and `labels` holds each column's words that may mark a total."""
+    """`table` is SQL, and `labelled` are the columns whose words may mark a total."""
     described = connection.execute(f"DESCRIBE SELECT * FROM {table}").fetchall()
     texts = [name for name, kind, *_ in described if kind == "VARCHAR"]
-    numbers = [n for n, kind, *_ in described if kind.startswith(("BIGINT", "DOUBLE", "DECIMAL"))]
+    numbers = [n for n, kind, *_ in described if _FIGURE.fullmatch(kind)]
     numbers = numbers[:_MOST_FIGURES]
     if chosen is not None:
         asked = (_labelled(name, chosen) for name in texts if chosen.lower() != "none")
@@ -37,14 +40,14 @@ def find_totals(
             for t in asked
             if connection.execute(f"FROM {table} WHERE {t.condition} LIMIT 1").fetchall()
         ]
-    candidates = [
-        _labelled(name, label) for name, found in labels.items() for label in sorted(found)
-    ]
+    [(count,)] = connection.execute(f"SELECT count(*) FROM {table}").fetchall()
+    start = max(0, count - _MOST_ROWS_ADDED_UP)
+    candidates = [*_candidates(connection, table, [n for n in labelled if n in texts], start)]
     if not (numbers or (candidates and len(texts) > 1)):
         return []
-    [(count,)] = connection.execute(f"SELECT count(*) FROM {table}").fetchall()
+    if start and not candidates:
+        start = count - _LAST_ROWS
     cells = ", ".join([*(f"{quote(name)}::DOUBLE" for name in numbers), *map(quote, texts[:8])])
-    start = max(0, count - _MOST_ROWS_ADDED_UP)
     rows = connection.execute(f"SELECT {cells} FROM {table} OFFSET {start}").fetchall()
     figures = [row[: len(numbers)] for row in rows]
     words = [dict(zip(texts, row[len(numbers) :], strict=False)) for row in rows]
@@ -84,6 +87,23 @@ def find_totals(
         more = subtotal_labels(labels_of, figures)
         found += [_labelled(texts[0], label) for label in more if label not in known]
     return found
+
+
+def _candidates(
+    connection: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], start: int
+) -> Iterator[TotalRows]:
+    """Labels are looked for in the first rows, and in those from `start` on."""
+    if not names:
+        return
+    cells = ", ".join(f"{quote(name)} AS c{place}" for place, name in enumerate(names))
+    rows = f"(SELECT {cells} FROM {table} LIMIT {_MOST_ROWS_ADDED_UP})"
+    rows += f" UNION ALL (SELECT {cells} FROM {table} OFFSET {start})" if start else ""
+    for place, label in connection.execute(
+        f"SELECT DISTINCT place, label FROM ({rows}) UNPIVOT (label FOR place IN (COLUMNS(*))) "
+        f"WHERE length(label) < 80 AND regexp_matches(label, {literal(TOTAL_HINT)}) ORDER BY ALL"
+    ).fetchall():
+        if LOOSE_TOTAL_LABEL.fullmatch(label.strip()):
+            yield _labelled(names[int(place[1:])], label)
 
 
 def _labelled(column: str, label: str) -> TotalRows:

@@ -1,61 +1,73 @@
 """CSV and its kin: finding the delimiter, and reading rows despite stray quotes."""
 
 import csv
+import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from pathlib import Path
+from typing import IO
 
 from meadow_data import limits
+from meadow_data.files.finding import DataFile
 from meadow_data.files.options import ReadOptions
+from meadow_data.files.readers.markup import markup_lines
 from meadow_data.files.readers.text import open_text
-from meadow_data.files.sheet import FormatTraits, Line, Sheet, Unreadable
+from meadow_data.files.runs import UNIT_SEPARATOR, Line, Run, as_run
+from meadow_data.files.sheet import FormatTraits, Sheet, Unreadable
 from meadow_data.files.types.numbers import read_number
 
 _SAMPLE_LINES = 400
-_NO_DELIMITER = "\x1f"
+_CHUNK_CHARS = 2**17
 # Where two fit equally, the comma is likelier to be a decimal mark or part of a sentence.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
-_SPELT = {"tab": "\t", "\\t": "\t", "space": " ", "none": _NO_DELIMITER}
+_SPELT = {"tab": "\t", "\\t": "\t", "space": " ", "none": UNIT_SEPARATOR}
 _QUOTE_AT_A_MARK = re.compile(r'^[^"]*[,;\t|]"|^[^"]*"$')
 _ANNOUNCED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_MARKUP = re.compile(r"(?i)\s*<(!doctype|html|\?xml|table|meta|head|style|div)")
 
 
-def read_delimited(path: Path, options: ReadOptions) -> Iterator[Sheet]:
+def read_delimited(file: DataFile, options: ReadOptions, like: Sheet | None) -> Iterator[Sheet]:
+    """`like` is a sheet that is known to have the same delimiter."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_LENGTH))
     sheet = Sheet("", options, FormatTraits())
-    with open_text(path, sheet) as text:
-        lines = iter(text)
-        sample = list(islice(lines, _SAMPLE_LINES))
-        if re.match(r"(?i)\s*<(!doctype|html|\?xml)", "".join(sample[:5])):
-            raise Unreadable("is a web page or XML, not a table. Download it again")
+    with open_text(file, sheet) as text:
+        sample = list(islice(text, 5 if like else _SAMPLE_LINES))
+        text.seek(0)
+        if _MARKUP.match("".join(sample[:5])):
+            if not file.name.lower().endswith((".xls", ".xlsx")):
+                raise Unreadable("is a web page or XML, not a table. Download it again")
+            sheet.traits, sheet.lines = FormatTraits("row"), markup_lines(text)
+            yield sheet
+            return
         announced = _ANNOUNCED.fullmatch(sample[0]) if sample else None
-        sample = sample[bool(announced) :]
+        if announced:
+            text.readline()
         chosen = options.get("delimiter") or (announced and announced[1])
-        delimiter = _SPELT.get(chosen, chosen) if chosen else _guess_delimiter(sample, path, sheet)
+        chosen = chosen or (like and like.traits.delimiter)
+        delimiter = _SPELT.get(chosen, chosen) if chosen else _guess_delimiter(sample, file, sheet)
         sheet.traits = FormatTraits(delimiter=delimiter)
-        sheet.lines = _noting_quotes(chain(sample, lines), delimiter, 1 + bool(announced), sheet)
+        sheet.lines = _pieces(text, 1 + bool(announced), sheet)
         yield sheet
 
 
-def _guess_delimiter(sample: list[str], path: Path, sheet: Sheet) -> str:
+def _guess_delimiter(sample: list[str], file: DataFile, sheet: Sheet) -> str:
     def merit(delimiter: str) -> float:
-        faults: list[int] = []
-        rows = [cells for _, cells in _rows(sample, delimiter, 1, faults, [])]
+        splitter = _Splitter(delimiter, 1)
+        rows, faults = [cells for _, cells in splitter.rows(sample, ())], splitter.faults
         split = Counter(len(cells) for cells in rows if len(cells) > 1).values()
         # Another mark beside a quote shows that it is the one between the cells.
         strays = sum(any(_QUOTE_AT_A_MARK.search(cell) for cell in cells) for cells in rows)
         return (max(split, default=0) + sum(split)) / 2 - (len(faults) + strays) / 2
 
-    usual = "\t" if ".tsv" in path.name.lower() or ".tab" in path.name.lower() else ","
+    usual = "\t" if ".tsv" in file.name.lower() or ".tab" in file.name.lower() else ","
     merits = {delimiter: merit(delimiter) for delimiter in _DELIMITERS}
     best = max(merits, key=lambda delimiter: merits[delimiter])
     filled = [line.strip() for line in sample if line.strip()]
     if filled and best not in filled[0] and _is_one_column(filled, best):
         if any(best in line and '"' not in line for line in filled):
             sheet.note("It was read as one column. --delimiter splits it.")
-            return _NO_DELIMITER
+            return UNIT_SEPARATOR
         return usual
     if merits[best] <= 0 and best not in "".join(filled[:1]):
         return usual
@@ -75,62 +87,72 @@ def _is_one_column(lines: list[str], delimiter: str) -> bool:
     return len(split) < len(lines) / 2 and not is_block
 
 
-def _noting_quotes(
-    lines: Iterable[str], delimiter: str, start: int, sheet: Sheet
-) -> Iterator[Line]:
-    chosen = sheet.options.get("quotes")
-    if chosen == "text":
-        yield from enumerate(csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE), start)
-        return
-    faults: list[int] = []
-    merged: list[int] = []
-    yield from _rows(lines, delimiter, start, faults, merged)
-    if merged and not chosen:
+def _pieces(text: IO[str], start: int, sheet: Sheet) -> Iterator[Line | Run]:
+    delimiter, chosen = sheet.traits.delimiter, sheet.options.get("quotes")
+    splitter = _Splitter(
+        delimiter, start, csv.QUOTE_NONE if chosen == "text" else csv.QUOTE_MINIMAL
+    )
+    while chunk := text.read(_CHUNK_CHARS) + text.readline():
+        may_be_run = chosen != "text" or '"' not in chunk
+        if may_be_run and (run := as_run(chunk, splitter.number, delimiter)):
+            splitter.number += run.rows
+            yield run
+        else:
+            yield from splitter.rows(io.StringIO(chunk, newline=""), iter(text.readline, ""))
+    if splitter.merged and not chosen:
         sheet.note(
-            f"A quoted cell on {sheet.places(merged)} runs over lines that look like rows. Pass "
-            "--quotes text if they are, or --quotes enclose to confirm it.",
+            f"A quoted cell on {sheet.places(splitter.merged)} runs over lines that look like "
+            "rows. Pass --quotes text if they are, or --quotes enclose to confirm it.",
             is_doubt=True,
         )
-    if faults:
+    if splitter.faults:
         sheet.note(
-            f"A quote is out of place on {sheet.places(faults)}, and was kept as text. Check that "
-            "the cells there are where they belong."
+            f"A quote is out of place on {sheet.places(splitter.faults)}, and was kept as text. "
+            "Check that the cells there are where they belong."
         )
 
 
-def _rows(
-    lines: Iterable[str], delimiter: str, number: int, faults: list[int], merged: list[int]
-) -> Iterator[Line]:
-    """A quote that is never closed would otherwise swallow the rest of the file."""
-    source, taken = iter(lines), list[str]()
-    given_back: deque[str] = deque()
+class _Splitter:
+    """Splits the lines that make no run. A quote that is never closed costs only its own line."""
 
-    def feed() -> Iterator[str]:
-        while given_back:
-            taken.append(given_back.popleft())
-            yield taken[-1]
-        for line in source:
-            taken.append(line)
-            yield line
+    def __init__(self, delimiter: str, number: int, quoting: int = csv.QUOTE_MINIMAL) -> None:
+        self.number = number
+        self.faults: list[int] = []
+        self.merged: list[int] = []
+        self._delimiter, self._quoting = delimiter, quoting
 
-    while True:
-        try:
-            for cells in csv.reader(
-                feed(), delimiter=delimiter, strict=True, skipinitialspace=True
-            ):
-                if len(taken) > 1 and all(0 < t.count(delimiter) == len(cells) - 1 for t in taken):
-                    merged.append(number)
-                yield number, cells
-                number += len(taken)
+    def rows(self, lines: Iterable[str], following: Iterable[str]) -> Iterator[Line]:
+        """The last row may run on into the `following` lines."""
+        waiting, taken, delimiter = deque(lines), list[str](), self._delimiter
+
+        def feed() -> Iterator[str]:
+            for line in chain((waiting.popleft() for _ in range(len(waiting))), following):
+                taken.append(line)
+                yield line
+
+        while waiting:
+            reader = csv.reader(
+                feed(),
+                delimiter=delimiter,
+                quoting=self._quoting,  # type: ignore[arg-type]
+                strict=True,
+                skipinitialspace=self._quoting != csv.QUOTE_NONE,
+            )
+            try:
+                while waiting:
+                    cells = next(reader)
+                    if taken[1:] and all(0 < t.count(delimiter) == len(cells) - 1 for t in taken):
+                        self.merged.append(self.number)
+                    yield self.number, cells
+                    self.number += len(taken)
+                    taken.clear()
+            except csv.Error:
+                cells, is_plain = _split_loosely(taken[0].rstrip("\r\n"), delimiter)
+                self.faults += [] if is_plain else [self.number]
+                yield self.number, cells
+                self.number += 1
+                waiting.extendleft(reversed(taken[1:]))
                 taken.clear()
-            return
-        except csv.Error:
-            cells, is_plain = _split_loosely(taken[0].rstrip("\r\n"), delimiter)
-            faults += [] if is_plain else [number]
-            yield number, cells
-            number += 1
-            given_back.extendleft(reversed(taken[1:]))
-            taken.clear()
 
 
 def _split_loosely(line: str, delimiter: str) -> tuple[list[str], bool]:

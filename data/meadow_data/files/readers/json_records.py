@@ -5,18 +5,19 @@ import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import chain, islice, zip_longest
-from pathlib import Path
 from typing import IO, Any
 
+from meadow_data.files.finding import DataFile
 from meadow_data.files.options import ReadOptions
 from meadow_data.files.readers.text import open_text
-from meadow_data.files.sheet import MOST_COLUMNS, FormatTraits, Line, Sheet, Unreadable
+from meadow_data.files.runs import Line
+from meadow_data.files.sheet import MOST_COLUMNS, FormatTraits, Sheet, Unreadable
 from meadow_data.files.types.cells import is_value
 
 _CHUNK_CHARS = 2**20
 _MOST_RECORD_CHARS = 2**28
 _BETWEEN_VALUES = re.compile(r"[\s,\x1e\x1a]*")
-_HABITS = FormatTraits("record", is_typed=True)
+_TRAITS = FormatTraits("record", is_typed=True)
 
 
 class _Values:
@@ -82,17 +83,30 @@ class _Values:
         return bool(chunk)
 
 
-def read_json(path: Path, options: ReadOptions) -> Iterator[Sheet]:
-    sheet = Sheet("", options, _HABITS)
-    with open_text(path, sheet) as text:
+def read_json(file: DataFile, options: ReadOptions, like: Sheet | None) -> Iterator[Sheet]:
+    """`like` is a sheet with the same keys, whose order of columns this one takes."""
+    sheet = Sheet("", options, _TRAITS, header=like.header if like else None)
+    with open_text(file, sheet) as text:
         values = _Values(text)
-        is_lines = path.name.lower().removesuffix(".gz").endswith(("jsonl", "ndjson"))
+        is_lines = file.name.lower().removesuffix(".gz").endswith(("jsonl", "ndjson"))
         records = _unwrapped(values) if is_lines else values.read(has_outer_array=True)
-        first = list(islice(records, 2))
+        first = list(islice(records, 3))
         if len(first) == 1 and isinstance(first[0], dict) and not (values.is_array or is_lines):
             yield from _from_document(first[0], sheet)
+        elif values.is_array and (inner := _inside_an_envelope(first)):
+            sheet.note("Its records were taken from the list inside it. The rest was left out.")
+            yield _filled(sheet, inner)
         else:
+            is_on_disk = text.encoding == "utf-8-sig" and not file.member
+            sheet.is_plain_json = is_on_disk and all(isinstance(one, dict) for one in first)
             yield _filled(sheet, chain(first, records))
+
+
+def _inside_an_envelope(values: list[Any]) -> list[Any]:
+    """Return the records of an answer such as `[{"page": 1}, [records]]`."""
+    lists = [value for value in values if isinstance(value, list)]
+    is_envelope = len(values) < 3 and len(lists) == 1 and _is_table(lists[0])
+    return lists[0] if is_envelope and isinstance(lists[0][0], dict) else []
 
 
 def _unwrapped(values: _Values) -> Iterator[Any]:
@@ -120,7 +134,9 @@ def _from_document(document: dict[str, Any], sheet: Sheet) -> Iterator[Sheet]:
             sheet.note(f"Left out, as no lists of records: the keys {', '.join(others[:10])}.")
         for path, records in tables.items():
             options = sheet.options.within([path[-1]])
-            yield _filled(Sheet(path[-1], options, _HABITS, [*sheet.remarks]), records)
+            part = Sheet(path[-1], options, _TRAITS, [*sheet.remarks])
+            part.header = sheet.header
+            yield _filled(part, records)
     elif parts and all(isinstance(part, list) for part in parts):
         yield _filled(sheet, (dict(zip(document, r, strict=True)) for r in zip_longest(*parts)))
     elif parts and all(isinstance(part, dict) for part in parts):
@@ -136,11 +152,11 @@ def _from_document(document: dict[str, Any], sheet: Sheet) -> Iterator[Sheet]:
         yield _filled(sheet, [document])
 
 
-def _tables_in(document: dict[str, Any], depth: int = 2) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _tables_in(document: dict[str, Any], depth: int = 4) -> Iterator[tuple[tuple[str, ...], Any]]:
     for key, value in document.items():
         if _is_table(value):
             yield (key,), value
-        elif isinstance(value, dict) and depth > 1 and len(document) < 10:
+        elif isinstance(value, dict) and depth > 1 and len(document) < 20:
             yield from (((key, *path), table) for path, table in _tables_in(value, depth - 1))
 
 
@@ -148,10 +164,10 @@ def _filled(sheet: Sheet, records: Iterable[Any]) -> Sheet:
     first = list(islice(records := iter(records), 1))
     numbered = enumerate(chain(first, records), 1)
     if first and isinstance(first[0], list):
-        sheet.traits = FormatTraits("row", is_typed=True)
+        sheet.traits, sheet.header = FormatTraits("row", is_typed=True), None
         sheet.lines = _listed_lines(numbered, sheet)
     else:
-        sheet.header = []
+        sheet.header = sheet.header or []
         sheet.lines = _lines(numbered, sheet.header, sheet)
     return sheet
 
@@ -164,13 +180,13 @@ def _listed_lines(rows: Iterable[tuple[int, Any]], sheet: Sheet) -> Iterator[Lin
 
 
 def _lines(records: Iterable[tuple[int, Any]], header: list[str], sheet: Sheet) -> Iterator[Line]:
-    places: dict[str, int] = {}
+    places = {key: place for place, key in enumerate(header)}
     for number, record in records:
         cells = [""] * len(header)
         for key, value in (record if isinstance(record, dict) else {"value": record}).items():
             if key not in places:
                 places[key] = len(header)
-                header.append(key.strip())
+                header.append(key)
                 cells.append("")
                 if len(header) > MOST_COLUMNS:
                     raise Unreadable(f"has more than {MOST_COLUMNS:,} different keys")

@@ -1,57 +1,57 @@
-"""XLSX: each sheet's cells as text, by their values and not by how they are shown."""
+"""Workbooks: each sheet's cells as text, by their values and not by how they are shown."""
 
 import re
-import warnings
-import zipfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from datetime import date, datetime, time, timedelta
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import date, datetime, timedelta
+from itertools import islice
+from typing import Any
+from zipfile import ZipFile, is_zipfile
 
-from openpyxl import load_workbook
-from openpyxl.utils.cell import range_boundaries
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from meadow_data import limits
+from meadow_data.files.finding import DataFile
 from meadow_data.files.options import ReadOptions
-from meadow_data.files.sheet import FormatTraits, Line, Sheet, Unreadable
+from meadow_data.files.readers.xlsx_parts import Changes, XlsxParts
+from meadow_data.files.runs import UNIT_SEPARATOR, Line, Run, as_run
+from meadow_data.files.sheet import FormatTraits, Sheet, Unreadable
 from meadow_data.files.types.cells import is_value
-from meadow_data.support.display import plural
 
-_CHUNK_BYTES = 2**22
-_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-_NEVER_WORKED_OUT = re.compile(
-    rb"<c (?![^>]*t=\"str\")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>"
-)
-_HIDDEN_ROW = re.compile(rb'<row [^>]*hidden="(?:1|true)"')
-
-warnings.filterwarnings("ignore", module="openpyxl")
+_BATCH_ROWS = 1_000
+_ROWS_SEARCHED_FOR_TEXT = 100
+# A spreadsheet shows 15 digits, and the rest is noise.
+_NUMBER = "%.15g"
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Iterator[Sheet]:
-    with path.open("rb") as file:  # Given a path, openpyxl would judge it by its name.
+def read_workbook(file: DataFile, options: ReadOptions) -> Iterator[Sheet]:
+    with ExitStack() as stack:
         with _explaining_damage():
-            _check_size_limits(file)
-            book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        with closing(book):
-            for page in book.worksheets:
-                sheet = Sheet(
-                    page.title, options.within([page.title]), FormatTraits("row", is_typed=True)
+            raw = stack.enter_context(file.open())
+            archive = stack.enter_context(ZipFile(raw)) if is_zipfile(raw) else None
+            unpacked = sum(part.file_size for part in archive.infolist()) if archive else 0
+            if unpacked > limits.UNPACKED_WORKBOOK_BYTES:
+                raise Unreadable(
+                    f"would unpack to over the limit of {limits.UNPACKED_WORKBOOK_BYTES // 10**9} "
+                    "GB. Save the sheets that you need as CSV"
                 )
-                if page.sheet_state != "visible":
+            raw.seek(0)  # Given a path, calamine would judge it by its name.
+            book = stack.enter_context(CalamineWorkbook.from_filelike(raw))
+            parts = XlsxParts.of(archive)
+        for about in book.sheets_metadata:
+            if about.typ == SheetTypeEnum.WorkSheet:
+                traits = FormatTraits("row", UNIT_SEPARATOR, is_typed=True)
+                sheet = Sheet(about.name, options.within([about.name]), traits)
+                if about.visible != SheetVisibleEnum.Visible:
                     sheet.note("This sheet is hidden in the workbook.")
-                sheet.lines = _lines(page, sheet)
+                sheet.lines = _pieces(book, parts, sheet)
                 yield sheet
-
-
-def _check_size_limits(file: IO[bytes]) -> None:
-    with zipfile.ZipFile(file) as archive:
-        unpacked = sum(part.file_size for part in archive.infolist())
-    if unpacked > limits.UNPACKED_WORKBOOK_BYTES:
-        raise Unreadable(
-            f"would unpack to over the limit of {limits.UNPACKED_WORKBOOK_BYTES // 10**9} GB. "
-            "Save the sheets that you need as CSV"
-        )
 
 
 @contextmanager
@@ -60,91 +60,90 @@ def _explaining_damage() -> Iterator[None]:
         yield
     except Unreadable:
         raise
+    except PasswordError:
+        raise Unreadable("has a password. Save a copy that has none") from None
     except Exception as error:
-        cause = "not a zip archive" if isinstance(error, zipfile.BadZipFile) else str(error)[:80]
-        raise Unreadable(f"is damaged, or not an XLSX workbook ({cause}). Save it again") from None
+        raise Unreadable(
+            f"is damaged, or not a workbook that can be read ({str(error)[:80]}). Save it again"
+        ) from None
 
 
-def _lines(page: Any, sheet: Sheet) -> Iterator[Line]:
+def _pieces(book: CalamineWorkbook, parts: XlsxParts | None, sheet: Sheet) -> Iterator[Line | Run]:
     with _explaining_damage():
-        with page._get_source() as source:
-            merged = _survey(source, sheet)
-        page.reset_dimensions()  # Some programs write a wrong size, which would cut the sheet.
-        for number, row in enumerate(page.iter_rows(), 1):
-            cells = [_as_text(cell) for cell in row]
-            if number < 100:
-                texts = (
-                    p for p, c in enumerate(row) if isinstance(c.value, str) and is_value(c.value)
-                )
-                sheet.quoted.update(texts)
-            sheet.fractional.update(
-                p for p, c in enumerate(row) if type(c.value) is float and c.value % 1
-            )
-            _fill_down(number, cells, merged)
-            yield number, cells + [""] * (len(sheet.header or ()) - len(cells))
+        page = book.get_sheet_by_name(sheet.name)
+        changes = parts.changes(sheet) if parts else {}
+        merged = _merged_downward(page, sheet)
+    # calamine begins with the first row, but with the first column that has a cell.
+    rows, margin, number = page.iter_rows(), (page.start or (0, 0))[1], 1
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        for place, row in enumerate(batch, number - 1) if changes or merged else ():
+            _change(row, place, margin, changes)
+            _fill_down(row, place, margin, merged)
+        columns = [[""] * len(batch)] * margin
+        for place, cells in enumerate(zip(*batch, strict=True), margin):
+            columns.append(_texts(cells, place, sheet))
+            first = cells[:_ROWS_SEARCHED_FOR_TEXT] if number == 1 else ()
+            if any(isinstance(cell, str) and is_value(cell) for cell in first):
+                sheet.quoted.add(place)
+        text = "\n".join(map(UNIT_SEPARATOR.join, zip(*columns, strict=True)))
+        run = None if '"' in text else as_run(f"{text}\n", number, UNIT_SEPARATOR)
+        if run and (run.rows, run.width) == (len(batch), len(columns)):
+            yield run
+        else:
+            yield from enumerate(map(list, zip(*columns, strict=True)), number)
+        number += len(batch)
 
 
-def _survey(source: IO[bytes], sheet: Sheet) -> dict[int, list[tuple[int, int, str | None]]]:
-    """What openpyxl does not tell of a sheet that it streams. Returns the cells merged downward."""
-    merged: dict[int, list[tuple[int, int, str | None]]] = {}
-    formulas, hidden, rest = 0, 0, b""
-    while chunk := source.read(_CHUNK_BYTES):
-        text, _, rest = (
-            (rest + chunk).rpartition(b"</row>")
-            if len(chunk) == _CHUNK_BYTES
-            else (rest + chunk, b"", b"")
-        )
-        formulas += len(_NEVER_WORKED_OUT.findall(text))
-        hidden += len(_HIDDEN_ROW.findall(text))
-        for found in _MERGED.findall(text):
-            column, top, _, bottom = (end or 0 for end in range_boundaries(found.decode()))
-            if bottom > top:
-                merged.setdefault(top, []).append((column - 1, bottom, None))
-    if formulas:
-        sheet.note(
-            f"It has {plural(formulas, 'formula')} with no saved result, read as NULL. Open the "
-            "workbook in a spreadsheet program and save it.",
-            is_doubt=True,
-        )
-    if hidden:
-        sheet.note(f"It has {plural(hidden, 'hidden row')}, read like any other.")
+def _change(row: list[Any], place: int, margin: int, changes: Changes) -> None:
+    for column, change in changes.pop(place, ()):
+        if 0 <= column - margin < len(row):
+            row[column - margin] = change(row[column - margin])
+
+
+def _merged_downward(page: CalamineSheet, sheet: Sheet) -> dict[int, list[tuple[int, int, Any]]]:
+    """By its top row, each such cell's column and bottom row, and its label once that is known."""
+    merged: dict[int, list[tuple[int, int, Any]]] = {}
+    for (top, column), (bottom, _) in page.merged_cell_ranges or ():
+        if bottom > top:
+            merged.setdefault(top, []).append((column, bottom, None))
     if merged:
         sheet.note("A label in cells that are merged down several rows is repeated in each.")
     return merged
 
 
 def _fill_down(
-    number: int, cells: list[str], merged: dict[int, list[tuple[int, int, str | None]]]
+    row: list[Any], place: int, margin: int, merged: dict[int, list[tuple[int, int, Any]]]
 ) -> None:
     """An amount is not repeated, since it would then be added up several times."""
-    for place, bottom, label in merged.pop(number, ()):
-        cells += [""] * (place + 1 - len(cells))
-        if label is None and (place == 0 or not re.fullmatch(r"-?[\d.]+", cells[place])):
-            label = cells[place]
+    for column, bottom, label in merged.pop(place, ()):
+        if not 0 <= column - margin < len(row):
+            continue
+        is_amount = re.fullmatch(r"-?[\d.]+", _as_text(row[column - margin]))
+        if label is None and (column == 0 or not is_amount):
+            label = row[column - margin]
         if label is not None:
-            cells[place] = label
-            if number < bottom:
-                merged.setdefault(number + 1, []).append((place, bottom, label))
+            row[column - margin] = label
+            if place < bottom:
+                merged.setdefault(place + 1, []).append((column, bottom, label))
 
 
-def _as_text(cell: Any) -> str:
-    match value := cell.value:
-        case None:
-            return ""
-        case bool():
-            return str(value).lower()
-        case int() | float():
-            # A spreadsheet shows 15 digits, and the rest is noise.
-            text = str(int(value)) if value == int(value) and abs(value) < 1e18 else f"{value:.15g}"
-            shown = cell.number_format or ""
-            return (
-                text.zfill(len(shown)) if re.fullmatch("00+", shown) and text.isdecimal() else text
-            )
-        case datetime():
-            return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
-        case date() | time():
-            return value.isoformat()
-        case timedelta():
-            minutes, seconds = divmod(round(value.total_seconds()), 60)
-            return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
-    return str(value)
+def _texts(cells: Sequence[Any], place: int, sheet: Sheet) -> list[str]:
+    """A column of one kind is turned into text with no step in Python for each cell."""
+    kinds = set(map(type, cells))
+    numbers = cells if kinds == {float} else ()
+    if float in kinds and place not in sheet.fractional:
+        floats = numbers or [cell for cell in cells if type(cell) is float]
+        sheet.fractional.update(() if all(map(float.is_integer, floats)) else [place])
+    if numbers and "e+" not in (text := f"{_NUMBER} " * len(numbers) % tuple(numbers)):
+        return text.split()
+    return list(map(str if kinds <= {str, int, date, datetime} else _as_text, cells))
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) < 1e18 else _NUMBER % value
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        sign = "-" if value < timedelta() else ""
+        return f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

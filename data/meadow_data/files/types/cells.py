@@ -2,14 +2,14 @@
 
 import re
 
-from meadow_data.files.types.dates import read_moment
+from meadow_data.files.types.dates import is_duration, read_moment
 from meadow_data.files.types.numbers import read_number
 
 # Statistics offices write .. : x or [c] for a figure that is missing or withheld.
 _MISSING = re.compile(
     r"(?i)[-–—]+|\.+|…|[:?*x]|\[[a-z]\]|n/?a|n\.[ad]\.?|#n/a|k\.a\.|null|\\n|none|nan|nat"
     r"|(?-i:\((D|S|X|Z|NA)\)|ND)|tbd|suppressed|withheld|confidential"
-    r"|unknown|missing|not available|no data|[$€£]\s*-|-\s*[$€£]"
+    r"|: ?[a-z]{1,3}|unknown|missing|not available|no data|[$€£]\s*-|-\s*[$€£]"
 )
 _TOTAL = (
     r"(?:grand |sub-? ?|overall )?totals?|total (?:general|général|geral)|sous-total|totale|totaal"
@@ -17,8 +17,12 @@ _TOTAL = (
     r"|celkem|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
 )
 TOTAL_LABEL = re.compile(rf"(?i)\W*(?:{_TOTAL})(?: ?[(\[].*[)\]]| \d/|[¹²³])?\W*")
+TOTAL_HINT = f"(?i){_TOTAL}|all"
+"""A quick test, in a syntax that DuckDB shares, that every label of a total passes."""
 # These may be names too, so they count only where the figures add up.
 LOOSE_TOTAL_LABEL = re.compile(rf"(?i)\W*(?:{_TOTAL}|all)\b.*|.*\b(?:{_TOTAL})\W*")
+# A year with a flag, as in "2023 (p)", heads a column.
+_YEAR = re.compile(r"(19|20)\d\d( ?[*†(\[]| [a-z]{1,3}$)")
 
 
 def is_missing(text: str) -> bool:
@@ -32,8 +36,8 @@ def is_boolean(text: str) -> bool:
 def is_value(text: str) -> bool:
     """A number, a date or a truth value, as opposed to words."""
     return len(text) < 60 and bool(
-        read_number(text, "point")
-        or read_number(text, "comma")
+        ((read_number(text, "point") or read_number(text, "comma")) and not _YEAR.match(text))
         or read_moment(text)
+        or is_duration(text)
         or is_boolean(text)
     )

@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-import duckdb
-
 from meadow_data.files.sheet import Sheet
-from meadow_data.files.types.columns import Plan, cells_in
-from meadow_data.files.types.dates import moment_sql, moment_type, possible_orders
+from meadow_data.files.types.columns import Companion, Plan, Reading, cells_in
+from meadow_data.files.types.dates import moment_sql, moment_type, possible_orders, zone_offsets
 from meadow_data.files.types.shapes import Shape, has_shape
-from meadow_data.files.types.staging import Staged
+from meadow_data.sql.schema import LOCAL_TIME_OF
 from meadow_data.support.display import stored
-from meadow_data.support.words import name_words
+from meadow_data.support.words import word_set
 
 _IN_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _YEARS_AHEAD = 15
-_DAY_NUMBERS = (32_874, 51_136)  # 1990 to 2040.
+_PAST = word_set("birth born dob birthday birthdate geburtsdatum naissance nacimiento")
+_FUTURE = word_set("expiry expire expiration maturity due until end renewal")
 
 
 class Trial(NamedTuple):
@@ -32,11 +31,10 @@ class Trial(NamedTuple):
     """Every date is the first of a month."""
 
 
-def settle_dates(
-    plans: Sequence[Plan], staged: Staged, connection: duckdb.DuckDBPyConnection, sheet: Sheet
-) -> None:
+def settle_dates(plans: Sequence[Plan], reading: Reading) -> None:
+    sheet = reading.sheet
     plans = [plan for plan in plans if plan.moments and not plan.is_never_a_quantity]
-    trials = _try(plans, staged, connection, sheet)
+    trials = _try(plans, reading)
     best = {plan.place: _best(plan, trials[plan.place]) for plan in plans}
     shown = {found[0].order for found in best.values() if len(found) == 1} - {""}
     for plan in plans:
@@ -47,6 +45,7 @@ def settle_dates(
                 f"such as {stored(*{trial.example for trial in trials[plan.place][:2]})}. "
                 "--date-order names one.",
                 [plan.name],
+                spoils_order=True,
             )
             continue
         equals = [trial for trial in equals if {trial.order} == shown] or equals
@@ -57,39 +56,17 @@ def settle_dates(
         if plan.tolerates(plan.odd):
             plan.sql = trial.sql
             _report(plan, trial, [other.order for other in equals if other != trial], sheet)
+            _settle_century(plan, trial, sheet)
+            _settle_zones(plan, trial.order, reading)
 
 
-def settle_day_numbers(
-    plans: Sequence[Plan], staged: Staged, connection: duckdb.DuckDBPyConnection, sheet: Sheet
-) -> None:
-    for plan in plans:
-        days = f"TRY_CAST({plan.cell} AS DOUBLE)"
-        days = f"CASE WHEN NOT {has_shape(plan.cell, plan.missing)} THEN {days} END"
-        query = f"SELECT min({days}), max({days}), max({days} % 1) FROM {staged.sql}"
-        [(first, last, fraction)] = connection.execute(query).fetchall()
-        is_plausible = _DAY_NUMBERS[0] <= first and last <= _DAY_NUMBERS[1]
-        # "sales per day" is a quantity.
-        is_rate = "per" in name_words(plan.name) or "/" in plan.name
-        if plan.forced or (is_plausible and not is_rate):
-            moment = f"TIMESTAMP '1899-12-30' + to_seconds(round({days} * 86400))"
-            plan.sql = moment if fraction else f"CAST({moment} AS DATE)"
-            sheet.note(
-                f"{plan.name} holds a spreadsheet's numbers for days, such as "
-                f"{stored(plan.present[0].example)}, and was read as dates. "
-                f"--column-type '{plan.name}:number' leaves them.",
-                [plan.name],
-            )
-
-
-def _try(
-    plans: Sequence[Plan], staged: Staged, connection: duckdb.DuckDBPyConnection, sheet: Sheet
-) -> dict[int, list[Trial]]:
+def _try(plans: Sequence[Plan], reading: Reading) -> dict[int, list[Trial]]:
     readings: list[tuple[int, str, str]] = []
     measures = []
     for plan in plans:
         moments = [*plan.moments.values()]
         orders = possible_orders(moments)
-        chosen = sheet.options.get("date_order", plan.name)
+        chosen = reading.sheet.options.get("date_order", plan.name)
         strangers = [shape for shape in plan.present if shape not in plan.moments]
         for order in [chosen] if chosen in orders else orders or [""]:
             sql = moment_sql(plan.cell, moments, order or "")
@@ -109,8 +86,10 @@ def _try(
     trials: dict[int, list[Trial]] = {plan.place: [] for plan in plans}
     if readings:
         cells = ", ".join(f"{sql} AS r{n}" for n, (_, _, sql) in enumerate(readings))
-        query = f"SELECT {', '.join(measures)} FROM (SELECT *, {cells} FROM {staged.sql})"
-        [found] = connection.execute(query).fetchall()
+        query = (
+            f"SELECT {', '.join(measures)} FROM (SELECT *, {cells} FROM {reading.cells.numbered})"
+        )
+        [found] = reading.ask(query)
         for (place, order, sql), measured in zip(readings, found, strict=True):
             trials[place].append(Trial(order, sql, *measured))
     return trials
@@ -159,20 +138,6 @@ def _report(plan: Plan, trial: Trial, rivals: list[str], sheet: Sheet) -> None:
             f"{plan.name} was read as dates{order}, such as {example}. {option} overrides that.",
             names,
         )
-    if any(moment.has("y") for moment in moments.values()):
-        is_far = int((trial.latest or "0")[:4]) > date.today().year + _YEARS_AHEAD
-        sheet.note(
-            f"{plan.name} has years of two digits, which were read as 1969 to 2068. "
-            f"--column-type '{plan.name}:text' leaves them.",
-            names,
-            is_doubt=is_far,
-        )
-    if (
-        any(moment.has("z") for moment in moments.values())
-        and moment_type([*moments.values()]) != "TIME"
-    ):
-        plan.comment = "in UTC"
-        sheet.note(f"{plan.name} has offsets, and was converted to UTC.", names)
     if any(
         end - start > 6 for m in moments.values() for start, end, part in m.parts if part == "f"
     ):
@@ -180,3 +145,39 @@ def _report(plan: Plan, trial: Trial, rivals: list[str], sheet: Sheet) -> None:
             f"{plan.name} was cut to microseconds. --column-type '{plan.name}:text' keeps all.",
             names,
         )
+
+
+def _settle_century(plan: Plan, trial: Trial, sheet: Sheet) -> None:
+    """DuckDB takes two digits for a year from 1969 to 2068."""
+    short = [shape for shape, moment in plan.moments.items() if moment.has("y")]
+    if not short:
+        return
+    is_past = plan.is_named(_PAST)
+    last = 2068 if plan.is_named(_FUTURE) else date.today().year + (0 if is_past else _YEARS_AHEAD)
+    if is_moved := int((trial.latest or "0")[:4]) > last:
+        kind = moment_type([*plan.moments.values()])
+        is_late = f"year({plan.sql}) > {last} AND {has_shape(plan.cell, short)}"
+        plan.sql = f"CAST({plan.sql} - to_years(CASE WHEN {is_late} THEN 100 ELSE 0 END) AS {kind})"
+    sheet.note(
+        f"{plan.name} has years of two digits, which were read as "
+        f"{f'{last - 99} to {last}' if is_moved else '1969 to 2068'}. "
+        f"--column-type '{plan.name}:text' leaves them.",
+        [plan.name],
+        is_doubt=is_moved and not is_past,
+    )
+
+
+def _settle_zones(plan: Plan, order: str, reading: Reading) -> None:
+    moments, note = [*plan.moments.values()], reading.sheet.note
+    zones = sorted({moment.zone for moment in moments} - {""})
+    is_known = zone_offsets(moments) is not None
+    if not is_known or (zones and moment_type(moments) == "TIME"):
+        said = f"{plan.name} holds its times as they are written, without {', '.join(zones)}."
+        note(said, [plan.name], is_doubt=len(zones) > 1)
+    elif (zones or any(moment.has("z") for moment in moments)) and moment_type(moments) != "TIME":
+        plan.comment = "in UTC"
+        note(f"{plan.name} has offsets or zones, and was converted to UTC.", [plan.name])
+        local = moment_sql(plan.cell, moments, order, as_written=True)
+        if reading.ask(f"FROM {reading.cells.sql} WHERE {local} <> {plan.sql} LIMIT 1"):
+            plan.companions.append(Companion("local", local, f"{LOCAL_TIME_OF}{plan.name}"))
+            note(f"{plan.name}_local holds {plan.name} as it is written.", [plan.name])

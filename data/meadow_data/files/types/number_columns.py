@@ -1,18 +1,35 @@
 """Settling columns of numbers: the decimal mark, and what becomes of signs and separators."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from meadow_data.files.sheet import Sheet
-from meadow_data.files.types.columns import Plan, cells_in
-from meadow_data.files.types.numbers import Number, number_sql, number_type, read_number
+from meadow_data.files.types.columns import Companion, Plan, Reading, cells_in
+from meadow_data.files.types.numbers import (
+    FLAG,
+    Number,
+    negative_side,
+    number_sql,
+    number_type,
+    read_number,
+)
 from meadow_data.files.types.shapes import Shape, has_shape
+from meadow_data.sql.names import literal
 from meadow_data.support.display import stored
+from meadow_data.support.words import word_set
 
 _OTHER = {"point": "comma", "comma": "point"}
 _SPELT = {".": "point", ",": "comma"}
+_NUMBERED = word_set(
+    "clause section subsection chapter paragraph article item question step task wbs control "
+    "requirement release build rule exercise lesson indicator no nr number id ref"
+)
+_HAS_LETTERS = word_set("house street address flat room seat class size")
+_ROWS_SEARCHED_FOR_CODES = 20_000
 
 
-def settle_numbers(plans: Sequence[Plan], sheet: Sheet) -> None:
+def settle_numbers(plans: Sequence[Plan], reading: Reading) -> None:
+    sheet = reading.sheet
     shown = {plan.place: _mark_shown(plan) for plan in plans}
     written = [plan for plan in plans if not sheet.traits.is_typed or plan.place in sheet.quoted]
     elsewhere = {shown[plan.place] for plan in written if not plan.is_never_a_quantity} - {None}
@@ -29,7 +46,7 @@ def settle_numbers(plans: Sequence[Plan], sheet: Sheet) -> None:
         mark = mark or ("comma" if sheet.traits.delimiter == ";" else "point")
         altered = [s for s in plan.numbers(mark) if not _are_plain([s], mark)]
         altered += plan.numbers(mark) if plan.place in sheet.quoted else []
-        if _settle(plan, mark, sheet) and altered:
+        if _settle(plan, mark, reading) and altered:
             converted[mark].append((plan, altered[0]))
         if plan.sql and is_guess:
             _note_doubt(plan, mark, sheet)
@@ -81,8 +98,8 @@ def _are_plain(shapes: Sequence[Shape], mark: str) -> bool:
     return all((number := read_number(s.text, mark)) and number.is_plain for s in shapes)
 
 
-def _settle(plan: Plan, mark: str, sheet: Sheet) -> bool:
-    fitting = plan.numbers(mark)
+def _settle(plan: Plan, mark: str, reading: Reading) -> bool:
+    sheet, fitting = reading.sheet, plan.numbers(mark)
     numbers = [number for shape in fitting if (number := read_number(shape.text, mark))]
     odd = [shape for shape in plan.present if shape not in fitting]
     is_plain = all(number.is_plain for number in numbers)
@@ -90,13 +107,16 @@ def _settle(plan: Plan, mark: str, sheet: Sheet) -> bool:
     units = sorted({number.unit for number in numbers} - {""})
     if not plan.forced:
         is_whole = is_plain and kind == "BIGINT"
-        would_merge = len({n.places for n in numbers} - {0}) > 1 and plan.name.lower().endswith(
-            "code"
-        )
-        if would_merge or (plan.is_never_a_quantity and not is_whole):
+        if plan.is_never_a_quantity and not is_whole:
+            return False
+        # One letter after every number is a unit.
+        flags = {number.flag for number in numbers}
+        if any(flags) and (len(flags) == 1 or plan.is_code or plan.is_named(_HAS_LETTERS)):
+            return False
+        if len({n.places for n in numbers} - {0}) > 1 and _are_dotted_codes(plan, reading):
             return False
         if kind is None or any(n.is_code for n in numbers):
-            _note_rare_codes(plan, dict(zip(fitting, numbers, strict=True)), sheet)
+            _note_rare_codes(plan, dict(zip(fitting, numbers, strict=True)), reading)
             return False
         is_mixed = len(units) > 1 or (
             units == ["%"] and any(not n.unit and n.places for n in numbers)
@@ -106,26 +126,67 @@ def _settle(plan: Plan, mark: str, sheet: Sheet) -> bool:
                 f"{plan.name} stays text, since its amounts are in different units "
                 f"({', '.join(units)}). --column-type '{plan.name}:number' drops them.",
                 [plan.name],
+                spoils_order=True,
             )
             return False
     plan.odd = odd
     if not plan.tolerates(odd):
         return False
-    plan.sql = number_sql(plan.cell, mark, kind or "DOUBLE", is_plain)
+    plan.sql = number_sql(plan.cell, mark, kind or "DOUBLE", [shape.text for shape in fitting])
     if others := [*odd, *plan.missing]:
         plan.sql = f"CASE WHEN NOT {has_shape(plan.cell, others)} THEN {plan.sql} END"
     if units:
         plan.comment = "a percentage: 12.5 is 12.5%" if units == ["%"] else f"in {', '.join(units)}"
+    _note_endings(plan, numbers, sheet)
     return True
 
 
-def _note_rare_codes(plan: Plan, numbers: Mapping[Shape, Number], sheet: Sheet) -> None:
+def _note_endings(plan: Plan, numbers: Sequence[Number], sheet: Sheet) -> None:
+    if any(number.flag for number in numbers):
+        flag = f"nullif(trim(regexp_extract({plan.cell}, {literal(f'(?:{FLAG})$')})), '')"
+        plan.companions.append(Companion("flag", flag, f"the mark after the figure in {plan.name}"))
+        sheet.note(f"The marks after figures in {plan.name} are kept beside it.", [plan.name])
+    if side := negative_side(numbers):
+        sheet.note(
+            f"In {plan.name}, amounts that end in {side} were read as negative, and all others as "
+            f"they are written. --column-type '{plan.name}:text' leaves them.",
+            [plan.name],
+            is_doubt=len({number.side for number in numbers}) > 2,
+        )
+
+
+def _are_dotted_codes(plan: Plan, reading: Reading) -> bool:
+    """Whether 4.10 comes after 4.9 here, and is not 4.1."""
+    if plan.name.lower().endswith("code"):
+        return True
+    if plan.place in reading.sheet.fractional:
+        return False
+    rows = reading.cells.first(_ROWS_SEARCHED_FOR_CODES).sql
+    found = {cell for (cell,) in reading.ask(f"SELECT DISTINCT {plan.cell} FROM {rows}") if cell}
+    pairs = [pair for cell in found if (pair := re.fullmatch(r"(\d+)\.(\d+)", cell))]
+    if not any(re.fullmatch(r"[1-9]\d*0", pair[2]) for pair in pairs):
+        return False
+    long = [pair for pair in pairs if len(pair[2]) > 1]
+    counts_up = all(f"{pair[1]}.{int(pair[2]) - 1}" in found for pair in long)
+    if any(pair[2][0] == "0" for pair in long) or not (counts_up or plan.is_named(_NUMBERED)):
+        return False
+    reading.sheet.note(
+        f"{plan.name} stays text, since it seems to hold codes in which .1 and .10 differ. "
+        f"--column-type '{plan.name}:number' converts it.",
+        [plan.name],
+        spoils_order=True,
+    )
+    return True
+
+
+def _note_rare_codes(plan: Plan, numbers: Mapping[Shape, Number], reading: Reading) -> None:
     """That a column of codes is text surprises nobody. That one cell in many makes it so does."""
     codes = [shape for shape, n in numbers.items() if n.is_code or number_type([n]) is None]
     if codes and cells_in(codes) * 20 < cells_in(plan.present) and not plan.is_code:
-        sheet.note(
+        reading.sheet.note(
             f"{plan.name} stays text, since {stored(codes[0].example)} on "
-            f"{sheet.places([codes[0].line])} looks like a code. "
+            f"{reading.cells.locate(codes[0].line)} looks like a code. "
             f"--column-type '{plan.name}:number' converts it.",
             [plan.name],
+            spoils_order=True,
         )

@@ -10,10 +10,13 @@ from meadow_data.sql.names import literal
 _GAPS = " '’\u00a0\u202f\u2009"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|BRL|MXN|ZAR|RUB|TRY|KRW"
 _CURRENCY = rf"[A-Z]{{0,2}}[$€£¥￥₹₩₽₺₪฿₫₴₦₱]|{_CODES}|(?:kr|Fr|Rs)(?:\.(?!\d))?|zł|Kč|Ft|円|元"
+# Statistics offices mark a figure as provisional, estimated or after a break in its series.
+FLAG = r" (?:[bcefpruz]|[bcdefpruz]{2,3})| ?(?:[*†‡]{1,3}|\([a-z]\)|\[[a-z]{1,2}\])"
 _NUMBER = re.compile(
     rf"(?P<bracket>\()?(?P<sign>[-+−–])?\s?(?P<before>{_CURRENCY})?\s*(?P<inner>[-−(])?"
     rf"(?P<body>[.,]?[0-9](?:[0-9.,{_GAPS}]*[0-9])?)(?P<power>[eE][-+]?[0-9]{{1,3}})?"
     rf"(?P<closed>\))?\s*(?P<after>{_CURRENCY}|%)?(?P<tail>[-)])?"
+    rf"(?: ?(?P<side>(?i:[CD]R))\.?|(?P<flag>{FLAG}))?"
 )
 _BODIES = {
     mark: re.compile(
@@ -35,6 +38,9 @@ class Number(NamedTuple):
     """As SQL itself would read it."""
     is_code: bool
     """It has a leading zero, or is a telephone number."""
+    side: str
+    """CR or DR, if it ends in one."""
+    flag: str
 
 
 @lru_cache(maxsize=4096)
@@ -57,6 +63,8 @@ def read_number(text: str, mark: str) -> Number | None:
         is_telephone
         or has_a_letter_e
         or (len(whole) > 1 and whole[0] == "0" and not is_padded_amount),
+        (found["side"] or "").upper(),
+        found["flag"] or "",
     )
 
 
@@ -73,14 +81,23 @@ def number_type(numbers: Sequence[Number]) -> str | None:
     return "DOUBLE"
 
 
-def number_sql(cell: str, mark: str, kind: str, is_plain: bool) -> str:
-    """Return SQL that makes a number of a cell which `read_number` accepts."""
-    if is_plain:
+def number_sql(cell: str, mark: str, kind: str, texts: Sequence[str]) -> str:
+    """Return SQL that makes a number of a cell that is written like one of these."""
+    numbers = [number for text in texts if (number := read_number(text, mark))]
+    if all(number.is_plain for number in numbers):
         return f"CAST({cell} AS {kind})"
+    other = "," if mark == "point" else "."
+    if all(re.fullmatch(r"-?[0-9.,]+", text) for text in texts):
+        return f"CAST(replace(replace({cell}, '{other}', ''), ',', '.') AS {kind})"
     body = f"[.,]?[0-9]([0-9.,{_GAPS}]*[0-9])?([eE][-+]?[0-9]+)?"
-    separators = f"[{',' if mark == 'point' else '.'}{_GAPS}]"
-    bare = (
-        f"regexp_replace(regexp_extract({cell}, {literal(body)}), {literal(separators)}, '', 'g')"
-    )
-    sign = f"CASE WHEN regexp_matches({cell}, '^[^0-9]*[-−–(]|-$') THEN '-' ELSE '' END"
+    separators = literal(f"[{other}{_GAPS}]")
+    bare = f"regexp_replace(regexp_extract({cell}, {literal(body)}), {separators}, '', 'g')"
+    side = f"|(?i){side}\\.?$" if (side := negative_side(numbers)) else ""
+    sign = f"CASE WHEN regexp_matches({cell}, '^[^0-9]*[-−–(]|-${side}') THEN '-' ELSE '' END"
     return f"CAST({sign} || replace({bare}, ',', '.') AS {kind})"
+
+
+def negative_side(numbers: Sequence[Number]) -> str:
+    """A debit is negative. Where only credits are marked, as on a card's statement, they are."""
+    sides = {number.side for number in numbers}
+    return "DR" if "DR" in sides else "CR" if "CR" in sides else ""

@@ -1,140 +1,163 @@
-"""A sheet's cells as text in a scratch file, which DuckDB reads with no guess of its own."""
+"""A table's cells as text in a scratch file, which DuckDB reads with no guess of its own."""
 
+import csv
+import io
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
-from meadow_data.files.sheet import MOST_COLUMNS, Line, Sheet, Unreadable
-from meadow_data.files.types.cells import LOOSE_TOTAL_LABEL, is_missing, is_value
+from meadow_data.files.runs import UNIT_SEPARATOR, Line, Run
+from meadow_data.files.sheet import MOST_COLUMNS, Sheet, Unreadable
 from meadow_data.limits import CELL_LENGTH
 from meadow_data.sql.names import literal
+from meadow_data.support.progress import report
 
-_BETWEEN = "\x1f"
-_ESCAPES = {"\x1e": "\x1eE", "\n": "\x1eN", "\r": "\x1eR", _BETWEEN: "\x1eB", "\0": "\x1eZ"}
-_ESCAPING = str.maketrans(_ESCAPES)
-_SAMPLE_ROWS = 300
-_ROWS_SEARCHED_FOR_TOTALS = 20_000
-_WIDE_DIGIT = re.compile("[０-９]")
+_AS_WRITTEN = (
+    r"""quote = '"', escape = '"', new_line = '\n', header = false, auto_detect = false, """
+    "hive_partitioning = false"
+)
+_NEEDS_REWRITING = re.compile('="|[０-９]')
 _WIDE_NUMBER = re.compile("[-－]?[０-９][０-９.,．，]*")
 # How spreadsheets are told to keep a code's leading zeros.
 _AS_FORMULA = re.compile(r'="([^"]*)"')
 
 
-class Staged:
-    def __init__(self, path: Path, sheet: Sheet, untrimmed: Collection[int]) -> None:
-        self.rows = 0
-        self.width = len(sheet.header or ())
-        self.was_trimmed = False
-        self.overlong: list[int] = []
-        """Lines with a value beyond the header's last cell."""
-        self.labels: dict[int, set[str]] = defaultdict(set)
-        """By column, the words that may mark a total."""
-        self._path = path
-        self._sheet = sheet
-        self._untrimmed = untrimmed
-        self._sample: list[list[str]] = []
-        self._longest_line = 0
-        self._has_escapes = False
+@dataclass(frozen=True)
+class Cells:
+    """A table of text with the columns `c0`, `c1` and so on, and NULL for an empty cell."""
 
-    def write(self, batches: Iterable[list[Line]], on_progress: Callable[[int], None]) -> None:
-        last: list[Line] = []
-        with self._path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    sql: str
+    numbered: str
+    """The same with the column `line`, which counts its rows from 1."""
+    width: int
+    locate: Callable[[int], str]
+    """Says where the row with that number is, as "line 7"."""
+    files: list[str] = field(default_factory=list)
+    """If it has several files' rows: their names, of which the column `part` gives the place."""
+
+    def first(self, rows: int) -> "Cells":
+        first = f"(FROM {self.numbered} LIMIT {rows})"
+        return Cells(first, first, self.width, self.locate)
+
+
+class Staging:
+    """Takes in one table, or the like tables of several files."""
+
+    def __init__(self, path: Path, sheet: Sheet, files: list[str]) -> None:
+        self._path, self._sheet, self._files = path, sheet, files
+        mark = sheet.traits.delimiter
+        self._mark = mark if mark.isascii() and mark.strip(" ") else UNIT_SEPARATOR
+        self._untrimmed = {
+            place
+            for place, name in enumerate(sheet.header or ())
+            if sheet.options.get("column_type", name) == "text"
+        }
+        self._rows = self._longest_line = 0
+        self._widths: set[int] = set()
+        self._width = len(sheet.header or ())
+        # Only rows whose line does not follow from the one before are listed.
+        self._listed_rows, self._lines, self._parts = array("q"), array("q"), array("i")
+        self._was_trimmed = False
+
+    def add(self, batches: Iterable[list[Line] | Run], sheet: Sheet, name: str, part: int) -> None:
+        overlong: list[int] = []
+        before, self._was_trimmed = self._rows, False
+        prefix = f"{part}{self._mark}".encode() if self._files else b""
+        with self._path.open("ab") as file:
             for batch in filter(None, batches):
-                self._measure(batch)
-                file.write(self._as_text(batch))
-                if self.rows < _ROWS_SEARCHED_FOR_TOTALS:
-                    self._find_labels(batch)
-                self._sample += [cells for _, cells in batch[: _SAMPLE_ROWS - len(self._sample)]]
-                self.rows += len(batch)
-                last = batch
-                on_progress(self.rows)
-        self._find_labels(last)
-        self.width = max(self.width, len(self._sheet.header or ()))
+                if isinstance(batch, Run):
+                    self._count(batch.line, batch.rows, part)
+                    self._widths.add(batch.width)
+                    self._longest_line = max(self._longest_line, len(batch.text))
+                    text = batch.text.replace(b"\n", b"\n" + prefix) if prefix else batch.text
+                    file.write(prefix + text.removesuffix(prefix))
+                else:
+                    named = len(sheet.header or ()) or MOST_COLUMNS
+                    long = (line for line in batch if len(line[1]) > named)
+                    overlong += [n for n, cells in long if any(map(str.strip, cells[named:]))]
+                    file.write(self._as_text(batch, part))
+                if self._longest_line > CELL_LENGTH:
+                    limit = CELL_LENGTH // 10**6
+                    raise Unreadable(f"has a row over the limit of {limit} MB. Split it")
+                report(f"Reading {name}: {self._rows:,} rows")
+        if overlong and not sheet.traits.is_typed:
+            sheet.note(
+                f"There are more cells than names on {sheet.places(overlong)}, so values there "
+                "may be in the wrong columns. The last are kept in a further one.",
+                is_doubt=len(overlong) < self._rows - before,
+            )
+        if self._was_trimmed:
+            sheet.note(
+                "Spaces around cells were removed. --column-type COLUMN:text keeps trailing ones."
+            )
 
-    def _measure(self, batch: list[Line]) -> None:
-        named, widest = len(self._sheet.header or ()), max(len(cells) for _, cells in batch)
-        if named and widest > named:
-            self.overlong += [n for n, cells in batch if any(map(str.strip, cells[named:]))]
-        self.width = max(self.width, widest)
-        if self.width > MOST_COLUMNS:
+    def _count(self, line: int, rows: int, part: int) -> None:
+        follows = self._parts and self._parts[-1] == part
+        if not (follows and line - self._lines[-1] == self._rows - self._listed_rows[-1]):
+            self._listed_rows.append(self._rows)
+            self._lines.append(line)
+            self._parts.append(part)
+        self._rows += rows
+
+    def _as_text(self, batch: list[Line], part: int) -> bytes:
+        for number, _ in batch:
+            self._count(number, 1, part)
+        rows = [cells for _, cells in batch]
+        self._width = max(self._width, *map(len, rows))
+        self._widths.add(self._width)
+        if self._width > MOST_COLUMNS:
             raise Unreadable(f"has more than {MOST_COLUMNS:,} columns. Check --delimiter")
+        cells = list(chain.from_iterable(rows))
+        if list(map(str.strip, cells)) != cells or _NEEDS_REWRITING.search("\n".join(cells)):
+            rows = [list(map(self._cell, range(len(row)), row)) for row in rows]
+        text, first = io.StringIO(), [str(part)] if self._files else []
+        writer = csv.writer(text, delimiter=self._mark, quoting=csv.QUOTE_ALL, lineterminator="\n")
+        lengths = (writer.writerow(first + row + [""] * (self._width - len(row))) for row in rows)
+        self._longest_line = max(self._longest_line, *lengths)
+        return text.getvalue().encode(errors="backslashreplace")
 
-    def _as_text(self, batch: list[Line]) -> str:
-        """Cells are looked at one by one only in a batch that needs it."""
-        lines = [f"{number}{_BETWEEN}{_BETWEEN.join(cells)}\n" for number, cells in batch]
-        text = "".join(lines)
-        is_plain = (
-            text.count("\n") == len(batch)
-            and text.count(_BETWEEN) == sum(len(cells) for _, cells in batch)
-            and not any(mark in text for mark in ("\r", "\x1e", "\0", "\t", "\xa0", '="'))
-            and not any(mark in text for mark in (f" {_BETWEEN}", f"{_BETWEEN} ", " \n"))
-            and (text.isascii() or not _WIDE_DIGIT.search(text))
-        )
-        if not is_plain:
-            lines = [
-                f"{number}{_BETWEEN}{_BETWEEN.join(map(self._cell, enumerate(cells)))}\n"
-                for number, cells in batch
-            ]
-            text = "".join(lines)
-            self._has_escapes |= "\x1e" in text
-        self._longest_line = max(self._longest_line, *map(len, lines))
-        if self._longest_line > CELL_LENGTH:
-            raise Unreadable(f"has a row over the limit of {CELL_LENGTH // 10**6} MB. Split it")
-        return text
-
-    def _cell(self, numbered: tuple[int, str]) -> str:
-        place, cell = numbered
+    def _cell(self, place: int, cell: str) -> str:
         if (bare := cell.strip()) != cell and place not in self._untrimmed:
-            cell, self.was_trimmed = bare, True
+            cell, self._was_trimmed = bare, True
         if cell.startswith('="') and (formula := _AS_FORMULA.fullmatch(cell)):
             cell = formula[1]
         if not cell.isascii() and _WIDE_NUMBER.fullmatch(cell) and place not in self._untrimmed:
             cell = unicodedata.normalize("NFKC", cell)
-        return cell if cell.isprintable() else cell.translate(_ESCAPING)
+        return cell
 
-    def _find_labels(self, batch: list[Line]) -> None:
-        distinct = {item for _, cells in batch for item in enumerate(cells[:8])}
-        for place, cell in distinct:
-            if (
-                len(cell) < 80
-                and not cell.isdecimal()
-                and LOOSE_TOTAL_LABEL.fullmatch(cell.strip())
-            ):
-                self.labels[place].add(cell.strip())
+    def _locate(self, row: int) -> str:
+        listed = bisect_right(self._listed_rows, row - 1) - 1
+        place = self._sheet.places([self._lines[listed] + row - 1 - self._listed_rows[listed]])
+        return f"{place} of {self._files[self._parts[listed]]}" if self._files else place
 
-    def is_plainly_text(self, place: int) -> bool:
-        """Whether the column's first rows show it to be text, which spares looking at the rest."""
-        cells = [row[place].strip() for row in self._sample if place < len(row)]
-        present = [cell for cell in cells if cell and not is_missing(cell)]
-        values = sum(is_value(cell.strip('="')) for cell in present)
-        return len(present) >= 20 and values < len(present) / 2
-
-    @property
-    def sql(self) -> str:
-        """A table of `line`, then `c0`, `c1` and so on, with NULL for an empty cell."""
-        names = [f"c{place}" for place in range(self.width)]
-        if not self.rows:
-            blanks = "".join(f", NULL::VARCHAR AS {name}" for name in names)
-            return f"(SELECT 0 AS line{blanks} WHERE false)"
-        columns = ", ".join(["line: 'BIGINT'", *(f"{name}: 'VARCHAR'" for name in names)])
-        most_bytes = max(2**21, 6 * self._longest_line)
+    def cells(self) -> Cells:
+        report(f"Settling the types of {self._rows:,} rows")
+        width = max(self._width, len(self._sheet.header or ()))
+        types = {"part": "INTEGER"} if self._files else {}
+        types |= {f"c{place}": "VARCHAR" for place in range(width)}
+        if not (self._rows and width):
+            blanks = "".join(f", NULL::{kind} AS {name}" for name, kind in types.items())
+            nothing = f"(SELECT 0 AS line{blanks} WHERE false)"
+            return Cells(nothing, nothing, width, self._locate, self._files)
+        most_bytes = max(2**19, 4 * self._longest_line)
+        # Rows from before the table grew wider lack cells, which DuckDB can add on one thread.
+        is_ragged = self._widths != {width}
         read = (
-            f"read_csv({exact_path(self._path)}, columns = {{{columns}}}, delim = chr(31), "
-            "quote = '', escape = '', header = false, auto_detect = false, null_padding = true, "
-            f"new_line = '\\n', max_line_size = {most_bytes}, buffer_size = {4 * most_bytes}, "
-            "hive_partitioning = false)"
+            f"read_csv({exact_path(self._path)}, columns = {types}, {_AS_WRITTEN}, "
+            f"delim = chr({ord(self._mark)}), "
+            f"null_padding = {is_ragged}, parallel = {not is_ragged}, "
+            f"max_line_size = {most_bytes}, buffer_size = {4 * most_bytes})"
         )
-        if not self._has_escapes:
-            return read
-        return f"(SELECT line, {', '.join(f'{_unescaped(n)} AS {n}' for n in names)} FROM {read})"
+        return Cells(read, with_lines(read), width, self._locate, self._files)
 
 
-def _unescaped(cell: str) -> str:
-    for character, escape in reversed(_ESCAPES.items()):
-        cell = f"replace({cell}, chr(30) || '{escape[1]}', chr({ord(character)}))"
-    return cell
+def with_lines(sql: str) -> str:
+    return f"(SELECT row_number() OVER () AS line, * FROM {sql})"
 
 
 def exact_path(path: Path) -> str:

@@ -115,6 +115,8 @@ class Outliner:
 
 
 def _note(column: ColumnProfile) -> str:
+    if column.epoch:
+        return column.epoch
     if column.date_format or column.number_as_text == "decorated":
         return f"like {quoted(column.values[0], 40)}" if column.values else ""
     unknown = ", ".join(quoted(value, 20) for value in column.placeholders[:3])

@@ -11,6 +11,7 @@ from typing import Any
 from meadow_data.connectors.sampling import CELL_CHARS, Tally
 from meadow_data.errors import QueryError, QueryTimeout
 from meadow_data.knowledge.profile import formats
+from meadow_data.knowledge.profile.epochs import epoch_of
 from meadow_data.knowledge.profile.model import ColumnProfile, Kind, TableProfile, Value
 from meadow_data.query.reader import Reader
 from meadow_data.sql.dialects import traits
@@ -36,9 +37,7 @@ def profile_table(table: Table, reader: Reader, values_kept: int) -> TableProfil
         problem = "it took too long to read" if isinstance(error, QueryTimeout) else str(error)
         return TableProfile(table.name, None, problem=problem)
     columns = tuple(
-        _profile_column(
-            column.name, _holds_text(table, column), tally, sample.rows_read, values_kept
-        )
+        _profile_column(table, column, tally, sample.rows_read, values_kept)
         for column, tally in zip(table.columns, sample.columns, strict=True)
     )
     return TableProfile(
@@ -52,7 +51,7 @@ def _holds_text(table: Table, column: Column) -> bool:
 
 
 def _profile_column(
-    name: str, holds_text: bool, tally: Tally, rows: int, values_kept: int
+    table: Table, column: Column, tally: Tally, rows: int, values_kept: int
 ) -> ColumnProfile:
     types = set(map(type, tally.values)) - {type(None)}
     kind = _kind(types)
@@ -69,7 +68,7 @@ def _profile_column(
     long_text = any(isinstance(value, str) and len(value) >= CELL_CHARS for value in counts)
     long_text |= Decimal in types and any(map(_is_too_fine, tally.values))
     profile = ColumnProfile(
-        name,
+        column.name,
         kind,
         nulls=nulls,
         distinct=distinct,
@@ -88,9 +87,10 @@ def _profile_column(
     real = [value for value in counts if value not in profile.placeholders]
     texts = [value for value in real if isinstance(value, str)]
     numbers = [value for value in real if not isinstance(value, str)]
-    if kind == "text" and holds_text:
+    if kind == "text" and _holds_text(table, column):
         profile = _with_text_traits(profile, texts, mixed_types=bool(numbers and str in types))
-    return _with_range(profile, texts, numbers)
+    epoch = epoch_of(column.name, table.quote(column.name), numbers, table.dialect)
+    return _with_range(replace(profile, epoch=epoch), texts, numbers)
 
 
 def _kind(types: set[type]) -> Kind:

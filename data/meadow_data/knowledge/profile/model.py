@@ -37,6 +37,8 @@ class ColumnProfile:
     mixed_types: bool = False
     long_text: bool = False
     """Only the start of each value was read, so `distinct` is a lower bound."""
+    epoch: str = ""
+    """If its numbers are times: what they count, and the SQL that converts them."""
 
     @property
     def has_every_value(self) -> bool:
@@ -56,6 +58,7 @@ class ColumnProfile:
             "padded with spaces": self.padded,
             "mixed case": self.mixed_case,
             "numbers and text mixed": self.mixed_types,
+            f"times as {self.epoch}": self.epoch,
         }
         return [words for words, holds in traits.items() if holds]
 

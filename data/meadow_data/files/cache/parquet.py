@@ -1,0 +1,29 @@
+"""Writing and reading Parquet with DuckDB."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+
+from meadow_data.files.types.staging import exact_path
+from meadow_data.sql.names import literal
+from meadow_data.sql.schema import Column
+
+# A copy is written while the user waits, so speed counts for more than size.
+_QUICKLY = "FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 2000, WRITE_BLOOM_FILTER false"
+
+
+def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, target: Path) -> None:
+    connection.execute(f"COPY ({query}) TO {literal(str(target))} ({_QUICKLY})")
+
+
+def parquet_table(paths: Sequence[Path]) -> str:
+    """Folders named like `year=2024` become columns only of a table in several parts."""
+    several = "true, union_by_name = true" if len(paths) > 1 else "false"
+    listed = ", ".join(map(exact_path, paths))
+    return f"read_parquet([{listed}], hive_partitioning = {several})"
+
+
+def columns_of(connection: duckdb.DuckDBPyConnection, table: str) -> tuple[Column, ...]:
+    described = connection.execute(f"DESCRIBE SELECT * FROM {table}").fetchall()
+    return tuple(Column(name, kind) for name, kind, *_ in described)

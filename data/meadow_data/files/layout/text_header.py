@@ -1,0 +1,52 @@
+"""Whether the first row of a table with no numbers or dates holds names, or data."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Literal
+
+from meadow_data.support.words import name_words, word_set
+
+_USUAL_NAMES = word_set(
+    """name id code key type title label description city country region state status category
+    group email mail address value text comment note department team customer client product item
+    owner user word language source target question answer month period url tag role kind class
+    nom ville pays nombre ciudad nome ort stadt land kunde bezeichnung naam plaats"""
+)
+_ADDRESS = re.compile(r"\S+@\S+\.\w+|\w+://\S+")
+
+
+def first_row_holds(
+    cells: Sequence[str], others: Sequence[Sequence[str]]
+) -> Literal["names", "data", "probably data", "probably names"]:
+    columns = ([cell for cell in column if cell] for column in zip_longest(*others, fillvalue=""))
+    pairs = [
+        (cell, column) for cell, column in zip(cells, columns, strict=False) if cell and column
+    ]
+    repeated = sum(cell in column for cell, column in pairs)
+    if repeated * 2 >= len([*filter(None, cells)]) or any(map(_ADDRESS.fullmatch, cells)):
+        return "data"
+    if not pairs or any(_is_a_name(cell, column) for cell, column in pairs):
+        return "names"
+    has_a_code = any("9" in _form(cell) and _form(cell) == _usual_form(c) for cell, c in pairs)
+    return "probably data" if repeated or has_a_code else "probably names"
+
+
+def _is_a_name(cell: str, column: list[str]) -> bool:
+    if cell in column:
+        return False
+    has_few_values = len(set(column)) * 3 <= len(column)
+    is_unlike = _usual_form(column) not in (None, _form(cell))
+    return has_few_values or is_unlike or not _USUAL_NAMES.isdisjoint(name_words(cell)[-1:])
+
+
+def _usual_form(column: list[str]) -> str | None:
+    [(form, count)] = Counter(map(_form, column)).most_common(1)
+    return form if count >= 0.8 * len(column) else None
+
+
+def _form(cell: str) -> str:
+    """Return the kinds of character that it has, so that "Ann Lee" is like "Bo van Dam"."""
+    case = "A" if cell.isupper() else "a" if cell.islower() else "Aa"
+    return case + "".join(sorted(set(re.sub(r"[^\W\d_]|[-'.]", "", re.sub(r"\d", "9", cell)))))

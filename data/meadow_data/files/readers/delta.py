@@ -1,0 +1,25 @@
+"""A Delta Lake table, read by its log."""
+
+from pathlib import Path
+
+import duckdb
+
+from meadow_data.files.sheet import Unreadable
+
+
+def delta_rows(folder: Path, connection: duckdb.DuckDBPyConnection) -> str:
+    """Return the name under which its present rows can be read, once."""
+    try:
+        from deltalake import DeltaTable, QueryBuilder
+    except ImportError:
+        from meadow_data.support.extras import install_command
+
+        raise Unreadable(
+            f"is a Delta Lake table, which needs the delta extra: {install_command('delta')}"
+        ) from None
+    try:
+        rows = QueryBuilder().register("t", DeltaTable(folder)).execute("SELECT * FROM t")
+    except Exception as error:
+        raise Unreadable(f"cannot be read by its log ({str(error).splitlines()[0]})") from None
+    connection.from_arrow(rows.__arrow_c_stream__()).create_view("delta_rows")
+    return "delta_rows"

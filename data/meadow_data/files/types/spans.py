@@ -1,0 +1,54 @@
+"""Columns that count time: durations, and a spreadsheet's numbers for days."""
+
+from meadow_data.files.types.columns import Companion, Plan, Reading
+from meadow_data.files.types.dates import is_duration
+from meadow_data.files.types.shapes import has_shape, is_kin
+from meadow_data.support.display import stored
+from meadow_data.support.words import word_set
+
+_DAY_NUMBERS = (32_874, 51_136)  # 1990 to 2040.
+_LENGTHS = word_set("duration elapsed spent length runtime worked dauer duree duracion")
+
+
+def settle_day_numbers(plan: Plan, reading: Reading) -> None:
+    days = f"TRY_CAST({plan.cell} AS DOUBLE)"
+    days = f"CASE WHEN NOT {has_shape(plan.cell, plan.missing)} THEN {days} END"
+    [(first, last, fraction)] = reading.ask(
+        f"SELECT min({days}), max({days}), max({days} % 1) FROM {reading.cells.sql}"
+    )
+    lowest, highest = (10_000, 99_999.99) if plan.forced else _DAY_NUMBERS
+    # "sales per day" is a quantity.
+    is_rate = not plan.forced and (plan.is_named(word_set("per")) or "/" in plan.name)
+    if first is not None and lowest <= first and last <= highest and not is_rate:
+        moment = f"TIMESTAMP '{reading.sheet.first_day}' + to_seconds(round({days} * 86400))"
+        plan.sql = moment if fraction else f"CAST({moment} AS DATE)"
+        reading.sheet.note(
+            f"{plan.name} holds a spreadsheet's numbers for days, such as "
+            f"{stored(plan.present[0].example)}, and was read as dates. "
+            f"--column-type '{plan.name}:number' leaves them.",
+            [plan.name],
+        )
+
+
+def settle_durations(plan: Plan, reading: Reading) -> bool:
+    """They become numbers, since DuckDB cannot add up intervals. Times of day are left."""
+    spans = [shape for shape in plan.present if is_duration(shape.text)]
+    odd = [shape for shape in plan.present if shape not in spans]
+    if plan.forced or not spans or any(shape in plan.moments for shape in odd):
+        return False
+    seconds = f"epoch(TRY_CAST({plan.cell} AS INTERVAL))"
+    seconds = f"CASE WHEN {is_kin(plan.cell, spans)} THEN {seconds} END"
+    [(least, most)] = reading.ask(f"SELECT min({seconds}), max({seconds}) FROM {reading.cells.sql}")
+    if most is None or (least >= 0 and most <= 86_400 and not plan.is_named(_LENGTHS)):
+        return False
+    plan.odd = odd
+    if plan.tolerates(odd):
+        unit, size = ("hours", 3_600) if most >= 3_600 else ("seconds", 1)
+        plan.sql, plan.comment = f"{seconds} / {size}", f"a duration in {unit}"
+        plan.companions.append(Companion("as_written", plan.cell, f"the text of {plan.name}"))
+        reading.sheet.note(
+            f"{plan.name} holds durations, such as {stored(spans[0].example)}, and was read as "
+            f"{unit}. --column-type '{plan.name}:text' leaves them.",
+            [plan.name],
+        )
+    return True

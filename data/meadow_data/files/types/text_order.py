@@ -1,0 +1,48 @@
+"""Text that stands for amounts or periods, and that the alphabet puts in the wrong order."""
+
+import re
+from collections.abc import Sequence
+
+from meadow_data.files.sheet import Sheet
+from meadow_data.files.types.columns import Plan
+from meadow_data.files.types.dates import month_of
+from meadow_data.support.display import stored
+
+_MOST = 0.6
+# Such as "5 kg", "1h 30m", "<5" and "12:30".
+_AMOUNT = re.compile(
+    r"(?i)[<>~≈≤≥$€£¥]? ?-?[1-9]?[\d.,:]*\d( ?[a-zµ%°/+*²³ -]{1,8}(\d[\d.,]*)?){0,3}"
+)
+_PERIOD_FIRST = re.compile(
+    r"(?i)(?:[QHWT]|KW|week )\s?\d\d?\W{1,3}(?:FY)?(\d{4}|\d\d)|\d\d?\W(\d{4})"
+)
+
+
+def note_false_order(plan: Plan, cells: Sequence[str], sheet: Sheet) -> None:
+    is_told = any(r.spoils_order and plan.name in r.columns for r in sheet.remarks)
+    if is_told or plan.is_code or plan.is_never_a_quantity or len(set(cells)) < 2:
+        return
+    amounts = [cell for cell in cells if _AMOUNT.fullmatch(cell)]
+    months = [cell for cell in cells if _names_a_month(cell)]
+    periods = [found for cell in cells if (found := _PERIOD_FIRST.fullmatch(cell))]
+    # A few first rows cannot show that amounts of other lengths follow, unless they are padded.
+    if len(amounts) >= _MOST * len(cells) and len({len(cell) for cell in amounts}) > 1:
+        what, example = "amounts", amounts[0]
+    elif len(months) >= _MOST * len(cells):
+        what, example = "months or dates", months[0]
+    elif len(periods) >= _MOST * len(cells) and len({p[1] or p[2] for p in periods}) > 1:
+        what, example = "periods", periods[0][0]
+    else:
+        return
+    sheet.note(
+        f"{plan.name} holds {what} as text, such as {stored(example)}, which sorts by the "
+        "alphabet. Convert it before sorting or comparing it.",
+        [plan.name],
+        spoils_order=True,
+    )
+
+
+def _names_a_month(cell: str) -> bool:
+    words = re.findall(r"[^\W\d_]{3,}", cell) if len(cell) < 50 else []
+    has_few_words = len(words) == 1 or (len(words) < 4 and re.search(r"\d", cell))
+    return bool(has_few_words) and any(map(month_of, words))
