@@ -62,7 +62,7 @@ def _database(path: Path, rows: int) -> None:
 
 
 def _reading(function: str) -> Callable[[Path], Sequence[object]]:
-    return lambda path: python(_IN_DUCKDB, _QUERY.format(function.format(path)))
+    return lambda path: python(_IN_DUCKDB, f"CREATE TABLE t AS FROM {function.format(path)}")
 
 
 def _copying(ending: str) -> Callable[[Path], Sequence[object]]:

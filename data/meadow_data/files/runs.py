@@ -50,8 +50,8 @@ def as_run(text: str, line: int, delimiter: str) -> Run | None:
         return None
     data, mark = text.encode(errors="backslashreplace"), delimiter.encode()
     data = data if data.endswith(b"\n") else data + b"\n"
-    whole = data.replace(b"\r\n", b"\n") if b"\r" in data else data
-    outside, inside = _without_quotes(whole)
+    data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
+    outside, inside = _without_quotes(data)
     skeleton = outside.translate(None, _ordinary(mark))
     first = skeleton[: skeleton.find(b"\n") + 1]
     rows = len(skeleton) // max(len(first), 1)
@@ -61,9 +61,7 @@ def as_run(text: str, line: int, delimiter: str) -> Run | None:
         edges = outside.translate(_edges(mark))
         if b'x"' in edges or b'"x' in edges or inside.translate(None, _ordinary(b"") + mark):
             return None
-    return (
-        Run(line, rows, len(first), whole, delimiter) if _is_tidy(outside, inside, mark) else None
-    )
+    return Run(line, rows, len(first), data, delimiter) if _is_tidy(outside, inside, mark) else None
 
 
 def _without_quotes(data: bytes) -> tuple[bytes, bytes | None]:

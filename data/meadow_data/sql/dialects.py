@@ -15,6 +15,8 @@ class Traits:
     """It runs inside Meadow's process: it has no users, and a table's name may reach a file."""
     has_loose_types: bool = False
     """Any column may hold any type, and dates are only text or numbers."""
+    from_epoch: str = ""
+    """SQL that makes a time of seconds since 1970, where sqlglot knows none."""
     picks_any_row: bool = False
     """An ungrouped column or a subquery with several values is no error: one value is taken."""
     double_quotes_may_be_text: bool = False
@@ -65,6 +67,7 @@ def traits(name: str) -> Traits:
                 dialect,
                 is_embedded=True,
                 has_loose_types=True,
+                from_epoch="datetime({}, 'unixepoch')",
                 picks_any_row=True,
                 double_quotes_may_be_text=True,
                 ctes_see_each_other=True,

@@ -150,3 +150,61 @@ def test_which_queries_on_a_total_row_are_warned_of(opened):
         assert not warnings(workspace, sql), sql
     assert not notes(opened(REGIONS + "Total,2500,9\n", total_row="none"))
     assert not notes(opened(REGIONS.replace("South", "Total Recall") + "East,6,9\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("v", ["Pending", "9-Jan-2024", "8-Dec-2023"], [None, date(2024, 1, 9), date(2023, 12, 8)]),
+        (
+            "v",
+            ["Nov 2023", "Jan-24", "2024 März"],
+            [date(2023, 11, 1), date(2024, 1, 1), date(2024, 3, 1)],
+        ),
+        ("v", ["2019.04.19.", "2019. 5. 2."], [date(2019, 4, 19), date(2019, 5, 2)]),
+        ("born", ["14/03/55", "15/03/05"], [date(1955, 3, 14), date(2005, 3, 15)]),
+        ("maturity", ["14/03/55"], [date(2055, 3, 14)]),
+        (
+            "v",
+            ["Jan 15, 2024 9:04:05 PM PST", "2024-07-01 12:00 CEST"],
+            [datetime(2024, 1, 16, 5, 4, 5), datetime(2024, 7, 1, 10)],
+        ),
+        ("v", ["2024-07-01 12:00 IST"], [datetime(2024, 7, 1, 12)]),
+        ("v", ["9:30:00", "126:15:00", "-0:30:00"], [9.5, 126.25, -0.5]),
+        ("duration", ["00:01:30", "00:00:07.5"], [90, 7.5]),
+        ("v", ["99 b", "254", ": c", "4.1*", "7 (p)"], [99, 254, None, 4.1, 7]),
+        ("v", ["1,200.00 CR", "35.10DR"], [1200, -35.1]),
+        ("v", ["20.00", "5.00 CR"], [20, -5]),
+        ("v", ["4.1", "4.9", "4.10", "4.11"], ["4.1", "4.9", "4.10", "4.11"]),
+        ("clause", ["4.1", "4.10"], ["4.1", "4.10"]),
+        ("price", ["4.1", "4.10", "3.95"], [4.1, 4.1, 3.95]),
+        ("v", ["5 p", "20 p"], ["5 p", "20 p"]),
+    ],
+)
+def test_values_with_words_flags_and_zones(opened, name, cells, expected):
+    assert values(column(opened, cells, name)) == expected
+
+
+def test_a_flag_and_the_time_as_written_are_kept(opened):
+    assert table(column(opened, ["99 b", "254"]))[1:] == [(0, 99, "b"), (1, 254, None)]
+    assert table(column(opened, ["2024-01-15 21:00 PST"]))[1][2] == datetime(2024, 1, 15, 21)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Jan", "Feb", "March"],
+        ["Q4 2023", "Q1 2024"],
+        ["9:30", "126:15"],
+        ["1h 30m", "45m", "12h"],
+        ["5 kg", "120 kg"],
+        ["$5", "€120"],
+        ["8", "10", "12", "14", "S", "M", "L", "XL"],
+        ["4.9", "4.10"],
+    ],
+)
+def test_text_that_sorts_wrongly_is_warned_of_only_where_it_is_sorted(opened, cells):
+    workspace = column(opened, cells)
+    for sql in ("SELECT max(v) FROM t", "SELECT v FROM t ORDER BY 1 LIMIT 1"):
+        assert "t: v " in warnings(workspace, sql)
+    assert not warnings(workspace, "SELECT v, count(*) FROM t GROUP BY v")

@@ -124,3 +124,33 @@ def test_nothing_is_replaced_unasked_or_left_half_written(export, meadow, tmp_pa
         assert export("SELECT 1", name)[0].status == 2
     assert contents(tmp_path) == before
     assert read_back(export("SELECT 2", "kept.csv", "--force")[1]) == [["2"]]
+
+
+PLAIN = """SELECT n::SMALLINT AS n, ['=1+1', '-5', 'a,"b"', '', NULL, e'x\\ny'][n] AS t, n / 4 AS d,
+    (n / 4)::DECIMAL(9, 2) AS m, n > 2 AS b, DATE '2024-01-02' AS day FROM range(1, 7) r(n)"""
+
+
+@pytest.mark.parametrize("flags", [(), ("--for-spreadsheet",)])
+@pytest.mark.parametrize("sql", [PLAIN, f"SELECT t FROM ({PLAIN})"])
+def test_a_csv_is_the_same_in_bulk_as_row_by_row(export, sql, flags):
+    _, in_bulk = export(sql, "bulk.csv", *flags)
+    _, by_row = export(sql, "rows.csv", *flags, "--max-rows", 10)
+    assert in_bulk.read_bytes() == by_row.read_bytes()
+
+
+def test_parquet_keeps_the_sources_types(export):
+    _, path = export(f"SELECT *, uuid() AS u, [n] AS l FROM ({PLAIN}) LIMIT 1", "t.parquet")
+    types = "SMALLINT VARCHAR DOUBLE DECIMAL(9,2) BOOLEAN DATE UUID SMALLINT[]"
+    assert " ".join(map(str, duckdb.read_parquet(str(path)).types)) == types
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_query_that_fails_late_leaves_no_file(export, ending):
+    sql = "SELECT CASE WHEN n < 3000000 THEN n ELSE error('late') END AS n FROM range(3000001) r(n)"
+    done, path = export(sql, f"late.{ending}")
+    assert done.status and "late" in done.err and not path.exists()
+
+
+def test_a_sum_of_money_is_shown_without_its_noise(meadow):
+    done = meadow("sql", "sample:sales", "SELECT 686439321.999999 AS total")
+    assert "686439322.00" in done.out

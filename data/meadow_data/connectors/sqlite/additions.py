@@ -52,14 +52,14 @@ def without_unsafe_indexes(
     connection: sqlite3.Connection, sql: str, collations: Sequence[str]
 ) -> str:
     """A search by a stand-in would miss rows in an index that the real collation has ordered."""
-    if not _searches_by(collations, connection, sql):
+    if not _actions_on_indexes(collations, connection, sql):
         return sql
     statement = try_parse(sql, "sqlite")
     tables = [t for t in statement.tables if not defining_cte(t, "sqlite")] if statement else []
     names = ((table.args.get("alias") or table).this for table in tables)
     ends = (span(name)[1] for name in names if isinstance(name, exp.Identifier))
     sql = apply_edits(sql, [Edit(end, end, " NOT INDEXED") for end in ends])
-    if _searches_by(collations, connection, sql):
+    if any(map(_SEARCH.match, _actions_on_indexes(collations, connection, sql))):
         raise QueryError(
             f"This would search an index by the collation {', '.join(collations)}, which only the "
             "program that made the file has. Put + before the column, as in +name = 'x'."
@@ -67,14 +67,16 @@ def without_unsafe_indexes(
     return sql
 
 
-def _searches_by(collations: Sequence[str], connection: sqlite3.Connection, sql: str) -> bool:
+def _actions_on_indexes(
+    collations: Sequence[str], connection: sqlite3.Connection, sql: str
+) -> set[str]:
     steps = connection.execute(f"EXPLAIN {sql}").fetchall() if collations else []
     cursors = {
         cursor
         for _, action, cursor, _, _, keys, *_ in steps
         if action in ("OpenRead", "ReopenIdx") and any(c in str(keys).upper() for c in collations)
     }
-    return any(_SEARCH.match(action) and cursor in cursors for _, action, cursor, *_ in steps)
+    return {action for _, action, cursor, *_ in steps if cursor in cursors}
 
 
 def _by_the_alphabet(one: str, other: str) -> int:

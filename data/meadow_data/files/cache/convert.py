@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -87,21 +88,18 @@ def _write(plans: Sequence[Plan], reading: Reading, target: Path, guard: str = "
             name = unused_name(f"{plan.name}_{suffix}", comments)
             comments[name], selected[name] = comment, sql
             labelled += [name] if plan.place < _COLUMNS_WITH_LABELS else []
-    tables = [table := parquet_table([target])]
+    table, parts = parquet_table([target]), ["true"]
     if cells.files:
         name = unused_name(FILE_COLUMN.name, comments)
         comments[name] = FILE_COLUMN.comment
         selected[name] = f"[{', '.join(map(literal, cells.files))}][part + 1]"
-        tables = [
-            f"(SELECT * EXCLUDE ({quote(name)}) FROM {table} WHERE {quote(name)} = {literal(file)})"
-            for file in cells.files[:: len(cells.files) // _FILES_SEARCHED_FOR_TOTALS + 1]
-        ]
+        searched = cells.files[:: len(cells.files) // _FILES_SEARCHED_FOR_TOTALS + 1]
+        parts = [f"{quote(name)} = {literal(file)}" for file in searched]
     listed = ", ".join(f"{sql} AS {quote(name)}" for name, sql in selected.items())
     write_parquet(connection, f"SELECT {listed} FROM {cells.sql} {guard}", target)
     chosen = sheet.options.get("total_row")
-    totals = [
-        *{t: None for rows in tables for t in find_totals(connection, rows, labelled, chosen)}
-    ]
+    found = (find_totals(connection, table, part, labelled, chosen) for part in parts)
+    totals = list(dict.fromkeys(chain.from_iterable(found)))
     if totals:
         sheet.note(_about_totals(totals))
     columns = tuple(Column(c.name, c.type, comments[c.name]) for c in columns_of(connection, table))

@@ -140,6 +140,8 @@ class _Conversion:
             self._shared = layout, shared, Staging(scratch, shared, file_names(self._files))
         _, shared, staging = self._shared
         own, wanted = ([name.lower() for name in s.header or ()] for s in (sheet, shared))
+        if sorted(own) != sorted(wanted):
+            raise Unreadable(f"begins like {self._files[0].name}, but has other columns")
         order = list(range(len(own))) if own == wanted else [own.index(name) for name in wanted]
         batches = layout.batches()
         staging.add(batches if own == wanted else _in_order(batches, order), sheet, file.name, part)

@@ -10,7 +10,9 @@ from meadow_data.sql.names import literal
 from meadow_data.sql.schema import Column
 
 # A copy is written while the user waits, so speed counts for more than size.
-_QUICKLY = "FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 2000, WRITE_BLOOM_FILTER false"
+_QUICKLY = (
+    "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 2000, WRITE_BLOOM_FILTER false"
+)
 
 
 def write_parquet(connection: duckdb.DuckDBPyConnection, query: str, target: Path) -> None:

@@ -143,7 +143,7 @@ def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     settings: dict[str, str | bool | int | float | list[str]] = {
         **NOTHING_AUTOMATIC,
         "temp_directory": str(scratch / "spill"),
-        "threads": 2,  # Each holds a buffer and a group of rows, so more would raise the peak.
+        "threads": 1,  # Keeping the rows in order across several costs memory, and a third more work.
     }
     with closing(duckdb.connect(config=settings)) as connection:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")

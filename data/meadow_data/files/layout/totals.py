@@ -13,7 +13,8 @@ from meadow_data.sql.names import literal, quote
 from meadow_data.sql.schema import TotalRows
 
 _MOST_ROWS_ADDED_UP = 20_000
-_LAST_ROWS = 2_000
+_LAST_ROWS = 1_000
+_ROW_NUMBER = "file_row_number"
 _MOST_FIGURES = 30
 _LEAST_SHARE = 0.2
 _FIGURE = re.compile(r"BIGINT|DOUBLE|DECIMAL\(.*\)")
@@ -24,13 +25,16 @@ Figures = Sequence[float | None]
 
 def find_totals(
     connection: duckdb.DuckDBPyConnection,
-    table: str,
+    parquet: str,
+    where: str,
     labelled: Sequence[str],
     chosen: str | None,
 ) -> list[TotalRows]:
-    """`table` is SQL, and `labelled` are the columns whose words may mark a total."""
+    """Search the rows that meet `where`. `labelled` are the columns whose words may mark a total."""
+    table = f"(FROM {parquet} WHERE {where})"
     described = connection.execute(f"DESCRIBE SELECT * FROM {table}").fetchall()
     texts = [name for name, kind, *_ in described if kind == "VARCHAR"]
+    texts = texts if where == "true" else texts[:-1]  # The last is then the file's name.
     numbers = [n for n, kind, *_ in described if _FIGURE.fullmatch(kind)]
     numbers = numbers[:_MOST_FIGURES]
     if chosen is not None:
@@ -41,14 +45,21 @@ def find_totals(
             if connection.execute(f"FROM {table} WHERE {t.condition} LIMIT 1").fetchall()
         ]
     [(count,)] = connection.execute(f"SELECT count(*) FROM {table}").fetchall()
-    start = max(0, count - _MOST_ROWS_ADDED_UP)
-    candidates = [*_candidates(connection, table, [n for n in labelled if n in texts], start)]
+
+    def last(rows: int) -> str:
+        """DuckDB skips to a row's number, but reads all that come before an offset."""
+        if count <= rows or where != "true" or _ROW_NUMBER in (n.lower() for n, *_ in described):
+            return f"(FROM {table} OFFSET {max(0, count - rows)})"
+        return f"(FROM {parquet} WHERE {_ROW_NUMBER} >= {count - rows})"
+
+    is_cut = count > _MOST_ROWS_ADDED_UP
+    ends = [f"(FROM {table} LIMIT {_MOST_ROWS_ADDED_UP})", *([last(_LAST_ROWS)] if is_cut else [])]
+    candidates = [*_candidates(connection, ends, [name for name in labelled if name in texts])]
     if not (numbers or (candidates and len(texts) > 1)):
         return []
-    if start and not candidates:
-        start = count - _LAST_ROWS
+    added_up = last(_LAST_ROWS if is_cut and not candidates else _MOST_ROWS_ADDED_UP)
     cells = ", ".join([*(f"{quote(name)}::DOUBLE" for name in numbers), *map(quote, texts[:8])])
-    rows = connection.execute(f"SELECT {cells} FROM {table} OFFSET {start}").fetchall()
+    rows = connection.execute(f"SELECT {cells} FROM {added_up}").fetchall()
     figures = [row[: len(numbers)] for row in rows]
     words = [dict(zip(texts, row[len(numbers) :], strict=False)) for row in rows]
 
@@ -64,7 +75,7 @@ def find_totals(
             return is_plain and is_last and any(is_value(w or "") for w in words[-1].values())
         if is_plain and is_last:
             return True
-        may_weigh = is_plain or (is_last and start > 0)
+        may_weigh = is_plain or (is_last and is_cut)
         return (may_weigh and _weighs_enough(connection, table, total, numbers)) or any(
             _closes_a_run(place, figures, marked, is_plain or is_lenient) for place in places[:3]
         )
@@ -79,9 +90,9 @@ def find_totals(
     ):
         nameless = " AND ".join(f"{quote(name)} IS NULL" for name in texts[:8])
         found.append(TotalRows(texts[0], "", f"({nameless})"))
-    if not found and not start:
+    if not found and not is_cut:
         found += _unlabelled(figures, words, numbers)
-    if texts and not start:
+    if texts and not is_cut:
         labels_of = [said.get(texts[0]) for said in words]
         known = {total.label for total in found}
         more = subtotal_labels(labels_of, figures)
@@ -90,14 +101,12 @@ def find_totals(
 
 
 def _candidates(
-    connection: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], start: int
+    connection: duckdb.DuckDBPyConnection, ends: Sequence[str], names: Sequence[str]
 ) -> Iterator[TotalRows]:
-    """Labels are looked for in the first rows, and in those from `start` on."""
     if not names:
         return
     cells = ", ".join(f"{quote(name)} AS c{place}" for place, name in enumerate(names))
-    rows = f"(SELECT {cells} FROM {table} LIMIT {_MOST_ROWS_ADDED_UP})"
-    rows += f" UNION ALL (SELECT {cells} FROM {table} OFFSET {start})" if start else ""
+    rows = " UNION ALL ".join(f"SELECT {cells} FROM {end}" for end in ends)
     for place, label in connection.execute(
         f"SELECT DISTINCT place, label FROM ({rows}) UNPIVOT (label FOR place IN (COLUMNS(*))) "
         f"WHERE length(label) < 80 AND regexp_matches(label, {literal(TOTAL_HINT)}) ORDER BY ALL"

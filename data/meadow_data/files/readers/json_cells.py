@@ -10,6 +10,8 @@ from meadow_data.sql.names import literal, quote
 
 LEAST_BYTES = 2**21
 _FIRST_RECORDS = 1_000
+# DuckDB reads a fraction as a double, which holds 15 digits.
+_LONG_AMOUNT = r"-?\d+\.(\d{1,6}|\d+e\+?\d+)"
 _TRIMMED = r"regexp_replace({0}, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
 
 
@@ -22,11 +24,9 @@ def json_cells(file: DataFile, sheet: Sheet, connection: duckdb.DuckDBPyConnecti
         f"SELECT DISTINCT json_keys(json) FROM read_json_objects({path}, format = 'auto', "
         f"hive_partitioning = false) LIMIT {MOST_COLUMNS}"
     ).fetchall()
-    # DuckDB reads a fraction as a double, which holds 15 digits.
-    has_long_amounts = any(len(cell) > 16 and _is_an_amount(cell) for cell in first)
     keys = {key for (keys,) in found for key in keys}
     keeps_spaces = any(choice.option == "column_type" for choice in sheet.options.choices)
-    if has_long_amounts or keeps_spaces or len(found) == MOST_COLUMNS or keys != set(header):
+    if keeps_spaces or len(found) == MOST_COLUMNS or keys != set(header):
         return None
     if any(cell != cell.strip() for cell in first):
         sheet.note("Spaces around cells were removed.")
@@ -37,15 +37,13 @@ def json_cells(file: DataFile, sheet: Sheet, connection: duckdb.DuckDBPyConnecti
         tidy = f"WHEN {is_odd} THEN nullif({_TRIMMED.format(cell)}, '')"
         is_nested = f"(prefix({cell}, '{{\"') OR prefix({cell}, '[')) AND json_valid({cell})"
         tidy += "" if place in sheet.nested else f" WHEN {is_nested} THEN error('nested')"
-        cells.append(f"CASE {tidy} ELSE {cell} END AS c{place}")
+        is_rounded = f"strlen({cell}) > 16 AND regexp_full_match({cell}, '{_LONG_AMOUNT}')"
+        cells.append(
+            f"CASE {tidy} WHEN {is_rounded} THEN error('long') ELSE {cell} END AS c{place}"
+        )
     types = ", ".join(f"{literal(key)}: 'VARCHAR'" for key in header)
     sql = (
         f"(SELECT {', '.join(cells)} FROM read_json({path}, columns = {{{types}}}, "
         "format = 'auto', records = true, hive_partitioning = false))"
     )
     return Cells(sql, with_lines(sql), len(header), lambda record: sheet.places([record]))
-
-
-def _is_an_amount(cell: str) -> bool:
-    whole, _, fraction = cell.lstrip("-").partition(".")
-    return whole.isdecimal() and fraction.isdecimal() and (len(fraction) <= 6 or len(whole) > 15)

@@ -13,7 +13,7 @@ from meadow_data.files.sheet import Sheet, Unreadable
 from meadow_data.support.encodings import guess_encoding
 
 _BLOCK_BYTES = 2**13
-_BLOCKS_SEARCHED, _BLOCKS_SHOWN = 2**17, 2**7
+_BLOCKS_SEARCHED, _BLOCKS_SHOWN = 2**17, 2**5
 _CERTAIN = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 _LIKELY = {"cp1252": "Windows-1252", "utf-16-le": "UTF-16", "utf-16-be": "UTF-16"}
 

@@ -23,6 +23,11 @@ _MONTH_NAMES = """
     november novembre noviembre novembro
     december dezember decembre diciembre dicembre dezembro desember
 """
+_MONTH_NUMBERS = {
+    name: month
+    for month, names in enumerate(_MONTH_NAMES.strip().splitlines(), 1)
+    for name in names.split()
+}
 _WORD = r"[^\W\d_]{3,10}"
 _WEEKDAY = r"(?:(?:[^\W\d_]{2,10}\.?,|(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*) )?"
 _GAP, _ORDINAL = r"(?:\.?[ /-]|\.|,? |\.?, | de )?", r"(?:st|nd|rd|th|er)?"
@@ -112,11 +117,8 @@ def _read(text: str, patterns: Sequence[re.Pattern[str]]) -> Moment | None:
 
 @lru_cache(maxsize=4096)
 def month_of(word: str) -> int | None:
-    months = {
-        month
-        for month, names in enumerate(_MONTH_NAMES.strip().splitlines(), 1)
-        if any(name.startswith(fold(word)) for name in names.split())
-    }
+    start = fold(word)
+    months = {month for name, month in _MONTH_NUMBERS.items() if name.startswith(start)}
     return months.pop() if len(months) == 1 else None
 
 

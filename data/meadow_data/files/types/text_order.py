@@ -9,6 +9,7 @@ from meadow_data.files.types.dates import month_of
 from meadow_data.support.display import stored
 
 _MOST = 0.6
+_MOST_CELLS = 100
 # Such as "5 kg", "1h 30m", "<5" and "12:30".
 _AMOUNT = re.compile(
     r"(?i)[<>~≈≤≥$€£¥]? ?-?[1-9]?[\d.,:]*\d( ?[a-zµ%°/+*²³ -]{1,8}(\d[\d.,]*)?){0,3}"
@@ -22,6 +23,7 @@ def note_false_order(plan: Plan, cells: Sequence[str], sheet: Sheet) -> None:
     is_told = any(r.spoils_order and plan.name in r.columns for r in sheet.remarks)
     if is_told or plan.is_code or plan.is_never_a_quantity or len(set(cells)) < 2:
         return
+    cells = cells[:: len(cells) // _MOST_CELLS + 1]
     amounts = [cell for cell in cells if _AMOUNT.fullmatch(cell)]
     months = [cell for cell in cells if _names_a_month(cell)]
     periods = [found for cell in cells if (found := _PERIOD_FIRST.fullmatch(cell))]

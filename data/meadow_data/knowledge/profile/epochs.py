@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from meadow_data.sql.dialects import traits
 from meadow_data.support.words import name_words, word_set
 
 _OF_TIME = word_set("at on ts epoch utc when created updated modified start end expire seen")
@@ -29,8 +30,8 @@ def epoch_of(name: str, sql_name: str, numbers: Sequence[float], dialect: str) -
         if max(15 * _YEAR, start + 5 * _YEAR) < low / size + start
         and high / size + start < now + (1 if start > 0 else 15) * _YEAR
     ]
-    # Apple's recent times look like Unix times from before 2001. Only Apple's have fractions.
-    if len(readings) > 1 and (any(number % 1 for number in positive) or name.startswith("Z")):
+    # Apple's recent times look like Unix times from before 2001. Those were seldom this fine.
+    if high > 1e17 or name.startswith("Z") or any(number % 1 for number in positive):
         readings = readings[-1:]
     return " or ".join(
         f"{unit} since {origin}: {_conversion(sql_name, _UNITS[unit], _ORIGINS[origin], dialect)}"
@@ -41,4 +42,6 @@ def epoch_of(name: str, sql_name: str, numbers: Sequence[float], dialect: str) -
 def _conversion(column: str, size: int, start: int, dialect: str) -> str:
     seconds = column + (f" / {size}" if size > 1 else "")
     seconds += f" {'+' if start > 0 else '-'} {abs(start)}" if start else ""
+    if template := traits(dialect).from_epoch:
+        return template.format(seconds)
     return exp.UnixToTime(this=exp.Var(this=seconds)).sql(dialect)
