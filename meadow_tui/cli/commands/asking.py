@@ -60,7 +60,7 @@ def ask(
 ) -> int:
     """Ask your data questions in plain words. It is only ever read.
 
-    SOURCE is a SQLite, DuckDB, CSV, JSON, Parquet or XLSX file; several, a folder or a glob; a
+    SOURCE is a SQLite, DuckDB, CSV, JSON, Parquet, workbook or zip file; a folder or a glob; a
     postgresql:// or trino:// URL; a name from the config; or sample:sales (the default) or
     sample:untidy.
 
