@@ -47,4 +47,6 @@ def _has_any(fit: Fit, written: set[str], values: list[str]) -> bool:
 
 def _plain(value: str) -> str:
     text = fold(value.strip("'%"))
+    if re.fullmatch(r"\d{4}([-/.])\d\d?\1\d\d?", text):
+        return "-".join(part.zfill(2) for part in re.split(r"\D", text))
     return text.rstrip("0").rstrip(".") if re.fullmatch(r"\d+\.\d+", text) else text

@@ -63,6 +63,7 @@ MISMATCHED = [
     ),
 ]
 FITTING = [
+    ("How many orders have placed > '2024/2/1'?", f"{ORDERS} WHERE placed > '2024-02-01'"),
     ("7. How many customers are there?", COUNT),
     ("Question 12 - how many customers are there?", COUNT),
     ("How many orders has Bolt?", f"{ORDERS} WHERE customer_id = 3"),
