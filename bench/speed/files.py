@@ -20,7 +20,8 @@ _SALES = """SELECT range AS id, 'Customer ' || hash(range) % 200000 AS customer,
     md5(range::VARCHAR) || ' ' || left(md5((-range)::VARCHAR), 12) AS remark FROM range({})"""
 _QUERY = "SELECT region, count(*), sum(amount) FROM {} GROUP BY 1"
 _IN_DUCKDB = "import duckdb, sys; duckdb.execute(sys.argv[1]).fetchall()"
-_IN_CALAMINE = "import python_calamine as c, sys; c.load_workbook(sys.argv[1]).get_sheet_by_index(0).to_python()"
+_IN_CALAMINE = """import python_calamine, sys
+python_calamine.load_workbook(sys.argv[1]).get_sheet_by_index(0).to_python()"""
 
 
 def _clean(path: Path, rows: int) -> None:
@@ -28,12 +29,9 @@ def _clean(path: Path, rows: int) -> None:
 
 
 def _untidy(path: Path, rows: int) -> None:
-    local = (
-        "strftime(day, '%d.%m.%Y') AS day, replace(format('{:.2f}', amount), '.', ',') AS amount"
-    )
-    duckdb.execute(
-        f"COPY (SELECT * REPLACE ({local}) FROM ({_SALES.format(rows)})) TO '{path}' (DELIMITER ';')"
-    )
+    day, amount = "strftime(day, '%d.%m.%Y')", "replace(format('{:.2f}', amount), '.', ',')"
+    local = f"SELECT * REPLACE ({day} AS day, {amount} AS amount) FROM ({_SALES.format(rows)})"
+    duckdb.execute(f"COPY ({local}) TO '{path}' (DELIMITER ';')")
     path.write_text(f"Sales\n\n{path.read_text('utf-8')}", "cp1252", newline="\r\n")
 
 

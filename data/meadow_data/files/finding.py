@@ -182,7 +182,11 @@ def _identify(path: Path, is_named: bool) -> DataFile:
             is_delta = (path / kinds.DELTA_LOG).exists()
             return DataFile(path, "delta" if is_delta else "parquet", is_named, parts)
         if not path.is_file():
-            kind = "a folder" if path.is_dir() else "not a regular file"
+            kind = (
+                "a folder, which only a glob with ** enters"
+                if path.is_dir()
+                else "not a regular file"
+            )
             raise SourceError(f"{path} is {kind}. {WHAT_TO_GIVE}")
         with path.open("rb") as file:
             return DataFile(path, kinds.kind_of_file(path, file.read(16)), is_named)

@@ -18,6 +18,7 @@ from meadow_data.support.digest import digest
 
 _SKIPPED_SHOWN = 5
 _MOST_LISTED_BESIDE_THEIR_UNION = 8
+_MOST_READ_APART = 40
 
 Loaded = tuple[list[DataFile], list[Stored]]
 
@@ -32,7 +33,7 @@ def gather(found: Found, options: ReadOptions, store: Store, beside: Sequence[Ta
     loaded = [*_load_all(found, options, store)]
     if not (loaded or beside):
         raise SourceError(f"No file could be read: {found.skipped[-1]}.")
-    wishes = [*_wishes(found, loaded, options)]
+    wishes = [*_wishes(found, loaded, options, store)]
     tables = named([wish for wish, _ in wishes], (table.bare_name for table in beside))
     return Gathered(
         [table for table, (_, is_listed) in zip(tables, wishes, strict=True) if is_listed],
@@ -57,7 +58,7 @@ def _load_all(found: Found, options: ReadOptions, store: Store) -> Iterator[Load
 
 
 def _wishes(
-    found: Found, loaded: Sequence[Loaded], options: ReadOptions
+    found: Found, loaded: Sequence[Loaded], options: ReadOptions, store: Store
 ) -> Iterator[tuple[Wish, bool]]:
     """Yield every table, with whether it is listed."""
     members = Counter(file.path for file in found.files)
@@ -68,6 +69,10 @@ def _wishes(
         if len(files) > 1:
             *further, shared = tables
             tables = [*own_tables(shared, files), *further]
+            # A column may have stayed text only because the files write it in different ways.
+            if len(files) <= _MOST_READ_APART and any(r.spoils_order for r in shared.table.remarks):
+                apart = enumerate(load([file], options, store) for file in files)
+                tables = [stored._replace(part=part) for part, own in apart for stored in own]
             others = [file.name for file in {*found.files} - {*files} if file.kind == files[0].kind]
             whole = _stamped(described(shared, files, sorted(others)), version)
             yield wish_of_group(files, whole, is_only_group), True

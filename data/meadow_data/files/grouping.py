@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from filecmp import cmp
 from itertools import islice
 
 from meadow_data.errors import SourceError
@@ -24,6 +25,7 @@ from meadow_data.support.display import plural
 
 _FIRST_RECORDS = 1_000
 _MOST_REMARKS = 8
+_COPY = re.compile(r"(?i)\(\d+\)$|\bcopy\b")
 _ABOUT_TYPES = ("decimal", "date_order", "column_type", "total_row")
 
 
@@ -105,20 +107,21 @@ def own_tables(shared: Stored, files: Sequence[DataFile]) -> Iterator[Stored]:
     """Yield each file's rows of the shared table."""
     *columns, name = shared.table.columns
     for part, file in enumerate(file_names(files)):
-        remarks = (*shared.remarks_by_file[part], *shared.table.remarks)
-        table = replace(shared.table, columns=tuple(columns), remarks=remarks)
+        remarks, places = shared.members[part]
+        own = (*(columns[place] for place in places), *columns[len(places) :])
+        table = replace(shared.table, columns=own, remarks=(*remarks, *shared.table.remarks))
         if shared.sql:
             yield Stored(table, (shared.paths[part],), part=part)
         else:
+            listed = ", ".join(quote(column.name) for column in own)
             rows = f"{parquet_table(shared.paths)} WHERE {quote(name.name)} = {literal(file)}"
-            sql = f"(SELECT * EXCLUDE ({quote(name.name)}) FROM {rows})"
-            yield Stored(table, shared.paths, sql, part)
+            yield Stored(table, shared.paths, f"(SELECT {listed} FROM {rows})", part)
 
 
 def described(shared: Stored, files: Sequence[DataFile], others: Sequence[str]) -> Stored:
     """Return the shared table with what is to be said of its files. `others` are not in it."""
     names, said = file_names(files), defaultdict(list)
-    for name, remarks in zip(names, shared.remarks_by_file, strict=True):
+    for name, (remarks, _) in zip(names, shared.members, strict=True):
         for remark in remarks:
             said[remark].append(name)
     about = f"the rows of {len(names):,} files with the same columns, {names[0]} to {names[-1]}"
@@ -127,11 +130,19 @@ def described(shared: Stored, files: Sequence[DataFile], others: Sequence[str]) 
     if lacking := [n for n in others if pattern_of(n.partition(".")[0]).lower() in patterns]:
         text = f"It lacks {_some(lacking)}, with a like name but other columns, or unreadable."
         remarks.append(Remark(text, is_doubt=True))
+    if copies := [file.name for file in files if _is_a_copy(file, files)]:
+        text = f"It counts rows twice, since {_some(copies)} is a copy. Remove that."
+        remarks.append(Remark(text, is_doubt=True))
     for remark in sorted(said, key=lambda remark: not remark.is_doubt)[:_MOST_REMARKS]:
         where = "each file" if len(said[remark]) == len(names) else _some(said[remark])
         remarks.append(remark._replace(text=f"In {where}: {remark.text}"))
     table = replace(shared.table, comment=about, remarks=(*remarks, *shared.table.remarks))
     return shared._replace(table=table)
+
+
+def _is_a_copy(file: DataFile, files: Sequence[DataFile]) -> bool:
+    others = (other.path for other in files if other.path != file.path)
+    return bool(_COPY.search(file.stem)) and any(cmp(file.path, p, shallow=False) for p in others)
 
 
 def _some(names: Sequence[str]) -> str:

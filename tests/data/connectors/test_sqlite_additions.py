@@ -23,7 +23,8 @@ def test_an_apps_collation_has_a_stand_in_that_misses_no_row(tmp_path):
     workspace = made_by_an_app(
         tmp_path / "app.db",
         "CREATE TABLE t (name TEXT COLLATE LOCALIZED UNIQUE, kind TEXT COLLATE LOCALIZED);"
-        f"CREATE INDEX kinds ON t (kind); INSERT INTO t {NAMES} SELECT 'n' || n, 'k' || (n % 3) FROM r;"
+        "CREATE INDEX kinds ON t (kind);"
+        f"INSERT INTO t {NAMES} SELECT 'n' || n, 'k' || (n % 3) FROM r;"
         "CREATE VIEW one AS SELECT * FROM t WHERE name = 'n7'",
     )
     for sql, rows in {

@@ -60,9 +60,24 @@ def test_one_decision_on_types_and_date_order(folder):
     (folder / "feb.csv").write_text("February\n\nAmount,Day\n3,05/02/2024\nn/a,06/02/2024\n")
     workspace = Workspace.open(folder / "jan.csv", folder / "feb.csv")
     assert names(workspace) == ["takings", "jan", "feb"]
-    assert table(workspace, "feb")[1:] == [(date(2024, 2, 5), 3.0), (date(2024, 2, 6), None)]
+    assert table(workspace, "feb")[1:] == [(3.0, date(2024, 2, 5)), (None, date(2024, 2, 6))]
+    assert table(workspace, "jan")[1:] == [(date(2024, 1, 24), 1.5)]
     assert not warnings(workspace, "SELECT min(day) FROM feb")
     assert "In feb.csv: Left out as titles" in notes(workspace)
+
+
+def test_files_that_disagree_keep_their_own_readings(folder):
+    (folder / "uk.csv").write_text("day,amount\n15/01/2024,£5\n")
+    (folder / "us.csv").write_text("day,amount\n01/16/2024,$6\n")
+    workspace = Workspace.open(folder)
+    assert table(workspace, "us")[1] == (date(2024, 1, 16), 6)
+    assert "stays text" in warnings(workspace, "SELECT max(day) FROM takings")
+
+
+def test_a_file_that_was_downloaded_twice_is_a_doubt(folder):
+    for name in ("sales.csv", "sales (1).csv"):
+        write(folder / name, [("till", "amount"), ("A", 1)])
+    assert "sales (1).csv is a copy" in warnings(Workspace.open(folder), BY_FILE)
 
 
 def test_an_odd_cell_is_named_with_its_file(folder):

@@ -7,6 +7,7 @@ from tests.data.files.conftest import notes, table, warnings
 
 TOWNS = "town,visitors\nAlder,50\nBirch,30\nCedar,20\n"
 PAGES = "page,views,share\nHome,400,0.5\nBlog,90,0.25\nHelp,7,0.1\nJobs,5,0.1\nNews,3,0.1\n"
+GAPS = ("", "n/a", "absent")
 
 
 def sizes(workspace):
@@ -23,6 +24,12 @@ def sizes(workspace):
         (f"{TOWNS}Browsers,\nname,users\nLynx,1\n\n{PAGES}", {"t": 3, "t_2": 1, "t_3": 5}),
         (f"{TOWNS}\nBy year\ntown,2022,2023\nAlder,1,2\nBirch,3,5\n", {"t": 3, "t_2": 2}),
         (f"{TOWNS}\nOwners\ntown,owner\nAlder,Ann\nBirch,Bo\n", {"t": 3, "t_2": 2}),
+        (f"North\n{TOWNS}\nSouth\n{TOWNS}", {"t": 3, "t_2": 3}),
+        (
+            "Info,Header,Name,Value\nInfo,Data,x,y\nFee,Header,n,m\nFee,Data,1,2\nFee,Data,3,4\n",
+            {"t": 1, "t_2": 2},
+        ),
+        *((f"Town,Visitors{TOWNS[13:]}\nDale,{gap}\nElm,9\nFir,8\n", {"t": 6}) for gap in GAPS),
         (f"{TOWNS}\n{TOWNS}", {"t": 6}),
         (f"{TOWNS}\nSouth,\nDale,7\nElm,9\n", {"t": 6}),
         (TOWNS.replace("\n", "\n\n"), {"t": 3}),
@@ -50,6 +57,7 @@ def test_a_surveys_options_name_its_columns(opened):
     [
         ("Ann,a@example.test,Lyon\nBo,b@example.test,Ghent\n", 2, False),
         ("Ann Lee,AB12,Lyon\nBo Chan,CD34,Ghent\nCy Diaz,EF56,Porto\n", 3, True),
+        ("MX,Mexico City\nFR,Paris\nPE,Lima\n", 3, True),
         ("name,city\nAnn,Lyon\nBo,Ghent\n", 2, False),
         ("gattung,art\nQuercus,Robur\nFagus,Sylvatica\n", 2, False),
         ("Ann,Lyon\nBo,Ghent\nCy,Porto\n", 2, True),

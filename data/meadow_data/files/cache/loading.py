@@ -12,7 +12,7 @@ import duckdb
 from meadow_data.connectors.base import file_version
 from meadow_data.files.cache.convert import FILE_COLUMN, convert
 from meadow_data.files.cache.parquet import columns_of, parquet_table, write_parquet
-from meadow_data.files.cache.store import Store, Stored
+from meadow_data.files.cache.store import Member, Store, Stored
 from meadow_data.files.finding import DataFile, file_names
 from meadow_data.files.layout.data_rows import Layout, tables_in
 from meadow_data.files.options import ReadOptions
@@ -24,7 +24,7 @@ from meadow_data.files.sheet import Sheet, Unreadable
 from meadow_data.files.types.columns import Reading
 from meadow_data.files.types.staging import Cells, Staging, exact_path
 from meadow_data.sql.names import literal, quote, unused_name
-from meadow_data.sql.schema import Remark, Table
+from meadow_data.sql.schema import Table
 
 
 def stamp(file: DataFile, options: ReadOptions) -> str:
@@ -62,7 +62,7 @@ def in_place(files: Sequence[DataFile]) -> Stored:
         f"filename = {literal(name)}))"
     )
     table = Table("", (*columns, replace(FILE_COLUMN, name=name)))
-    return Stored(table, paths, sql, remarks_by_file=[()] * len(files))
+    return Stored(table, paths, sql, members=[Member()] * len(files))
 
 
 def _convert(
@@ -98,7 +98,7 @@ class _Conversion:
         self._files, self._options = files, options
         self._connection, self._folder = connection, folder
         self._shared: tuple[Layout, Sheet, Staging] | None = None
-        self._remarks_by_file: list[Sequence[Remark]] = []
+        self._members: list[Member] = []
 
     def read_as_plain_json(self) -> bool:
         file, *others = self._files
@@ -123,7 +123,7 @@ class _Conversion:
                         raise Unreadable(f"{where}{problem}") from None
         if self._shared:
             _, sheet, staging = self._shared
-            self._write(sheet, staging.cells(), remarks_by_file=self._remarks_by_file)
+            self._write(sheet, staging.cells(), members=self._members)
 
     def _take(self, layout: Layout, file: DataFile, part: int) -> None:
         sheet = layout.sheet
@@ -148,7 +148,9 @@ class _Conversion:
         for kind in ("nested", "quoted", "fractional"):
             places = [*getattr(sheet, kind)]
             getattr(shared, kind).update(order.index(p) if p in order else p for p in places)
-        self._remarks_by_file.append(sheet.remarks)
+        self._members.append(
+            Member(sheet.remarks, [] if own == wanted else [*map(wanted.index, own)])
+        )
 
     def _write(self, sheet: Sheet, cells: Cells, **facts: Any) -> None:
         target = self._folder / f"{len(self.tables)}.parquet"

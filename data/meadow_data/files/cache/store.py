@@ -31,6 +31,14 @@ _INDEX = "tables.json"
 _SEAL = "checksum"
 
 
+class Member(NamedTuple):
+    """One of several files whose rows are in one table."""
+
+    remarks: Sequence[Remark] = ()
+    places: Sequence[int] = ()
+    """Where its columns are in that table, if their order differs."""
+
+
 class Stored(NamedTuple):
     table: Table
     paths: tuple[Path, ...] = ()
@@ -40,7 +48,7 @@ class Stored(NamedTuple):
     """Which of the files that were read together it is from."""
     number: int = 1
     """Its place among the tables of its sheet."""
-    remarks_by_file: Sequence[Sequence[Remark]] = ()
+    members: Sequence[Member] = ()
     """For a table that holds the rows of several files."""
 
 
@@ -110,15 +118,16 @@ def _read(folder: Path) -> list[Stored]:
 def _tables_in(folder: Path) -> list[Stored]:
     found = []
     index = json.loads((folder / _INDEX).read_text())
-    for place, (fields, part, number, by_file) in enumerate(index):
+    for place, (fields, part, number, listed) in enumerate(index):
         table = Table(
             fields["bare_name"],
             tuple(Column(**column) for column in fields["columns"]),
             remarks=_remarks(fields["remarks"]),
             totals=tuple(TotalRows(*total) for total in fields["totals"]),
         )
+        members = [Member(_remarks(remarks), places) for remarks, places in listed]
         paths = (folder / f"{place}.parquet",)
-        found.append(Stored(table, paths, "", part, number, [*map(_remarks, by_file)]))
+        found.append(Stored(table, paths, "", part, number, members))
     with suppress(OSError):
         folder.touch()
     return found
@@ -143,7 +152,8 @@ def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     settings: dict[str, str | bool | int | float | list[str]] = {
         **NOTHING_AUTOMATIC,
         "temp_directory": str(scratch / "spill"),
-        "threads": 1,  # Keeping the rows in order across several costs memory, and a third more work.
+        # Keeping the rows in order across several costs memory, and a third more work.
+        "threads": 1,
     }
     with closing(duckdb.connect(config=settings)) as connection:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")

@@ -42,6 +42,7 @@ class Layout:
         self.is_followed = False
         self.typed: list[int] = []
         self._queue = queue
+        self._title = ""
         self._empty = 0
         self._repeats: list[int] = []
         self._short: list[int] = []
@@ -78,6 +79,7 @@ class Layout:
         sheet.header, sheet.comments = names_and_comments(header, rows)
         self._header_cells = head[(header.naming or [end - 1])[-1]][1] if end > start else []
         self.has_plain_header = header == Header(0, 1)
+        self._title = stacked.title_of(rows[:start])
         for _ in range(end):
             self._queue.take()
         if titles := [place for place in range(start) if any(rows[place])]:
@@ -150,18 +152,19 @@ class Layout:
         cells = line[1]
         if not (self._is_a_grid and self._looks_left and self._header_cells and any(cells)):
             return False
-        if not stacked.is_a_break(cells, previous):
+        if not stacked.is_a_break(cells, previous, self._header_cells):
             return False
-        above = stacked.Above(self._header_cells, self.typed)
+        above = stacked.Above(self._header_cells, self.typed, self._title)
 
         def rows(count: int) -> list[list[str]]:
             return [_trimmed(cells) for _, cells in [line, *self._queue.peek(count - 1)]]
 
-        if not stacked.may_begin_table(rows(stacked.ROWS_GLANCED_AT), above):
-            return False
-        self._looks_left -= 1
-        if not stacked.begins_table(rows(stacked.ROWS_EXAMINED), above, not any(previous)):
-            return False
+        if not stacked.is_marked_header(rows(2), above.names):
+            if not stacked.may_begin_table(rows(stacked.ROWS_GLANCED_AT), above):
+                return False
+            self._looks_left -= 1
+            if not stacked.begins_table(rows(stacked.ROWS_EXAMINED), above, not any(previous)):
+                return False
         self._queue.give_back([line])
         self.sheet.note(
             f"Another table begins on {self.sheet.places([line[0]])}, and is read by itself. With "

@@ -79,7 +79,11 @@ class Head:
             return None
         if _TIME_LABEL.fullmatch(rows[end - 1][0] if rows[end - 1] else "") and len(between) < 4:
             return Header(end - 1, end)
-        if all(any(map(is_value, cells)) for cells in between):  # Such as an opening balance.
+        # Such as an opening balance, or payments that are pending.
+        wide = [cells for cells in between if filled(cells) > 1]
+        if all(any(map(is_value, cells)) for cells in wide) and (
+            len(wide) == len(between) or len({cells[0] for cells in wide}) < len(wide)
+        ):
             return None
         titled = (p for p in self._places if p < end and _TITLE_LABEL.fullmatch(rows[p][0]))
         start = next(titled, usual.start)
@@ -163,6 +167,11 @@ class Head:
 
     def _continues_header(self, place: int) -> bool:
         """Such as a row of units. Words in just one column are more likely an odd value."""
+        # Some surveys put each question's text under the names, and then its ids as JSON.
+        if any(
+            all(c.startswith('{"') for c in row or "-") for row in self._rows[place : place + 2]
+        ):
+            return len(self._rows[place]) > 1
         if place + 1 >= len(self._rows) or self._rows[place] == self._rows[place - 1]:
             return False
         cells = self._rows[place]
@@ -181,8 +190,13 @@ class Head:
         """Whether the row has a survey's options, and lacks the id that every respondent has."""
         cells, above = self._rows[place], self._rows[place - 1]
         has_no_id = not any(cells[:1]) and all(row[0] for row in self._body)
-        is_under_a_span = any(cell and not name for cell, name in zip_longest(cells, above))
-        return has_no_id and (is_under_a_span or any(map(_ONE_ANSWER.fullmatch, cells)))
+        options = [
+            p for p, pair in enumerate(zip(cells, above, strict=False)) if pair[0] and not pair[1]
+        ]
+        is_chosen = any(row[p : p + 1] == cells[p : p + 1] for p in options for row in self._body)
+        return has_no_id and (
+            is_chosen or len(options) > 1 or any(map(_ONE_ANSWER.fullmatch, cells))
+        )
 
     def _lists_years(self, place: int) -> bool:
         """Whether the row is years with no label, under names that span several columns each."""

@@ -27,18 +27,26 @@ def first_row_holds(
     repeated = sum(cell in column for cell, column in pairs)
     if repeated * 2 >= len([*filter(None, cells)]) or any(map(_ADDRESS.fullmatch, cells)):
         return "data"
-    if not pairs or any(_is_a_name(cell, column) for cell, column in pairs):
+    has_a_code = any(_is_a_code_like(cell, column) for cell, column in pairs)
+    if not pairs or any(_is_a_name(cell, column, has_a_code) for cell, column in pairs):
         return "names"
-    has_a_code = any("9" in _form(cell) and _form(cell) == _usual_form(c) for cell, c in pairs)
     return "probably data" if repeated or has_a_code else "probably names"
 
 
-def _is_a_name(cell: str, column: list[str]) -> bool:
+def _is_a_code_like(cell: str, column: list[str]) -> bool:
+    is_as_long = cell.isupper() and {len(other) for other in column} == {len(cell)}
+    return _form(cell) == _usual_form(column) and ("9" in _form(cell) or is_as_long)
+
+
+def _is_a_name(cell: str, column: list[str], has_a_code: bool) -> bool:
     if cell in column:
         return False
     has_few_values = len(set(column)) * 3 <= len(column)
-    is_unlike = _usual_form(column) not in (None, _form(cell))
-    return has_few_values or is_unlike or not _USUAL_NAMES.isdisjoint(name_words(cell)[-1:])
+    # "Mary Ann" is no name for a column just because the others have one word.
+    is_unlike = _usual_form(column) not in (None, _form(cell), _form(cell).replace(" ", ""))
+    words = name_words(cell)
+    is_usual = not _USUAL_NAMES.isdisjoint(words[-1:]) and not (has_a_code and words[1:])
+    return has_few_values or is_unlike or is_usual
 
 
 def _usual_form(column: list[str]) -> str | None:

@@ -30,7 +30,7 @@ def find_totals(
     labelled: Sequence[str],
     chosen: str | None,
 ) -> list[TotalRows]:
-    """Search the rows that meet `where`. `labelled` are the columns whose words may mark a total."""
+    """Search the rows that meet `where`. `labelled` are the columns that may name a total."""
     table = f"(FROM {parquet} WHERE {where})"
     described = connection.execute(f"DESCRIBE SELECT * FROM {table}").fetchall()
     texts = [name for name, kind, *_ in described if kind == "VARCHAR"]

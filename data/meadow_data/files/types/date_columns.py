@@ -29,6 +29,10 @@ class Trial(NamedTuple):
     latest: str | None
     only_firsts: bool
     """Every date is the first of a month."""
+    misses: int
+    """Those failures that another order reads."""
+    missed_line: int
+    missed: str
 
 
 def settle_dates(plans: Sequence[Plan], reading: Reading) -> None:
@@ -40,9 +44,10 @@ def settle_dates(plans: Sequence[Plan], reading: Reading) -> None:
     for plan in plans:
         equals = best[plan.place]
         if not equals:
+            examples = sorted({trial.missed for trial in trials[plan.place][:2] if trial.missed})
             sheet.note(
                 f"{plan.name} stays text: some of its dates have the day first and some the month, "
-                f"such as {stored(*{trial.example for trial in trials[plan.place][:2]})}. "
+                f"such as {stored(*examples)}. "
                 "--date-order names one.",
                 [plan.name],
                 spoils_order=True,
@@ -68,19 +73,25 @@ def _try(plans: Sequence[Plan], reading: Reading) -> dict[int, list[Trial]]:
         orders = possible_orders(moments)
         chosen = reading.sheet.options.get("date_order", plan.name)
         strangers = [shape for shape in plan.present if shape not in plan.moments]
-        for order in [chosen] if chosen in orders else orders or [""]:
+        tried = [chosen] if chosen in orders else orders or [""]
+        fits = (
+            f"coalesce({', '.join(f'r{len(readings) + n}' for n in range(len(tried)))}) IS NOT NULL"
+        )
+        for order in tried:
             sql = moment_sql(plan.cell, moments, order or "")
             if strangers:
                 sql = f"CASE WHEN NOT {has_shape(plan.cell, strangers)} THEN {sql} END"
             read = f"r{len(readings)}"
             given = f"{plan.cell} IS NOT NULL AND NOT {has_shape(plan.cell, plan.missing)}"
             fails = f"FILTER ({read} IS NULL AND {given})"
+            misses = f"FILTER ({read} IS NULL AND {fits})"
             firsts = (
                 f"bool_and(day({read}) = 1) AND min({read}) < max({read})" if order else "false"
             )
             measures.append(
                 f"(count(*) {fails}, min(line) {fails}, "
-                f"arg_min({plan.cell}, line) {fails}, max({read})::VARCHAR, {firsts})"
+                f"arg_min({plan.cell}, line) {fails}, max({read})::VARCHAR, {firsts}, "
+                f"count(*) {misses}, min(line) {misses}, arg_min({plan.cell}, line) {misses})"
             )
             readings.append((plan.place, order or "", sql))
     trials: dict[int, list[Trial]] = {plan.place: [] for plan in plans}
@@ -101,11 +112,18 @@ def _best(plan: Plan, trials: list[Trial]) -> list[Trial]:
     has_hyphens = any(moment.mark == "-" and moment.has("a") for moment in plan.moments.values())
     others_fit = min(trial.failures for trial in trials[:2]) <= trials[-1].failures
     usual = trials[:2] if others_fit and not has_hyphens else trials
-    fewest, *others = sorted({trial.failures for trial in usual})
-    best = [trial for trial in usual if trial.failures == fewest]
-    rivals = [trial for trial in usual if others and trial.failures == others[0]]
-    is_mixed = fewest and rivals and rivals[0].line != best[0].line and fewest * 10 > others[0]
-    return [] if is_mixed or (len(best) > 1 and best[0].line != best[1].line) else best
+    fewest, *others = sorted({trial.misses for trial in usual})
+    best = [trial for trial in usual if trial.misses == fewest]
+    rivals = [trial for trial in usual if others and trial.misses == others[0]]
+    is_mixed = (
+        fewest
+        and rivals
+        and rivals[0].missed_line != best[0].missed_line
+        and fewest * 10 > others[0]
+    )
+    return (
+        [] if is_mixed or (len(best) > 1 and best[0].missed_line != best[1].missed_line) else best
+    )
 
 
 def _likelihood(trial: Trial, plan: Plan, sheet: Sheet) -> tuple[bool, bool]:

@@ -44,7 +44,7 @@ _DAYS = [
 ]
 _CLOCK = (
     r"(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?"
-    r"(?:\s?(?P<p>[AaPp][Mm]))?(?: ?(?:Z|UTC|GMT))?(?: ?(?P<z>[-+]\d\d(?::?\d\d)?))?"
+    r"(?:\s?(?P<p>[AaPp][Mm]))?(?: ?(?:Z|UTC|GMT))?(?: ?(?P<z>[-+]\d\d(?::?\d\d)?|(?<=GMT)[-+]\d))?"
     r"(?: \(?(?P<zone>[A-Z]{1,4}T|MES?Z|MSK)\)?)?"
 )
 _PATTERNS = [
@@ -55,7 +55,7 @@ _MONTHS = [
     re.compile(rf"(?P<word>{_WORD})(?:(?:{_GAP})(?P<Y>\d{{4}})|(?:-| ?['’])(?P<y>\d\d))"),
     re.compile(rf"(?P<Y>\d{{4}})[ /-](?P<word>{_WORD})"),
 ]
-_DURATION = re.compile(r"-?\d{1,7}:\d\d:\d\d(\.\d+)?")
+_DURATION = re.compile(r"-?\d{1,7}:\d\d:\d\d(\.\d+)?|PT(?=\d)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?")
 # Hours from UTC. CST and IST are left out, since each is the name of several zones.
 _ZONES = dict(
     pair.split("=")
@@ -151,6 +151,8 @@ def moment_sql(cell: str, moments: Sequence[Moment], order: str, as_written: boo
     if any(moment.has("f") for moment in moments):
         cell = rf"regexp_replace({cell}, '(:\d\d[.,]\d{{6}})\d+', '\1')"
 
+    if any(re.search(r"GMT[-+]\d$", moment.text) for moment in moments):
+        cell = rf"regexp_replace({cell}, 'GMT([-+])(\d)$', 'GMT\10\2')"
     if as_written:
         cell = rf"regexp_replace({cell}, '{_OFFSET}', '\1+00:00')"
 

@@ -16,13 +16,13 @@ from meadow_data.files.types.numbers import (
 from meadow_data.files.types.shapes import Shape, has_shape
 from meadow_data.sql.names import literal
 from meadow_data.support.display import stored
-from meadow_data.support.words import word_set
+from meadow_data.support.words import name_words, word_set
 
 _OTHER = {"point": "comma", "comma": "point"}
 _SPELT = {".": "point", ",": "comma"}
 _NUMBERED = word_set(
     "clause section subsection chapter paragraph article item question step task wbs control "
-    "requirement release build rule exercise lesson indicator no nr number id ref"
+    "requirement release build rule exercise lesson indicator account konto icd no nr number id ref"
 )
 _HAS_LETTERS = word_set("house street address flat room seat class size")
 _ROWS_SEARCHED_FOR_CODES = 20_000
@@ -168,7 +168,8 @@ def _are_dotted_codes(plan: Plan, reading: Reading) -> bool:
         return False
     long = [pair for pair in pairs if len(pair[2]) > 1]
     counts_up = all(f"{pair[1]}.{int(pair[2]) - 1}" in found for pair in long)
-    if any(pair[2][0] == "0" for pair in long) or not (counts_up or plan.is_named(_NUMBERED)):
+    is_named_so = not _NUMBERED.isdisjoint(name_words(plan.name)[-1:])
+    if any(pair[2][0] == "0" for pair in long) or not (counts_up or is_named_so):
         return False
     reading.sheet.note(
         f"{plan.name} stays text, since it seems to hold codes in which .1 and .10 differ. "

@@ -1,5 +1,7 @@
 """Columns that count time: durations, and a spreadsheet's numbers for days."""
 
+import re
+
 from meadow_data.files.types.columns import Companion, Plan, Reading
 from meadow_data.files.types.dates import is_duration
 from meadow_data.files.types.shapes import has_shape, is_kin
@@ -7,7 +9,9 @@ from meadow_data.support.display import stored
 from meadow_data.support.words import word_set
 
 _DAY_NUMBERS = (32_874, 51_136)  # 1990 to 2040.
-_LENGTHS = word_set("duration elapsed spent length runtime worked dauer duree duracion")
+_IS_A_QUANTITY = re.compile(r"(?i)/|days$")
+_LATEST_CLOCK = 28 * 3_600  # Timetables count on past midnight.
+_LENGTHS = word_set("duration elapsed spent length runtime worked hours dauer duree duracion")
 
 
 def settle_day_numbers(plan: Plan, reading: Reading) -> None:
@@ -17,8 +21,10 @@ def settle_day_numbers(plan: Plan, reading: Reading) -> None:
         f"SELECT min({days}), max({days}), max({days} % 1) FROM {reading.cells.sql}"
     )
     lowest, highest = (10_000, 99_999.99) if plan.forced else _DAY_NUMBERS
-    # "sales per day" is a quantity.
-    is_rate = not plan.forced and (plan.is_named(word_set("per")) or "/" in plan.name)
+    # "sales per day" is a quantity, and so is "days".
+    is_rate = not plan.forced and (
+        plan.is_named(word_set("per")) or _IS_A_QUANTITY.search(plan.name)
+    )
     if first is not None and lowest <= first and last <= highest and not is_rate:
         moment = f"TIMESTAMP '{reading.sheet.first_day}' + to_seconds(round({days} * 86400))"
         plan.sql = moment if fraction else f"CAST({moment} AS DATE)"
@@ -37,18 +43,22 @@ def settle_durations(plan: Plan, reading: Reading) -> bool:
     if plan.forced or not spans or any(shape in plan.moments for shape in odd):
         return False
     seconds = f"epoch(TRY_CAST({plan.cell} AS INTERVAL))"
+    if is_iso := any(shape.key[0] == "P" for shape in spans):
+        count = f"coalesce(TRY_CAST(regexp_extract({plan.cell}, '([0-9.]+)%s', 1) AS DOUBLE), 0)"
+        parts = (f"3600 * {count % 'H'}", f"60 * {count % 'M'}", count % "S")
+        seconds = f"CASE WHEN prefix({plan.cell}, 'P') THEN {' + '.join(parts)} ELSE {seconds} END"
     seconds = f"CASE WHEN {is_kin(plan.cell, spans)} THEN {seconds} END"
     [(least, most)] = reading.ask(f"SELECT min({seconds}), max({seconds}) FROM {reading.cells.sql}")
-    if most is None or (least >= 0 and most <= 86_400 and not plan.is_named(_LENGTHS)):
+    is_a_length = is_iso or plan.is_named(_LENGTHS)
+    if most is None or (least >= 0 and most <= _LATEST_CLOCK and not is_a_length):
         return False
     plan.odd = odd
     if plan.tolerates(odd):
-        unit, size = ("hours", 3_600) if most >= 3_600 else ("seconds", 1)
-        plan.sql, plan.comment = f"{seconds} / {size}", f"a duration in {unit}"
+        plan.sql, plan.comment = f"{seconds} / 3600", "a duration in hours"
         plan.companions.append(Companion("as_written", plan.cell, f"the text of {plan.name}"))
         reading.sheet.note(
             f"{plan.name} holds durations, such as {stored(spans[0].example)}, and was read as "
-            f"{unit}. --column-type '{plan.name}:text' leaves them.",
+            f"hours. --column-type '{plan.name}:text' leaves them.",
             [plan.name],
         )
     return True

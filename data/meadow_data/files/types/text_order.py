@@ -7,13 +7,16 @@ from meadow_data.files.sheet import Sheet
 from meadow_data.files.types.columns import Plan
 from meadow_data.files.types.dates import month_of
 from meadow_data.support.display import stored
+from meadow_data.support.words import word_set
 
 _MOST = 0.6
+_MOST_UNITS = 5
 _MOST_CELLS = 100
 # Such as "5 kg", "1h 30m", "<5" and "12:30".
 _AMOUNT = re.compile(
-    r"(?i)[<>~≈≤≥$€£¥]? ?-?[1-9]?[\d.,:]*\d( ?[a-zµ%°/+*²³ -]{1,8}(\d[\d.,]*)?){0,3}"
+    r"[<>~≈≤≥$€£¥]? ?-?[1-9]?[\d.,:]*\d( ?(?:[a-zµ%°/+*²³ -]{1,8}|[A-Z]{1,3})(\d[\d.,]*)?){0,3}"
 )
+_COUNTS_TIME = re.compile(r"(?i)(week|day|month|period|year|kw) ?\d+|\d+ days?,? [\d:]+")
 _PERIOD_FIRST = re.compile(
     r"(?i)(?:[QHWT]|KW|week )\s?\d\d?\W{1,3}(?:FY)?(\d{4}|\d\d)|\d\d?\W(\d{4})"
 )
@@ -24,13 +27,16 @@ def note_false_order(plan: Plan, cells: Sequence[str], sheet: Sheet) -> None:
     if is_told or plan.is_code or plan.is_never_a_quantity or len(set(cells)) < 2:
         return
     cells = cells[:: len(cells) // _MOST_CELLS + 1]
-    amounts = [cell for cell in cells if _AMOUNT.fullmatch(cell)]
+    amounts = [cell for cell in cells if _AMOUNT.fullmatch(cell) or _COUNTS_TIME.fullmatch(cell)]
+    units = {word for cell in amounts for word in re.findall(r"[^\W\d]+", cell)}
     months = [cell for cell in cells if _names_a_month(cell)]
     periods = [found for cell in cells if (found := _PERIOD_FIRST.fullmatch(cell))]
     # A few first rows cannot show that amounts of other lengths follow, unless they are padded.
-    if len(amounts) >= _MOST * len(cells) and len({len(cell) for cell in amounts}) > 1:
+    is_of_people = plan.is_named(word_set("name")) and not plan.is_named(word_set("month"))
+    are_amounts = len(amounts) >= _MOST * len(cells) and len(units) <= _MOST_UNITS
+    if are_amounts and len({len(cell) for cell in amounts}) > 1:
         what, example = "amounts", amounts[0]
-    elif len(months) >= _MOST * len(cells):
+    elif len(months) >= _MOST * len(cells) and not is_of_people:
         what, example = "months or dates", months[0]
     elif len(periods) >= _MOST * len(cells) and len({p[1] or p[2] for p in periods}) > 1:
         what, example = "periods", periods[0][0]
@@ -45,6 +51,6 @@ def note_false_order(plan: Plan, cells: Sequence[str], sheet: Sheet) -> None:
 
 
 def _names_a_month(cell: str) -> bool:
-    words = re.findall(r"[^\W\d_]{3,}", cell) if len(cell) < 50 else []
+    words = re.findall(r"[^\W\d_]{3,}", cell) if len(cell) < 36 else []
     has_few_words = len(words) == 1 or (len(words) < 4 and re.search(r"\d", cell))
     return bool(has_few_words) and any(map(month_of, words))
