@@ -10,17 +10,14 @@ from meadow_data.knowledge.context.mentions import Mention, mentions
 from meadow_data.mending.draft import Draft, Mend
 from meadow_data.question.asked import Question
 from meadow_data.sql.schema import Table
-from meadow_data.support.words import FILLER_WORDS, name_words, text_words, word_set
+from meadow_data.support.words import (
+    FILLER_WORDS,
+    OPERATION_WORDS,
+    name_words,
+    text_words,
+)
 
 # These say what is to be done with the data, and never which of it is meant.
-_OPERATIONS = FILLER_WORDS | word_set(
-    """above after alphabetical along amount ascending average before below between biggest
-    compute corresponding count database descending detail different display distinct either ever
-    exist fewer fewest greater greatest higher highest id info information larger largest least
-    less listed longest lower lowest max maximum mean min minimum name named number order ordered
-    over overall per record respective row s shortest smaller smallest sort sorted sum together top
-    total under unique value well whom"""
-)
 
 
 Firmness = Literal["firm", "likely"]
@@ -82,7 +79,7 @@ class Fit:
         return [
             word
             for word in text_words(self.question.prose)
-            if word not in _OPERATIONS and word not in known and not word.isdigit()
+            if word not in OPERATION_WORDS and word not in known and not word.isdigit()
             if not any(word in name and len(word) > 3 for name in known)
         ]
 

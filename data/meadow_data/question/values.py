@@ -44,8 +44,7 @@ def unused_value(fit: Fit) -> Iterator[Mismatch]:
             continue
         if any(fold(place.value) in shown for place in places) or _is_stood_for(fit, places):
             continue
-        # A match ignores endings, so "Bolt" also finds "Bolts".
-        table, column, value = max(places, key=lambda p: fold(p.value) in fold(question.text))
+        table, column, value = places[0]
         yield Mismatch(
             "firm",
             f"The question names {stored(value)}, a value of {table}.{column}, and the query "

@@ -61,6 +61,14 @@ FILLER_WORDS = word_set(
     of on one only or our please return show so some tell than that the their them there these
     they this those to was we were what when where which who whose why will with you"""
 )
+OPERATION_WORDS = FILLER_WORDS | word_set(
+    """above after alphabetical along amount ascending average before below between biggest
+    compute corresponding count database descending detail different display distinct either ever
+    exist fewer fewest greater greatest higher highest id info information larger largest least
+    less listed longest lower lowest max maximum mean min minimum name named number order ordered
+    over overall per record respective row s shortest smaller smallest sort sorted sum together top
+    total under unique value well whom"""
+)
 
 
 def is_secret(column: str) -> bool:

@@ -1,5 +1,7 @@
 """What a model must not be told as a fact."""
 
+import pytest
+
 from meadow_data import Workspace
 from tests.databases import create
 
@@ -29,3 +31,21 @@ def test_only_words_that_say_something_are_matched_to_values(tmp_path):
 def test_small_counts_are_not_joined_to_the_ids_that_hold_them(tmp_path):
     with Workspace.open(create(tmp_path / "a.db", "sqlite", CARDS)) as workspace:
         assert workspace.joins() == []
+
+
+@pytest.mark.parametrize(
+    ("question", "shown"),
+    [
+        ("What are the top 5 countries?", ""),
+        ("How much money did we make each month?", ""),
+        ("Who wrote Money?", "songs.title = 'Money'"),
+        ("who wrote yellow submarine", "songs.title = 'Yellow Submarine'"),
+        ("Who wrote Edwards?", "songs.title = 'Edwards'"),
+    ],
+)
+def test_an_everyday_word_is_not_taken_for_one_of_many_titles(tmp_path, question, shown):
+    titles = ["Top Top", "Money", "Moth", "Yellow Submarine", "Edward", "Edwards"]
+    (tmp_path / "songs.csv").write_text(
+        "\n".join(["title", *titles, *(f"T{n}" for n in range(60))])
+    )
+    assert Workspace.open(tmp_path / "songs.csv").outline(question, 6_000).values == shown

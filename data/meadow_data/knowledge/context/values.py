@@ -1,5 +1,6 @@
 """Matching a question's words to stored values, despite case, accents, plurals and typos."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,13 +9,31 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from meadow_data.knowledge.profile.model import TableProfile
-from meadow_data.support.words import FILLER_WORDS, is_secret, name_words, text_words
+from meadow_data.support.words import (
+    FILLER_WORDS,
+    OPERATION_WORDS,
+    fold,
+    is_secret,
+    name_words,
+    text_words,
+    word_set,
+)
 
 _LONGEST_VALUE_CHARS = 120
 _LONGEST_PHRASE_WORDS = 10
 _MOST_QUESTION_WORDS = 200
 _MOST_VALUES_A_WORD = 40
 _MOST_PLACES_A_VALUE = 60
+_FEW_VALUES = 50
+_BY_CHANCE = 0.4
+_MARKED = re.compile(r"""(?<=[^.?!] )[A-ZÀ-Þ]\w*|["“‘][^"”’]+|(?<!\w)'[^']+'""")
+# Among thousands of titles, some are sure to be words like these.
+_EVERYDAY = OPERATION_WORDS | word_set(
+    """best worst first last new old big small high low long short good bad time day week month
+    quarter year today yesterday now money sale revenue profit cost price share percent rate growth
+    change trend rank compare people person make made buy bought sell sold spend spent pay paid
+    live work never always still again far up down out off one two three five ten"""
+)
 
 
 class Place(NamedTuple):
@@ -38,11 +57,14 @@ class ValueIndex:
         self._by_shape: dict[tuple[int, int, str], list[str]] = defaultdict(list)
         # A word that names a table or a column says nothing by being part of some value.
         self._name_words: set[str] = set()
+        self._has_many: set[tuple[str, str]] = set()
         for table in profiles:
             self._name_words.update(
                 name_words(table.name), *(name_words(c.name) for c in table.columns)
             )
             for column in table.columns:
+                if column.distinct > _FEW_VALUES:
+                    self._has_many.add((table.name, column.name))
                 if column.kind == "text" and not (column.date_format or is_secret(column.name)):
                     for value in column.values:
                         if isinstance(value, str) and len(value) <= _LONGEST_VALUE_CHARS:
@@ -73,12 +95,20 @@ class ValueIndex:
         best: dict[str, tuple[float, str]] = {}
         for key, strength, phrase in (*self._by_phrase(words), *self._by_words(words)):
             best[key] = max(best.get(key, (0.0, "")), (strength, phrase))
-        ranked = sorted(best.items(), key=lambda item: (-item[1][0], item[0]))
-        return [
-            ValueMatch(phrase, strength, place)
-            for key, (strength, phrase) in ranked
-            for place in self._places[key]
-        ]
+        marked = {word for found in _MARKED.findall(question) for word in text_words(found)}
+        spelt, matches = {*re.findall(r"\w+", fold(question))}, []
+        for key, (strength, phrase) in sorted(best.items()):
+            places = self._places[key]
+            # Endings are ignored, but "Edwards" does not mean Edward where both are stored.
+            exact = [place for place in places if fold(place.value) in spelt] or places
+            is_plain = marked.isdisjoint(phrase.split())
+            is_slight = is_plain and (strength < 1 or _EVERYDAY.issuperset(phrase.split()))
+            for place in places:
+                is_chance = place not in exact or (is_slight and place[:2] in self._has_many)
+                matches.append(
+                    ValueMatch(phrase, min(strength, _BY_CHANCE if is_chance else 1), place)
+                )
+        return sorted(matches, key=lambda match: -match.strength)
 
     def _by_phrase(self, words: list[str]) -> Iterator[tuple[str, float, str]]:
         for start in range(len(words)):
@@ -116,5 +146,5 @@ class ValueIndex:
             holders = self._by_word.get(word, [])
             if len(word) > 2 and not word.isdigit() and len(holders) <= _MOST_VALUES_A_WORD:
                 for key in holders:
-                    parts = key.split()
+                    parts = set(key.split())
                     yield key, 0.7 * sum(part in asked for part in parts) / len(parts), word
