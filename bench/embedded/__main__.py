@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib import request
 
-from meadow_agents.llm.embedded import server_settings
+from meadow_agents.llm.llama_process import server_settings
 from meadow_agents.prompting.templates import Prompts
 from meadow_data import Workspace
 

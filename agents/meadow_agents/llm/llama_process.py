@@ -1,0 +1,54 @@
+"""The process that serves one GGUF file. Loading it inside the app would freeze the screen.
+
+It is run as a script, with the file's path. It reads its key, prints its address, and ends when its
+input is closed, as happens however Meadow ends.
+"""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+_CONTEXT_TOKENS = 16_384
+REPLY_TOKENS = 1_024
+_CPU_BATCH_TOKENS = 64
+# So that a problem, or a column of judgements, does not cost the schema its place.
+_KEPT_PROMPTS_MIB = 1_024
+
+
+def server_settings(file: Path) -> Any:
+    import xllamacpp
+
+    settings = xllamacpp.CommonParams()
+    settings.model.path = str(file)
+    settings.hostnames, settings.port = ["127.0.0.1"], 0
+    settings.n_ctx, settings.n_predict, settings.n_parallel = _CONTEXT_TOKENS, REPLY_TOKENS, 1
+    settings.ui = settings.warmup = settings.endpoint_slots = False
+    settings.verbosity, settings.cache_ram_mib = -1, _KEPT_PROMPTS_MIB
+    if not _has_gpu():
+        # On a CPU, flash attention writes more slowly, and a small batch costs nothing:
+        # it lets progress be shown, and a cancel be heard, every few seconds.
+        settings.flash_attn_type = type(settings.flash_attn_type)(0)
+        settings.n_batch = settings.n_ubatch = _CPU_BATCH_TOKENS
+    return settings
+
+
+def _has_gpu() -> bool:
+    import xllamacpp
+
+    return any("GPU" in device["type"].name for device in xllamacpp.get_device_info())
+
+
+def _serve(file: Path) -> None:
+    import xllamacpp
+
+    settings = server_settings(file)
+    settings.api_keys = [sys.stdin.readline().strip()]
+    server = xllamacpp.Server(settings)
+    os.write(sys.stdout.fileno(), f"{server.listening_address}\n".encode())
+    sys.stdin.read()
+    os._exit(0)  # An orderly end would wait for a reply that nobody wants any more.
+
+
+if __name__ == "__main__":
+    _serve(Path(sys.argv[1]))
