@@ -90,15 +90,18 @@ class Found:
     files: list[DataFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Why, for each."""
+    unread: list[str] = field(default_factory=list)
+    """The names of those that are empty or of no known kind."""
 
     @contextmanager
-    def skipping(self, folder: Path, is_named: bool) -> Iterator[None]:
+    def skipping(self, folder: Path, name: str, is_named: bool) -> Iterator[None]:
         """One bad file in a folder does not keep the others from being read."""
         try:
             yield
         except SourceError as error:
             if is_named:
                 raise
+            self.unread.append(name)
             self.skipped.append(str(error).split(". ")[0].removeprefix(f"{folder}{os.sep}"))
 
 
@@ -108,7 +111,7 @@ def find(paths: Sequence[Path]) -> Found:
         if (real := Path(os.path.realpath(path))) in seen:
             continue
         seen.add(real)
-        with found.skipping(path.parent, is_named):
+        with found.skipping(path.parent, path.name, is_named):
             file = _identify(path, is_named)
             folders = {part if part.is_dir() else part.parent for part in file.parts or [real]}
             for folder in folders - loose if file.kind == "parquet" else ():
@@ -210,7 +213,10 @@ def _members(file: DataFile, found: Found) -> Iterator[DataFile]:
                 member = file._replace(member=name, is_named=file.is_named and len(inside) == 1)
                 if _is_side_file(member.name):
                     continue
-                with found.skipping(file.path.parent, member.is_named), archive.open(name) as raw:
+                with (
+                    found.skipping(file.path.parent, member.name, member.is_named),
+                    archive.open(name) as raw,
+                ):
                     kind = kinds.kind_of_file(member.place, raw.read(16))
                     if kind in (*DATABASES, "archive", "parquet"):
                         raise SourceError(f"{member.place} is read only once unpacked. Unpack it.")

@@ -74,6 +74,7 @@ def _wishes(
                 apart = enumerate(load([file], options, store) for file in files)
                 tables = [stored._replace(part=part) for part, own in apart for stored in own]
             others = [file.name for file in {*found.files} - {*files} if file.kind == files[0].kind]
+            others += [n for n in found.unread if n.endswith(files[0].place.suffix)]
             whole = _stamped(described(shared, files, sorted(others)), version)
             yield wish_of_group(files, whole, is_only_group), True
             is_found_series = is_series(files) and not any(file.is_named for file in files)

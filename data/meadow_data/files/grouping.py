@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from filecmp import cmp
+from hashlib import file_digest
 from itertools import islice
 
 from meadow_data.errors import SourceError
@@ -66,10 +66,9 @@ def is_series(files: Sequence[DataFile]) -> bool:
 
 
 def _heading(file: DataFile, options: ReadOptions, by_first_line: dict[object, str]) -> str:
-    own = [name.lower() for name in file.own_names]
+    own = [name.lower() for name in (*file.own_names, *file.folder_names)]
     choices = [c for c in options.choices if c.scope in own or c.scope.rpartition(".")[0] in own]
-    if any(choice.option in _ABOUT_TYPES for choice in choices):
-        return ""
+    about_types = [choice for choice in choices if choice.option in _ABOUT_TYPES]
     # A file that cannot be read is reported when it is loaded by itself.
     with suppress(SourceError), explaining_errors(file):
         if file.kind == "parquet":
@@ -80,6 +79,7 @@ def _heading(file: DataFile, options: ReadOptions, by_first_line: dict[object, s
             return by_first_line[key]
         found = list(islice(_headings(file, options), 2))
         heading, is_plain = found[0] if len(found) == 1 else ("", False)
+        heading = heading and f"{about_types}{heading}"
         if is_plain and file.kind == "delimited":
             by_first_line[key] = heading
         return heading
@@ -96,19 +96,21 @@ def _headings(file: DataFile, options: ReadOptions) -> Iterator[tuple[str, bool]
         else:
             typed, is_plain = [], False
             list(islice(sheet.lines, _FIRST_RECORDS))  # The keys are found as records are read.
-        names = [name.lower() for name in sheet.header or ()]
+        # JSON's keys are matched exactly.
+        names = [name if file.kind == "json" else name.lower() for name in sheet.header or ()]
         typed_names = sorted(names[place] for place in typed if place < len(names))
         names = sorted(names) if len(set(names)) == len(names) else names
         heading = f"{json.dumps([file.kind, sheet.traits.delimiter, names])}\n{typed_names}"
-        yield heading if any(names) else "", is_plain
+        yield heading if any(names) else "", is_plain and len(names) > 1
 
 
 def own_tables(shared: Stored, files: Sequence[DataFile]) -> Iterator[Stored]:
     """Yield each file's rows of the shared table."""
     *columns, name = shared.table.columns
     for part, file in enumerate(file_names(files)):
-        remarks, places = shared.members[part]
-        own = (*(columns[place] for place in places), *columns[len(places) :])
+        remarks, names = shared.members[part]
+        places = {name: place for place, name in enumerate(names)}
+        own = tuple(sorted(columns, key=lambda c: places.get(c.name.lower(), len(places))))
         table = replace(shared.table, columns=own, remarks=(*remarks, *shared.table.remarks))
         if shared.sql:
             yield Stored(table, (shared.paths[part],), part=part)
@@ -130,7 +132,7 @@ def described(shared: Stored, files: Sequence[DataFile], others: Sequence[str]) 
     if lacking := [n for n in others if pattern_of(n.partition(".")[0]).lower() in patterns]:
         text = f"It lacks {_some(lacking)}, with a like name but other columns, or unreadable."
         remarks.append(Remark(text, is_doubt=True))
-    if copies := [file.name for file in files if _is_a_copy(file, files)]:
+    if copies := _copies(files):
         text = f"It counts rows twice, since {_some(copies)} is a copy. Remove that."
         remarks.append(Remark(text, is_doubt=True))
     for remark in sorted(said, key=lambda remark: not remark.is_doubt)[:_MOST_REMARKS]:
@@ -140,9 +142,14 @@ def described(shared: Stored, files: Sequence[DataFile], others: Sequence[str]) 
     return shared._replace(table=table)
 
 
-def _is_a_copy(file: DataFile, files: Sequence[DataFile]) -> bool:
-    others = (other.path for other in files if other.path != file.path)
-    return bool(_COPY.search(file.stem)) and any(cmp(file.path, p, shallow=False) for p in others)
+def _copies(files: Sequence[DataFile]) -> list[str]:
+    """Return the names of those that are called a copy, and are one."""
+    by_content = defaultdict(list)
+    for file in files if any(_COPY.search(file.stem) for file in files) else ():
+        with file.open() as raw:
+            by_content[file_digest(raw, "sha256").digest()].append(file)  # type: ignore[arg-type]
+    twins = (file for same in by_content.values() if same[1:] for file in same)
+    return [file.name for file in twins if _COPY.search(file.stem)]
 
 
 def _some(names: Sequence[str]) -> str:

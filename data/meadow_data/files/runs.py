@@ -46,7 +46,7 @@ class Run(NamedTuple):
 
 def as_run(text: str, line: int, delimiter: str) -> Run | None:
     """Return these whole lines as a run, if they make one. No step here loops over cells."""
-    if delimiter == " " or not delimiter.isascii():
+    if delimiter == " " or not delimiter.isascii() or ('"' in text and '"=""' in text):
         return None
     data, mark = text.encode(errors="backslashreplace"), delimiter.encode()
     data = data if data.endswith(b"\n") else data + b"\n"

@@ -95,6 +95,8 @@ def records_with(record):
         ('{"late": 7}', "max(late)", 7),
         ('{"in": {"a": 2.5, "b": 3}}', 'max("in".a + "in".b)', 5.5),
         ('{"word": " x "}', "max(word)", "x"),
+        ('{"word": "\\u3000x\\t"}', "max(word)", "x"),
+        ('{"word": "x\\u00a0"}', "max(word)", "x"),
         ('{"word": ""}', "count(word)", ROWS - 1),
         ('{"n": 12345678901234567.89}', "max(n)::VARCHAR", "12345678901234567.89"),
         ('[{"n": 5}, {"n": 6}]', "sum(n)", ROWS + 10),
@@ -115,3 +117,25 @@ def test_a_second_table_far_down(opened):
     workspace = opened(with_row("9000,1,2024-01-02,ab") + "\nBy town\ntown,n\nOslo,1\nLima,2\n")
     assert workspace.run("SELECT count(*) FROM t").rows == [(ROWS,)]
     assert table(workspace, "t_2") == [("town", "n"), ("Oslo", 1), ("Lima", 2)]
+
+
+def test_codes_that_are_written_as_formulas_are_one_value_throughout(opened):
+    workspace = opened("zip,n\n" + '"=""001""",5\n' * 30_000)
+    assert workspace.run("SELECT DISTINCT zip FROM t").rows == [("001",)]
+
+
+@pytest.mark.parametrize(
+    ("first", "row", "second"),
+    [
+        ("city,n", "Oslo,1", "Budget,\nregion,target\n" + "North,9\n" * 50),
+        ("A,Header,x,n", "A,Data,y,1", "Fee,Header,kind,n\n" + "Fee,Data,z,9\n" * 50),
+    ],
+)
+def test_a_second_table_with_no_gap_before_it(opened, first, row, second):
+    workspace = opened(f"{first}\n" + f"{row}\n" * 30_000 + second)
+    assert workspace.run("SELECT sum(n) FROM t").rows == [(30_000,)]
+
+
+def test_a_late_dotted_code(opened):
+    workspace = opened("section,n\n" + "1.1,1\n3.11,1\n" * 15_000 + "1.10,1\n")
+    assert workspace.run("SELECT count(DISTINCT section) FROM t").rows == [(3,)]

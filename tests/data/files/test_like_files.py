@@ -86,7 +86,9 @@ def test_an_odd_cell_is_named_with_its_file(folder):
     assert "on line 32 of 02.csv" in warnings(Workspace.open(folder), BY_FILE)
 
 
-@pytest.mark.parametrize("third", ["till,amount,tip\nA,1,2\n", "<html>", "till,amount\n\udc81\0"])
+@pytest.mark.parametrize(
+    "third", ["till,amount,tip\nA,1,2\n", "<html>", "", "till,amount\n\udc81\0"]
+)
 def test_a_file_of_the_series_that_is_not_in_it_is_a_doubt(folder, third):
     for day in (1, 2):
         write(folder / f"day-{day}.csv", [("till", "amount"), ("A", day)])
@@ -196,3 +198,29 @@ def test_other_table_formats_are_never_read_as_loose_files(ledger, mark):
     for source in (ledger, ledger / "*.parquet", ledger / "part-0.parquet"):
         with pytest.raises(SourceError, match="rows that were deleted"):
             Workspace.open(source)
+
+
+@pytest.mark.parametrize(
+    ("ending", "first", "second", "expected"),
+    [
+        ("csv", "amount\n10\n", "amount\n1,5\n", 1.5),
+        ("csv", "till,amount,\nA,1,\n", "amount,till,\n7,B,\n", 7),
+        ("json", '[{"amount": 1}]', '[{"Amount": 7}]', 7),
+    ],
+)
+def test_a_file_that_only_seems_alike_keeps_its_values(folder, ending, first, second, expected):
+    (folder / f"p1.{ending}").write_text(first)
+    (folder / f"p2.{ending}").write_text(second)
+    assert Workspace.open(folder).run("SELECT sum(amount) FROM p2").rows == [(expected,)]
+
+
+def test_subfolders_have_their_own_options_and_may_be_renamed(folder):
+    for name in ("eu", "us"):
+        (folder / name).mkdir()
+        (folder / name / "s.csv").write_text("day,n\n01/02/2024,1\n")
+    everything = folder / "**/*.csv"
+    workspace = Workspace.open(everything, read_options={"date_order": ["eu:dmy", "us:mdy"]})
+    assert workspace.run("SELECT month(a.day), month(b.day) FROM eu_s a, us_s b").rows == [(2, 1)]
+    Workspace.open(everything)
+    (folder / "us").rename(folder / "uk")
+    assert Workspace.open(everything).run("SELECT count(*) FROM uk_s").rows == [(1,)]

@@ -14,8 +14,9 @@ from meadow_data.sql.statement import Edit, apply_edits, defining_cte, span, try
 from meadow_data.support.words import fold
 
 _BUILT_IN = ("BINARY", "NOCASE", "RTRIM")
-_COLLATION = re.compile(r"""(?i)\bCOLLATE\s+(?:["'`\[]([^"'`\]]+)|(\w+))""")
-_SEARCH = re.compile("Seek[GL]|Found|NotFound|IfNoHope")
+_COLLATION = re.compile(r"""(?i)\bCOLLATE\b\s*(?:["'`\[]([^"'`\]]+)|(\w+))""")
+# SQLite's instructions that search an index, and the one that merges sorted rows.
+_SEARCH = re.compile("Seek[GL]|Found|NotFound|IfNoHope|Permutation")
 _IGNORES_CASE = re.compile(r"(?i)no_?case|insensitive|unicase|_ci\b")
 
 
@@ -61,7 +62,7 @@ def without_unsafe_indexes(
     sql = apply_edits(sql, [Edit(end, end, " NOT INDEXED") for end in ends])
     if any(map(_SEARCH.match, _actions_on_indexes(collations, connection, sql))):
         raise QueryError(
-            f"This would search an index by the collation {', '.join(collations)}, which only the "
+            f"This would rely on an index by the collation {', '.join(collations)}, which only the "
             "program that made the file has. Put + before the column, as in +name = 'x'."
         )
     return sql
@@ -76,7 +77,8 @@ def _actions_on_indexes(
         for _, action, cursor, _, _, keys, *_ in steps
         if action in ("OpenRead", "ReopenIdx") and any(c in str(keys).upper() for c in collations)
     }
-    return {action for _, action, cursor, *_ in steps if cursor in cursors}
+    merging = {action for _, action, *_ in steps if cursors and action == "Permutation"}
+    return merging | {action for _, action, cursor, *_ in steps if cursor in cursors}
 
 
 def _by_the_alphabet(one: str, other: str) -> int:

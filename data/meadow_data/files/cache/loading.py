@@ -41,7 +41,7 @@ def load(files: Sequence[DataFile], options: ReadOptions, store: Store) -> list[
         what = f"{first.path.resolve()}{first.member and f' ({first.member})'}"
         what += " and its like" if files[1:] else ""
         what += ", read in private" if options.is_private else ""
-        version = "\n".join(f"{file.name} {stamp(file, options)}" for file in files)
+        version = f"{file_names(files)} {[stamp(file, options) for file in files]}"
         return store.get(what, version, partial(_convert, files, options))
 
 
@@ -148,9 +148,7 @@ class _Conversion:
         for kind in ("nested", "quoted", "fractional"):
             places = [*getattr(sheet, kind)]
             getattr(shared, kind).update(order.index(p) if p in order else p for p in places)
-        self._members.append(
-            Member(sheet.remarks, [] if own == wanted else [*map(wanted.index, own)])
-        )
+        self._members.append(Member(sheet.remarks, [] if own == wanted else own))
 
     def _write(self, sheet: Sheet, cells: Cells, **facts: Any) -> None:
         target = self._folder / f"{len(self.tables)}.parquet"

@@ -35,8 +35,8 @@ class Member(NamedTuple):
     """One of several files whose rows are in one table."""
 
     remarks: Sequence[Remark] = ()
-    places: Sequence[int] = ()
-    """Where its columns are in that table, if their order differs."""
+    names: Sequence[str] = ()
+    """Its columns in lower case, if their order differs from that table's."""
 
 
 class Stored(NamedTuple):
@@ -125,7 +125,7 @@ def _tables_in(folder: Path) -> list[Stored]:
             remarks=_remarks(fields["remarks"]),
             totals=tuple(TotalRows(*total) for total in fields["totals"]),
         )
-        members = [Member(_remarks(remarks), places) for remarks, places in listed]
+        members = [Member(_remarks(remarks), names) for remarks, names in listed]
         paths = (folder / f"{place}.parquet",)
         found.append(Stored(table, paths, "", part, number, members))
     with suppress(OSError):

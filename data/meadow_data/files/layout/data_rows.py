@@ -139,12 +139,15 @@ class Layout:
         text = run.text.replace(b'"', b"") if b'"' in run.text else run.text
         sparse = mark * (run.width - 1) + b"\n"
         header = run.delimiter.join(self._header_cells).replace('"', "").encode(errors="replace")
+        second = self._header_cells[1] if self._header_cells[2:] else ""
+        marker = second and mark + second.encode(errors="replace") + mark
         ignored = int(self.sheet.options.get("footer_rows") or 0)
         return (
             run.width == len(self.sheet.header or ())
             and run.rows > 2 * _TAIL_OF_A_RUN > 2 * ignored
             and not text.startswith(sparse)
-            and (sparse if run.width > 2 else b"\n" + sparse) not in text
+            and (sparse if run.width > 1 else b"\n\n") not in text
+            and not (marker and marker in text)
             and not (header and header + b"\n" in text)
         )
 

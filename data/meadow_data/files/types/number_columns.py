@@ -1,6 +1,5 @@
 """Settling columns of numbers: the decimal mark, and what becomes of signs and separators."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from meadow_data.files.sheet import Sheet
@@ -25,7 +24,7 @@ _NUMBERED = word_set(
     "requirement release build rule exercise lesson indicator account konto icd no nr number id ref"
 )
 _HAS_LETTERS = word_set("house street address flat room seat class size")
-_ROWS_SEARCHED_FOR_CODES = 20_000
+_MOST_CODES = 100_000
 
 
 def settle_numbers(plans: Sequence[Plan], reading: Reading) -> None:
@@ -161,15 +160,16 @@ def _are_dotted_codes(plan: Plan, reading: Reading) -> bool:
         return True
     if plan.place in reading.sheet.fractional:
         return False
-    rows = reading.cells.first(_ROWS_SEARCHED_FOR_CODES).sql
-    found = {cell for (cell,) in reading.ask(f"SELECT DISTINCT {plan.cell} FROM {rows}") if cell}
-    pairs = [pair for cell in found if (pair := re.fullmatch(r"(\d+)\.(\d+)", cell))]
-    if not any(re.fullmatch(r"[1-9]\d*0", pair[2]) for pair in pairs):
+    # An amount soon has a fraction such as .05, which spares reading the rest.
+    rows = f"SELECT {plan.cell} AS cell FROM {(reading.cells.whole or reading.cells).sql}"
+    if reading.ask(rf"FROM ({rows}) WHERE regexp_matches(cell, '\.0\d') LIMIT 1"):
         return False
-    long = [pair for pair in pairs if len(pair[2]) > 1]
-    counts_up = all(f"{pair[1]}.{int(pair[2]) - 1}" in found for pair in long)
+    dotted = rf"SELECT DISTINCT cell FROM ({rows}) WHERE regexp_full_match(cell, '\d+\.\d+')"
+    found = {cell for (cell,) in reading.ask(f"{dotted} LIMIT {_MOST_CODES}")}
+    long = [(whole, part) for whole, part in (cell.split(".") for cell in found) if part[1:]]
+    counts_up = all(f"{whole}.{int(part) - 1}" in found for whole, part in long)
     is_named_so = not _NUMBERED.isdisjoint(name_words(plan.name)[-1:])
-    if any(pair[2][0] == "0" for pair in long) or not (counts_up or is_named_so):
+    if not (any(part.endswith("0") for _, part in long) and (counts_up or is_named_so)):
         return False
     reading.sheet.note(
         f"{plan.name} stays text, since it seems to hold codes in which .1 and .10 differ. "

@@ -39,10 +39,12 @@ class Cells:
     """Says where the row with that number is, as "line 7"."""
     files: list[str] = field(default_factory=list)
     """If it has several files' rows: their names, of which the column `part` gives the place."""
+    whole: "Cells | None" = None
+    """All the rows, if these are only the first."""
 
     def first(self, rows: int) -> "Cells":
         first = f"(FROM {self.numbered} LIMIT {rows})"
-        return Cells(first, first, self.width, self.locate)
+        return Cells(first, first, self.width, self.locate, whole=self)
 
 
 class Staging:
