@@ -33,16 +33,20 @@ class Cursor(ABC):
     def fetch(self, count: int) -> Sequence[Row]:
         """Up to `count` further rows; none at the end."""
 
-    def as_arrow(self, sql: str) -> "ArrowRows | None":
-        """Start the query in place of `execute`, if the engine can hand its rows over in bulk."""
-        return None
-
     @abstractmethod
     def interrupt(self) -> None:
         """Stop `execute` or `fetch`. Called from another thread, perhaps many times."""
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+class ArrowCursor(Cursor):
+    """One whose engine can hand its rows over in bulk."""
+
+    @abstractmethod
+    def as_arrow(self, sql: str) -> ArrowRows:
+        """Prepare the query, in place of `execute`."""
 
 
 class Allowance(NamedTuple):

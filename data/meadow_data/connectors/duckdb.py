@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from meadow_data.connectors.base import ArrowRows, Connector, Cursor, Row, file_version
+from meadow_data.connectors.base import ArrowCursor, ArrowRows, Connector, Cursor, Row, file_version
 from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.errors import DataError, QueryError, QueryRefused, SourceError
 from meadow_data.sql.names import literal, quote
@@ -119,7 +119,7 @@ class DuckdbConnector(Connector):
         return [f"{quote(name)}.main"]
 
 
-class DuckdbCursor(Cursor):
+class DuckdbCursor(ArrowCursor):
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self._connection = connection
         self._path = path

@@ -147,7 +147,7 @@ def _copies(files: Sequence[DataFile]) -> list[str]:
     by_content = defaultdict(list)
     for file in files if any(_COPY.search(file.stem) for file in files) else ():
         with file.open() as raw:
-            by_content[file_digest(raw, "sha256").digest()].append(file)  # type: ignore[arg-type]
+            by_content[file_digest(raw, "sha256").digest()].append(file)  # type: ignore[call-overload]
     twins = (file for same in by_content.values() if same[1:] for file in same)
     return [file.name for file in twins if _COPY.search(file.stem)]
 

@@ -9,7 +9,7 @@ from operator import length_hint
 from typing import TypeVar
 
 from meadow_data import limits
-from meadow_data.connectors.base import ArrowRows, Cursor, Row
+from meadow_data.connectors.base import ArrowCursor, ArrowRows, Cursor, Row
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout, cell_too_large
 from meadow_data.support.background import in_background, stop, wait_for
 
@@ -60,7 +60,9 @@ class RowStream:
 
     def hand_over(self, sql: str, take: Callable[[ArrowRows], T]) -> T | None:
         """Run it in place of `start`. The time that `take` needs counts against the limit."""
-        return self._supervise(lambda: take(rows) if (rows := self._cursor.as_arrow(sql)) else None)
+        if not isinstance(cursor := self._cursor, ArrowCursor):
+            return None
+        return self._supervise(lambda: take(cursor.as_arrow(sql)))
 
     @property
     def types(self) -> Sequence[str]:
