@@ -156,8 +156,12 @@ class MeadowApp(App[None]):
     def action_do(self, name: str) -> Worker[None] | None:
         if name == "quit" and getattr(self.screen, "may_close", lambda: True)():
             self.exit()
-        elif name != "quit" and self.main_view and self.main_view.engine.session:
-            return self.main_view.perform(name)
+        elif (
+            name != "quit"
+            and (view := self.main_view)
+            and (view.engine.session or name == "cancel")
+        ):
+            return view.perform(name)
         return None
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:

@@ -96,3 +96,20 @@ def test_a_signal_while_a_file_is_parsed(tmp_path):
     command = [sys.executable, "-c", INTERRUPTED_IN_DUCKDB, "sql", tmp_path / "a.csv", "SELECT 1"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr.strip()) == (130, "meadow: Interrupted.")
+
+
+ENDLESS_FILE = """
+from meadow_data.files.cache import loading
+from meadow_tui.__main__ import start
+loading.convert = lambda reading, _: reading.ask("SELECT max(hash(range)) FROM range(1e12::BIGINT)")
+start()
+"""
+
+
+def test_a_slow_file_shows_its_progress_in_the_app_and_esc_stops_it(tmp_path):
+    (tmp_path / "a.csv").write_text("a\n1\n")
+    with Terminal(sys.executable, "-c", ENDLESS_FILE, tmp_path / "a.csv") as terminal:
+        terminal.see("Esc cancels")
+        terminal.send("\x1b")
+        terminal.see("Cancelled")
+        assert terminal.finish() != 0 and terminal.is_restored

@@ -26,6 +26,8 @@ from meadow_data.files.types.staging import Cells, Staging, exact_path
 from meadow_data.sql.names import literal, quote, unused_name
 from meadow_data.sql.schema import Table
 
+_BYTES_WORTH_A_SECOND_THREAD = 2**28
+
 
 def stamp(file: DataFile, options: ReadOptions) -> str:
     version = file_version(*(file.parts or [file.path]))
@@ -76,6 +78,8 @@ def _convert(
             connection, f"FROM {delta_rows(files[0].path, connection)}", folder / "0.parquet"
         )
         return [Stored(Table("", columns_of(connection, parquet_table([folder / "0.parquet"]))))]
+    if sum(file.path.stat().st_size for file in files) > _BYTES_WORTH_A_SECOND_THREAD:
+        connection.execute("SET threads = 2")
     conversion = _Conversion(files, options, connection, folder)
     if not conversion.read_as_plain_json():
         conversion.read()
