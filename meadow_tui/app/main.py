@@ -154,13 +154,10 @@ class MeadowApp(App[None]):
         )
 
     def action_do(self, name: str) -> Worker[None] | None:
+        view = self.main_view
         if name == "quit" and getattr(self.screen, "may_close", lambda: True)():
             self.exit()
-        elif (
-            name != "quit"
-            and (view := self.main_view)
-            and (view.engine.session or name == "cancel")
-        ):
+        elif name != "quit" and view and (view.engine.session or name == "cancel"):
             return view.perform(name)
         return None
 

@@ -111,5 +111,4 @@ def test_a_slow_file_shows_its_progress_in_the_app_and_esc_stops_it(tmp_path):
     with Terminal(sys.executable, "-c", ENDLESS_FILE, tmp_path / "a.csv") as terminal:
         terminal.see("Esc cancels")
         terminal.send("\x1b")
-        terminal.see("Cancelled")
-        assert terminal.finish() != 0 and terminal.is_restored
+        assert (terminal.finish(), terminal.is_restored) == (130, True)

@@ -15,6 +15,7 @@ from meadow_data.files.runs import UNIT_SEPARATOR, Line, Run
 from meadow_data.files.sheet import MOST_COLUMNS, Sheet, Unreadable
 from meadow_data.limits import CELL_LENGTH
 from meadow_data.sql.names import literal
+from meadow_data.support.display import plural
 from meadow_data.support.progress import report
 
 _AS_WRITTEN = (
@@ -138,7 +139,7 @@ class Staging:
         return f"{place} of {self._files[self._parts[listed]]}" if self._files else place
 
     def cells(self) -> Cells:
-        report(f"Settling the types of {self._rows:,} rows")
+        report(f"Settling the types of {plural(self._rows, 'row')}")
         width = max(self._width, len(self._sheet.header or ()))
         types = {"part": "INTEGER"} if self._files else {}
         types |= {f"c{place}": "VARCHAR" for place in range(width)}
