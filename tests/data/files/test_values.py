@@ -55,6 +55,7 @@ def test_values_in_local_spellings(opened, cells, expected):
         ("v", ["$5", "€5"]),
         ("v", ["1.5.17", "2.0.11"]),
         ("v", ["NA", "DE"]),
+        ("v", ["1", "Once upon a time", "7"]),
         ("v", ["13/01/2024", "01/14/2024"]),
         ("version", ["1.10", "1.1"]),
         ("invoice_no", [*map(str, range(100, 160)), "C160"]),

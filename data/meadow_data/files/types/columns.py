@@ -109,7 +109,7 @@ class Plan:
         everything = cells_in(self.present)
         # Such as "Pending". More kinds of word than that make a scale, as sizes do.
         is_a_status = not (has_digits or self.is_code) and len(odd) <= _MOST_WORDS
-        if is_a_status and (self.family != "number" or strays * 3 <= everything):
+        if is_a_status and (self.family != "number" or everything >= max(5, 3 * strays)):
             return True
         return strays <= max(_MOST_ODD * everything, everything >= 5)
 
