@@ -42,7 +42,9 @@ class Engine(DuckdbConnector):
         self._copying = threading.Lock()
 
         self._files, self._unlisted, remarks = gather(found, options, store, own)
-        self._versions = {file.paths[0]: file_version(file.paths[0]) for file in self._files}
+        self._paths = {path for file in (*self._files, *self._unlisted) for path in file.paths}
+        firsts = {file.paths[0] for file in (*self._files, *self._unlisted)}
+        self._versions = {path: file_version(path) for path in firsts}
         # Making a view reads its file, so one of hundreds is made only when a query names it.
         self._unmade: dict[str, Stored] = {}
         tables = [as_expected(table) if self.sqlite else table for table in own]
@@ -86,7 +88,7 @@ class Engine(DuckdbConnector):
             instance.execute(
                 f"CREATE VIEW {_FILES}.main.{table.sql_name} AS SELECT {cells} WHERE {failure}"
             )
-        readable = [path for file in self._files for path in file.paths]
+        readable = [*self._paths]
         readable += [
             self._store.folder(*self._copy_key(t)) / "0.parquet" for t in self.in_sqlite.values()
         ]
@@ -146,13 +148,13 @@ class _CopyingCursor(DuckdbCursor):
         self._engine = engine
         self._copy: SqliteCopy | None = None
 
-    def execute(self, sql: str) -> tuple[str, ...]:
+    def _admitted(self, sql: str) -> duckdb.DuckDBPyRelation:
         for table in self._engine.prepare_for(sql):
             assert self._engine.sqlite
             self._copy = SqliteCopy(self._engine.sqlite, table)
             self._engine.bring_in(table, self._copy)
         self._copy = None
-        return super().execute(sql)
+        return super()._admitted(sql)
 
     def interrupt(self) -> None:
         if copy := self._copy:

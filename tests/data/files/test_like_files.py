@@ -12,6 +12,7 @@ import pytest
 from openpyxl import Workbook
 
 from meadow_data import SourceError, Workspace, limits
+from meadow_tui.render.export.rows import Export
 from tests.data.files.conftest import notes, table, warnings
 
 BY_FILE = "SELECT file, sum(amount) FROM takings GROUP BY 1 ORDER BY 1"
@@ -224,3 +225,17 @@ def test_subfolders_have_their_own_options_and_may_be_renamed(folder):
     Workspace.open(everything)
     (folder / "us").rename(folder / "uk")
     assert Workspace.open(everything).run("SELECT count(*) FROM uk_s").rows == [(1,)]
+
+
+def test_an_unlisted_file_that_is_read_apart_can_be_queried(folder):
+    for day, amount in ((1, "£5"), (2, "$6")):
+        write(folder / f"day-{day}.csv", [("till", "amount"), ("A", amount)])
+    workspace = Workspace.open(folder)
+    assert names(workspace) == ["takings"] and table(workspace, "day_2")[1] == ("A", 6)
+
+
+def test_an_unlisted_file_is_exported_though_no_query_has_named_it_yet(folder, tmp_path):
+    for day in (1, 2):
+        write(folder / f"day-{day}.csv", [("till", "amount"), ("A", day)])
+    Export(tmp_path / "out.csv").write_query(Workspace.open(folder), "FROM day_2")
+    assert (tmp_path / "out.csv").read_text() == "till,amount\nA,2\n"
