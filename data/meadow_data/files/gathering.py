@@ -19,6 +19,7 @@ from meadow_data.support.digest import digest
 _SKIPPED_SHOWN = 5
 _MOST_LISTED_BESIDE_THEIR_UNION = 8
 _MOST_READ_APART = 40
+_MOST_WITH_FURTHER_ONES_LISTED = 50
 
 Loaded = tuple[list[DataFile], list[Stored]]
 
@@ -84,7 +85,10 @@ def _wishes(
             file = files[stored.part]
             own = _stamped(stored, f"{version} {stored.part} {stored.number} {stored.table.name}")
             wish = wish_of_file(file, own, is_only_sheet, members[file.path] == 1)
-            yield wish, is_listed or (stored.number > 1 and len(tables) < 50)
+            yield (
+                wish,
+                is_listed or (stored.number > 1 and len(tables) < _MOST_WITH_FURTHER_ONES_LISTED),
+            )
 
 
 def _stamped(stored: Stored, version: str) -> Stored:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -41,8 +41,8 @@ def groups_of(files: Sequence[DataFile], options: ReadOptions) -> list[list[Data
         return [[*files]] if files else []
     keys = {file: f"{file.path.resolve()} {stamp(file, options)}" for file in files}
     store = DiskStore(f"headings-v{FORMAT_VERSION}", megabytes=64)
-    kinds = [file.kind for file in files]
-    shared = [f for f in files if kinds.count(f.kind) > 1 and not f.parts]
+    kinds = Counter(file.kind for file in files)
+    shared = [f for f in files if kinds[f.kind] > 1 and not f.parts]
     known, by_first_line = store.get(keys[file] for file in shared), dict[object, str]()
     fresh = {keys[f]: _heading(f, options, by_first_line) for f in shared if keys[f] not in known}
     if fresh:

@@ -17,9 +17,6 @@ from meadow_data.support.words import (
     text_words,
 )
 
-# These say what is to be done with the data, and never which of it is meant.
-
-
 Firmness = Literal["firm", "likely"]
 
 

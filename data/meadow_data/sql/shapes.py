@@ -9,6 +9,8 @@ from sqlglot import exp
 from meadow_data.sql.names import quote
 from meadow_data.sql.scopes import Origin, Scopes, Source, own
 
+RANGE_TESTS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+
 
 def aggregates(node: exp.Expr) -> list[exp.Expr]:
     """Return the calls that collapse rows: not window functions, nor SQLite's max(a, b)."""

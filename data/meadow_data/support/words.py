@@ -61,6 +61,7 @@ FILLER_WORDS = word_set(
     of on one only or our please return show so some tell than that the their them there these
     they this those to was we were what when where which who whose why will with you"""
 )
+# These say what is to be done with the data, and never which of it is meant.
 OPERATION_WORDS = FILLER_WORDS | word_set(
     """above after alphabetical along amount ascending average before below between biggest
     compute corresponding count database descending detail different display distinct either ever

@@ -22,8 +22,10 @@ from meadow_data.support.words import name_words, text_words, word_set
 
 _OF_ONE_ITEM = word_set("price cost fee rate length duration millisecond second minute weight byte")
 _OF_A_WHOLE_SALE = word_set("total sale order invoice purchase payment transaction")
-_SALES = r"sold|sell|sales?|revenue|spen[dt]|bought|purchas\w+|earn\w*|rent\w+|ordered|played"
-_SALES += "|margins?|profits?"
+_SALES = (
+    r"sold|sell|sales?|revenue|spen[dt]|bought|purchas\w+|earn\w*|rent\w+|ordered|played"
+    r"|margins?|profits?"
+)
 _EACH_TIME = (
     r"counting (?:every|each|all|repeats|duplicates)|1 (?:for|per)|(?:every|each) time|weighted"
 )

@@ -4,8 +4,7 @@ from sqlglot import exp
 
 from meadow_data.checks.finding import Outcomes, warning
 from meadow_data.checks.query import Query
-
-_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+from meadow_data.sql.shapes import RANGE_TESTS
 
 
 def check(query: Query) -> Outcomes:
@@ -16,13 +15,13 @@ def check(query: Query) -> Outcomes:
                 is_used = not remark.columns or any(_uses(query, c) for c in remark.columns)
                 yield warning(f"{table.name}: {remark.text}") if is_used else None
             elif remark.spoils_order:
-                is_used = any((table.name, name) in _ordered(query) for name in remark.columns)
+                is_used = not _ordered(query).isdisjoint((table.name, c) for c in remark.columns)
                 yield warning(f"{table.name}: {remark.text}") if is_used else None
 
 
 def _ordered(query: Query) -> set[tuple[str, str]]:
     """Return the columns that are sorted or compared as they are stored."""
-    nodes = query.tree.find_all(exp.Ordered, exp.Min, exp.Max, *_RANGES)
+    nodes = query.tree.find_all(exp.Ordered, exp.Min, exp.Max, *RANGE_TESTS)
     keys = (key for node in nodes for key in node.iter_expressions())
     return {origin.key for key in keys if (origin := query.origin(_sorted_by(key)))}
 

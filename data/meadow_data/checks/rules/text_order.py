@@ -11,17 +11,16 @@ from meadow_data.checks.query import Query
 from meadow_data.errors import QueryError
 from meadow_data.knowledge.profile.formats import PLAIN_NUMBER
 from meadow_data.knowledge.profile.model import ColumnProfile
-from meadow_data.sql.shapes import against_literal, row_limit
+from meadow_data.sql.shapes import RANGE_TESTS, against_literal, row_limit
 from meadow_data.support.display import stored
 
-_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _DATE_FUNCTIONS = (exp.TimeToStr, exp.Date, exp.Datetime, exp.TsOrDsToTimestamp)
 _NOT_TEXT = re.compile("INT|REAL|FLOA|DOUB|DECIMAL|BOOL")
 
 
 def check(query: Query) -> Outcomes:
-    for node in query.tree.find_all(exp.Ordered, exp.Min, exp.Max, *_RANGES, *_DATE_FUNCTIONS):
-        pair = against_literal(node) if isinstance(node, _RANGES[:4]) else None
+    for node in query.tree.find_all(exp.Ordered, exp.Min, exp.Max, *RANGE_TESTS, *_DATE_FUNCTIONS):
+        pair = against_literal(node) if isinstance(node, RANGE_TESTS[:4]) else None
         column = pair[0] if pair else node.this
         origin = query.origin(column) if column else None
         if origin is None or _NOT_TEXT.search(origin.column.type.upper()):

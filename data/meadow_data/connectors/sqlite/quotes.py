@@ -6,10 +6,10 @@ import sqlite3
 from sqlglot import exp
 
 from meadow_data.errors import QueryError
+from meadow_data.sql.shapes import RANGE_TESTS
 from meadow_data.sql.statement import Edit, apply_edits, span, try_parse
 
 _MATCHES = (exp.EQ, exp.NEQ, exp.In, exp.Like, exp.Glob)
-_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 
 def reject_unknown_quoted_names(connection: sqlite3.Connection, sql: str) -> None:
@@ -39,7 +39,7 @@ def _is_meant_as_text(column: exp.Column) -> bool:
     name, parent = column.name, column.parent
     if name.startswith("%") or not re.search(r"\w", name):
         return True
-    if isinstance(parent, _RANGES) and column.arg_key != "this":
+    if isinstance(parent, RANGE_TESTS) and column.arg_key != "this":
         # Nothing would show that `total > "avg_totl"` had compared a number with a word.
         is_operand = len(name) <= 2 or name[0].isdigit()
     else:

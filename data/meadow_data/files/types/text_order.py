@@ -31,9 +31,9 @@ def note_false_order(plan: Plan, cells: Sequence[str], sheet: Sheet) -> None:
     units = {word for cell in amounts for word in re.findall(r"[^\W\d]+", cell)}
     months = [cell for cell in cells if _names_a_month(cell)]
     periods = [found for cell in cells if (found := _PERIOD_FIRST.fullmatch(cell))]
-    # A few first rows cannot show that amounts of other lengths follow, unless they are padded.
     is_of_people = plan.is_named(word_set("name")) and not plan.is_named(word_set("month"))
     are_amounts = len(amounts) >= _MOST * len(cells) and len(units) <= _MOST_UNITS
+    # Amounts that are all of one length sort rightly.
     if are_amounts and len({len(cell) for cell in amounts}) > 1:
         what, example = "amounts", amounts[0]
     elif len(months) >= _MOST * len(cells) and not is_of_people:
