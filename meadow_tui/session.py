@@ -1,14 +1,21 @@
 """A conversation as the command line and the app have it: on its source, and being saved."""
 
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import chain
 
 from meadow_agents import Conversation, UserAgent
+from meadow_agents.engine.commands import Command, Moved, Settle
+from meadow_agents.events import Event
 from meadow_agents.history import folder
 from meadow_agents.history.log import Log
-from meadow_agents.history.saved import read, remarks
+from meadow_agents.history.saved import Saved, read, remarks
+from meadow_agents.llm.progress import Progress
+from meadow_agents.memory.guesses import Guesses
 from meadow_data import MeadowError
-from meadow_data.sources import as_path, identity, is_server, matching
+from meadow_data.open_sources import Batches
+from meadow_data.sources import as_path, from_identity, identity, is_server, matching, title
 from meadow_tui.setup.settings import Settings
 
 
@@ -16,17 +23,25 @@ class Session(AbstractContextManager["Session"]):
     def __init__(self, settings: Settings, index_wait: float | None = None) -> None:
         summary = folder.find(settings.resume, _source_of(settings)) if settings.resume else None
         saved = read(summary.path) if summary else None
+        first, *later = _batches_to_resume(summary, saved, settings) if summary and saved else [()]
+        asked_for = settings.sources
         if summary and saved:
             rules = tuple(dict.fromkeys([*saved.rules, *settings.rules]))
             settings = replace(
                 settings,
-                sources=_sources_to_resume(summary, settings),
+                sources=first,
                 read_options={**saved.read_options, **settings.read_options},
                 private=summary.private,
                 rules=rules,
             )
         self.settings = settings
         self.workspace = settings.open_workspace()
+        if later:
+            # One that was opened on the way does not keep the rest from being resumed.
+            opened, may_lack = self.workspace.opened, identity([*chain(*later)]).split()
+            self.workspace.change_sources(
+                opened.reopened((first, *later), opened.options, may_lack)
+            )
         self.conversation = Conversation(
             self.workspace,
             memory=settings.memory_choice,
@@ -40,6 +55,23 @@ class Session(AbstractContextManager["Session"]):
             self.log.close()
         self.remarks = remarks(saved, self.workspace) if saved else []
         """What has changed under a conversation that is resumed."""
+        if summary and self.workspace.source != summary.source:
+            list(self.conversation.send(Moved()))
+        known = self.workspace.source.split()
+        if further := [source for source in asked_for if identity([source]) not in known]:
+            self.conversation.add_source(*further)
+
+    def send(self, command: Command, report: Callable[[Progress], None]) -> Iterator[Event]:
+        """As the conversation's method does. A settled guess is also remembered."""
+        events, before = self.conversation.send(command, report), self.workspace.opened.options
+
+        def remembering() -> Iterator[Event]:
+            yield from events
+            Guesses(self.settings.memory_choice).change(
+                before.settled, self.workspace.opened.options.settled
+            )
+
+        return remembering() if isinstance(command, Settle) else events
 
     def use_models_of(self, settings: Settings) -> None:
         self.conversation.use_models(settings.models)
@@ -61,27 +93,34 @@ def _source_of(settings: Settings) -> str | None:
     return identity(settings.sources) or None
 
 
-def _sources_to_resume(summary: folder.Summary, settings: Settings) -> tuple[str, ...]:
+def _batches_to_resume(summary: folder.Summary, saved: Saved, settings: Settings) -> Batches:
+    """The conversation's own sources. One that is gone gives way to any that are new."""
     if settings.private and not summary.private:
         raise MeadowError(
             f"The conversation {summary.id} was not private, and its history quotes stored "
             "values. Resume it without --private, or start a new one."
         )
-    paths = [as_path(source) for source in summary.sources if not is_server(source)]
-    gone = [path for path in paths if not (path.exists() or matching(path))]
-    if gone and not settings.sources:
-        raise MeadowError(
-            f"{gone[0]} is no longer there. Give its new place: meadow PATH --resume {summary.id}"
-        )
-    if not settings.sources:
-        # A URL is saved without its password, which the config may have.
-        same = (
-            s
-            for s in settings.config.sources.values()
-            if is_server(s) and identity([s]) == summary.source
-        )
-        return tuple(same)[:1] or summary.sources
-    if summary.source != _source_of(settings) and not gone:
-        about = " ".join(summary.sources) or "no database"
-        raise MeadowError(f"The conversation {summary.id} is about {about}. Leave SOURCE out.")
-    return settings.sources
+    if settings.sources and not summary.source:
+        raise MeadowError(f"The conversation {summary.id} is about no database. Leave SOURCE out.")
+    # A URL is saved without its password, which the config or the command line may have.
+    urls = [*filter(is_server, settings.config.sources.values()), *settings.sources]
+    given = {identity([source]): source for source in urls}
+    known = saved.state.sources or (tuple(summary.source.split()),)
+    batches = [[given.get(one) or from_identity(one)[0] for one in batch] for batch in known]
+    new = [
+        source for source in settings.sources if identity([source]) not in summary.source.split()
+    ]
+    for batch in batches:
+        gone = [source for source in batch if _is_gone(source)]
+        if gone and new and (batch is batches[0] or title(gone) == title(new)):
+            batch[:], new = [*(s for s in batch if s not in gone), *new], []
+        elif gone and batch is batches[0]:
+            raise MeadowError(
+                f"{gone[0]} is no longer there. Give its new place: "
+                f"meadow PATH --resume {summary.id}"
+            )
+    return tuple(map(tuple, batches))
+
+
+def _is_gone(source: str) -> bool:
+    return not (is_server(source) or as_path(source).exists() or matching(as_path(source)))

@@ -1,8 +1,8 @@
-"""Run a command with real PostgreSQL and Trino servers on loopback.
+"""Run a command with real PostgreSQL, MariaDB and Trino servers on loopback.
 
     python -m scripts.servers .venv/bin/pytest -m server
 
-Their addresses reach the command as TEST_POSTGRES, TEST_TRINO and TEST_TRINO_TLS.
+Their addresses reach the command as TEST_POSTGRES, TEST_MYSQL, TEST_TRINO and TEST_TRINO_TLS.
 """
 
 import os
@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import pbkdf2_hmac
 from pathlib import Path
@@ -77,6 +77,56 @@ def postgres(folder: Path) -> Iterator[dict[str, str]]:
         yield {"TEST_POSTGRES": f"postgresql://admin:{password}@127.0.0.1:{port}"}
     finally:
         run("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def mariadb(folder: Path) -> Iterator[dict[str, str]]:
+    program = shutil.which("mariadbd", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if not program:
+        sys.exit("MariaDB is not installed. On Debian: apt-get install mariadb-server")
+    [port], password = _free_ports(1), secrets.token_hex(8)
+    folder.mkdir()
+    (folder / "init.sql").write_text(
+        f"CREATE USER admin@'%' IDENTIFIED BY '{password}';\n"
+        "GRANT ALL ON *.* TO admin@'%' WITH GRANT OPTION;\n"
+    )
+    user = ["--user=root"] if os.geteuid() == 0 else []
+    place = ["--no-defaults", f"--datadir={folder}/data", *user]
+    subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-keyout", "key.pem", "-out", "ca.pem"]
+    for command in (
+        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files],
+        ["mariadb-install-db", *place, "--skip-test-db"],
+    ):
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    settings = [
+        *(f"--port={port}", "--bind-address=127.0.0.1", f"--socket={folder}/socket"),
+        *(f"--ssl-cert={folder}/ca.pem", f"--ssl-key={folder}/key.pem", "--skip-name-resolve"),
+        *(f"--init-file={folder}/init.sql", "--character-set-server=utf8mb4"),
+        "--innodb-flush-log-at-trx-commit=0",
+    ]
+    with _serving("MariaDB", [program, *place, *settings], folder, (folder / "socket").exists):
+        url = f"mysql://admin:{password}@127.0.0.1:{port}"
+        yield {"TEST_MYSQL": url, "TEST_MYSQL_FOLDER": str(folder)}
+
+
+@contextmanager
+def _serving(
+    name: str, command: Sequence[str | Path], folder: Path, is_ready: Callable[[], bool]
+) -> Iterator[None]:
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
+    ):
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while not is_ready():
+                if server.poll() is not None or time.monotonic() > deadline:
+                    sys.exit(f"{name} did not start:\n{(folder / 'log').read_text()[-4000:]}")
+                time.sleep(0.5)
+            yield
+        finally:
+            server.kill()
 
 
 def _configure_trino(folder: Path, port: int, tls_port: int) -> None:
@@ -147,23 +197,12 @@ def trino_server(folder: Path) -> Iterator[dict[str, str]]:
         *("-Dconfig=etc/config.properties", "-cp", f"{_TRINO_HOME}/opt/trino-server/lib/*"),
         "io.trino.server.TrinoServer",
     ]
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
-    ):
-        try:
-            deadline = time.monotonic() + _START_SECONDS
-            while not _answers(port):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    sys.exit(f"Trino did not start:\n{(folder / 'log').read_text()[-4000:]}")
-                time.sleep(1)
-            yield {
-                "TEST_TRINO": f"trino://{TRINO_USER}@127.0.0.1:{port}",
-                "TEST_TRINO_TLS": f"127.0.0.1:{tls_port}",
-                "TEST_TRINO_FOLDER": str(folder),
-            }
-        finally:
-            server.kill()
+    with _serving("Trino", command, folder, lambda: _answers(port)):
+        yield {
+            "TEST_TRINO": f"trino://{TRINO_USER}@127.0.0.1:{port}",
+            "TEST_TRINO_TLS": f"127.0.0.1:{tls_port}",
+            "TEST_TRINO_FOLDER": str(folder),
+        }
 
 
 def _answers(port: int) -> bool:
@@ -179,9 +218,11 @@ def main(command: list[str]) -> int:
         Path(scratch).chmod(0o711)
         with (
             postgres(Path(scratch, "postgres")) as first,
-            trino_server(Path(scratch, "trino")) as second,
+            mariadb(Path(scratch, "mariadb")) as second,
+            trino_server(Path(scratch, "trino")) as third,
         ):
-            return subprocess.run(command, env=os.environ | first | second, check=False).returncode
+            variables = os.environ | first | second | third
+            return subprocess.run(command, env=variables, check=False).returncode
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ for number, usual in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHU
 UNHURRIED = {"check_timeout": 30}
 OUTSIDE_SETTINGS = re.compile(
     r"^MEADOW_|^NO_COLOR$|_API_KEY$|_AUTH_TOKEN$|_API_BASE$|_BASE_URL$|_MODEL_ID$|^HF_TOKEN$"
-    r"|^PG[A-Z]+$|^TRINO_"
+    r"|^PG[A-Z]+$|^TRINO_|^MYSQL_"
 )
 
 

@@ -17,8 +17,8 @@ from meadow_tui.render.formats import answer_json
 # Of these classes only what the manual shows is public. Of the others, all that has a plain name.
 SHOWN = {
     "Workspace": "open close session run stream standalone define_view profile joins context "
-    "check review notes",
-    "Conversation": "__init__ ask solve send cancel answer",
+    "check review notes add_source remove_source sources",
+    "Conversation": "__init__ ask solve send cancel answer add_source remove_source",
     "Turn": "question task messages inputs workspace private ask_model",
     "Reply": "text summary assumptions sql standalone_sql code output result findings plan "
     "needs_input",

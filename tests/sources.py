@@ -4,11 +4,14 @@ import csv
 import os
 import secrets
 from contextlib import closing
+from functools import reduce
+from urllib.parse import urlparse
 
 import duckdb
 import openpyxl
 import pytest
 
+from meadow_data import Workspace
 from meadow_data.sql.names import literal, quote
 from tests.databases import create
 
@@ -21,9 +24,28 @@ def needs(name, variable):
     return [pytest.mark.server, pytest.mark.skipif(variable not in os.environ, reason=reason)]
 
 
+def marked(marks):
+    return lambda test: reduce(lambda marked, mark: mark(marked), marks, test)
+
+
 NEEDS_POSTGRES, NEEDS_TRINO = needs("PostgreSQL", "TEST_POSTGRES"), needs("Trino", "TEST_TRINO")
-SERVERS = [pytest.param("postgres", marks=NEEDS_POSTGRES), pytest.param("trino", marks=NEEDS_TRINO)]
+NEEDS_MYSQL = needs("MariaDB", "TEST_MYSQL")
+SERVERS = [
+    pytest.param("postgres", marks=NEEDS_POSTGRES),
+    pytest.param("mysql", marks=NEEDS_MYSQL),
+    pytest.param("trino", marks=NEEDS_TRINO),
+]
 KINDS = ["sqlite", "duckdb", *FILE_KINDS, "plugin", *SERVERS]
+
+
+def connector_of(source):
+    """With no guard before it."""
+    return Workspace.open(source).opened.readers[0].connector
+
+
+def bound_copies(monkeypatch, workspace, rows):
+    for connector in (reader.connector for reader in workspace.opened.readers):
+        monkeypatch.setattr(connector, "allowance", connector.allowance._replace(copied_rows=rows))
 
 
 def make(kind, script, folder):
@@ -34,6 +56,8 @@ def make(kind, script, folder):
         return [f"toy://{create(folder / 'data.db', 'duckdb', script)}"]
     if kind == "postgres":
         return [Postgres(script).url]
+    if kind == "mysql":
+        return [Mysql(script).url]
     with closing(duckdb.connect()) as made:
         made.execute(script)
         listed = "SELECT table_name FROM duckdb_tables() ORDER BY table_oid"
@@ -89,6 +113,43 @@ class Postgres:
         with psycopg.connect(self.admin_url, autocommit=True) as admin:
             cursor = admin.execute(sql)
             return cursor.fetchall() if cursor.description else None
+
+
+class Mysql:
+    """A new database, and a user who may only SELECT from it. The script quotes names with "."""
+
+    def __init__(self, script):
+        server, self.name = os.environ["TEST_MYSQL"], f"db_{secrets.token_hex(4)}"
+        self.admin_url, self.place = f"{server}/{self.name}", server.split("@")[1]
+        self.bare_url = f"mysql://{self.name}@{self.place}/{self.name}"
+        self.url = self.bare_url.replace("@", f":{READER_PASSWORD}@")
+        self.run(
+            f"CREATE DATABASE {self.name}; CREATE USER {self.name} IDENTIFIED BY "
+            f"'{READER_PASSWORD}'; GRANT SELECT ON {self.name}.* TO {self.name}",
+            inside=False,
+        )
+        self.run(script)
+
+    def run(self, sql, inside=True):
+        import pymysql
+
+        place = urlparse(self.admin_url)
+        with pymysql.connect(
+            host=place.hostname,
+            port=place.port,
+            user=place.username,
+            password=place.password,
+            database=self.name if inside else None,
+            sql_mode="ANSI_QUOTES",
+            client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS,
+            autocommit=True,
+        ) as admin:
+            cursor = admin.cursor()
+            cursor.execute(sql.strip())
+            rows = list(cursor.fetchall())
+            while cursor.nextset():
+                pass
+            return rows
 
 
 def on_trino(sql):

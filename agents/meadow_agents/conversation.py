@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
-from os import PathLike
+from os import PathLike, fspath
 from typing import Literal
 
 from meadow_agents.builtin.agents.python import Solver
@@ -12,9 +12,12 @@ from meadow_agents.builtin.policy import Escalation
 from meadow_agents.builtin.team import assemble
 from meadow_agents.engine.base import Agent, Executor, UserAgent
 from meadow_agents.engine.commands import (
+    OF_SOURCES,
     Ask,
+    Close,
     Command,
     Edit,
+    Open,
     Order,
     Rename,
     Reword,
@@ -33,7 +36,8 @@ from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import ROLES, Model
 from meadow_agents.llm.progress import Called, Notice, Progress
 from meadow_agents.memory.examples import WorkedExample, read_examples
-from meadow_agents.memory.store import Memory, open_memory
+from meadow_agents.memory.of_sources import open_memory
+from meadow_agents.memory.store import Memory
 from meadow_agents.options import Effort, Options
 from meadow_agents.prompting.prefix import read_ahead
 from meadow_agents.prompting.resources import Resources
@@ -42,6 +46,7 @@ from meadow_agents.state.answer import Answer
 from meadow_agents.state.outcome import answer_so_far
 from meadow_agents.state.state import State
 from meadow_data import Workspace
+from meadow_data.sources import from_identity, identity
 from meadow_data.support.background import in_background
 from meadow_data.support.notices import take_notices
 
@@ -161,13 +166,30 @@ class Conversation:
         self._cancel.set()
 
     def replay(self, events: Iterable[Event]) -> None:
-        """Take on another conversation's events, without calling a model or running a query."""
+        """Take on another conversation's events, without calling a model or running a query.
+
+        Sources that it opened or closed are opened or closed here too.
+        """
         self.events += map(self._controller.apply, events)
+        opened, wanted = self.workspace.opened, self.state.sources
+        if wanted and wanted != opened.known_as:
+            given = {identity([source]): source for source in opened.given}
+            batches = tuple(
+                tuple(given.get(one) or from_identity(one)[0] for one in b) for b in wanted
+            )
+            self.workspace.change_sources(opened.reopened(batches, opened.options), keep_views=True)
+
+    def add_source(self, source: str | PathLike[str], *more: str | PathLike[str]) -> None:
+        """As the workspace's method does, but as an event, so that a replay has it too."""
+        list(self.send(Open(tuple(fspath(given) for given in (source, *more)))))
+
+    def remove_source(self, name: str | PathLike[str]) -> None:
+        list(self.send(Close(fspath(name))))
 
     def save_to(self, log: Log, saved: Saved | None = None) -> None:
         """Log all that happens from here on, having first taken on what was saved."""
         if saved:
-            self.replay(saved.events)
+            self.events += map(self._controller.apply, saved.events)
             self._resources.client.finished = {call.cache_key: call.reply for call in saved.unused}
         self._log = log
 
@@ -186,7 +208,7 @@ class Conversation:
             self.workspace.renamed_views(command.view, command.to)
         if isinstance(command, (Ask, Say, Edit, Reword)):
             command = replace(command, text=command.text.encode(errors="replace").decode())
-        if command is not Order.RESUME and command is not Order.CONTINUE:
+        if command not in (Order.RESUME, Order.CONTINUE) and not isinstance(command, OF_SOURCES):
             self._resources.client.finished.clear()
 
         def tell(progress: Progress) -> None:

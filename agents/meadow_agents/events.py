@@ -196,6 +196,15 @@ class ViewsChanged:
 
 
 @dataclass(frozen=True)
+class SourcesChanged:
+    """A source was opened, closed or read differently. Some views had to be rewritten for that."""
+
+    sources: tuple[tuple[str, ...], ...]
+    """All that are now open, without passwords, in the batches in which they were opened."""
+    changes: tuple[tuple[str, View], ...] = ()
+
+
+@dataclass(frozen=True)
 class InputNeeded:
     about: Need
 
@@ -230,6 +239,7 @@ Event = (
     | SageCalled
     | WentBack
     | ViewsChanged
+    | SourcesChanged
     | InputNeeded
     | Finished
 )

@@ -16,7 +16,7 @@ from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import usage_by_role, usage_json
 from meadow_agents.llm.secrets import redact
 from meadow_agents.memory.examples import read_examples
-from meadow_agents.memory.store import usual_file
+from meadow_agents.memory.of_sources import usual_file
 from meadow_bench.baseline import ask_plainly, describe_database
 from meadow_bench.databases import Databases
 from meadow_bench.held_out import HeldOutMemory, other_examples

@@ -27,11 +27,28 @@ class QueryTimeout(QueryError):
     """The query reached its time limit."""
 
 
+class CopyTooLarge(QueryError):
+    """The query needs more of a source than may be copied."""
+
+
 class Cancelled(MeadowError):
     """The user stopped the work."""
 
     def __init__(self) -> None:
         super().__init__("Cancelled.")
+
+
+def server_fault(said: str) -> SourceError:
+    return SourceError(
+        f"The server could not run the query, through no fault of its SQL: {said.rstrip('.')}. "
+        "Try again shortly, or tell the server's owner."
+    )
+
+
+def copy_failed(error: Exception) -> DataError:
+    return DataError(
+        f"The local copy could not be written ({error}). Check the temporary folder's space."
+    )
 
 
 def cell_too_large() -> QueryError:

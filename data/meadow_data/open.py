@@ -1,4 +1,4 @@
-"""Choosing a connector: by a URL's scheme, or by what files hold.
+"""Choosing a server's connector by its URL's scheme.
 
 A package adds one with an entry point in the group `meadow.connectors`, named for its scheme,
 that is called with an `Address` and returns a `Connector`.
@@ -8,12 +8,10 @@ import os
 import re
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from meadow_data.connectors.base import Connector
-from meadow_data.connectors.database_file import connect_database
 from meadow_data.errors import MeadowError, SourceError
-from meadow_data.files.options import ReadOptions
-from meadow_data.sources import as_path, is_server
 from meadow_data.support.address import Address
 
 # A mistyped URL is not repeated in the error, since it may hold a password.
@@ -22,29 +20,17 @@ _ENTRY_POINTS = "meadow.connectors"
 # For each scheme: the extra, which is also its folder's name, the class, and the package it needs.
 _SERVERS = {
     "postgresql": ("postgres", "PostgresConnector", "psycopg"),
+    "mysql": ("mysql", "MysqlConnector", "pymysql"),
     "trino": ("trino", "TrinoConnector", "trino"),
 }
 
 
-def connect(sources: Sequence[str], options: ReadOptions) -> Connector:
-    if any(map(is_server, sources)):
-        if len(sources) > 1:
-            raise SourceError("A server cannot be opened beside another source. Give only its URL.")
-        return _connect_server(Address.parse(sources[0]))
-    from meadow_data.files.finding import find
-
-    paths = [as_path(source) for source in sources]
+def require_plausible(paths: Sequence[Path]) -> None:
     if any(_SIGN_IN.search(str(path)) and not os.path.lexists(path) for path in paths):
         raise SourceError("That is no file, and no URL such as postgresql://USER@HOST/NAME.")
-    found = find(paths)
-    if found.database and len(paths) == 1 and found.database.path == paths[0]:
-        return connect_database(found.database.path, found.database.kind)
-    from meadow_data.files.connector import FilesConnector
-
-    return FilesConnector([path.absolute() for path in paths], options, found.database)
 
 
-def _connect_server(address: Address) -> Connector:
+def connect_server(address: Address) -> Connector:
     if address.scheme not in _SERVERS:
         return _connect_plugin(address)
     extra, name, package = _SERVERS[address.scheme]

@@ -2,84 +2,67 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
 from sqlglot import exp
 
 from meadow_data import limits
-from meadow_data.checks.corrections import Corrector
-from meadow_data.checks.finding import Finding, Review, note
-from meadow_data.checks.query import Query
-from meadow_data.checks.review import failed_review, review
-from meadow_data.connectors.base import ArrowRows, Connector
+from meadow_data.checks.finding import Finding, Review
+from meadow_data.checks.review import failed_review
+from meadow_data.connectors.base import ArrowRows, duckdb_row_key
 from meadow_data.errors import MeadowError, QueryError
+from meadow_data.examiner import Examiner
 from meadow_data.files.options import ReadOptions
 from meadow_data.knowledge.context.builder import Context
 from meadow_data.knowledge.context.outline import Outline
-from meadow_data.knowledge.index import Index, Indexes, NotReady, waiting_until
+from meadow_data.knowledge.index import Index, Indexes
+from meadow_data.knowledge.jobs import NotReady, waiting_until
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.knowledge.profile.model import TableProfile
-from meadow_data.mending.draft import Draft, Knowledge
 from meadow_data.mending.hints import explained
-from meadow_data.mending.mender import Mended, Mender, Reach, Rule, replacing_with
-from meadow_data.open import connect
-from meadow_data.query.inlining import inline
+from meadow_data.mending.mender import Mended, Reach
+from meadow_data.open_sources import OpenSources
+from meadow_data.query.composing import Composer
 from meadow_data.query.local.rows import LocalRows
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result, RowStream
+from meadow_data.query.roster import Roster
+from meadow_data.query.source_reader import SourceReader
 from meadow_data.query.views import View, Views, names_its_columns, view_name
 from meadow_data.question.asked import Question
-from meadow_data.question.fit import Mismatch, as_mend
-from meadow_data.question.rules import RULES, mismatches
-from meadow_data.sources import identity, title
+from meadow_data.question.fit import Mismatch
+from meadow_data.sources import from_identity, title
 from meadow_data.sql import guard
+from meadow_data.sql.marks import marked_dialect, with_mark, without_mark
 from meadow_data.sql.names import distinct_names, quote
-from meadow_data.sql.schema import Column, Schema, Table
+from meadow_data.sql.schema import Schema
 from meadow_data.sql.statement import Statement
 from meadow_data.support.display import unmarked
+from meadow_data.support.words import name_words, text_words
 
 T = TypeVar("T")
 
 _ROWS_CHECKED = 1_000
-_SECONDS_FOR_COPIES = 2.0
-_LONGEST_MENDED = 10_000
-
-LOCAL_ROWS = note(
-    "This uses rows that Python or a model made. Only Meadow holds them, as they were when made, "
-    "so the SQL will not run elsewhere and the answer is not remembered."
-).as_finding("local_rows")
 
 
 class Workspace:
-    """A database that can only be read, and views over it. Safe to share between threads."""
+    """Sources that can only be read, and views over them. Safe to share between threads."""
 
     def __init__(
-        self,
-        connector: Connector,
-        name: str,
-        source: str,
-        query_timeout: float,
-        check_timeout: float,
-        private: bool,
+        self, opened: OpenSources, query_timeout: float, check_timeout: float, private: bool
     ) -> None:
-        self.name = name
-        self.dialect = connector.dialect
         self.private = private
-        self.source = source
-        """What tells this database from all others."""
-        self.read_options: dict[str, str | Sequence[str]] = {}
+        self._opened = [opened]  # Its siblings share the list.
         self._check_timeout = check_timeout
-        self._reader = Reader(connector, query_timeout)
-        self.views = Views(connector.dialect, self._reader.local.hold)
-        self._indexes = Indexes(self._reader, source, private)
+        self._reader = Reader(opened.readers, query_timeout)
+        self.views = Views(self._reader.local.hold)
+        self._indexes = Indexes(self._reader, private)
         self._shows_profile = True
-        self._last_run: tuple[str, str, Result] | None = None
+        self._last_run: tuple[tuple[str, str, str], Result] | None = None
 
     @classmethod
     def open(
@@ -92,29 +75,23 @@ class Workspace:
         read_options: Mapping[str, str | Sequence[str]] | None = None,
         reading: Mapping[str, str | Sequence[str]] | None = None,
     ) -> Self:
-        """Open files, folders, globs, a server's URL or `sample:sales`. Raises `SourceError`.
+        """Open files, folders, globs, servers' URLs or `sample:sales`. Raises `SourceError`.
 
         Checks may take `check_timeout` seconds, or as long as their query did. If `private`,
         nothing that is meant for a model holds a cell's value. `read_options` override guesses
         about files, as in `{"date_order": "dmy"}`; `reading` is their older name.
         """
-        sources = [*dict.fromkeys(os.fspath(given) for given in (source, *more))]
         chosen = {**(reading or {}), **(read_options or {})}
-        connector = connect(sources, replace(ReadOptions.of(chosen), is_private=private))
-        name, known_as = title(sources), identity(sources)
-        workspace = cls(connector, name, known_as, query_timeout, check_timeout, private)
-        workspace.read_options = chosen
-        _ = workspace.schema  # A corrupt or locked file should fail here.
-        return workspace
+        opened = OpenSources.of([source, *more], chosen, private)
+        return cls(opened, query_timeout, check_timeout, private)
 
     @classmethod
     def empty(cls) -> Self:
         """No tables at all, for problems that need no database."""
         from meadow_data.connectors.sqlite.connector import EmptyConnector
 
-        return cls(
-            EmptyConnector(), "no database", "", limits.QUERY_SECONDS, limits.CHECK_SECONDS, False
-        )
+        opened = OpenSources((), ReadOptions(), (SourceReader(EmptyConnector(), "", ""),))
+        return cls(opened, limits.QUERY_SECONDS, limits.CHECK_SECONDS, False)
 
     def __enter__(self) -> Self:
         return self
@@ -125,15 +102,12 @@ class Workspace:
     def close(self) -> None:
         """Stop any indexing, and disconnect. A file is held only while it is being read."""
         self._indexes.forget()
-        self._reader.connector.close()
+        self._reader.close()
 
     def sibling(self, *, shows_profile: bool = True) -> Self:
         """The same source and all that is known of it, with views of its own."""
         other = copy(self)
-        other.views, other._shows_profile = (
-            Views(self.dialect, self._reader.local.hold),
-            shows_profile,
-        )
+        other.views, other._shows_profile = Views(self._reader.local.hold), shows_profile
         return other
 
     @contextmanager
@@ -147,14 +121,92 @@ class Workspace:
         with self._reader.session(cancel), waiting_until(index_by):
             yield
 
+    # The sources
+
+    @property
+    def opened(self) -> OpenSources:
+        return self._opened[0]
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """Each one's path or URL, without any password."""
+        return tuple(from_identity(one)[0] for batch in self.opened.known_as for one in batch)
+
+    @property
+    def source(self) -> str:
+        """What tells this set of sources from all others."""
+        return " ".join(sorted({one for batch in self.opened.known_as for one in batch}))
+
+    @property
+    def name(self) -> str:
+        return title(self.opened.given)
+
+    def add_source(self, source: str | os.PathLike[str], *more: str | os.PathLike[str]) -> None:
+        """Open more beside those that are open. Views keep their meaning. Raises `SourceError`."""
+        self.change_sources(self.opened.with_added([os.fspath(one) for one in (source, *more)]))
+
+    def remove_source(self, name: str | os.PathLike[str]) -> None:
+        """Close one, by its path, its URL or its name. Views that read it fail until it is back."""
+        self.change_sources(self.opened.without(os.fspath(name)))
+
+    def change_sources(self, opened: OpenSources, *, keep_views: bool = False) -> dict[str, View]:
+        """Return the views that had to be written differently, by their names."""
+        with self.session():
+            old = self._reader.roster
+            changed = {} if keep_views else self._composer.restated(old, Roster.of(opened.readers))
+        self._indexes.forget()
+        self._opened[0], self._reader.sources, self._last_run = opened, opened.readers, None
+        self.views.change(changed)
+        for reader in set(old.sources) - set(opened.readers):
+            reader.connector.close()
+        return changed
+
+    def from_sources(self, sql: str, known_as: Sequence[str]) -> str:
+        """A query that was written with only these sources open, as it must be written now."""
+        with self.session():
+            return self._composer.carried(sql, self.opened.roster_of(known_as), self.roster)
+
+    def at_its_sources(self, sql: str) -> tuple[tuple[str, ...], str]:
+        """What the sources that a query reads are known by, and the query with only those open."""
+        with self.session():
+            known_as = self.opened.holding(self._composer.homes_read(sql))
+            return known_as, self._composer.carried(
+                sql, self.roster, self.opened.roster_of(known_as)
+            )
+
+    def sources_named_in(self, words: str) -> tuple[str, ...]:
+        """What those are known by whose tables the words name. With none, the main one."""
+        said, roster = set(text_words(words)), self.roster
+        named = (t for t in roster.schema.tables if said.issuperset(name_words(t.bare_name)))
+        return self.opened.holding([roster.home(table) for table in named])
+
+    @property
+    def roster(self) -> Roster:
+        return self._reader.roster
+
     @property
     def schema(self) -> Schema:
-        """The tables as they are now: read again whenever the source has changed."""
-        return self._reader.schema
+        """The tables as they are now: read again whenever a source has changed."""
+        return self.roster.schema
+
+    @property
+    def dialect(self) -> str:
+        """With several sources, that of a query which reads more than one."""
+        return self._reader.dialect
 
     @property
     def engine(self) -> str:
-        return self._reader.connector.engine
+        return self.roster.engine
+
+    @property
+    def engine_to_write_for(self) -> str:
+        """In words for a model."""
+        roster = self.roster
+        if all(roster.spoken_by(source) == roster.dialect for source in roster.sources):
+            return roster.engine
+        return (
+            f"{roster.engine} (if it reads only one server, for the engine in that one's heading)"
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -162,57 +214,64 @@ class Workspace:
         return [unmarked(remark.text) for remark in self.schema.all_remarks()]
 
     def quote(self, name: str) -> str:
-        """The name as this source's SQL writes it."""
+        """The name as this workspace's `dialect` writes it."""
         return quote(name, self.dialect)
 
     # Queries and views
 
+    def dialect_of(self, sql: str) -> str:
+        return self._composer.dialect_of(sql)
+
     def run(self, sql: str, *, max_rows: int = 10_000) -> Result:
         """Run one query and read no more than `max_rows` of it. Raises `QueryError`."""
-        version = self._reader.connector.version()
-        with self.stream(sql) as rows:
-            result = rows.head(max_rows)
-        self._last_run = None if version is None else (rows.sql, version, result)
+        with self.session():
+            statement = self._composer.with_views(sql)
+            key = self._key_of(statement)
+            with self._stream(statement) as rows:
+                result = rows.head(max_rows)
+        self._last_run = (key, result) if key else None
         return result
 
     @contextmanager
     def stream(self, sql: str) -> Iterator[RowStream]:
         """Run one query, to iterate over all its rows in constant memory."""
-        with self.session():
-            statement = self._with_views(sql)
-            if self._reader.is_live:
-                self._reader.local.drop_copies()
-            if self.private:
-                guard.require_fixed_columns(statement.tree)
-            try:
-                with self._reader.stream(statement.text) as rows:
-                    yield rows
-            except QueryError as error:
-                raise explained(error, statement, self._index, self.private) from None
+        with self.session(), self._stream(self._composer.with_views(sql)) as rows:
+            yield rows
+
+    @contextmanager
+    def _stream(self, statement: Statement) -> Iterator[RowStream]:
+        self._reader.copies.drop_live()
+        if self.private:
+            guard.require_fixed_columns(statement.tree)
+        try:
+            with self._reader.stream(statement) as rows:
+                yield rows
+        except QueryError as error:
+            raise explained(error, statement, self._index, self.private) from None
 
     def hand_over(self, sql: str, take: Callable[[ArrowRows], T]) -> T | None:
         """Give a query's rows to `take` in bulk, or return None if they can only be streamed."""
         with self.session():
-            return self._reader.hand_over(self._with_views(sql).text, take)
+            self._reader.copies.drop_live()
+            return self._reader.hand_over(self._composer.with_views(sql), take)
+
+    def rehearse(self, sql: str) -> None:
+        """Raise `QueryError` if the query does not fit the schema, reading next to no rows."""
+        with self.session():
+            statement = self._composer.with_views(sql)
+            if self._reader.runs_at_a_source(statement) or not self._reader.rehearse(statement):
+                empty = f"SELECT * FROM (\n{statement.body}\n) AS rehearsed LIMIT 0"
+                self.run(with_mark(empty, statement.dialect), max_rows=0)
 
     def standalone(self, sql: str) -> str:
         """The query with the views that it uses written in, so that any client can run it."""
-        return self._with_views(sql).text
+        statement = self._composer.with_views(sql)
+        is_unchanged = statement.text == without_mark(sql)
+        return sql if is_unchanged else self._composer.marked(statement.text, statement.dialect)
 
-    def _admit(self, sql: str) -> Statement:
-        guard.check_size_limits(sql, self.dialect)
-        return self._reader.admit(sql)
-
-    def _with_views(self, sql: str) -> Statement:
-        statement = self._admit(sql)
-        views = self.views.behind(statement.names_read)
-        for view in views:
-            if self.schema.table(view.name):
-                raise QueryError(
-                    f"{view.name} is a shared view, and now also a table in the database. "
-                    f"Write {self.schema.default}.{view.name} for the table, or remake the view."
-                )
-        return self._reader.admit(inline(views, statement)) if views else statement
+    @property
+    def _composer(self) -> Composer:
+        return Composer(self._reader, self.views)
 
     def define_view(
         self, name: str, sql: str, description: str = "", *, columns: Sequence[str] | None = None
@@ -221,7 +280,7 @@ class Workspace:
 
         Pass `columns` if the query has been run already, and it is not run again.
         """
-        statement = self._admit(sql)
+        statement = self._composer.admit(sql)
         reads = statement.names_read
         given = tuple(self.run(sql, max_rows=0).columns if columns is None else columns)
         tables = (*self.schema.tables, *self.schema.unlisted)
@@ -234,7 +293,8 @@ class Workspace:
         spelt_out = distinct != given or not names_its_columns(statement.tree, given)
         local = next(iter(self._reader.local.named_in(statement)), None)
         name = view_name(name, taken)
-        return View(name, statement.body, distinct, description, reads, spelt_out, local=local)
+        body = with_mark(statement.body, marked_dialect(sql))
+        return View(name, body, distinct, description, reads, spelt_out, local=local)
 
     def renamed_views(self, old: str, wanted: str) -> dict[str, View]:
         """The views that a renaming would change, by their present names. Nothing changes yet."""
@@ -245,23 +305,28 @@ class Workspace:
             raise MeadowError("A view's name needs letters or digits.")
         if new != old and (self.schema.table(new) or self.views.get(new)):
             raise MeadowError(f"There is a table or view called {new} already.")
+        admit = self._composer.admit
         for view in self.views:
-            ctes = self._admit(view.sql).tree.find_all(exp.CTE) if old in view.reads else ()
+            ctes = admit(view.sql).tree.find_all(exp.CTE) if old in view.reads else ()
             if any(cte.alias.lower() == new for cte in ctes):
                 raise MeadowError(f"{view.name} has a CTE called {new}. Choose another name.")
-        return self.views.renamed(old, new)
+        return self.views.renamed(old, new, admit)
 
     def hold_rows(self, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> LocalRows:
         """Keep rows here, for a view to read as the table `.table`. They last as long as it."""
         return self._reader.local.hold(LocalRows.of(columns, rows))
 
-    def row_key(self, cells: Sequence[str]) -> str:
+    def row_key(self, cells: Sequence[str], dialect: str) -> str:
         """SQL for text that is the same only where these cells are exactly the same."""
-        return self._reader.connector.row_key(cells)
+        speakers = (s.connector for s in self._reader.sources if s.dialect == dialect)
+        speaker = next(speakers, None)
+        return speaker.row_key(cells) if speaker else duckdb_row_key(cells)
 
     def runs_elsewhere(self, sql: str) -> bool:
         """False if the query, or a view behind it, reads rows that are held here."""
-        return not self._reader.local.named_in(self._with_views(sql))
+        behind = self.views.behind(self._composer.admit(sql).names_read)
+        is_direct = self._reader.local.named_in(self._composer.with_views(sql))
+        return not (is_direct or any(view.local for view in behind))
 
     # What is known about the data. Each waits for the indexing that it needs.
 
@@ -277,10 +342,14 @@ class Workspace:
     def profile(self) -> list[TableProfile]:
         return self._index.profiles()
 
-    def joins(self) -> list[Join]:
-        """The declared keys, and those found from names, types and values."""
+    def joins(self, tables: Sequence[str] | None = None) -> list[Join]:
+        """The declared keys, and those found from names, types and values.
+
+        With `tables`, no other table of a large server is read to find them.
+        """
         try:
-            return list(self._index.graph().joins)
+            every = (table.name for table in self.schema.tables if not table.is_view)
+            return list(self._index.graph(every if tables is None else tables).joins)
         except NotReady:
             return list(self._index.declared.joins)
 
@@ -292,15 +361,18 @@ class Workspace:
         self, question: str, max_chars: int = 12_000, *, tables: Sequence[str] = ()
     ) -> Context:
         """What a model needs to know for this question. `tables` come before all others."""
-        return self._index.builder(self._shows_profile).build(question, max_chars, tables)
+        builder = self._index.builder(question, tables, self._shows_profile)
+        return builder.build(question, max_chars, tables)
 
     def outline(self, question: str, max_chars: int, *, tables: Sequence[str] = ()) -> Outline:
         """Return a shorter context, for a small model."""
-        return self._index.builder(self._shows_profile).outline(question, max_chars, tables)
+        builder = self._index.builder(question, tables, self._shows_profile)
+        return builder.outline(question, max_chars, tables)
 
     def describe_table(self, name: str, max_chars: int = 4_000) -> str:
         """One table as a context shows it in full."""
-        return self._index.builder(self._shows_profile).describe(self.schema[name].name, max_chars)
+        name = self.schema[name].name
+        return self._index.builder("", [name], self._shows_profile).describe(name, max_chars)
 
     def check(self, sql: str, *, question: str | None = None) -> list[Finding]:
         """Signs that the query's answer is wrong. A query that fails gives one warning."""
@@ -317,26 +389,12 @@ class Workspace:
         asked = question if isinstance(question, Question) else Question.of(question or "")
         with self.session():
             try:
-                statement = self._with_views(sql)
+                statement = self._composer.with_views(sql)
                 result = None if result is None or result.saved else result
                 result = result or self._recall(statement) or self.run(sql, max_rows=_ROWS_CHECKED)
             except QueryError as error:
                 return failed_review(error)
-            is_local = not self.runs_elsewhere(sql)
-            seconds = self._check_seconds(result) + (_SECONDS_FOR_COPIES if is_local else 0)
-            most_rows = (
-                len(result.rows) if result.truncated else max(len(result.rows), _ROWS_CHECKED)
-            )
-            run = partial(self._reader.read, max_rows=most_rows, seconds=seconds)
-            with waiting_until(time.monotonic() + seconds):
-                found = review(Query(statement, result, self._reader, self._index, seconds, asked))
-                corrector = Corrector(self._knowledge(result), statement.text, result, run)
-                found = corrector.complete(found, asked)
-            return replace(found, findings=(*found.findings, LOCAL_ROWS)) if is_local else found
-
-    def _check_seconds(self, result: Result | None) -> float:
-        seconds = max(self._check_timeout, result.seconds if result else 0)
-        return seconds + self._reader.connector.allowance.check_seconds
+            return self._examiner.review(statement, result, asked)
 
     def mend(
         self,
@@ -348,44 +406,26 @@ class Workspace:
         question: Question | None = None,
     ) -> Mended | None:
         """The query with its slips mended, and its rows. `outcome` is what it gave as it is."""
-
-        def warnings(sql: str, result: Result) -> dict[str, Rule | None]:
-            asked, seconds = question or Question(""), self._check_seconds(result)
-            query = Query(self._with_views(sql), result, self._reader, self._index, seconds, asked)
-            return {
-                f.rule: replacing_with(f.fix, f.message) if f.fix and not self.private else None
-                for f in review(query).findings
-                if f.severity == "warning"
-            }
-
         with self.session():
-            if len(sql) > _LONGEST_MENDED:
-                return None
-            known = self._knowledge(outcome if isinstance(outcome, Result) else None)
-            fixes = [as_mend(rule, question) for rule in RULES] if question else []
             run = partial(self.run, max_rows=max_rows)
-            return Mender(known, run, warnings, reach, fixes).mend(sql, outcome)
+            return self._examiner.mend(sql, outcome, run, reach, question)
 
     def mismatches(self, sql: str, result: Result, question: Question) -> list[Mismatch]:
         """Every way in which the query may not fit the question, firm or not."""
         with self.session():
-            draft = Draft(self.standalone(sql), self._knowledge(result), result)
-            return [found for _, found in mismatches(draft, question)]
+            return self._examiner.mismatches(self._composer.with_views(sql), result, question)
 
-    def _knowledge(self, result: Result | None) -> Knowledge:
-        shared = [
-            Table(view.name, tuple(Column(c, "") for c in view.columns), dialect=self.dialect)
-            for view in self.views
-        ]
-        schema = replace(self.schema, tables=(*self.schema.tables, *shared))
-        probe = partial(
-            self._reader.read, max_rows=_ROWS_CHECKED, seconds=self._check_seconds(result)
-        )
-        return Knowledge(schema, self.dialect, self._index, self.private, probe)
+    @property
+    def _examiner(self) -> Examiner:
+        return Examiner(self._reader, self.views, self._index, self._check_timeout, self.private)
+
+    def _key_of(self, statement: Statement) -> tuple[str, str, str] | None:
+        version = self._reader.version
+        return None if version is None else (statement.body, statement.dialect, version)
 
     def _recall(self, statement: Statement) -> Result | None:
-        last, version = self._last_run, self._reader.connector.version()
-        return last[2] if last and last[:2] == (statement.body, version) else None
+        last = self._last_run
+        return last[1] if last and last[0] == self._key_of(statement) else None
 
     @property
     def _index(self) -> Index:

@@ -9,8 +9,9 @@ from textual.message import Message
 from textual.worker import get_current_worker
 
 from meadow_agents import Conversation
-from meadow_agents.engine.commands import Command
+from meadow_agents.engine.commands import OF_SOURCES, Command, Open
 from meadow_agents.history.folder import summaries
+from meadow_agents.history.saved import broken_views
 from meadow_agents.llm.progress import Progress
 from meadow_agents.llm.provider import preload
 from meadow_agents.llm.weights import Weights
@@ -19,6 +20,7 @@ from meadow_data import Cancelled, MeadowError
 from meadow_data.sql.schema import Schema
 from meadow_data.support.progress import reporting
 from meadow_tui.app.scene import Scene
+from meadow_tui.render import wording
 from meadow_tui.session import Session
 from meadow_tui.setup.download import missing_weights
 from meadow_tui.setup.keys import Keys
@@ -34,6 +36,14 @@ class Connected(Message):
     schema: Schema
     typed_before: list[str]
     to_download: list[Weights]
+
+
+@dataclass
+class SourcesReady(Message):
+    state: State
+    schema: Schema
+    news: str
+    warnings: list[str]
 
 
 @dataclass
@@ -101,6 +111,9 @@ class Engine:
     def send(self, command: Command) -> None:
         """Raises `MeadowError` if the command cannot be obeyed."""
         self.require_idle()
+        if isinstance(command, OF_SOURCES):
+            self._change_sources(command)
+            return
         conversation, post = self.conversation, self._owner.post_message
 
         def report(progress: Progress) -> None:
@@ -118,6 +131,28 @@ class Engine:
         self.scene, self.correcting, self.remarks = replace(self.scene, busy=True), False, []
         self.follow()
 
+    def _change_sources(self, command: Command) -> None:
+        session = self.session
+        assert session is not None
+        if session.settings.is_tour:
+            raise MeadowError("The tour has only its sample. /new leaves it.")
+        events, before = session.send(command, lambda _: None), session.workspace.sources
+
+        def work() -> None:
+            with reporting(self._report_opening, every=0.25):
+                list(events)
+            workspace = session.workspace
+            workspace.start_indexing()
+            broken = [] if isinstance(command, Open) else broken_views(workspace)
+            news = wording.sources_changed(before, workspace)
+            self._owner.post_message(
+                SourcesReady(session.conversation.state, workspace.schema, news, broken)
+            )
+
+        self.is_connecting, self.stops_connecting = True, False
+        self._owner.post_message(Opening("opening · {cancel} cancels".format_map(self._keys)))
+        self._start(work)
+
     def interrupt_with(self, command: Command) -> None:
         self.next_command = command
         self.conversation.cancel()
@@ -127,16 +162,14 @@ class Engine:
         self.scene = replace(self.scene, chosen=None)
         self._on_follow()
 
-    def _open(self, settings: Settings) -> None:
-        def report(progress: str) -> None:
-            if self.stops_connecting or get_current_worker().is_cancelled:
-                raise Cancelled
-            self._owner.post_message(
-                Opening(progress + " · {cancel} cancels".format_map(self._keys))
-            )
+    def _report_opening(self, progress: str) -> None:
+        if self.stops_connecting or get_current_worker().is_cancelled:
+            raise Cancelled
+        self._owner.post_message(Opening(progress + " · {cancel} cancels".format_map(self._keys)))
 
+    def _open(self, settings: Settings) -> None:
         to_download = missing_weights(settings)
-        with reporting(report, every=0.25):
+        with reporting(self._report_opening, every=0.25):
             session = Session(settings, _INDEX_WAIT_SECONDS)
         workspace = session.workspace
         workspace.start_indexing()

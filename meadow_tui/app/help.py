@@ -86,7 +86,9 @@ def _notes(schema: Schema, keys: Keys) -> list[Content]:
     lines = [remark_line(remark) for remark in shown]
     if more := len(remarks) - len(shown):
         notes = plural(more, "more note" if shown else "note")
-        lines.append(look.text(f"○ {keys['schema']} has {notes} on how it was read.", look.MUTED))
+        lines.append(look.text(f"○ {keys['notes']} has {notes} on how it was read.", look.MUTED))
+    elif any(remark.is_doubt for remark in shown):
+        lines.append(look.text(f"○ {keys['notes']} confirms or corrects a guess.", look.MUTED))
     return lines
 
 

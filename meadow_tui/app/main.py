@@ -125,6 +125,12 @@ class MeadowApp(App[None]):
         else:
             self.prompt.give_back(event.text)
 
+    def on_prompt_pasted(self, event: Prompt.Pasted) -> None:
+        """A path that is dropped on the empty prompt is opened at once."""
+        view = self.main_view
+        if view and view.engine.session and self.prompt.text == event.text:
+            view.open_if_dropped(event.text)
+
     def on_descendant_focus(self) -> None:
         if self.main_view:
             self.main_view.draw_keys()

@@ -11,21 +11,32 @@ from textual.timer import Timer
 from textual.widgets import Static
 from textual.worker import Worker
 
-from meadow_agents.engine.commands import Ask, Choose, Command, Order, Say, parse_command
+from meadow_agents.engine.commands import Ask, Choose, Command, Open, Order, Say, parse_command
 from meadow_agents.llm.embedded import reading_progress
 from meadow_agents.llm.progress import Notice
 from meadow_data import MeadowError
+from meadow_data.sources import is_server
+from meadow_data.support.display import unmarked
 from meadow_tui import tour
 from meadow_tui.app import hints, look
 from meadow_tui.app.actions.dispatch import call_action
 from meadow_tui.app.actions.setup import first_run
-from meadow_tui.app.engine import Advanced, Connected, Engine, EngineFailed, Opening, Progressed
+from meadow_tui.app.engine import (
+    Advanced,
+    Connected,
+    Engine,
+    EngineFailed,
+    Opening,
+    Progressed,
+    SourcesReady,
+)
 from meadow_tui.app.help import welcome
 from meadow_tui.app.panes.branches import BranchesPane
 from meadow_tui.app.panes.chat import ChatPane
 from meadow_tui.app.panes.layout import Panes
 from meadow_tui.app.panes.plan import PlanPane
 from meadow_tui.app.panes.views import ViewsPane
+from meadow_tui.app.paths import dropped_sources
 from meadow_tui.app.scene import Scene
 from meadow_tui.app.widgets.completing import completions
 from meadow_tui.app.widgets.key_line import KeyLine
@@ -57,6 +68,7 @@ class MainView(Container):
         self.panes = Panes(self.plan, self.chat, self.branches, self.views)
         self._status = StatusLine()
         self._remark = Static(id="remark")
+        self._opening = ""
         self._cue: tour.Cue | None = None
         self._redraw_timer: Timer | None = None
 
@@ -86,10 +98,17 @@ class MainView(Container):
         with look.errors_noted(self.app):
             if slash and slash[1].lower() in ACTIONS:
                 self._perform(slash[1].lower(), slash[2] or "")
+            elif sources := dropped_sources(text):
+                self.engine.send(Open(tuple(sources)))
             else:
                 self.engine.send(self._meaning(text))
             return
         self.prompt.give_back(text)
+
+    def open_if_dropped(self, text: str) -> None:
+        if dropped_sources(text) and not any(map(is_server, dropped_sources(text))):
+            self.prompt.clear()
+            self.submit(text)
 
     def _meaning(self, text: str) -> Command:
         is_choice = self.engine.scene.state.readings and re.fullmatch("[0-9]{1,3}", text)
@@ -123,6 +142,7 @@ class MainView(Container):
     # From the engine
 
     def on_opening(self, event: Opening) -> None:
+        self._opening = event.progress
         self._status.show_opening(event.progress)
 
     def on_connected(self, event: Connected) -> None:
@@ -138,6 +158,16 @@ class MainView(Container):
         self.greet()
         self.engine.follow()
         self.start(self._begin(event, is_first=before is None))
+
+    def on_sources_ready(self, event: SourcesReady) -> None:
+        engine = self.engine
+        engine.is_connecting, engine.schema = False, event.schema
+        engine.scene = replace(engine.scene, state=event.state)
+        doubts = [unmarked(r.text) for r in event.schema.all_remarks() if r.is_doubt]
+        engine.remarks = [*event.warnings, *wording.doubts_to_settle(doubts, self.keys["notes"])]
+        look.note(self.app, event.news)
+        self.greet()
+        self.draw()
 
     async def _begin(self, event: Connected, is_first: bool) -> None:
         await first_run(self.app, self.engine, self.greet, event.to_download, is_first)
@@ -174,6 +204,7 @@ class MainView(Container):
             event.stop()
             self.engine.is_connecting = False
             look.note_error(self.app, event.error)
+            self.draw()
 
     # Drawing
 
@@ -214,7 +245,9 @@ class MainView(Container):
         self._key_line.show(hints.keys_to_show(self.engine.scene, focused.id if focused else None))
 
     def _draw_preparing(self) -> None:
-        if self.engine.session:
+        if self.engine.session and self.engine.is_connecting:
+            self._status.show_preparing(self._opening)
+        elif self.engine.session:
             indexing, reading = self.engine.session.workspace.indexing, reading_progress()
             said = wording.counted(reading) if reading else ""
             self._status.show_preparing(wording.indexing(indexing) if indexing else said)

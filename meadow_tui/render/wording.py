@@ -10,7 +10,8 @@ from meadow_agents.memory.entry import Entry
 from meadow_agents.state.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_data import Finding, Result, Workspace
 from meadow_data.checks.finding import Check, is_fully_checked
-from meadow_data.sources import title
+from meadow_data.files.options import Settled
+from meadow_data.sources import identity, title
 from meadow_data.support.display import plural, preview
 
 EMPTY_MEMORY = "Nothing is remembered yet. An answer is, when you approve it in the app."
@@ -131,3 +132,29 @@ def rule_kept(replayed_before: int) -> str:
         return said
     answers = plural(replayed_before, "approved answer")
     return f"{said} {answers} may break it, so each is asked afresh until you approve it again."
+
+
+def sources_changed(before: Sequence[str], workspace: Workspace) -> str:
+    opened = [source for source in workspace.sources if source not in before]
+    if closed := [source for source in before if source not in workspace.sources]:
+        return f"Closed {title(closed)}."
+    if not opened:
+        return "It has been read again."
+    known, roster = identity(opened), workspace.roster
+    tables = [t.name for t in roster.schema.tables if roster.home(t).source.known_as in known]
+    listed = ", ".join(tables[:6]) + (", …" if tables[6:] else "")
+    return f"Opened {title(opened)}: {listed or 'it has no tables'}."
+
+
+def doubts_to_settle(doubts: Sequence[str], key: str) -> list[str]:
+    more = f" There {'is 1' if len(doubts) == 2 else f'are {len(doubts) - 1}'} more."
+    return [f"{doubts[0]}{more if doubts[1:] else ''} {key} settles it."] if doubts else []
+
+
+def settled(record: Settled) -> str:
+    said = [
+        f"{scope} {option.replace('_', ' ')} {value}".strip()
+        for option, scope, value in record.choices
+    ]
+    said += [f"{plural(len(record.accepted), 'note')} accepted"] if record.accepted else []
+    return f"{record.file}: {'; '.join(said)}"

@@ -62,8 +62,10 @@ GROUPS: dict[str, list[Action]] = {
         Action("theme", "", "Theme", "Change the colours"),
         Action("quit", "ctrl+q", "Quit", "Leave; the conversation is saved"),
     ],
-    "Conversations and settings": [
-        Action("open", "ctrl+o", "Open", "Reopen or delete a saved conversation"),
+    "Sources, conversations and settings": [
+        Action("open", "ctrl+o", "Open", "A saved conversation; or with a path or URL, a source"),
+        Action("close", "", "Close a source", "Take one out of this conversation"),
+        Action("notes", "", "Notes on files", "Confirm or correct what was guessed about them"),
         Action("new", "", "New conversation", "Start with no questions and no views"),
         Action("report", "", "Export conversation", "Save it as a Markdown report or a SQL script"),
         Action("solve", "", "Solve", "Work out a problem that is not about the data"),

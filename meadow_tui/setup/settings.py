@@ -48,6 +48,7 @@ class Settings(Options):
     refresh: bool = False
     format: str = "table"
     strict: bool = False
+    quiet: bool = False
     query_timeout: float = limits.QUERY_SECONDS
     check_timeout: float = limits.CHECK_SECONDS
     private: bool = False
@@ -110,17 +111,15 @@ class Settings(Options):
         return replace(self, every_role=every_role, roles=roles, config=config)
 
     def open_workspace(self) -> "Workspace":
+        from meadow_agents.memory.guesses import Guesses
         from meadow_data import Workspace
+        from meadow_data.open_sources import OpenSources
 
         if not self.sources:
             return Workspace.empty()
-        return Workspace.open(
-            *self.sources,
-            read_options=self.read_options,
-            query_timeout=self.query_timeout,
-            check_timeout=self.check_timeout,
-            private=self.private,
-        )
+        settled = Guesses(self.memory_choice).read()
+        opened = OpenSources.of(self.sources, self.read_options, self.private, settled)
+        return Workspace(opened, self.query_timeout, self.check_timeout, self.private)
 
     @property
     def engine_options(self) -> dict[str, Any]:

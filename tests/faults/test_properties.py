@@ -9,11 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meadow_data import QueryError, Workspace
-from meadow_data.files.options import ReadOptions
-from meadow_data.open import connect as connect_source
 from meadow_data.sql import guard
 from tests.data.sql.test_read_only import FORBIDDEN
 from tests.databases import SHOP, connect, contents, create, run_elsewhere
+from tests.sources import connector_of
 
 HARMLESS = [
     "SELECT * FROM orders",
@@ -70,7 +69,7 @@ def test_no_statement_that_the_guard_accepts_changes_a_file(tmp_path, engine, mo
     (folder / "other.csv").write_text("secret\n1\n")
     path = shutil.copy(original, folder / "shop.db")
     before, accepted = contents(folder), set()
-    connector = connect_source([str(original)], ReadOptions())
+    connector = connector_of(str(original))
     schema = connector.read_schema()
 
     @settings(max_examples=600)

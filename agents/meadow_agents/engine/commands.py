@@ -1,8 +1,10 @@
 """What the user can tell the controller."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
+
+from meadow_data.files.options import Settled
 
 
 class Order(Enum):
@@ -79,7 +81,46 @@ class Drop:
     view: str
 
 
-Command = Order | Say | Ask | Choose | Edit | Reword | Back | Rename | Drop
+@dataclass(frozen=True)
+class Open:
+    """Open these sources beside the others."""
+
+    sources: tuple[str, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Close:
+    source: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Settle:
+    """Read the files again, with these as the user's words on what was guessed."""
+
+    settled: tuple[Settled, ...]
+
+
+@dataclass(frozen=True)
+class Moved:
+    """The workspace has been given its sources from new places."""
+
+
+Command = (
+    Order
+    | Say
+    | Ask
+    | Choose
+    | Edit
+    | Reword
+    | Back
+    | Rename
+    | Drop
+    | Open
+    | Close
+    | Settle
+    | Moved
+)
+OF_SOURCES = (Open, Close, Settle, Moved)
 
 
 def parse_command(text: str) -> Command:

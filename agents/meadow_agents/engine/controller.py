@@ -9,16 +9,20 @@ from dataclasses import replace
 from meadow_agents import events
 from meadow_agents.engine.base import Agent, UserAgent
 from meadow_agents.engine.commands import (
+    OF_SOURCES,
     Ask,
     Back,
     Choose,
+    Close,
     Command,
     Drop,
     Edit,
+    Open,
     Order,
     Rename,
     Reword,
     Say,
+    Settle,
     Solve,
     parse_command,
 )
@@ -70,6 +74,9 @@ class Controller:
         report: Callable[[Progress], None],
     ) -> Iterator[Event]:
         """Obey the command, then work until the question is finished or the user is needed."""
+        if isinstance(command, OF_SOURCES):
+            yield self.apply(self._change_sources(command, cancel))
+            return
         yield from map(self.apply, self._obey(command, user, in_person=True))
         # Auto-advance would at once undo what the user has just stopped to look at.
         pauses = isinstance(command, (Rename, Drop)) or (
@@ -135,6 +142,24 @@ class Controller:
             case Order.RETRY if self.state.exchanges:
                 last = self.state.current
                 yield replace(self._ask(last.question, user, last.is_problem), again=True)
+
+    def _change_sources(self, command: Command, cancel: threading.Event) -> Event:
+        """Raises `SourceError`, and then nothing has changed."""
+        workspace = self._resources.workspace
+        with workspace.session(cancel):
+            match command:
+                case Open(sources):
+                    opened = workspace.opened.with_added(sources)
+                case Close(source):
+                    opened = workspace.opened.without(source)
+                case Settle(settled):
+                    opened = workspace.opened.with_settled(settled)
+                case _:
+                    opened = workspace.opened
+            changed = workspace.change_sources(opened)
+        own = {shared.view.name.lower() for shared in self.state.views}
+        changes = tuple((name, view) for name, view in changed.items() if name in own)
+        return events.SourcesChanged(opened.known_as, changes)
 
     def _ask(self, question: str, user: UserAgent, is_problem: bool) -> events.Asked:
         is_problem = is_problem or not self._resources.workspace.source

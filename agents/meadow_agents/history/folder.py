@@ -51,7 +51,7 @@ def history_folder() -> Path:
 
 
 def summaries(source: str | None = None, most: int | None = None) -> list[Summary]:
-    """Return the conversations, the latest first. `source` is as a workspace has it."""
+    """Return the conversations, the latest first. With `source`, those that began or end on it."""
     found = (_summarise(path, source) for path in _latest_first())
     return list(islice(filter(None, found), most))
 
@@ -60,6 +60,8 @@ def find(name: str, source: str | None = None) -> Summary:
     """Find a conversation by the start of its id. The latest is "last"."""
     if name == "last":
         matches = summaries(source, most=1)
+        if source and not matches:
+            matches = [s for s in summaries() if set(source.split()) & set(s.source.split())][:1]
     else:
         named = (path for path in _latest_first() if name and path.stem.startswith(name.lower()))
         matches = [summary for path in named if (summary := _summarise(path, None))]
@@ -105,11 +107,12 @@ def _summarise(path: Path, source: str | None) -> Summary | None:
     texts: dict[str, str] = {}
     said: list[tuple[bool, str]] = []
     with suppress(OSError, ValueError, KeyError, TypeError), path.open(errors="replace") as file:
-        header = {}
+        header, first = {}, None
         for line in file:
             with suppress(ValueError, KeyError):
                 if line.startswith('{"source":'):
                     header = json.loads(line)
+                    first = header["source"] if first is None else first
                 elif line[27:35] == _TEXT_DEFINITION:
                     texts[line[11:27]] = line
                 elif line.startswith(_TYPED):
@@ -117,7 +120,7 @@ def _summarise(path: Path, source: str | None) -> Summary | None:
                     text = event.get("question") or event["message"]["text"]
                     text = text if isinstance(text, str) else json.loads(texts[text["id"]])["as"]
                     said.append(("question" in event, text))
-        if source not in (None, header["source"]):
+        if source not in (None, header["source"], first):
             return None
         return Summary(
             path,

@@ -22,7 +22,7 @@ from meadow_data.support.notices import leave_notice
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-_WORTH_A_SYNC = (events.Approved, events.Finished)
+_WORTH_A_SYNC = (events.Approved, events.Finished, events.SourcesChanged)
 
 
 class Log:
@@ -37,7 +37,9 @@ class Log:
         self.path = saved.path if saved else history_folder() / f"{secrets.token_hex(4)}.jsonl"
         self._workspace = workspace
         self._rules = rules
+        self._first_source = workspace.source
         self._saved = saved
+        self._schema = saved.schema if saved else None
         self._encoder = Encoder(set(saved.defined) if saved else set())
         self._file: FileIO | None = None
         self._unwritten: bytearray | None = None
@@ -65,6 +67,8 @@ class Log:
             if self._unwritten is None:
                 self._unwritten = bytearray(self._heading())
             self._unwritten += b"".join(map(_line, self._encoder.records(item)))
+            if isinstance(item, events.SourcesChanged):
+                self._unwritten += self._about_sources(self._workspace.source)
             failed_before = bool(self._fault)
             self._write(self._unwritten, sync=isinstance(item, _WORTH_A_SYNC))
             if bool(self._fault) == failed_before:
@@ -114,14 +118,16 @@ class Log:
         else:
             started = datetime.now().astimezone().isoformat(timespec="seconds")
             lines = [_line({"format": FORMAT_VERSION, "started": started})]
+        return b"".join([*lines, self._about_sources(self._first_source)])
+
+    def _about_sources(self, source: str) -> bytes:
         workspace = self._workspace
         about = {"engine": workspace.engine, "private": workspace.private, "rules": self._rules}
-        lines.append(
-            _line({"source": workspace.source, **about, "reading": workspace.read_options})
-        )
+        lines = [_line({"source": source, **about, "reading": workspace.opened.options.as_given})]
         with suppress(SourceError):
             tables = outline(self._workspace.schema)
-            if self._saved is None or tables != self._saved.schema:
+            if tables != self._schema:
+                self._schema = tables
                 lines.append(_line({"schema": tables}))
         return b"".join(lines)
 

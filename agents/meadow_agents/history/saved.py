@@ -14,7 +14,6 @@ from meadow_agents.llm.model import Call
 from meadow_agents.state.fold import fold
 from meadow_agents.state.state import State
 from meadow_data import MeadowError, Workspace
-from meadow_data.sql.names import quote
 from meadow_data.sql.schema import Schema
 from meadow_data.support.display import shorten
 
@@ -109,9 +108,13 @@ def remarks(saved: Saved, workspace: Workspace) -> list[str]:
     now = outline(workspace.schema) | outline(Schema(workspace.schema.unlisted))
     if saved.schema and (changes := list(_changes(saved.schema, now))):
         found.append(f"The schema has changed since: {shorten('; '.join(changes), 600)}.")
-        if broken := [view.name for view in workspace.views if not _runs(view.name, workspace)]:
-            found.append(f"These views no longer run: {', '.join(broken)}.")
+        found += broken_views(workspace)
     return found
+
+
+def broken_views(workspace: Workspace) -> list[str]:
+    broken = [view.name for view in workspace.views if not _runs(view.name, workspace)]
+    return [f"These views no longer run: {', '.join(broken)}."] if broken else []
 
 
 def _changes(before: Outline, now: Outline) -> Iterator[str]:
@@ -130,7 +133,7 @@ def _changes(before: Outline, now: Outline) -> Iterator[str]:
 
 def _runs(view: str, workspace: Workspace) -> bool:
     try:
-        workspace.run(f"SELECT * FROM {quote(view)} LIMIT 0", max_rows=0)
+        workspace.rehearse(f"SELECT * FROM {workspace.quote(view)}")
     except MeadowError:
         return False
     return True

@@ -9,7 +9,6 @@ from datetime import date
 
 from meadow_agents.memory.dates import depends_on_today
 from meadow_data import QueryError, QueryTimeout, Workspace
-from meadow_data.sql.statement import without_terminator
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,7 @@ class Entry:
         try:
             if not workspace.runs_elsewhere(self.sql) or workspace.standalone(self.sql) != self.sql:
                 return "It names something that is not in the database."
-            body = without_terminator(self.sql, workspace.dialect)
-            workspace.run(f"SELECT * FROM (\n{body}\n) AS remembered LIMIT 0", max_rows=0)
+            workspace.rehearse(self.sql)
         except QueryTimeout:
             return None
         except QueryError as error:

@@ -1,35 +1,41 @@
-"""One database's memory. Every change is made to the file as it is at that moment."""
+"""One memory file. Every change is made to the file as it is at that moment."""
 
 import os
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from meadow_agents.memory.entry import Entry, id_of, rules_digest
 from meadow_agents.memory.file import EMPTY, Contents, parse, updated
-from meadow_data import MeadowError, Workspace
+from meadow_data import MeadowError
 from meadow_data.connectors.base import file_version
 from meadow_data.limits import read_settings
 from meadow_data.support.atomic import editing, replacing
-from meadow_data.support.digest import digest
-from meadow_data.support.folders import data_folder
 
 
 class Memory:
     """Rules and approved answers. Its methods raise `MeadowError`, and then change nothing."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().resolve()
+        self._path = Path(path).expanduser().resolve()
         self._last_read: tuple[str, Contents] | None = None
 
     @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that it is read from."""
+        return [self.path]
+
+    @property
     def rules(self) -> tuple[str, ...]:
-        return self._contents.rules
+        return self.contents.rules
 
     @property
     def entries(self) -> tuple[Entry, ...]:
-        return self._contents.entries
+        return self.contents.entries
 
     def find(self, question: str) -> Entry | None:
         wanted = id_of(question)
@@ -62,10 +68,11 @@ class Memory:
             raise MeadowError(
                 f"Nothing in memory is called {what}. `meadow memory list` gives the ids."
             )
-        self._change(
-            lambda now: Contents(
-                tuple(rule for rule in now.rules if rule != gone),
-                tuple(entry for entry in now.entries if entry.question != gone),
+        self.change(
+            lambda now: replace(
+                now,
+                rules=tuple(rule for rule in now.rules if rule != gone),
+                entries=tuple(entry for entry in now.entries if entry.question != gone),
             )
         )
         return gone
@@ -92,7 +99,7 @@ class Memory:
         self._write(edited)
 
     @property
-    def _contents(self) -> Contents:
+    def contents(self) -> Contents:
         version = file_version(self.path)
         if self._last_read is None or self._last_read[0] != version:
             self._last_read = (version, parse(self.export(), self.path))
@@ -101,19 +108,20 @@ class Memory:
     def _merge(self, new: Contents) -> None:
         def merged(now: Contents) -> Contents:
             entries = {entry.id: entry for entry in (*now.entries, *new.entries)}
-            return Contents(tuple(dict.fromkeys(now.rules + new.rules)), tuple(entries.values()))
+            rules, files = (
+                dict.fromkeys(now.rules + new.rules),
+                dict.fromkeys(now.files + new.files),
+            )
+            return Contents(tuple(rules), tuple(entries.values()), tuple(files))
 
-        self._change(merged)
+        self.change(merged)
 
-    def _change(self, change: Callable[[Contents], Contents]) -> None:
+    def change(self, change: Callable[[Contents], Contents]) -> None:
         def changed(text: str) -> str:
             wanted = change(parse(text, self.path))
             text = updated(text, wanted)
             written = parse(text, "The changed text")
-            if (set(written.rules), set(written.entries)) != (
-                set(wanted.rules),
-                set(wanted.entries),
-            ):
+            if any(set(vars(written)[part]) != set(items) for part, items in vars(wanted).items()):
                 raise MeadowError(f"{self.path} could not be changed safely. Edit it by hand.")
             return text
 
@@ -125,23 +133,6 @@ class Memory:
             with replacing(self.path) as draft:
                 draft.write_text(text, encoding="utf-8", errors="replace", newline="")
         self._last_read = None
-
-
-def open_memory(workspace: Workspace, choice: bool | str | os.PathLike[str]) -> Memory | None:
-    """True chooses the workspace's usual file. A file that cannot be read fails here."""
-    if choice is False or (choice is True and not workspace.source):
-        return None
-    memory = Memory(usual_file(workspace) if choice is True else choice)
-    try:
-        _ = memory.rules
-    except MeadowError as error:
-        raise MeadowError(f"{error} Correct the file, or pass --no-memory.") from None
-    return memory
-
-
-def usual_file(workspace: Workspace) -> Path:
-    stem = re.sub(r"[^\w-]+", "_", workspace.name)[:40]
-    return data_folder() / "memory" / f"{stem}-{digest(workspace.source, 12)}.toml"
 
 
 def _read(path: Path) -> str:

@@ -115,8 +115,12 @@ class Briefing:
         entries, room = [], _VIEW_SQL_CHARS * self.room
         for shared in reversed(views_in_force(self.state)[-self._fewer(_RECENT_VIEWS) :]):
             view = shared.view
-            columns = ", ".join(map(self.resources.workspace.quote, view.columns))
-            entry = f"{quote(view.name)}({shorten(columns, 600)})"
+            workspace = self.resources.workspace
+            dialect = workspace.dialect_of(f"SELECT 1 FROM {workspace.quote(view.name)}")
+            columns = ", ".join(quote(name, dialect) for name in view.columns)
+            entry = f"{quote(view.name, dialect)}({shorten(columns, 600)})"
+            if workspace.sources[1:] or dialect != workspace.dialect:
+                entry += f" [a query that reads only this is in the dialect {dialect}]"
             if view.description:
                 entry += f": {shorten(view.description, 240)}"
             if shared.origin.sql and not view.local and len(view.sql) <= room:

@@ -76,7 +76,7 @@ class DataAccess:
 
     @property
     def reads(self) -> tuple[str, ...]:
-        ran = (parse_all(sql, self._workspace.dialect)[0] for sql in self.queries)
+        ran = (parse_all(sql, self._workspace.dialect_of(sql))[0] for sql in self.queries)
         return tuple(dict.fromkeys(name for statement in ran for name in statement.names_read))
 
     def findings(self) -> list[Finding]:

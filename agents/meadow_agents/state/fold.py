@@ -17,6 +17,8 @@ def fold(state: State, event: events.Event) -> State:
         return go_back(state, event.chat)
     if isinstance(event, events.ViewsChanged):
         return change_views(state, dict(event.changes))
+    if isinstance(event, events.SourcesChanged):
+        return replace(change_views(state, dict(event.changes)), sources=event.sources)
     chat = state.open_chats[-1]
     match event:
         case events.StepOpened(label, handler, instruction):

@@ -9,7 +9,7 @@ from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, State
 from meadow_data import Finding, MeadowError, Result, Workspace
 from meadow_data.checks.review import RULES
-from meadow_data.workspace import LOCAL_ROWS
+from meadow_data.examiner import LOCAL_ROWS
 
 _AS_SAVED = Finding("saved", "note", "These are the first rows, as they were when saved.")
 _NOT_RUN_AGAIN = Finding(

@@ -40,7 +40,11 @@ def change_views(state: State, changes: Mapping[str, View | None]) -> State:
         if reply is None or not any(view.name in changes for view in reply.views):
             return reply
         views = tuple(filter(None, (changes.get(view.name, view) for view in reply.views)))
-        return replace(reply, views=views, sql=views[0].sql if reply.sql and views else reply.sql)
+        if not (reply.sql and views) or reply.sql == views[0].sql:
+            return replace(reply, views=views)
+        # A correction was written for the query as it was.
+        findings = tuple(replace(finding, fix="", effect="") for finding in reply.findings)
+        return replace(reply, views=views, sql=views[0].sql, findings=findings)
 
     def in_chat(chat: Chat) -> Chat:
         *earlier, last = chat.messages

@@ -155,6 +155,8 @@ class State:
     exchanges: tuple[Exchange, ...] = ()
     views: tuple[SharedView, ...] = ()
     usage: Usage = field(default_factory=Usage)
+    sources: tuple[tuple[str, ...], ...] = ()
+    """Those that are open, once they differ from those that the conversation began with."""
 
     @property
     def current(self) -> Exchange:

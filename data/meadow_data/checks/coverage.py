@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from meadow_data.checks.query import Query
+from meadow_data.sql.marks import source_query
 from meadow_data.sql.shapes import group_keys
 
 _UNEXAMINED: dict[type[exp.Expr], str] = {
@@ -36,7 +37,7 @@ def unexamined(query: Query) -> Iterator[str]:
         elif isinstance(node, exp.Join) and node.method == "ASOF":
             yield "an ASOF join"
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Func):
-            yield "a table function"
+            yield from () if source_query(node) else ["a table function"]
 
 
 def _is_examined(window: exp.Window) -> bool:

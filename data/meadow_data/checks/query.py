@@ -8,15 +8,18 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
-from meadow_data.checks.normalise import spell_out
-from meadow_data.connectors.base import Row
+from meadow_data.connectors.base import Connector, Row
 from meadow_data.errors import QueryTimeout
+from meadow_data.knowledge.context.values import ValueIndex
 from meadow_data.knowledge.index import Index
+from meadow_data.knowledge.jobs import NotReady
+from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result
 from meadow_data.question.asked import Question
 from meadow_data.sql.names import literal, needs_quotes
+from meadow_data.sql.normalise import spell_out
 from meadow_data.sql.scopes import Origin, Scopes, Source
 from meadow_data.sql.statement import Statement
 from meadow_data.support.display import preview
@@ -44,8 +47,9 @@ class Query(Scopes):
         tree, dialect = statement.tree.copy(), statement.dialect
         if needs_quotes("A", dialect):
             normalize_identifiers(tree, dialect)  # So that each name is as the engine reads it.
-        spell_out(Scopes(tree, index.schema, dialect), statement)
-        super().__init__(tree, index.schema, dialect)
+        schema = index.roster.schema_in(dialect)
+        spell_out(Scopes(tree, schema, dialect), statement)
+        super().__init__(tree, schema, dialect)
         self.statement = statement
         self.result = result
         self.question = question
@@ -53,8 +57,20 @@ class Query(Scopes):
         self.passed_over = False
         """The current rule left part of the query unexamined."""
         self._reader = reader
+        self._most_probes = reader.allowance(statement).check_probes
         self._seconds = max(seconds * 0.97 - _SECONDS_BESIDE_PROBES, seconds / 2)
         self._answers: dict[str, list[Row]] = {}
+
+    @property
+    def graph(self) -> JoinGraph:
+        return self.index.graph(self.tables_read)
+
+    @property
+    def values(self) -> ValueIndex:
+        try:
+            return self.index.values(self.tables_read)
+        except NotReady:
+            return ValueIndex(())
 
     def sql(self, node: exp.Expr) -> str:
         return node.sql(self.dialect, comments=False)
@@ -108,10 +124,10 @@ class Query(Scopes):
             )
         if sql not in self._answers:
             limit = self._seconds * (1.0 if last else _SHARE_FOR_ONE_PROBE)
-            if limit < 0.002 or len(self._answers) >= self._reader.connector.allowance.check_probes:
+            if limit < 0.002 or len(self._answers) >= self._most_probes:
                 raise QueryTimeout
             self._seconds -= limit
-            result = self._reader.read(sql, rows, limit)
+            result = self._reader.read(sql, self.dialect, rows, limit)
             self._seconds += limit - result.seconds
             self._answers[sql] = result.rows
         return self._answers[sql]
@@ -163,7 +179,8 @@ class Query(Scopes):
 
     def numbering(self, sources: Sequence[Source]) -> dict[Source, str]:
         """Stand-ins that give an identity to those sources whose rows have none."""
-        number = self._reader.connector.row_number
+        speaker = self._reader.speaker_of(self.statement)
+        number = (speaker.connector if speaker else Connector).row_number
         return {
             source: f"SELECT *, {number} AS meadow_row FROM {self.sql(source.node)}"
             for source in sources

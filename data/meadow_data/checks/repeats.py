@@ -60,7 +60,10 @@ def most_repeats(
 def most_repeats_below(query: Query, trail: Sequence[Source], *conditions: str) -> int | None:
     """The same for the last source of a trail, whose rows reach the first through views."""
     stand_ins = query.numbering(trail[-1:])
-    key = " || '|' || ".join(query.identity(trail[-1]))
+    parts = query.identity(trail[-1])
+    key = " || '|' || ".join(parts)
+    if query.traits.pipes_mean_or:
+        key = f"nullif(concat_ws('|', {', '.join(parts)}), '')"
     for depth, (source, below) in reversed(list(enumerate(pairwise(trail)))):
         shown = ", ".join(map(query.sql, below.select.selects))
         rows = query.from_where(below.select, stand_ins)

@@ -13,6 +13,8 @@ from meadow_data.errors import Cancelled, QueryError, QueryTimeout, SourceError
 RULES = (
     "constants_only",
     "empty_result",
+    "pipes_as_or",
+    "engine_warnings",
     "null_comparison",
     "outer_reference",
     "and_or_precedence",
@@ -37,6 +39,7 @@ RULES = (
     "text_order",
     "text_arithmetic",
     "placeholder_values",
+    "zero_dates",
     "date_bound",
     "not_in_null",
     "integer_division",

@@ -1,7 +1,7 @@
 """What a kind of database must provide: `engine`, `dialect`, `read_schema` and `cursor`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +24,8 @@ class Cursor(ABC):
 
     types: Sequence[str] = ()
     """After `execute`: the columns' types as the engine names them, if it does."""
+    warnings: Sequence[str] = ()
+    """After the last row: what the engine let pass, such as text that it read as zero."""
 
     @abstractmethod
     def execute(self, sql: str) -> tuple[str, ...]:
@@ -56,8 +58,23 @@ class Allowance(NamedTuple):
     """Added to the time for a query's checks, since each probe has a way to go."""
     check_probes: int = 200
     join_probes: int = 300
-    tables: int = 1_000_000
-    """Further ones are profiled only when a check or the user needs them."""
+    view_seconds: float = 1.0
+    """For profiling a stored view, which may hide any amount of work."""
+    copied_rows: int = 1_000_000
+    """For one query that also reads something else."""
+    is_shared: bool = False
+    """Others rely on it, so a table is profiled only when a question needs it."""
+
+
+class Mount(NamedTuple):
+    """How DuckDB reads a source in place."""
+
+    database: Path | None = None
+    readable: Sequence[Path] = ()
+    views: Mapping[str, str] = {}
+    """Each name, with its query."""
+    listed: Mapping[str, str] = {}
+    """Likewise, those that a query of the catalogue should find."""
 
 
 class Connector(ABC):
@@ -103,15 +120,22 @@ class Connector(ABC):
         """SQL for text that tells the cells' values apart, whatever their types and collations."""
         return f"md5({joined_texts([f'CAST({cell} AS VARCHAR)' for cell in cells])})"
 
-    def holder_of(self, table: Table) -> "Connector":
-        """Where the table can be read by itself, if reading it here would first copy it."""
-        return self
+    def statistics(self, schema: Schema, read: Read) -> Mapping[str, Sample]:
+        """What the engine has found out about its tables for itself, by their names."""
+        return {}
+
+    def mount(self) -> Mount | None:
+        return None
 
     def release(self) -> None:  # noqa: B027 - optional
         """Let go of any lock until the source is next needed. No cursor is open."""
 
     def close(self) -> None:  # noqa: B027 - optional
         """Drop idle connections. The connector may be used again."""
+
+
+def duckdb_row_key(cells: Sequence[str]) -> str:
+    return f"md5([{', '.join(f'hex(encode({cell}::VARCHAR))' for cell in cells)}]::VARCHAR)"
 
 
 def joined_texts(texts: Sequence[str]) -> str:

@@ -10,6 +10,6 @@ def connect_database(path: Path, kind: str) -> Connector:
         from meadow_data.connectors.sqlite.connector import SqliteConnector
 
         return SqliteConnector(path.resolve())
-    from meadow_data.connectors.duckdb import DuckdbConnector
+    from meadow_data.connectors.duckdb.connector import DuckdbConnector
 
     return DuckdbConnector(path.resolve())

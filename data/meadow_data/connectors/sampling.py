@@ -14,7 +14,6 @@ SHORT_TYPES = ("smallint", "integer", "bigint", "real", "double", "bool", "date"
 _MOST_ROWS = 50_000
 _MOST_CELLS = 1_000_000
 _FEWEST_ROWS = 1_000
-_MOST_ROWS_COUNTED = 1_000_000
 
 Read = Callable[[str, int], list[tuple[Any, ...]]]
 """Runs a query, and gives no more than this many of its rows."""
@@ -49,7 +48,9 @@ def sample_rows(
         return Sample(total, len(rows), [Tally(column) for column in columns], is_estimate)
 
     wanted, everything = rows_wanted(table), f"SELECT {', '.join(cells)} FROM {table.sql_name}"
-    is_estimate = table.estimated_rows > _MOST_ROWS_COUNTED
+    if 0 < table.estimated_rows <= wanted and len(rows := read(everything, wanted + 1)) <= wanted:
+        return sample(len(rows), rows, False)
+    is_estimate = table.estimated_rows > 2 * wanted
     total = table.estimated_rows if is_estimate else None
     if not table.is_view and not is_estimate:
         with suppress(QueryTimeout):

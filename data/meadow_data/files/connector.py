@@ -1,63 +1,90 @@
 """Files as a source, read again when they change."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from meadow_data.connectors.base import Connector, Cursor, file_version
-from meadow_data.connectors.database_file import connect_database
-from meadow_data.connectors.duckdb import DuckdbConnector
+from meadow_data.connectors.base import Mount, file_version
+from meadow_data.connectors.duckdb.connector import ReadByDuckdb
+from meadow_data.connectors.duckdb.engine import Engine
+from meadow_data.files.cache.parquet import parquet_table
 from meadow_data.files.cache.store import Store
-from meadow_data.files.engine import Engine
-from meadow_data.files.finding import DataFile, find, watched
-from meadow_data.files.options import ReadOptions
-from meadow_data.sql.schema import Schema, Table
+from meadow_data.files.finding import find, watched
+from meadow_data.files.gathering import Gathered, gather
+from meadow_data.files.options import ReadOptions, Settled
+from meadow_data.files.settling import Verdict, applying_to, settle, settled_on
+from meadow_data.sql.schema import Remark, Schema, Table
 from meadow_data.support.digest import digest
 
 
-class FilesConnector(DuckdbConnector):
-    """Each version of the files gets a new engine, since an engine's settings are locked."""
+class FilesConnector(ReadByDuckdb):
+    """No table is given a name that is `taken`."""
 
     def __init__(
-        self, paths: Sequence[Path], options: ReadOptions, database: DataFile | None
+        self, paths: Sequence[Path], options: ReadOptions, taken: Collection[str] = ()
     ) -> None:
-        super().__init__(paths[0])
         self._paths = paths
         self._options = options
-        self._database = database
+        self._taken = taken
         self._store = Store()
-        self._engine: Engine | None = None
+        self._loaded: _Loaded | None = None
         self._loading = threading.Lock()
 
     def version(self) -> str:
         stamps = [f"{path} {file_version(path)}" for path in watched(self._paths)]
-        if self._database:
-            stamps.append(
-                connect_database(self._database.path, self._database.kind).version() or ""
-            )
-        return digest(f"{stamps} {self._options}")
+        return digest(f"{stamps} {self._options} {digest(ascii(sorted(self._taken)))}")
 
     def read_schema(self) -> Schema:
         return self._current().schema
 
-    def cursor(self, seconds: float) -> Cursor:
-        return self._current().cursor(seconds)
+    @property
+    def settled(self) -> tuple[Settled, ...]:
+        """The user's words that hold for these files."""
+        return self._current().settled
 
-    def syntax_error(self, sql: str) -> str | None:
-        return self._current().syntax_error(sql)
+    def settled_on(self, table: Table) -> list[Settled]:
+        return settled_on(*self._current().first_read[table.name], self._options)
 
-    def holder_of(self, table: Table) -> Connector:
-        engine = self._current()
-        return engine.sqlite if engine.sqlite and table.name.lower() in engine.in_sqlite else self
+    def settle(self, table: Table, remark: Remark, verdict: Verdict) -> Settled:
+        return settle(*self._current().first_read[table.name], self._options, remark, verdict)
 
-    def release(self) -> None:
-        if self._engine:
-            self._engine.release()
+    def _engine(self) -> Engine:
+        return self._current().engine
 
-    def _current(self) -> Engine:
+    def _current(self) -> "_Loaded":
         with self._loading:
             version = self.version()
-            if self._engine is None or self._engine.made_for != version or self._engine.is_stale:
-                self.release()
-                self._engine = Engine(find(self._paths), self._options, self._store, version)
-            return self._engine
+            if self._loaded is None or self._loaded.version != version or self._loaded.is_stale:
+                found = find(self._paths)
+                options = replace(self._options, settled=applying_to(found.files, self._options))
+                gathered = gather(found, options, self._store, self._taken)
+                self._loaded = _Loaded(version, gathered, options.settled)
+            return self._loaded
+
+
+class _Loaded:
+    def __init__(self, version: str, gathered: Gathered, settled: tuple[Settled, ...]) -> None:
+        listed, unlisted, remarks = gathered
+        files = [*listed, *unlisted]
+        self.version, self.settled = version, settled
+        self.first_read = {file.table.name: file.first_read for file in files if file.first_read}
+        self.schema = Schema(
+            tuple(file.table for file in listed),
+            remarks=tuple(map(Remark, remarks)),
+            unlisted=tuple(file.table for file in unlisted),
+        )
+        views = {
+            name: f"FROM {file.sql or parquet_table(file.paths)}"
+            for file in files
+            for name in (*file.table.aliases, file.table.name)
+        }
+        paths = [*dict.fromkeys(path for file in files for path in file.paths)]
+        shown = {file.table.name: views[file.table.name] for file in listed}
+        self.engine = Engine([Mount(None, paths, views, shown)])
+        self._seen = {path: file_version(path) for path in {file.paths[0] for file in files}}
+
+    @property
+    def is_stale(self) -> bool:
+        """A copy in the cache has been deleted or changed since its checksum was checked."""
+        return any(file_version(path) != seen for path, seen in self._seen.items())

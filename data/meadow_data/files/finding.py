@@ -86,7 +86,7 @@ def file_names(files: Sequence[DataFile]) -> list[str]:
 
 @dataclass
 class Found:
-    database: DataFile | None = None
+    databases: list[DataFile] = field(default_factory=list)
     files: list[DataFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Why, for each."""
@@ -120,13 +120,11 @@ def find(paths: Sequence[Path]) -> Found:
             found.files += _members(file, found) if file.kind == "archive" else [file]
     databases = [file for file in found.files if file.kind in DATABASES]
     named = [database for database in databases if database.is_named]
-    if len(named) > 1:
-        raise SourceError(f"{named[0].path} and {named[1].path} are both databases. Give one.")
-    found.database = named[0] if named else databases[0] if len(databases) == 1 else None
+    found.databases = named or (databases if len(databases) == 1 else [])
     found.skipped += [
-        f"{other.path.name} is one of several databases"
+        f"{other.path.name} is one of several databases, and is opened only if you name it"
         for other in databases
-        if other is not found.database
+        if other not in found.databases
     ]
     # An archive often lies beside what was unpacked from it, which must not count twice.
     unpacked = {file.name for file in found.files if not file.member}
@@ -140,7 +138,7 @@ def find(paths: Sequence[Path]) -> Found:
         for file in found.files
         if file.kind not in DATABASES and not (file.member and file.name in unpacked)
     ]
-    if not (found.database or found.files):
+    if not (found.databases or found.files):
         why = f" ({found.skipped[0]})" if found.skipped else ""
         raise SourceError(f"{paths[0]} holds nothing to read{why}. {WHAT_TO_GIVE}")
     if len(found.files) > _MOST_FILES:

@@ -1,7 +1,8 @@
 """The tables of all the files, and what there is to say about them as a whole."""
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,11 +10,10 @@ from meadow_data.errors import SourceError
 from meadow_data.files.cache.loading import load, stamp
 from meadow_data.files.cache.store import Store, Stored
 from meadow_data.files.finding import DataFile, Found, table_name
-from meadow_data.files.grouping import described, groups_of, is_series, own_tables
+from meadow_data.files.grouping import described, groups_of, is_series, own_tables, pattern_of
 from meadow_data.files.naming import Wish, named, wish_of_file, wish_of_group
 from meadow_data.files.options import ReadOptions, flag
 from meadow_data.files.readers.opening import BadFile
-from meadow_data.sql.schema import Table
 from meadow_data.support.digest import digest
 
 _SKIPPED_SHOWN = 5
@@ -30,12 +30,12 @@ class Gathered(NamedTuple):
     remarks: list[str]
 
 
-def gather(found: Found, options: ReadOptions, store: Store, beside: Sequence[Table]) -> Gathered:
+def gather(found: Found, options: ReadOptions, store: Store, taken: Collection[str]) -> Gathered:
     loaded = [*_load_all(found, options, store)]
-    if not (loaded or beside):
+    if not (loaded or found.databases):
         raise SourceError(f"No file could be read: {found.skipped[-1]}.")
     wishes = [*_wishes(found, loaded, options, store)]
-    tables = named([wish for wish, _ in wishes], (table.bare_name for table in beside))
+    tables = named([wish for wish, _ in wishes], taken)
     return Gathered(
         [table for table, (_, is_listed) in zip(tables, wishes, strict=True) if is_listed],
         [table for table, (_, is_listed) in zip(tables, wishes, strict=True) if not is_listed],
@@ -76,14 +76,21 @@ def _wishes(
                 tables = [stored._replace(part=part) for part, own in apart for stored in own]
             others = [file.name for file in {*found.files} - {*files} if file.kind == files[0].kind]
             others += [n for n in found.unread if n.endswith(files[0].place.suffix)]
-            whole = _stamped(described(shared, files, sorted(others)), version)
+            folder = os.path.commonpath([file.path.resolve() for file in files])
+            place = f"{folder}\n{pattern_of(files[0].stem)}"
+            whole = _stamped(described(shared, files, sorted(others)), version, place)
+            whole = whole._replace(first_read=(files[0], ""))
             yield wish_of_group(files, whole, is_only_group), True
             is_found_series = is_series(files) and not any(file.is_named for file in files)
             is_listed = not is_found_series and len(files) <= _MOST_LISTED_BESIDE_THEIR_UNION
         is_only_sheet = len(files) > 1 or len({stored.table.name for stored in tables}) == 1
         for stored in tables:
             file = files[stored.part]
-            own = _stamped(stored, f"{version} {stored.part} {stored.number} {stored.table.name}")
+            part = f"{file.member}\n{stored.table.name}\n{stored.number}"
+            own = _stamped(
+                stored, f"{version} {stored.part} {part}", f"{file.path.resolve()}\n{part}"
+            )
+            own = own._replace(first_read=(file, stored.table.name))
             wish = wish_of_file(file, own, is_only_sheet, members[file.path] == 1)
             yield (
                 wish,
@@ -91,18 +98,12 @@ def _wishes(
             )
 
 
-def _stamped(stored: Stored, version: str) -> Stored:
-    return stored._replace(
-        table=replace(stored.table, stamp=digest(f"{stored.paths[0]} {version}"))
-    )
+def _stamped(stored: Stored, version: str, origin: str) -> Stored:
+    stamp = digest(f"{stored.paths[0]} {version}")
+    return stored._replace(table=replace(stored.table, stamp=stamp, origin=origin))
 
 
 def _remarks(found: Found, options: ReadOptions, loaded: Sequence[Loaded]) -> Iterator[str]:
-    if found.database and found.database.kind == "sqlite":
-        yield (
-            f"With files beside {found.database.path.name}, queries are in DuckDB's dialect, not "
-            "SQLite's. Each of its tables is copied when a query first names it."
-        )
     if found.skipped:
         more = len(found.skipped) - _SKIPPED_SHOWN
         listed = "; ".join(found.skipped[:_SKIPPED_SHOWN]) + (
@@ -117,6 +118,6 @@ def _remarks(found: Found, options: ReadOptions, loaded: Sequence[Loaded]) -> It
             columns = [column.name for column in table.columns]
             known.update(names, columns, (f"{n}.{column}" for n in names for column in columns))
     folded = {name.lower() for name in known}
-    for choice in options.choices:
+    for choice in options.choices if options.names_all_files else ():
         if choice.scope not in folded:
             yield f"{flag(choice.option)} names {choice.scope}, which is no file, sheet or column."

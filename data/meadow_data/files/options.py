@@ -29,24 +29,50 @@ class Choice(NamedTuple):
     value: str
 
 
+class Settled(NamedTuple):
+    """The user's word on a guess, for any file or sheet that has this header."""
+
+    file: str
+    """The name of the one on which it was given."""
+    header: tuple[str, ...]
+    choices: tuple[Choice, ...] = ()
+    """Their scopes are columns."""
+    accepted: tuple[str, ...] = ()
+    """Digests of the notes that need not be shown again."""
+
+    @property
+    def header_row(self) -> str | None:
+        return next((c.value for c in self.choices if c.option == "header_row"), None)
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     choices: tuple[Choice, ...] = ()
+    settled: tuple[Settled, ...] = ()
     names: tuple[str, ...] = ()
     """What the file or sheet at hand is called."""
     is_private: bool = False
     """A row that may be data is not taken for names, since names are sent to a model."""
+    names_all_files: bool = True
+    """No other files are open, so a choice that fits none of these is a slip."""
 
     @classmethod
     def of(cls, given: Mapping[str, str | Sequence[str]]) -> Self:
         """Each value is `VALUE` or `NAME:VALUE`."""
         return cls(
             tuple(
-                _choice(option, str(text))
+                chosen(option, str(text))
                 for option, texts in sorted(given.items())
                 for text in ([texts] if isinstance(texts, (str, int)) else texts)
             )
         )
+
+    @property
+    def as_given(self) -> dict[str, list[str]]:
+        given: dict[str, list[str]] = {}
+        for option, scope, value in self.choices:
+            given.setdefault(option, []).append(f"{scope}:{value}" if scope else value)
+        return given
 
     def within(self, names: Iterable[str]) -> Self:
         return replace(self, names=(*self.names, *map(str.lower, names)))
@@ -67,7 +93,7 @@ def flag(option: str) -> str:
     return f"--{option.replace('_', '-')}"
 
 
-def _choice(option: str, text: str) -> Choice:
+def chosen(option: str, text: str) -> Choice:
     if option not in _CHOICES:
         raise SourceError(f"{option} is not a way to read files. They are {', '.join(_CHOICES)}.")
     scoped = re.fullmatch(r"(.+):(.+)", text, re.DOTALL)

@@ -53,8 +53,9 @@ class Sheet:
         columns: Iterable[str] = (),
         is_doubt: bool = False,
         spoils_order: bool = False,
+        guess: str = "",
     ) -> None:
-        self.remarks.append(Remark(text, tuple(columns), is_doubt, spoils_order))
+        self.remarks.append(Remark(text, tuple(columns), is_doubt, spoils_order, guess))
 
     def places(self, numbers: Sequence[int]) -> str:
         """Name some lines or rows, as in "lines 3, 4, 9 and 12 more"."""

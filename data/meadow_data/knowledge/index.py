@@ -1,191 +1,201 @@
-"""All that is learnt about one version of a source: built in the background, and cached."""
+"""All that is learnt about one version of the sources.
+
+Files and small servers are profiled whole. Of a larger server only its own statistics are read,
+and then the rows of the few tables that a question is about: its *focus*. What a question is shown
+rests on nothing else, so it does not depend on what was asked before.
+"""
 
 import json
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from meadow_data.knowledge.context.builder import ContextBuilder
-from meadow_data.knowledge.joins.discover import declared_joins, discover_joins
+from meadow_data.knowledge.context.searching import tables_holding
+from meadow_data.knowledge.context.values import ValueIndex
+from meadow_data.knowledge.jobs import Jobs, NotReady
+from meadow_data.knowledge.joins.discover import JoinFinder, declared_joins
 from meadow_data.knowledge.joins.model import Join, JoinGraph
-from meadow_data.knowledge.profile.compute import profile_table
+from meadow_data.knowledge.joins.probing import Prober
+from meadow_data.knowledge.notebook import Notebook
+from meadow_data.knowledge.profile.library import Profiles
 from meadow_data.knowledge.profile.model import TableProfile, with_tuples
-from meadow_data.query.reader import Reader, current_cancel
+from meadow_data.query.reader import Reader
 from meadow_data.sql.schema import Table
-from meadow_data.support.background import in_background, wait_for
-from meadow_data.support.disk_store import DiskStore
 
-FORMAT_VERSION = 3
+_FEW_TABLES = 12
+_TABLES_IN_FOCUS = 8
+_VIEWS_IN_FOCUS = 2
+_FOCUSED_RESULTS_KEPT = 48
 
-_STOP_SECONDS = 1.0
-_VALUES_IN_ALL = 1_000_000
-_VALUES_A_COLUMN = (200, 10_000)
-
+Focus = frozenset[str]
 T = TypeVar("T")
-
-_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
-
-
-class NotReady(Exception):
-    """The caller's patience ran out before the indexing was done."""
-
-
-@contextmanager
-def waiting_until(deadline: float | None) -> Iterator[None]:
-    """In this thread, wait for indexing no later than this `time.monotonic()`."""
-    token = _deadline.set(deadline or _deadline.get())
-    try:
-        yield
-    finally:
-        _deadline.reset(token)
 
 
 class Index:
-    def __init__(self, reader: Reader, source: str, private: bool) -> None:
-        self.version, self.schema, _ = reader.catalogue.current()
-        self._eager = self.schema.tables[: reader.connector.allowance.tables]
-        self._reader = reader
-        self._source = source
-        self._private = private
-        self._store = DiskStore(f"profiles-v{FORMAT_VERSION}", megabytes=1024)
-        self._profiles: dict[str, TableProfile] = {}
-        self._jobs: dict[str, Future[Any]] = {}
-        self._lock = threading.Lock()
-        self._stop = threading.Event()
+    """All but `builder` raise `NotReady` when the caller's time is up."""
+
+    def __init__(self, reader: Reader, private: bool) -> None:
+        self.roster = roster = reader.roster
+        self.schema = roster.schema
+        self._reader, self._private = reader, private
+        self._notebook = Notebook(roster)
+        self._profiles = Profiles(roster, self._notebook, reader.query_timeout)
+        self._jobs = Jobs(reader)
+        self._focused: deque[object] = deque()
+        self._large = {
+            source
+            for source, snapshot in roster.snapshots.items()
+            if source.connector.allowance.is_shared
+            and sum(not table.is_view for table in snapshot.schema.tables) > _FEW_TABLES
+        }
+        self._eager = [table for table in self.schema.tables if self._is_eager(table)]
+        self._lazy = {t.name for t in self.schema.tables} - {t.name for t in self._eager}
+
+    def _is_eager(self, table: Table) -> bool:
+        source = self.roster.home(table).source
+        is_shared = source.connector.allowance.is_shared
+        return source not in self._large and not (is_shared and table.is_view)
 
     @property
     def progress(self) -> tuple[int, int] | None:
-        """Tables done and their number, while the whole source is being indexed."""
-        busy = any(not job.done() for name, job in list(self._jobs.items()) if name[0] != "/")
-        return (len(self._profiles), len(self._eager)) if busy else None
+        """Tables done and their number, while the sources are being indexed."""
+        stages = ("known", ("joins", Focus()), ("context", Focus()))
+        done = min(len(self._profiles.read), len(self._eager))
+        return (done, len(self._eager)) if any(map(self._jobs.is_running, stages)) else None
 
     @cached_property
     def declared(self) -> JoinGraph:
         return JoinGraph(declared_joins(self.schema))
 
     def start(self) -> None:
-        self._job("context", self._build_context)
+        self._jobs.start(("context", Focus()), partial(self._build_context, Focus()))
 
     def stop(self) -> None:
-        self._stop.set()
-        wait(list(self._jobs.values()), _STOP_SECONDS)
+        self._jobs.stop()
 
     def profile(self, table: Table) -> TableProfile:
-        """Raises `NotReady`, as do `profiles` and `graph`."""
-        if table.name not in self._profiles:
-            self._await(self._job(f"/{table.name}", lambda: self._profile_all([table])))
-        return self._profiles[table.name]
+        if table.name not in self._profiles.read:
+            own = self.schema.table(table.name) or table
+            self._jobs.result(f"/{table.name}", lambda: self._profiles.learn([own]))
+        return self._profiles.read[table.name]
 
     def profiles(self) -> list[TableProfile]:
-        self._await(self._job("profiles", lambda: self._profile_all(self._eager)))
-        problem = f"only the first {len(self._eager)} tables of this source are profiled unasked"
-        return [self._profiles[table.name] for table in self._eager] + [
-            TableProfile(table.name, None, problem=problem)
-            for table in self.schema.tables[len(self._eager) :]
-        ]
+        """Of every table, whatever it costs."""
+        self._known()
+        self._jobs.result("all", lambda: self._profiles.learn(self.schema.tables))
+        return [self._profiles.read[table.name] for table in self.schema.tables]
 
-    def graph(self) -> JoinGraph:
-        return self._await(self._job("joins", self._find_joins))
+    def graph(self, about: Iterable[str] = ()) -> JoinGraph:
+        """The joins, with the rows of these tables looked at."""
+        return self._in_focus("joins", self._focus(about), self._find_joins)
 
-    def builder(self, with_profiles: bool = True) -> ContextBuilder:
+    def values(self, about: Iterable[str] = ()) -> ValueIndex:
+        return self._in_focus("values", self._focus(about), self._index_values)
+
+    def builder(self, question: str, first: Sequence[str], with_profiles: bool) -> ContextBuilder:
         """Without them, or if time runs out, one that knows the schema and the declared keys."""
-        if with_profiles:
-            with suppress(NotReady):
-                return self._await(self._job("context", self._build_context))
-        return self._bare_builder
+        best = None
+        with suppress(NotReady):
+            if with_profiles:
+                best = self._in_focus("context", Focus(), self._build_context)
+            if best and self._lazy:
+                choose = partial(self._focus_of, question, first, best)
+                focus = self._in_focus((question, *first), Focus(), lambda _: choose())
+                best = self._in_focus("context", focus, self._build_context)
+        return best or self._bare_builder
+
+    def _focus(self, names: Iterable[str]) -> Focus:
+        return Focus(self._lazy.intersection(names))
+
+    def _in_focus(self, stage: object, focus: Focus, work: Callable[[Focus], T]) -> T:
+        name = (stage, focus)
+        if (focus or not isinstance(stage, str)) and name not in self._focused:
+            self._focused.append(name)
+            if len(self._focused) > _FOCUSED_RESULTS_KEPT:
+                self._jobs.forget(self._focused.popleft())
+        return self._jobs.result(name, partial(work, focus))
+
+    def _focus_of(self, question: str, first: Sequence[str], base: ContextBuilder) -> Focus:
+        likely = [
+            self.schema[name] for name in base.likeliest(question, first) if name in self._lazy
+        ]
+        views = [table.name for table in likely[:_TABLES_IN_FOCUS] if table.is_view]
+        names = [table.name for table in likely if not table.is_view][:_TABLES_IN_FOCUS]
+        for view in views[:_VIEWS_IN_FOCUS]:
+            names.append(view)
+            if self.profile(self.schema[view]).problem:
+                break  # Where one is slow, others are too.
+        if self._large and (words := self.values(names).unexplained(question)):
+            unread = {n: p for n, p in self._known().items() if n in self._lazy and n not in names}
+            for source in (source for source in self.roster.sources if source in self._large):
+                names += tables_holding(words, source, unread, self.roster, self._notebook)
+        return Focus(names)
+
+    def _known(self, focus: Focus = frozenset()) -> dict[str, TableProfile]:
+        read = {name: self.profile(self.schema[name]) for name in sorted(focus)}
+        return self._jobs.result("known", self._learn_unasked) | read
+
+    def _learn_unasked(self) -> dict[str, TableProfile]:
+        self._profiles.learn(self._eager)
+        known = {table.name: self._profiles.read[table.name] for table in self._eager}
+        for source in self.roster.sources:
+            lazy = [self.schema[name] for name in self._lazy]
+            if own := [table for table in lazy if self.roster.home(table).source is source]:
+                known |= self._profiles.estimate(source, own)
+        return {table.name: known[table.name] for table in self.schema.tables}
+
+    def _index_values(self, focus: Focus) -> ValueIndex:
+        if not focus:
+            return ValueIndex(self._known().values())
+        known = self._known(focus)
+        return ValueIndex((known[name] for name in sorted(focus)), under=self.values())
+
+    def _find_joins(self, focus: Focus) -> JoinGraph:
+        profiles = self._known(focus)
+        if focus and not self._large:
+            return self.graph()  # Only views are left, and they take no part in joins.
+        is_whole = self._lazy <= focus or not self._large
+        spared = {} if is_whole else dict.fromkeys(self._large, bool(focus))
+        if focus and not is_whole:
+            others = [join for join in self.graph().joins if join.table not in focus]
+            with Prober(self._reader, self.roster, self._notebook, spared) as prober:
+                return JoinGraph([*self._finder.find(profiles, prober, focus), *others])
+        page = self._notebook.page_of_all(f"joins {len(focus)}" if focus else "joins")
+        for text in self._notebook.read(page).values():
+            with suppress(ValueError, TypeError, AttributeError):
+                return JoinGraph(Join(**with_tuples(fields)) for fields in json.loads(text))
+        with Prober(self._reader, self.roster, self._notebook, spared) as prober:
+            joins = self._finder.find(profiles, prober)
+        if not any(profiles[t.name].problem for t in self._eager if not t.is_view):
+            self._notebook.write({page: json.dumps([vars(join) for join in joins])})
+        return JoinGraph(joins)
+
+    @cached_property
+    def _finder(self) -> JoinFinder:
+        return JoinFinder(self.schema)
 
     @cached_property
     def _bare_builder(self) -> ContextBuilder:
-        return self._new_builder({}, self.declared)
+        return self._new_builder({}, self.declared, ValueIndex(()))
 
-    def _build_context(self) -> ContextBuilder:
-        graph = self.graph()
-        return self._new_builder({p.name: p for p in self.profiles()}, graph)
+    def _build_context(self, focus: Focus) -> ContextBuilder:
+        return self._new_builder(self._known(focus), self.graph(focus), self.values(focus))
 
-    def _new_builder(self, profiles: dict[str, TableProfile], graph: JoinGraph) -> ContextBuilder:
-        engine = self._reader.connector.engine
-        return ContextBuilder(self.schema, engine, profiles, graph, self._private)
-
-    def _find_joins(self) -> JoinGraph:
-        profiles = {profile.name: profile for profile in self.profiles()}
-        for text in self._load(["joins"]).values():
-            with suppress(ValueError, TypeError, AttributeError):
-                return JoinGraph(Join(**with_tuples(fields)) for fields in json.loads(text))
-        joins = discover_joins(self.schema, profiles, self._reader)
-        if not any(profiles[t.name].problem for t in self._eager if not t.is_view):
-            self._save({"joins": json.dumps([vars(join) for join in joins])})
-        return JoinGraph(joins)
-
-    def _profile_all(self, tables: Sequence[Table]) -> None:
-        for text in self._load(
-            [f"/{t.name}" for t in tables if t.name not in self._profiles]
-        ).values():
-            with suppress(ValueError, TypeError, AttributeError):
-                profile = TableProfile.from_json(text)
-                self._profiles[profile.name] = profile
-        columns = sum(len(table.columns) for table in self.schema.tables)
-        fewest, most = _VALUES_A_COLUMN
-        kept = max(fewest, min(most, _VALUES_IN_ALL // max(columns, 1)))
-        fresh = {}
-        try:
-            for table in tables:
-                if table.name not in self._profiles:
-                    profile = self._profiles[table.name] = profile_table(table, self._reader, kept)
-                    if not profile.problem:
-                        fresh[f"/{table.name}"] = profile.to_json()
-        finally:
-            self._save(fresh)  # Work cut short is not done again next time.
-
-    # One entry for each table of each source, so that a new version replaces the old.
-
-    def _load(self, names: list[str]) -> dict[str, str]:
-        keys = {f"{self._source}\n{name}": self._stamp(name) for name in names}
-        stored = self._store.get(keys).items()
-        return {key: t.removeprefix(keys[key]) for key, t in stored if t.startswith(keys[key])}
-
-    def _save(self, texts: dict[str, str]) -> None:
-        # Not `reader.version`, which might read a changed file again only to say so.
-        if texts and self._reader.connector.version() in (None, self.version):
-            self._store.put(
-                {f"{self._source}\n{name}": self._stamp(name) + t for name, t in texts.items()}
-            )
-
-    def _stamp(self, name: str) -> str:
-        table = self.schema.table(name[1:]) if name[0] == "/" else None
-        return f"{table.stamp if table and table.stamp else self.version}\n"
-
-    def _job(self, name: str, work: Callable[[], T]) -> Future[T]:
-        """Start the work, unless it has begun already and not failed."""
-
-        def stoppable() -> T:
-            with self._reader.session(self._stop):
-                return work()
-
-        with self._lock:
-            job = self._jobs.get(name)
-            if job is None or (job.done() and job.exception()):
-                job = self._jobs[name] = in_background(stoppable)
-            return job
-
-    def _await(self, job: Future[T]) -> T:
-        def give_up_when_due() -> None:
-            if (deadline := _deadline.get()) is not None and time.monotonic() >= deadline:
-                raise NotReady
-
-        return wait_for(job, current_cancel(), give_up_when_due)
+    def _new_builder(
+        self, profiles: dict[str, TableProfile], graph: JoinGraph, values: ValueIndex
+    ) -> ContextBuilder:
+        return ContextBuilder(self.roster, profiles, graph, values, self._private)
 
 
 class Indexes:
-    """Gives the index of the source as it is now."""
+    """Gives the index of the sources as they are now."""
 
-    def __init__(self, reader: Reader, source: str, private: bool) -> None:
-        self._reader = reader
-        self._new = partial(Index, reader, source, private)
+    def __init__(self, reader: Reader, private: bool) -> None:
+        self._reader, self._private = reader, private
         self._latest: Index | None = None
         self._lock = threading.Lock()
 
@@ -195,16 +205,18 @@ class Indexes:
         return latest.progress if latest else None
 
     def current(self) -> Index:
-        version = self._reader.version
+        roster = self._reader.roster
         with self._lock:
             index = self._latest
-            if index is None or index.version != version:
+            if index is None or (index.roster.version, index.roster.sources) != (
+                roster.version,
+                roster.sources,
+            ):
                 self.forget()
-                index = self._latest = self._new()
+                index = self._latest = Index(self._reader, self._private)
             return index
 
     def forget(self) -> None:
-        self._reader.local.drop_copies()
         index, self._latest = self._latest, None
         if index:
             index.stop()

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import sqlglot
 from sqlglot import exp
 
-from meadow_data.knowledge.index import Index, NotReady
+from meadow_data.knowledge.context.values import ValueIndex
+from meadow_data.knowledge.index import Index
+from meadow_data.knowledge.jobs import NotReady
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.query.results import Result
@@ -68,9 +70,16 @@ class Draft:
     @property
     def graph(self) -> JoinGraph:
         try:
-            return self.known.index.graph()
+            return self.known.index.graph(self.scopes.tables_read)
         except NotReady:
             return self.known.index.declared
+
+    @property
+    def values(self) -> ValueIndex:
+        try:
+            return self.known.index.values(self.scopes.tables_read)
+        except NotReady:
+            return ValueIndex(())
 
     def written(self) -> str:
         """The mended query, or the original if writing out the tree would change its meaning."""

@@ -7,7 +7,8 @@ from rapidfuzz import fuzz
 from sqlglot import exp
 
 from meadow_data.errors import DataError, QueryError
-from meadow_data.knowledge.index import Index, NotReady
+from meadow_data.knowledge.index import Index
+from meadow_data.knowledge.jobs import NotReady
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.sql.names import quote
 from meadow_data.sql.scopes import Origin, Scopes
@@ -18,11 +19,11 @@ from meadow_data.support.words import name_words
 _MISSING_COLUMN = re.compile(
     r'no such column: (?:[^.(]+\.)*(.+?)(?: \(double quotes.*)?$|Referenced column "(.+?)" '
     r'|does not have a column named "(.+?)"|^column "?(?:[^." ]+\.)*(.+?)"? does not exist'
-    r"|Column '(?:[^.']+\.)*(.+?)' cannot be resolved",
+    r"|Column '(?:[^.']+\.)*(.+?)' cannot be resolved|Unknown column '(?:[^.']+\.)*(.+?)' in ",
     re.MULTILINE,
 )
 _MISSING_TABLE = re.compile(
-    r"no such table: (.+)|^relation \"(.+?)\" does not exist|Table '(?:[^.']+\.)*(.+?)' does not"
+    r"no such table: (.+)|^relation \"(.+?)\" does not exist|Table '(?:[^.']+\.)*(.+?)' does ?n.t"
     r'|Table with name "?(.+?)"? does not exist'
 )
 _ENGINES_GUESS = re.compile(r'\s*Did you mean ".*"\?')
@@ -66,7 +67,8 @@ def explained(error: QueryError, statement: Statement, index: Index, private: bo
 
 def _column_hint(name: str, statement: Statement, index: Index) -> str:
     tree, dialect = statement.tree.copy(), statement.dialect
-    scopes = Scopes(tree, index.schema, dialect)
+    schema = index.roster.schema_in(dialect)
+    scopes = Scopes(tree, schema, dialect)
     place = next((c for c in tree.find_all(exp.Column) if _is_missing(c, name, scopes)), None)
     select = place.find_ancestor(exp.Select) if place else None
     sources = scopes.sources(select) if select else []
@@ -74,11 +76,11 @@ def _column_hint(name: str, statement: Statement, index: Index) -> str:
         if source.inner and isinstance(source.inner, exp.Query):
             for output in source.inner.named_selects:
                 if _likeness(name, output) > 75 and not any(s.table for s in sources):
-                    return f"The nearest column is {quote(source.alias)}.{quote(output, dialect)}."
+                    return f"The nearest column is {source.sql_alias}.{quote(output, dialect)}."
     in_use = {source.table.name: source.alias for source in sources if source.table}
     scored = [
         (max(_likeness(name, c.name), _likeness(name, f"{t.bare_name}_{c.name}") - 5), Origin(t, c))
-        for t in index.schema.tables
+        for t in schema.tables
         for c in t.columns
     ]
     scored.sort(key=lambda pair: -pair[0] - 12 * (pair[1].table.name in in_use))
@@ -94,10 +96,14 @@ def _column_hint(name: str, statement: Statement, index: Index) -> str:
         return pair[0] - (25 if route is None else 10 * bool(route) + 2 * len(route))
 
     _, best = max(near, key=merit)
-    table = quote(in_use[best.table.name]) if best.table.name in in_use else best.table.sql_name
+    table = (
+        quote(in_use[best.table.name], dialect)
+        if best.table.name in in_use
+        else best.table.sql_name
+    )
     hint = f"The nearest column is {table}.{best.sql_name}"
     if route := routes.get(best):
-        hint += f", reached by {' and '.join(join.condition(index.schema) for join in route)}"
+        hint += f", reached by {' and '.join(join.condition(schema) for join in route)}"
     return f"{hint}."
 
 

@@ -18,7 +18,7 @@ from meadow_data.support.words import fold, name_words
 
 _AMBIGUOUS = re.compile(
     r'ambiguous column name: (\S+)|(?:reference to column name|column reference) "(.+?)"'
-    r"|Column '(.+?)' is ambiguous"
+    r"|Column '(.+?)' (?:in \w[\w ]* )?is ambiguous"
 )
 _MISSING_ALIAS = re.compile(r'(?:Referenced table|FROM-clause entry for table) "(.+?)"')
 

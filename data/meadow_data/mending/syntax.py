@@ -20,7 +20,7 @@ _VIEW = re.compile(
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*"""
 _MISSING_FUNCTION = re.compile(
     r"no such function: (\w+)|Function with name (\w+) does not|function (\w+)\(.*does not exist"
-    r"|Function '(\w+)' not registered"
+    r"|Function '(\w+)' not registered|FUNCTION (?:\w+\.)?(\w+) does not exist"
 )
 _OTHER_DIALECTS = ("mysql", "postgres", "tsql", "duckdb", "sqlite")
 _DATE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
@@ -157,6 +157,8 @@ def _holds_iso_dates(draft: Draft, name: str) -> bool:
 def foreign_syntax(draft: Draft, error: str) -> Mend | None:
     if _respell(draft, r"\bISNULL(?=\([^(),]+,)", "COALESCE"):
         return Mend("Wrote ISNULL as COALESCE.")
+    if draft.traits.double_quotes_are_text and _requote_names(draft):
+        return Mend("Quoted names as this database does.")
     if "syntax error" not in error and "could not be understood" not in error and "`" not in error:
         return None
     if not draft.traits.takes_backticks:
@@ -175,6 +177,21 @@ def foreign_syntax(draft: Draft, error: str) -> Mend | None:
         draft.text = f"{top[1]}{top[3]}\nLIMIT {top[2]}"
         return Mend("Wrote TOP as LIMIT.")
     return None
+
+
+def _requote_names(draft: Draft) -> bool:
+    """Double quotes that do not follow a comparison were meant for a name, if there is one."""
+    tables = [t for t in draft.known.schema.tables if t.bare_name.lower() in draft.text.lower()]
+    names = {n.lower() for t in tables for n in (t.bare_name, *(c.name for c in t.columns))}
+    names |= {alias.lower() for alias in re.findall(r'(?i)\bAS\s+"([^"]+)"', draft.text)}
+
+    def requoted(found: re.Match[str]) -> str:
+        is_value = re.search(r"(?i)([=<>]|LIKE)\s*$", found.string[: found.start()])
+        is_name = found[0][0] == '"' and found[0][1:-1].lower() in names and not is_value
+        return f"`{found[0][1:-1]}`" if is_name else found[0]
+
+    before, draft.text = draft.text, re.sub(_QUOTED, requoted, draft.text)
+    return draft.text != before
 
 
 def aggregate_in_where(draft: Draft, error: str) -> Mend | None:

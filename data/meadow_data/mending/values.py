@@ -129,7 +129,7 @@ def _holders(draft: Draft, found: Comparison) -> list[Origin]:
         for _, j in draft.graph.around(table)
         if (j.table, j.columns) == (table, (column,))
     ]
-    index = draft.known.index.builder().values
+    index = draft.values
     places = [
         {(p.table, p.column) for p in index.holding(text) if fold(p.value) == fold(text)}
         for text in found.texts
@@ -164,7 +164,7 @@ def _is_whole(draft: Draft, found: Comparison) -> bool:
 
 
 def _is_stored(draft: Draft, origin: Origin, text: str) -> bool:
-    where = f"CAST({origin.sql_name} AS VARCHAR) = {literal(text, draft.dialect)}"
+    where = f"{draft.traits.as_text(origin.sql_name)} = {literal(text, draft.dialect)}"
     return bool(
         draft.known.probe(f"SELECT 1 FROM {origin.table.sql_name} WHERE {where} LIMIT 1").rows
     )

@@ -23,6 +23,8 @@ _DAY = re.compile(r"[0-9]{4}-[0-9]{2}")
 @dataclass(frozen=True)
 class Browsing:
     view: View
+    dialect: str = ""
+    """That of a query which reads only the view."""
     sort_column: int | None = None
     descending: bool = False
     filter: str = ""
@@ -41,11 +43,12 @@ class Browsing:
             return replace(self, sort_column=column, descending=False)
         return replace(self, sort_column=None if self.descending else column, descending=True)
 
-    def filtered(self, typed: str, column: int, sample: Sequence[Any], dialect: str) -> Self:
+    def filtered(self, typed: str, column: int, sample: Sequence[Any]) -> Self:
         """By words in any cell, by `where` and SQL, or by a test of the column such as `> 10`.
 
         `sample` has some of that column's values, which say how it is to be compared.
         """
+        dialect = self.dialect
         names = [quote(name, dialect) for name in self.view.columns]
         name, tested = names[column], None
         if typed.lower().startswith("where "):
@@ -71,13 +74,16 @@ class Browsing:
     def sql(self) -> str:
         if self.is_plain:
             return self.view.sql  # Only its own ORDER BY is sure to be kept.
-        sql = f"SELECT * FROM {quote(self.view.name)}"
+        sql = f"SELECT * FROM {quote(self.view.name, self.dialect)}"
         if self.filter:
             sql += f" WHERE (\n{self.condition}\n)"
         if self.sort_column is not None:
-            sql += (
-                f" ORDER BY {self.sort_column + 1}{' DESC' if self.descending else ''} NULLS LAST"
-            )
+            key = f"{self.sort_column + 1}{' DESC' if self.descending else ''}"
+            if traits(self.dialect).has_nulls_last:
+                sql += f" ORDER BY {key} NULLS LAST"
+            else:
+                name = quote(self.view.columns[self.sort_column], self.dialect)
+                sql += f" ORDER BY {name} IS NULL, {key}"
         return sql
 
 
@@ -90,7 +96,7 @@ def _compared(name: str, sign: str, value: str, sample: Sequence[Any], dialect: 
     are_times = all(isinstance(c, date) or (isinstance(c, str) and _DAY.match(c)) for c in cells)
     if cells and are_times and _PERIOD.fullmatch(value):
         # A day takes in all its hours, and a month all its days.
-        return f"substr(CAST({name} AS VARCHAR), 1, {len(value)}) {sign} {literal(value)}"
+        return f"substr({traits(dialect).as_text(name)}, 1, {len(value)}) {sign} {literal(value)}"
     if _NUMBER.fullmatch(value) and (not cells or any(map(is_number, cells))):
         return f"{name} {sign} {value}"
     are_numerals = all(isinstance(cell, str) and _NUMBER.fullmatch(cell.strip()) for cell in cells)

@@ -10,6 +10,7 @@ from meadow_data.sql.statement import (
     Statement,
     apply_edits,
     defining_cte,
+    parse_all,
     span,
     without_terminator,
 )
@@ -17,6 +18,8 @@ from meadow_data.sql.statement import (
 
 def inline(views: list[View], statement: Statement) -> str:
     sql, dialect = statement.body, statement.dialect
+    if explain := statement.explain:
+        return explain + inline(views, parse_all(statement.text[len(explain) :], dialect)[0])
     definitions = ",\n".join(_definition(view, dialect) for view in views)
     if isinstance(statement.tree, (exp.Describe, exp.Summarize)):
         sql = f"SELECT * FROM (\n{sql}\n)"  # These take no WITH clause.
@@ -40,11 +43,11 @@ def _rename_clashing_ctes(statement: Statement, views: list[View]) -> str:
             continue
         fresh = unused_name(cte.alias, taken)
         taken.add(fresh)
-        edits.append(Edit(*span(cte.args["alias"].this), quote(fresh)))
+        edits.append(Edit(*span(cte.args["alias"].this), quote(fresh, statement.dialect)))
         for table in tree.find_all(exp.Table):
             if defining_cte(table, statement.dialect) is cte:
-                alias = "" if table.alias else f" AS {quote(table.name)}"
-                edits.append(Edit(*span(table.this), quote(fresh) + alias))
+                alias = "" if table.alias else f" AS {quote(table.name, statement.dialect)}"
+                edits.append(Edit(*span(table.this), quote(fresh, statement.dialect) + alias))
     return apply_edits(statement.text, edits)
 
 
@@ -55,4 +58,4 @@ def _definition(view: View, dialect: str) -> str:
     # Indenting would change a string that spans lines.
     spans_lines = any("\n" in view.sql[token.start : token.end + 1] for token in tokens)
     body = view.sql if spans_lines else "\n".join(f"  {line}" for line in view.sql.split("\n"))
-    return f"{quote(view.name)}{columns} AS (\n{body}\n)"
+    return f"{quote(view.name, dialect)}{columns} AS (\n{body}\n)"

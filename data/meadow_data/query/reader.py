@@ -1,112 +1,189 @@
-"""Every query's one way to the database: through the guard, under a time limit."""
+"""Running a query where its tables are: at their one source, or else on a copy."""
 
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from contextvars import ContextVar
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import TypeVar
 
-from meadow_data.connectors.base import ArrowRows, Connector
-from meadow_data.query.catalogue import Catalogue
-from meadow_data.query.local.copies import LocalTables
+from meadow_data.connectors.base import Allowance, ArrowRows
+from meadow_data.errors import QueryError, QueryTimeout
+from meadow_data.query.local.copies import Copies
+from meadow_data.query.local.joint_query import JointQuery
+from meadow_data.query.local.rows import LocalTables
 from meadow_data.query.results import Result, RowStream
+from meadow_data.query.roster import Roster
+from meadow_data.query.routing import Named, Route, places_read, route
+from meadow_data.query.source_reader import SourceReader, cancelled_by, supervised
 from meadow_data.sql import guard
-from meadow_data.sql.schema import Schema, Table
-from meadow_data.sql.statement import Statement, without_terminator
+from meadow_data.sql.dialects import ACROSS_SOURCES
+from meadow_data.sql.marks import handed_over, marked_dialect, without_mark
+from meadow_data.sql.statement import Statement, try_parse
 
 T = TypeVar("T")
 
-_cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
-
-
-def current_cancel() -> threading.Event:
-    return _cancel.get() or threading.Event()
-
 
 class Reader:
-    def __init__(self, connector: Connector, query_timeout: float) -> None:
-        self.connector = connector
-        self.local = LocalTables(connector)
-        self._query_timeout = query_timeout
-        self._lock = threading.Lock()
-        self._users = 0
-        self.catalogue = Catalogue(connector, self.session)
-        self._holders: dict[Connector, Reader] = {}
+    def __init__(self, sources: Sequence[SourceReader], query_timeout: float) -> None:
+        self.sources = tuple(sources)
+        self.query_timeout = query_timeout
+        self.local = LocalTables()
+        self._copies: Copies | None = None
+        self._suits_only_sqlite = lru_cache(64)(self._is_sqlites_own)
 
     @contextmanager
     def session(self, cancel: threading.Event | None = None) -> Iterator[None]:
-        token = _cancel.set(cancel or _cancel.get())
-        with self._lock:
-            self._users += 1
-        try:
+        with cancelled_by(cancel), ExitStack() as stack:
+            for held in self.sources:
+                stack.enter_context(held.session())
             yield
-        finally:
-            _cancel.reset(token)
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self.connector.release()
 
     @property
-    def schema(self) -> Schema:
-        return self.catalogue.current().schema
+    def dialect(self) -> str:
+        return ACROSS_SOURCES if self.sources[1:] else self.sources[0].dialect
 
     @property
-    def version(self) -> str:
-        return self.catalogue.current().version
+    def roster(self) -> Roster:
+        return self.copies.roster
 
     @property
-    def is_live(self) -> bool:
-        """Whether the source's rows can change while its version does not."""
-        return self.connector.version() is None
+    def copies(self) -> Copies:
+        sources, last = self.sources, self._copies
+        now = {source: source.catalogue.current() for source in sources}
+        then = last.roster.snapshots if last else {}
+        if last is None or [*then] != [*now] or any(then[s] is not now[s] for s in now):
+            last = self._copies = Copies(Roster(sources, [*now.values()]))
+        return last
 
-    def nearest(self, *tables: Table) -> "Reader | None":
-        """The one that reads these tables with no copy made of any, if there is one."""
-        holder, *others = {self.connector.holder_of(table) for table in tables}
-        if others:
-            return None
-        if holder is self.connector:
-            return self
-        return self._holders.setdefault(holder, Reader(holder, self._query_timeout))
+    def close(self) -> None:
+        self._copies = None
+        self._suits_only_sqlite.cache_clear()
+        for source in self.sources:
+            source.connector.close()
 
-    def admit(self, sql: str) -> Statement:
+    @property
+    def version(self) -> str | None:
+        """None if some source's rows can change unseen."""
+        versions = [source.connector.version() for source in self.sources]
+        return None if None in versions else ascii(versions)
+
+    def route(self, sql: str, views: Named = lambda _: None, roster: Roster | None = None) -> Route:
+        def named(name: str) -> Route | None:
+            return Route("", frozenset([None])) if self.local.holds(name) else views(name)
+
+        roster = roster or self.roster
+        found = route(sql, roster, named)
+        source = found.source
+        is_open = source and source.dialect != found.dialect and not marked_dialect(sql)
+        if source and is_open and self._suits_only_sqlite(sql, source, roster):
+            return found._replace(dialect=source.dialect)
+        return found
+
+    def _is_sqlites_own(self, sql: str, source: SourceReader, roster: Roster) -> bool:
+        """What DuckDB rejects and SQLite takes, such as julianday(), can mean only one thing."""
+        native = try_parse(sql, source.dialect) if source.traits.has_loose_types else None
+        if native is None or native.casts_to_a_date:  # SQLite would make a number of it.
+            return False
         with self.session():
-            return guard.admit(sql, self.connector, self.schema)
+            if source.connector.syntax_error(roster.at_home(native, source)):
+                return False
+            statement = try_parse(sql, ACROSS_SOURCES)
+            if statement is None:
+                return True
+            copies = self.copies if roster is self.roster else Copies(roster)
+            try:
+                with copies.session():
+                    self._joint(statement, None, copies, self.query_timeout).column_names()
+            except QueryError as error:
+                return not isinstance(error, QueryTimeout)
+            return False
+
+    def admit(self, sql: str, dialect: str) -> Statement:
+        with self.session():
+            roster = self.roster
+            own = next((s.connector for s in roster.sources if s.dialect == dialect), None)
+            if own is None and dialect != ACROSS_SOURCES:
+                raise QueryError(f"No open source has the dialect {dialect}. Open one that has.")
+            with (copies := self.copies).session():
+                engine = own or copies.junction()
+                statement = guard.admit(without_mark(sql), engine, roster.schema_in(dialect))
+            roster.require_clear(statement)
+            return statement
+
+    def runs_at_a_source(self, statement: Statement) -> bool:
+        return self.speaker_of(statement) is not None and not self.local.named_in(statement)
+
+    def allowance(self, statement: Statement | None) -> Allowance:
+        """That of the slowest of the sources that the query may read."""
+        sources = (statement and self._sources_of(statement)) or self.sources
+        allowances = [source.connector.allowance for source in sources]
+        return max(allowances, key=lambda allowance: allowance.check_seconds)
+
+    def speaker_of(self, statement: Statement) -> SourceReader | None:
+        """The source whose own dialect the query is in, unless it reads another."""
+        sources = self._sources_of(statement)
+        fitting = [s for s in sources or self.sources if s.dialect == statement.dialect]
+        if sources[1:] and statement.dialect != ACROSS_SOURCES:
+            raise QueryError("A query that reads several sources must be in DuckDB's dialect.")
+        is_loose = not sources and self.sources[1:] and statement.dialect == ACROSS_SOURCES
+        is_joint = sources[1:] or is_loose or handed_over(statement)
+        return None if is_joint else next(iter(fitting), None)
+
+    def _sources_of(self, statement: Statement) -> list[SourceReader]:
+        if not self.sources[1:]:
+            return [*self.sources]
+        places = places_read(statement, self.roster)
+        return [source for source in self.sources if source in places]
 
     @contextmanager
-    def stream(self, sql: str, seconds: float | None = None) -> Iterator[RowStream]:
-        limit = min(self._query_timeout, self._query_timeout if seconds is None else seconds)
+    def stream(self, statement: Statement, seconds: float | None = None) -> Iterator[RowStream]:
+        limit = min(self.query_timeout, self.query_timeout if seconds is None else seconds)
         with self.session():
-            statement = self.admit(sql)
-            if not self.local.named_in(statement):
-                with self._run(sql, limit) as rows:
-                    yield rows
-                return
-            started, from_source = time.monotonic(), partial(self._run, limit=limit)
-            copy, on_copy = self.local.prepare(
-                statement, self.catalogue.current(), from_source, limit, current_cancel()
-            )
-            copying = time.monotonic() - started
-            with Reader(copy.connect(), limit).stream(on_copy) as rows:
-                rows.charge(copying)
+            roster, source = self.roster, self.speaker_of(statement)
+            if source and not self.local.named_in(statement):
+                opened = source.stream(roster.at_home(statement, source), limit)
+            else:
+                opened = self._joint(statement, source, self.copies, limit).stream()
+            with opened as rows:
                 yield rows
 
     @contextmanager
-    def _run(self, sql: str, limit: float) -> Iterator[RowStream]:
-        with closing(RowStream(self.connector.cursor(limit), limit, current_cancel())) as rows:
-            rows.start(without_terminator(sql, self.connector.dialect))
+    def _at_source(
+        self, source: SourceReader, sql: str, limit: float, spent: float
+    ) -> Iterator[RowStream]:
+        """For SQL with the source's own names, which may read local rows as well."""
+        statement = source.admit(sql)
+        if self.local.named_in(statement):
+            alone = Copies(Roster.of([source]))
+            opened = self._joint(statement, source, alone, limit - spent).stream()
+        else:
+            opened = source.stream(sql, limit, spent)
+        with opened as rows:
             yield rows
 
-    def hand_over(self, sql: str, take: Callable[[ArrowRows], T]) -> T | None:
-        limit = self._query_timeout
-        with self.session():
-            if self.local.named_in(self.admit(sql)):
-                return None
-            with closing(RowStream(self.connector.cursor(limit), limit, current_cancel())) as rows:
-                return rows.hand_over(without_terminator(sql, self.connector.dialect), take)
+    def rehearse(self, statement: Statement) -> bool:
+        """Return whether it could be tried with no copy made. Raises `QueryError`."""
+        copies = self.copies
+        with self.session(), copies.session():
+            joint = self._joint(statement, None, copies, self.query_timeout)
+            return statement.dialect == ACROSS_SOURCES and joint.column_names() is not None
 
-    def read(self, sql: str, max_rows: int, seconds: float | None = None) -> Result:
-        with self.stream(sql, seconds) as rows:
+    def hand_over(self, statement: Statement, take: Callable[[ArrowRows], T]) -> T | None:
+        limit = self.query_timeout
+        with self.session():
+            roster, source = self.roster, self.speaker_of(statement)
+            if source and not self.local.named_in(statement):
+                sql = source.admit(roster.at_home(statement, source)).body
+                with supervised(source.connector.cursor(limit), limit) as rows:
+                    return rows.hand_over(sql, take)
+            return self._joint(statement, source, self.copies, limit).hand_over(take)
+
+    def _joint(
+        self, statement: Statement, own: SourceReader | None, copies: Copies, limit: float
+    ) -> JointQuery:
+        local = self.local.named_in(statement)
+        return JointQuery(statement, own, local, copies, limit, self._at_source)
+
+    def read(self, sql: str, dialect: str, max_rows: int, seconds: float | None = None) -> Result:
+        with self.session(), self.stream(self.admit(sql, dialect), seconds) as rows:
             return rows.head(max_rows)

@@ -33,6 +33,8 @@ class Result:
     """These are the first rows of an earlier run, with long values cut."""
     omitted: int = 0
     """How many more that run had read."""
+    warnings: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The engine's own. They may quote stored values."""
 
     @property
     def count(self) -> int:
@@ -48,15 +50,20 @@ class RowStream:
         self._remaining = limit_seconds
         self._cancel = cancel
         self._is_busy = False
+        self._is_over = False
         self._head: list[Row] = []
         self._batch_rows = _FIRST_BATCH_ROWS
         self._length_read = 0
         self.columns: list[str] = []
-        self.sql = ""
+        self.convert: Callable[[Sequence[Row]], Sequence[Row]] = lambda rows: rows
+        """Applied to each batch."""
 
     def start(self, sql: str) -> None:
-        self.sql = sql
         self.columns = list(self._supervise(lambda: self._cursor.execute(sql)))
+
+    def expect_short_cells(self, rows: int) -> None:
+        """Then so many can be fetched at once, and each fetch may be a statement on a server."""
+        self._batch_rows = rows
 
     def hand_over(self, sql: str, take: Callable[[ArrowRows], T]) -> T | None:
         """Run it in place of `start`. The time that `take` needs counts against the limit."""
@@ -83,8 +90,9 @@ class RowStream:
                     f"{limits.HELD_RESULT_LENGTH // 10**9} GB. Leave out the largest column, or "
                     "lower --max-rows."
                 )
+        seconds, warnings = self._limit - self._remaining, tuple(self._cursor.warnings)
         return Result(
-            self.columns, rows[:max_rows], len(rows) > max_rows, self._limit - self._remaining
+            self.columns, rows[:max_rows], len(rows) > max_rows, seconds, warnings=warnings
         )
 
     def __iter__(self) -> Iterator[Row]:
@@ -94,15 +102,19 @@ class RowStream:
 
     def _fetch(self, count: int) -> Sequence[Row]:
         """Fewer rows at a time where they are large, so that memory stays flat."""
+        if self._is_over:
+            return []
         batch = self._supervise(lambda: self._cursor.fetch(min(count, self._batch_rows)))
+        self._is_over = not batch
         length = sum(map(length_hint, chain.from_iterable(batch)))
         if length > limits.CELL_LENGTH and any(
             length_hint(cell) > limits.CELL_LENGTH for cell in chain.from_iterable(batch)
         ):
             raise cell_too_large()
         self._length_read += length
-        self._batch_rows = max(1, min(_BATCH_ROWS, len(batch) * _BATCH_LENGTH // (length + 1)))
-        return batch
+        most = max(_BATCH_ROWS, self._batch_rows)
+        self._batch_rows = max(1, min(most, len(batch) * _BATCH_LENGTH // (length + 1)))
+        return self.convert(batch) if batch else batch
 
     def close(self) -> None:
         """Not under a thread that still uses the cursor, which would crash the process."""

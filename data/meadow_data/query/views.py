@@ -2,14 +2,16 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from meadow_data.query.local.rows import LocalRows
-from meadow_data.sql.names import quote_portably, unused_name
-from meadow_data.sql.statement import parse_all, rename_table
+from meadow_data.sql.editing import rename_table
+from meadow_data.sql.marks import marked_dialect, with_mark
+from meadow_data.sql.names import needs_quotes, unused_name
+from meadow_data.sql.statement import Statement
 
 _MAX_NAME_CHARS = 48
 
@@ -35,8 +37,7 @@ class View:
 class Views:
     """The views by name, oldest first: those that were put here, and each conversation's."""
 
-    def __init__(self, dialect: str, hold: Callable[[LocalRows], LocalRows]) -> None:
-        self._dialect = dialect
+    def __init__(self, hold: Callable[[LocalRows], LocalRows]) -> None:
         self._hold = hold
         self._by_owner: dict[object, list[View]] = {None: []}
         # Replaced whole on each change, so that other threads can read without a lock.
@@ -67,6 +68,10 @@ class Views:
         for owner, views in self._by_owner.items():
             self.publish(owner, (view for view in views if view.name.lower() not in gone))
 
+    def change(self, changes: Mapping[str, View]) -> None:
+        for owner, views in self._by_owner.items():
+            self.publish(owner, (changes.get(view.name.lower(), view) for view in views))
+
     def dependents(self, name: str) -> list[str]:
         """The view's name, then those of all that are built on it."""
         names = [name.lower()]
@@ -75,21 +80,26 @@ class Views:
                 names.append(view.name.lower())
         return names
 
-    def renamed(self, old: str, new: str) -> dict[str, View]:
+    def renamed(self, old: str, new: str, parse: Callable[[str], Statement]) -> dict[str, View]:
         """Return the views that would change, as they would be, under their present names."""
         changed = {old: replace(self._by_name[old], name=new)}
         for key, view in self._by_name.items():
             if old in view.reads:
-                [statement] = parse_all(view.sql, self._dialect)
                 reads = tuple(new if read == old else read for read in view.reads)
-                changed[key] = replace(view, sql=rename_table(statement, old, new), reads=reads)
+                sql = rename_table(parse(view.sql), old, new)
+                changed[key] = replace(
+                    view, sql=with_mark(sql, marked_dialect(view.sql)), reads=reads
+                )
         return changed
 
-    def behind(self, names: Iterable[str]) -> list[View]:
+    def behind(
+        self, names: Iterable[str], adapt: Callable[[View], View] = lambda view: view
+    ) -> list[View]:
         """The views with these names and all that they are built on, each after those it reads."""
-        by_name, wanted, needs = self._by_name, [name.lower() for name in names], {}
+        by_name, wanted, needs = dict(self._by_name), [name.lower() for name in names], {}
         while wanted:
             if (name := wanted.pop()) in by_name and name not in needs:
+                by_name[name] = adapt(by_name[name])
                 needs[name] = {read for read in by_name[name].reads if read in by_name} - {name}
                 wanted += needs[name]
         waiting, found = [name for name in by_name if name in needs], dict[str, View]()
@@ -111,6 +121,6 @@ def view_name(wanted: str, taken: Iterable[str]) -> str:
     """A free name in snake case, made from any text."""
     words = " ".join(re.findall(r"[^\W_]+", wanted.lower()))
     name = next(iter(textwrap.wrap(words, _MAX_NAME_CHARS)), "result").replace(" ", "_")
-    if name.isascii() and quote_portably(name) != name:
+    if name.isascii() and needs_quotes(name, "postgres"):
         name = f"v_{name}"
     return unused_name(name, taken)

@@ -34,7 +34,7 @@ def unused_value(fit: Fit) -> Iterator[Mismatch]:
     if question.may_name_what_is_gone:
         return
     written = [text_words(text) for _, text in fit.literals]
-    matches = fit.draft.known.index.builder().values.match(f"{question.text} {question.hint}")
+    matches = fit.draft.values.match(f"{question.text} {question.hint}")
     exact = [m for m in matches if m.strength == 1 and any(map(str.isalpha, m.phrase))]
     shown = {fold(cell) for row in fit.rows for cell in row if isinstance(cell, str)}
     for phrase in dict.fromkeys(match.phrase for match in exact):

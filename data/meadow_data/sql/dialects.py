@@ -5,6 +5,9 @@ from functools import cache
 
 from sqlglot.dialects.dialect import Dialect
 
+ACROSS_SOURCES = "duckdb"
+"""The dialect of a query that reads several sources."""
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -18,13 +21,22 @@ class Traits:
     from_epoch: str = ""
     """SQL that makes a time of seconds since 1970, where sqlglot knows none."""
     picks_any_row: bool = False
-    """An ungrouped column or a subquery with several values is no error: one value is taken."""
+    """An ungrouped column may be no error: one of its values is taken."""
     double_quotes_may_be_text: bool = False
+    double_quotes_are_text: bool = False
     ctes_see_each_other: bool = False
     """Each CTE of a clause sees all of them, with or without RECURSIVE."""
     has_ilike: bool = True
+    has_nulls_last: bool = True
+    pipes_mean_or: bool = False
+    has_zero_dates: bool = False
+    runs_comments: bool = False
+    """It acts on what stands in a comment that begins with ! or +."""
+    vets_functions: bool = False
+    """Its connector refuses each function that may have an effect, so any may stand in FROM."""
+    text_type: str = "VARCHAR"
     rounds_decimals: bool = False
-    """A quotient or a mean of decimals has no more places than they have."""
+    """A quotient or a mean of decimals has a fixed number of places."""
     compares_text_only_with_text: bool = False
     gives_other_types_as_text: bool = False
     """Money, points and the like arrive as text, but the engine does not treat them as text."""
@@ -38,6 +50,9 @@ class Traits:
     lowers_only_ascii: bool = False
     compare_as_number: str = "TRY_CAST({value} AS DOUBLE) {test}"
     """SQL that applies a test such as `> 5` to text, and leaves out text that is no number."""
+
+    def as_text(self, sql: str) -> str:
+        return f"CAST({sql} AS {self.text_type})"
 
     @property
     def truncates_division(self) -> bool:
@@ -81,9 +96,26 @@ def traits(name: str) -> Traits:
             return Traits(
                 dialect,
                 gives_other_types_as_text=True,
+                vets_functions=True,
                 bare_decimal="DOUBLE",
                 compare_as_number="CASE WHEN trim({value}) ~ '^{numeral}$' "
                 "THEN {value}::float8 END {test}",
+            )
+        case "mysql":
+            return Traits(
+                dialect,
+                picks_any_row=True,
+                double_quotes_are_text=True,
+                has_ilike=False,
+                has_nulls_last=False,
+                pipes_mean_or=True,
+                has_zero_dates=True,
+                runs_comments=True,
+                rounds_decimals=True,
+                text_type="CHAR",
+                bare_decimal="DECIMAL(10, 0)",
+                contains="instr(lower(CAST({value} AS CHAR)), lower({words})) > 0",
+                compare_as_number="{value} + 0e0 {test} AND {value} REGEXP '[0-9]'",
             )
         case "trino":
             return Traits(

@@ -12,6 +12,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from meadow_data import limits
 from meadow_data.errors import QueryError, QueryRefused
 from meadow_data.sql.dialects import traits
+from meadow_data.sql.marks import source_query
 from meadow_data.sql.schema import Schema, qualified
 from meadow_data.sql.statement import Statement, bracket_depth, parse_all
 
@@ -20,15 +21,16 @@ _REPORTS = (exp.Describe, exp.Summarize)
 _EFFECTS = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
 
 _TABLE_FUNCTIONS = re.compile(
-    r"unnest|explode|range|generate_series|json_each|json_tree"
+    r"unnest|explode|range|(exploding_)?generate_series|json_each|json_tree"
     r"|pragma_(table_x?info|table_list|foreign_key_list|index_list|index_info)"
     r"|duckdb_(tables|views|columns|constraints|schemas|indexes|types)"
-    r"|jsonb?_(each(_text)?|array_elements(_text)?|object_keys|(to|populate)_record(set)?|path_query)"
-    r"|regexp_(matches|split_to_table)|string_to_table|generate_subscripts|exploding_generate_series"
+    r"|histogram(_values)?|summary|repeat(_row)?|duckdb_(functions|keywords)|json_table"
 )
 _FUNCTIONS_WITH_EFFECTS = re.compile(
     r"load_extension|readfile|writefile|edit|fts3_tokenizer|getenv"
     r"|nextval|setval|write_log|sleep_ms|set_config|dblink\w*|lo_\w+|query_to_xml\w*"
+    r"|load_file|sleep|benchmark|get_lock|release_(all_)?locks?|sys_(exec|eval)"
+    r"|read_(csv|json|parquet|text|blob)\w*"
     r"|pg_(sleep|read|ls|stat_(file|reset)|file|(try_)?advisory|notify|terminate|cancel|reload)\w*"
 )
 # DuckDB reads an unknown table as a file when its name looks like one.
@@ -39,7 +41,7 @@ _FILE_NAME = re.compile(
 
 
 class Engine(Protocol):
-    """What the guard needs of a engine."""
+    """What the guard needs of an engine."""
 
     dialect: str
 
@@ -59,7 +61,14 @@ def admit(sql: str, engine: Engine, schema: Schema) -> Statement:
         if isinstance(node, (exp.CTE, *_REPORTS)) and not isinstance(node.this, exp.Table):
             _require_query(node.this)
         if isinstance(node, exp.Func):
-            _require_harmless(node, schema)
+            _require_harmless(node, statement, schema)
+        if isinstance(node, exp.PropertyEQ) and isinstance(node.this, exp.Parameter):
+            raise _refusal("setting a variable is not allowed")
+        is_run = any(re.match(r"M?!", comment) for comment in node.comments or ())
+        if dialect.runs_comments and (is_run or isinstance(node, exp.Hint)):
+            raise _refusal("the server acts on a comment that begins /*! or /*+")
+    if dialect.double_quotes_are_text:
+        _require_clear_quotes(statement, schema)
     for table in statement.tables:
         name = qualified(table.db, table.name)
         if dialect.is_embedded and _FILE_NAME.fullmatch(name) and schema.table(name) is None:
@@ -133,14 +142,35 @@ def _require_query(node: exp.Expr) -> None:
         raise _refusal(f"{_name_of(node)} is not allowed")
 
 
-def _require_harmless(function: exp.Func, schema: Schema) -> None:
+def _require_harmless(function: exp.Func, statement: Statement, schema: Schema) -> None:
     name = (function.name if isinstance(function, exp.Anonymous) else function.sql_name()).lower()
-    is_source = isinstance(function.parent, (exp.Table, exp.Lateral)) and function.arg_key == "this"
-    # A full-text table is searched by calling it.
-    if is_source and not _TABLE_FUNCTIONS.fullmatch(name) and schema.table(name) is None:
-        raise _refusal(f"the table function {name} is not allowed")
-    if _FUNCTIONS_WITH_EFFECTS.fullmatch(name):
-        raise _refusal(f"the function {name} is not allowed")
+    parent = function.parent
+    is_source = isinstance(parent, (exp.Table, exp.Lateral)) and function.arg_key == "this"
+    is_known = (
+        traits(statement.dialect).vets_functions
+        or _TABLE_FUNCTIONS.fullmatch(name)
+        or (isinstance(parent, exp.Table) and source_query(parent))
+        or schema.table(name)  # A full-text table is searched by calling it.
+    )
+    if (is_source and not is_known) or _FUNCTIONS_WITH_EFFECTS.fullmatch(name):
+        start, end = function.meta.get("start"), function.meta.get("end", 0)
+        written = name if start is None else statement.text[start : end + 1]
+        raise _refusal(f"the {'table ' if is_source else ''}function {written} is not allowed")
+
+
+def _require_clear_quotes(statement: Statement, schema: Schema) -> None:
+    """`SELECT "name"` would give the word, in every row."""
+    tables = filter(None, map(schema.named_by, statement.tables))
+    names = {column.name.lower() for table in tables for column in table.columns}
+    names |= {n.alias.lower() for n in statement.tree.find_all(exp.Alias) if not n.this.is_string}
+    for text in statement.tree.find_all(exp.Literal):
+        is_quoted_so = text.is_string and statement.text[text.meta.get("start", 0)] == '"'
+        is_value = isinstance(text.parent, exp.Predicate) and text.arg_key != "this"
+        if is_quoted_so and text.name.lower() in names and not is_value:
+            raise QueryError(
+                f'Here "{text.name}" is text, not a name. Write `{text.name}` for the column, or '
+                f"'{text.name}' for the text."
+            )
 
 
 def _name_of(node: exp.Expr) -> str:

@@ -29,6 +29,9 @@ _RESERVED_BY_SERVERS = """
     json_array json_exists json_object json_query json_table json_value listagg localtime
     localtimestamp normalize notnull overlaps prepare primary references session_user skip
     system_user trim uescape user
+    delete_domain_id do_domain_ids ignore_domain_ids master_demote_to_replica
+    master_demote_to_slave page_checksum parse_vcol_expr portion ref_system_id stats_auto_recalc
+    stats_persistent stats_sample_pages sql_buffer_result sql_cache sql_no_cache
 """
 
 
@@ -36,7 +39,10 @@ _RESERVED_BY_SERVERS = """
 def _keywords(dialect: str) -> frozenset[str]:
     phrases = [*Dialect().tokenizer_class.KEYWORDS, _ALSO_RESERVED]
     if not traits(dialect).is_embedded:
-        phrases.append(_RESERVED_BY_SERVERS)
+        phrases += [
+            _RESERVED_BY_SERVERS,
+            *traits(dialect).dialect.generator_class.RESERVED_KEYWORDS,
+        ]
     return frozenset(" ".join(phrases).lower().split()) - frozenset(_HARMLESS.split())
 
 
@@ -56,9 +62,9 @@ def quote(name: str, dialect: str = "") -> str:
     return exp.to_identifier(name, quoted=True).sql(dialect)
 
 
-def quote_portably(name: str) -> str:
-    """Quote the name if any built-in source would need it. PostgreSQL is the strictest."""
-    return quote(name, "postgres")
+def is_portable(name: str) -> bool:
+    """Whether every built-in source reads the name without quotes."""
+    return not any(needs_quotes(name, dialect) for dialect in ("postgres", "mysql"))
 
 
 def literal(text: str, dialect: str = "") -> str:

@@ -1,8 +1,11 @@
 """What a database declares about itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from sqlglot import exp
 
 from meadow_data.sql.names import quote
 
@@ -15,6 +18,8 @@ class Column:
     name: str
     type: str
     comment: str = ""
+    collation: str = ""
+    """What its comparisons ignore, in DuckDB's words: NOCASE, or NOCASE.NOACCENT."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Remark(NamedTuple):
     """It may make an answer wrong: any that uses its columns, or the table if it names none."""
     spoils_order: bool = False
     """It makes an answer wrong that sorts or compares its columns."""
+    guess: str = ""
+    """The option that would settle it, with the value that was taken, as in "date_order dmy"."""
 
 
 class TotalRows(NamedTuple):
@@ -70,6 +77,10 @@ class Table:
     """Changes when its rows do, so that its profile outlasts a change to another table."""
     dialect: str = ""
     """Filled in by Meadow."""
+    source: str = ""
+    """Among several sources: what the one that holds it is called."""
+    origin: str = ""
+    """For a table from files: where they are, and which part of them it is. Its name may change."""
 
     @property
     def name(self) -> str:
@@ -104,6 +115,10 @@ class Schema:
     remarks: tuple[Remark, ...] = ()
     unlisted: tuple[Table, ...] = ()
     """Tables that a query can name, but that are not shown, since a listed one holds their rows."""
+    other_names: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Among several sources: longer ways to write a table's name, in lower case."""
+    engines: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Among several sources: each one's engine, by what the source is called."""
 
     def __getitem__(self, name: str) -> Table:
         if table := self.table(name):
@@ -124,13 +139,21 @@ class Schema:
         spellings += [f"{schema.lower()}.{plain}" for schema in self.search_path]
         return next(filter(None, map(self._tables_by_name.get, spellings)), None)
 
+    def named_by(self, node: exp.Table) -> Table | None:
+        name = qualified(node.db, node.name)
+        if node.catalog and self.other_names:
+            return self.table(f"{node.catalog}.{name}")
+        is_elsewhere = self.catalog and node.catalog.lower() not in ("", self.catalog)
+        return None if is_elsewhere else self.table(name)
+
     @cached_property
     def _tables_by_name(self) -> dict[str, Table]:
         tables = (*self.unlisted, *self.tables)
         names = {alias.lower(): table for table in tables for alias in table.aliases}
         names |= {table.sql_name.lower(): table for table in tables if table.catalog}
         names |= {table.name.lower(): table for table in tables}
-        return names | {table.name: table for table in tables}
+        names |= {table.name: table for table in tables}
+        return {other: names[name] for other, name in self.other_names.items()} | names
 
 
 def qualified(schema: str, name: str) -> str:

@@ -11,8 +11,9 @@ from typing import NamedTuple, TypeVar
 from sqlglot import exp
 
 from meadow_data.sql.dialects import traits
+from meadow_data.sql.marks import marked_dialect, source_query
 from meadow_data.sql.names import quote
-from meadow_data.sql.schema import Column, Schema, Table, qualified
+from meadow_data.sql.schema import Column, Schema, Table
 from meadow_data.sql.statement import defining_cte, tree_of
 
 _MOST_HOPS = 30
@@ -86,6 +87,11 @@ class Scopes:
             self._sources[id(select)] = (select, list(self._read_sources(select)))
         return self._sources[id(select)][1]
 
+    @property
+    def tables_read(self) -> list[str]:
+        tables = map(self.schema.named_by, self.tree.find_all(exp.Table))
+        return [table.name for table in tables if table]
+
     def _read_sources(self, select: exp.Select) -> Iterator[Source]:
         _unbracket_joins(select)
         for clause in filter(None, [select.args.get("from_"), *(select.args.get("joins") or ())]):
@@ -96,13 +102,12 @@ class Scopes:
                 inner = node.unnest()
             elif isinstance(node, exp.Table) and (cte := defining_cte(node, self.dialect)):
                 inner = None if cte.alias_column_names else cte.this.unnest()
-            elif isinstance(node, exp.Table) and not self._is_in_other_catalog(node):
-                table = self.schema.table(qualified(node.db, node.name))
+            elif isinstance(node, exp.Table) and (handed := source_query(node)):
+                inner = tree_of(handed.sql, marked_dialect(handed.sql) or self.dialect)
+            elif isinstance(node, exp.Table):
+                table = self.schema.named_by(node)
                 inner = self._definition(table) if table and table.definition else None
             yield Source(select, clause, table, inner, self.dialect)
-
-    def _is_in_other_catalog(self, node: exp.Table) -> bool:
-        return bool(self.schema.catalog) and node.catalog.lower() not in ("", self.schema.catalog)
 
     def _definition(self, view: Table) -> exp.Select | None:
         """Return the view's query, if it would mean the same inside this one."""

@@ -10,17 +10,22 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import sqlglot
-from sqlglot import TokenType, exp
+from sqlglot import Token, TokenType, exp
 from sqlglot.errors import SqlglotError
 
 from meadow_data import limits
 from meadow_data.sql.dialects import traits
-from meadow_data.sql.names import quote
 
 # Otherwise sqlglot's remarks on odd statements land on the user's screen.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 # The parser takes up to 50 frames a bracket, and Python's usual limit would stop it before ours.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 50 * limits.QUERY_DEPTH))
+
+PLAIN_EXPLAIN = re.compile(
+    r"\A(\s|--[^\n]*\n)*EXPLAIN(\s+QUERY\s+PLAN)?\s+(?=\(*\s*(SELECT|WITH|FROM|VALUES)\b)",
+    re.IGNORECASE,
+)
+"""It runs nothing, unlike EXPLAIN ANALYZE. The tree of such a statement is that of its query."""
 
 _SPARE_NODES = 30_000
 _NODES_A_CHARACTER = 3
@@ -44,6 +49,11 @@ class Statement:
     def body(self) -> str:
         return without_terminator(self.text, self.dialect)
 
+    @property
+    def explain(self) -> str:
+        """Its opening words, if it only asks for a query's plan."""
+        return found[0] if (found := PLAIN_EXPLAIN.match(self.text)) else ""
+
     @cached_property
     def tables(self) -> list[exp.Table]:
         return outside_tables(self.tree, self.dialect)
@@ -52,6 +62,14 @@ class Statement:
     def names_read(self) -> tuple[str, ...]:
         """The tables and views that it names without a schema, in lower case."""
         return tuple(dict.fromkeys(table.name.lower() for table in self.tables if not table.db))
+
+    @property
+    def casts_to_a_date(self) -> bool:
+        return any(c.to.is_type(*exp.DataType.TEMPORAL_TYPES) for c in self.tree.find_all(exp.Cast))
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return tokens_of(self.text, self.dialect)
 
     def may_be_text(self, column: exp.Column) -> bool:
         """Whether the engine reads this "name" as text if there is no such column."""
@@ -66,7 +84,9 @@ def parse_all(sql: str, dialect: str) -> tuple[Statement, ...]:
     try:
         # The parser backtracks, and on some short queries would do so for hours.
         budget = _SPARE_NODES + _NODES_A_CHARACTER * len(sql)
-        parsed = sqlglot.parse(_bracket_pivot(sql, dialect), read=dialect, max_nodes=budget)
+        parsed = sqlglot.parse(
+            _bracket_pivot(_unexplained(sql), dialect), read=dialect, max_nodes=budget
+        )
     except RecursionError:
         raise SqlglotError("the query is nested too deeply") from None
     except (AttributeError, IndexError, TypeError, ValueError) as error:
@@ -74,6 +94,15 @@ def parse_all(sql: str, dialect: str) -> tuple[Statement, ...]:
         raise SqlglotError(str(error)) from None
     trees = (tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon))
     return tuple(Statement(sql, dialect, tree) for tree in trees)
+
+
+def tokens_of(sql: str, dialect: str) -> list[Token]:
+    return sqlglot.tokenize(_unexplained(sql), read=dialect)
+
+
+def _unexplained(sql: str) -> str:
+    """sqlglot takes all that follows EXPLAIN for one text."""
+    return PLAIN_EXPLAIN.sub(lambda found: " " * len(found[0]), sql)
 
 
 def _bracket_pivot(sql: str, dialect: str) -> str:
@@ -91,7 +120,7 @@ def _bracket_pivot(sql: str, dialect: str) -> str:
 
 def bracket_depth(sql: str, dialect: str) -> int:
     try:
-        kinds = [token.token_type for token in sqlglot.tokenize(sql, read=dialect)]
+        kinds = [token.token_type for token in tokens_of(sql, dialect)]
     except SqlglotError:
         return 0
     steps = ((kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN) for kind in kinds)
@@ -110,7 +139,7 @@ def without_terminator(sql: str, dialect: str) -> str:
     """The one statement in the text, without the semicolons around it."""
     if ";" not in sql:
         return sql.strip()
-    tokens = sqlglot.tokenize(sql, read=dialect)
+    tokens = tokens_of(sql, dialect)
     body = [token for token in tokens if token.token_type != TokenType.SEMICOLON]
     marks = [token.start for token in tokens if token.token_type == TokenType.SEMICOLON]
     start = max((mark + 1 for mark in marks if mark < body[0].start), default=0)
@@ -170,15 +199,3 @@ def tree_of(sql: str, dialect: str) -> exp.Expr | None:
     """A tree that the caller may change, or None if the text is not one statement."""
     statement = try_parse(sql, dialect)
     return statement.tree.copy() if statement else None
-
-
-def rename_table(statement: Statement, old: str, new: str) -> str:
-    """An alias keeps columns that are written as old.column working."""
-    is_qualified = any(c.table.lower() == old for c in statement.tree.find_all(exp.Column))
-    alias = f" AS {quote(old)}" if is_qualified else ""
-    edits = [
-        Edit(*span(table.this), quote(new) + ("" if table.alias else alias))
-        for table in statement.tables
-        if not table.db and table.name.lower() == old
-    ]
-    return apply_edits(statement.text, edits)

@@ -53,6 +53,7 @@ class Address:
             secrets["password"] = unquote(password)
         user = given.pop("user", unquote(user))
         parts = tuple(unquote(part) for part in path if part)
+        scheme = "mysql" if scheme == "mariadb" else scheme
         if scheme in ("postgres", "postgresql"):
             scheme = "postgresql"
             # These decide which database it is, so they are part of what it is known by.

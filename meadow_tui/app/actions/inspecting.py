@@ -121,7 +121,7 @@ def lineage(view: View, workspace: Workspace) -> Content:
 
 
 def _tree(view: View, workspace: Workspace, guide: str, seen: set[str]) -> Iterator[Content]:
-    statement = try_parse(view.sql, workspace.dialect)
+    statement = try_parse(view.sql, workspace.dialect_of(view.sql))
     tables = statement.tables if statement else []
     names = [".".join(part.name for part in table.parts) for table in tables]
     names = list({name.lower(): name for name in [*view.made_from, *names]}.values())

@@ -21,7 +21,7 @@ from meadow_tui.render.export.target import checked_target
 from meadow_tui.render.wording import rule_kept
 
 
-async def do_open(app: App[None], engine: Engine) -> None:
+async def reopen_conversation(app: App[None], engine: Engine) -> None:
     engine.require_idle()
     present = engine.session.log.id if engine.session else None
     others = [summary for summary in await asyncio.to_thread(summaries) if summary.id != present]
@@ -38,7 +38,8 @@ async def do_open(app: App[None], engine: Engine) -> None:
 
 def do_new(engine: Engine) -> None:
     settings = engine.own_settings if engine.settings.is_tour else engine.settings
-    engine.connect(replace(settings, resume=None))
+    sources = engine.conversation.workspace.opened.given if not engine.settings.is_tour else ()
+    engine.connect(replace(settings, resume=None, sources=tuple(sources) or settings.sources))
 
 
 async def do_report(app: App[None], engine: Engine, words: str) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from textual.app import App
 
@@ -51,20 +52,27 @@ def do_next_view(views: ViewsPane) -> None:
     views.turn(1)
 
 
-def do_sort(views: ViewsPane) -> None:
-    views.browse((views.asked_for or _shown(views)).sorted_by(views.grid.column))
+def do_sort(engine: Engine, views: ViewsPane) -> None:
+    shown = _in_its_dialect(views.asked_for or _shown(views), engine)
+    views.browse(shown.sorted_by(views.grid.column))
 
 
 def do_reload(views: ViewsPane) -> None:
     views.browse(_shown(views))
 
 
+def _in_its_dialect(shown: Browsing, engine: Engine) -> Browsing:
+    workspace = engine.conversation.workspace
+    dialect = workspace.dialect_of(f"SELECT 1 FROM {workspace.quote(shown.view.name)}")
+    return replace(shown, dialect=dialect)
+
+
 async def do_filter(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:
     shown, column = _shown(views), views.grid.column
-    sample, dialect = views.sample(column), engine.conversation.workspace.dialect
+    sample, shown = views.sample(column), _in_its_dialect(shown, engine)
 
     def filtered(typed: str) -> Browsing:
-        return shown.filtered(typed, column, sample, dialect)
+        return shown.filtered(typed, column, sample)
 
     about = _ON_FILTERS.format(column=shown.view.columns[column])
     field = Field("Keep", shown.filter if shown.tested_column in (None, column) else "")

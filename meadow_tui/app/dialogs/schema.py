@@ -119,7 +119,7 @@ class SchemaScreen(ModalScreen[str | None]):
         try:
             profile = await self._learn(lambda: self._workspace.table_profile(table.name))
             self._detail.update(_described(table, column, profile, None, self._schema))
-            joins = await self._learn(self._workspace.joins)
+            joins = await self._learn(lambda: self._workspace.joins([table.name]))
             self._detail.update(_described(table, column, profile, joins, self._schema))
         except (MeadowError, KeyError) as error:
             self._detail.update(look.text(f"✗ It cannot be profiled: {error}", look.BAD))

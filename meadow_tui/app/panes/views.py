@@ -97,10 +97,10 @@ class ViewsPane(Vertical):
         self._is_reading, self._has_more, self._problem = False, False, ""
         self._first_rows, self.whole_result = [], None
         self.grid.load((), ())
-        if shared and (result := shared.origin.result) and not result.saved:
-            self._take(Browsing(shared.view), result)
-        elif shared:
-            self.browse(Browsing(shared.view))
+        if self.browsing and shared and (result := shared.origin.result) and not result.saved:
+            self._take(self.browsing, result)
+        elif self.browsing:
+            self.browse(self.browsing)
 
     def browse(self, browsing: Browsing) -> None:
         """The present rows stay until the new ones have come."""

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from meadow_data import Workspace
-from meadow_data.sql.names import quote
+from meadow_data.sources import title
 from meadow_data.sql.schema import Schema
 from meadow_data.support.display import preview
 from meadow_tui.app import look
+from meadow_tui.app.paths import path_completions
 from meadow_tui.app.widgets.prompt import Completion
 from meadow_tui.setup.keys import ACTIONS
 
@@ -15,6 +16,10 @@ _MOST = 50
 
 
 def completions(typed: str, schema: Schema, workspace: Workspace) -> list[Completion]:
+    command, has_words, words = typed.partition(" ")
+    if has_words:
+        found = path_completions(words) if command == "/open" else _open_sources(words, workspace)
+        return [Completion(f"{command} {name}", look.text(preview(name, 200))) for name in found]
     if typed.startswith("/"):
         named = (a for name, a in ACTIONS.items() if name.startswith(typed[1:].lower()))
         return [_completion(f"/{action.name}", action.help) for action in named]
@@ -26,11 +31,17 @@ def completions(typed: str, schema: Schema, workspace: Workspace) -> list[Comple
     return [_completion(text, kind) for _, text, kind in islice(fitting, _MOST)]
 
 
+def _open_sources(start: str, workspace: Workspace) -> list[str]:
+    names = [title([source]) for source in workspace.sources]
+    return [name for name in names if name.lower().startswith(start.lower())]
+
+
 def _names(wanted: str, schema: Schema, workspace: Workspace) -> Iterator[tuple[str, str, str]]:
     """Each in lower case, as SQL writes it, and what it is. Columns come once a letter is typed."""
     owner = wanted.rpartition(".")[0]
     holders = [
-        (v.name, quote(v.name), "view", [(c, "") for c in v.columns]) for v in workspace.views
+        (v.name, workspace.quote(v.name), "view", [(c, "") for c in v.columns])
+        for v in workspace.views
     ][::-1]
     for table in schema.tables:
         if not owner or owner in (table.name.lower(), table.schema.lower()):

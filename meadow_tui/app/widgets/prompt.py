@@ -7,14 +7,14 @@ from typing import ClassVar, NamedTuple
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.events import Key
+from textual.events import Key, Paste
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import TextArea
 
 from meadow_tui.setup.keys import Keys
 
-_BEING_TYPED = re.compile(r"""(?:^|(?<=[\s(,]))@([^\s@(),;']*)$|^(/\w*)$""")
+_BEING_TYPED = re.compile(r"""(?:^|(?<=[\s(,]))@([^\s@(),;']*)$|^(/\w*|/(?:open|close) .*)$""")
 _COMPLETIONS_SHOWN = 6
 
 
@@ -55,6 +55,10 @@ class Prompt(TextArea):
     class Submitted(Message):
         text: str
 
+    @dataclass
+    class Pasted(Message):
+        text: str
+
     def __init__(self, keys: Keys) -> None:
         super().__init__(highlight_cursor_line=False)
         self.cursor_blink = False
@@ -76,6 +80,9 @@ class Prompt(TextArea):
         chat = self.screen.query_one("#chat")
         chat.action_page_up() if by < 0 else chat.scroll_page_down(animate=False)
 
+    def on_paste(self, event: Paste) -> None:
+        self.call_later(self.post_message, self.Pasted(event.text))
+
     def on_key(self, event: Key) -> None:
         """Not bindings: those would overtake characters that are still on their way."""
         if self._takes(event.key):
@@ -84,7 +91,14 @@ class Prompt(TextArea):
 
     def _takes(self, key: str) -> bool:
         by = {"up": -1, "down": 1}.get(key, 0)
-        if key in ("tab", "enter") and self.completions.items and self._accept(key):
+        # Enter opens a folder as it is typed, unless a file in it has been chosen.
+        is_whole = key == "enter" and self.text.endswith("/") and not self.completions.place
+        if (
+            key in ("tab", "enter")
+            and self.completions.items
+            and not is_whole
+            and self._accept(key)
+        ):
             return True
         if by and self.completions.items:
             self.completions.show(self.completions.items, self.completions.place + by)
@@ -148,5 +162,7 @@ class Prompt(TextArea):
         row, column = self.cursor_location
         with self.prevent(TextArea.Changed):
             self.replace(text, (row, found.start()), (row, column))
+        if text.endswith("/") and text != found[0]:
+            self.on_text_area_changed()
         # Enter on a command that is typed in full sends it.
         return key == "tab" or text != found[0]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from meadow_agents.memory.store import Memory, usual_file
+from meadow_agents.memory.of_sources import memory_at
 from meadow_bench.databases import Databases
 from meadow_bench.export import as_question_set
 from meadow_bench.questions import read_questions
@@ -35,7 +35,7 @@ class QuestionSet:
 def export_approved(settings: Settings, file: str) -> int:
     with settings.open_workspace() as workspace:
         path = command_target(file, [".json"], workspace.source, settings.force)
-        entries = Memory(settings.memory or usual_file(workspace)).entries
+        entries = memory_at(workspace, settings.memory).entries
         items, left_out = as_question_set(entries, workspace)
     for line in left_out:
         say(f"○ Left out: {line}")

@@ -16,11 +16,11 @@ from meadow_tui.cli.commands.options import (
     ON_FILES,
     ON_ROLES,
     data_options,
-    file_options,
     format_option,
     history_option,
     model_options,
     output_options,
+    source_options,
     strict_option,
     timeout_option,
 )
@@ -36,7 +36,7 @@ from meadow_tui.cli.commands.options import (
     flag_value="last",
     metavar="[ID]",
     shell_complete=completion.conversations,
-    help="Go on with a saved conversation, by default the latest.",
+    help="Go on with a saved conversation, by default the latest. A further SOURCE is added.",
 )
 @model_options
 @history_option
@@ -61,8 +61,8 @@ def ask(
     """Ask your data questions in plain words. It is only ever read.
 
     SOURCE is a SQLite, DuckDB, CSV, JSON, Parquet, workbook or zip file; a folder or a glob; a
-    postgresql:// or trino:// URL; a name from the config; or sample:sales (the default) or
-    sample:untidy.
+    postgresql://, mysql:// or trino:// URL; a name from the config; or sample:sales (the default)
+    or sample:untidy. Give any number.
 
     \b
       meadow shop.db                       the full-screen app
@@ -133,7 +133,7 @@ def demo() -> int:
 @click.argument("query")
 @click.option("--question", metavar="TEXT", help="Also hold the query against this question.")
 @output_options
-@file_options
+@source_options
 def sql(sources: tuple[str, ...], query: str, question: str | None, **options: Any) -> int:
     """Run and check one read-only QUERY, with no model. Give - to read it from stdin."""
     from meadow_tui.cli.headless.sql import run_query
@@ -156,7 +156,7 @@ def sql(sources: tuple[str, ...], query: str, question: str | None, **options: A
 @click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table.")
 @format_option
 @timeout_option
-@file_options
+@source_options
 def profile(sources: tuple[str, ...], tables: tuple[str, ...], **options: Any) -> int:
     """Describe each column's values, and how the tables join. No model is involved."""
     from meadow_tui.cli.headless.profile import print_profile

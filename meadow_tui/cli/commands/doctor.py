@@ -16,7 +16,7 @@ from meadow_agents.llm.model import ROLES, Role
 from meadow_agents.llm.secrets import redact
 from meadow_agents.llm.trial import try_model
 from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
-from meadow_agents.memory.store import open_memory
+from meadow_agents.memory.of_sources import open_memory
 from meadow_agents.prompting.templates import Prompts
 from meadow_data import MeadowError
 from meadow_data.support.display import plural

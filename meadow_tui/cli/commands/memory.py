@@ -29,10 +29,10 @@ def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
 
     def declare(action: Callable[..., str | None]) -> click.Command:
         def run(source: str, beside: tuple[str, ...], memory: str | None, **arguments: Any) -> int:
-            from meadow_agents.memory.store import Memory, usual_file
+            from meadow_agents.memory.of_sources import memory_at
 
             with settings_from(sources=(source, *beside)).open_workspace() as workspace:
-                if said := action(workspace, Memory(memory or usual_file(workspace)), **arguments):
+                if said := action(workspace, memory_at(workspace, memory), **arguments):
                     say(said)
             return 0
 
@@ -59,7 +59,8 @@ def list_all(workspace: "Workspace", kept: "Memory") -> str:
         remark = wording.standing(entry, workspace, kept.rules)
         lines.append(f"{entry.id}  {entry.question}" + (f"  [{remark}]" if remark else ""))
     write(printable(line, keep="") for line in lines)
-    return f"The file is {kept.path}" if lines else wording.EMPTY_MEMORY
+    files = "\n".join(f"The file is {path}" for path in kept.paths)
+    return files if lines else wording.EMPTY_MEMORY
 
 
 @_command("rule")

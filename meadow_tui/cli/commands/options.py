@@ -178,7 +178,7 @@ private_option = _option("--private", "Send no cell value to a model.", is_flag=
 
 memory_option = _option(
     "--memory",
-    "Where rules and approved answers are kept, if not in the usual place.",
+    "Where rules, approved answers and settled guesses are kept, if not in the usual place.",
     metavar="FILE",
 )
 
@@ -191,9 +191,11 @@ file_options = together(
     )
 )
 
-data_options = together(
+source_options = together(
     file_options,
-    private_option,
+    _option("--quiet", "Print no notes on how the sources were read.", is_flag=True),
     memory_option,
     _option("--no-memory", "Neither use nor add to memory.", is_flag=True),
 )
+
+data_options = together(source_options, private_option)

@@ -6,9 +6,11 @@ from meadow_agents import Answer, Conversation, events
 from meadow_agents.engine.commands import Ask, Command, Order, Say, parse_command
 from meadow_agents.engine.steering import require_possible
 from meadow_agents.llm.progress import Counted, Notice, Progress
+from meadow_agents.llm.provider import preload
 from meadow_agents.state.outcome import with_fresh_rows
 from meadow_agents.state.state import State
 from meadow_data import MeadowError
+from meadow_data.sources import is_server
 from meadow_data.support.display import preview
 from meadow_tui.cli.headless.output import (
     deliver,
@@ -37,9 +39,11 @@ def answer_question(settings: Settings, question: str | None) -> int:
         export = export_for(settings, workspace)
         for weights in missing_weights(settings):
             download(weights)
-        tell_notes(workspace)
+        tell_notes(workspace, settings)
         for remark in session.remarks:
             say(f"! {remark}")
+        if settings.has_model and any(map(is_server, workspace.sources)):
+            preload()  # While the server is being waited for.
         if settings.has_model and workspace.source:
             wait_for_indexing(workspace)
         if question:

@@ -30,8 +30,8 @@ def wait_for_indexing(workspace: Workspace) -> None:
         time.sleep(0.005)
 
 
-def tell_notes(workspace: Workspace, most: int = 12) -> None:
-    notes = workspace.notes
+def tell_notes(workspace: Workspace, settings: Settings, most: int = 12) -> None:
+    notes = [] if settings.quiet else workspace.notes
     for line in notes[:most]:
         say(f"○ {line}")
     if len(notes) > most:

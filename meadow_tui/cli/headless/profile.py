@@ -27,11 +27,11 @@ def print_profile(settings: Settings, names: Sequence[str]) -> int:
                 raise MeadowError(f"There is no table {name}. Leave out --table to list them all.")
         wanted = {schema[name].name for name in names} or {table.name for table in schema.tables}
         source_notes = workspace.notes
-        tell_notes(workspace, len(source_notes))
+        tell_notes(workspace, settings, len(source_notes))
         wait_for_indexing(workspace)
-        tables = [p for p in workspace.profile() if p.name in wanted]
-        tables = [workspace.table_profile(p.name) for p in tables] if names else tables
-        joins = [join for join in workspace.joins() if wanted & {join.table, join.to_table}]
+        chosen = [table.name for table in schema.tables if table.name in wanted]
+        tables = [*map(workspace.table_profile, chosen)] if names else workspace.profile()
+        joins = [j for j in workspace.joins(chosen) if wanted & {j.table, j.to_table}]
     records = [[_record(table, column, schema) for column in table.columns] for table in tables]
     if settings.format == "json":
         described = [

@@ -12,7 +12,7 @@ from meadow_tui.setup.settings import Settings
 def run_query(settings: Settings, sql: str, question: str | None) -> int:
     with settings.open_workspace() as workspace, workspace.session():
         export = export_for(settings, workspace)
-        tell_notes(workspace)
+        tell_notes(workspace, settings)
         try:
             result = _run(workspace, sql, settings)
         except QueryError as error:
@@ -22,7 +22,7 @@ def run_query(settings: Settings, sql: str, question: str | None) -> int:
         review = workspace.review(sql, result, question=question)
         answer = Answer(
             "ok",
-            describe(sql, workspace.dialect),
+            describe(sql, workspace.dialect_of(sql)),
             sql=sql,
             columns=result.columns,
             rows=result.rows,

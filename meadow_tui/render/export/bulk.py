@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 
 from meadow_data.connectors.base import ArrowRows
-from meadow_data.connectors.duckdb import NOTHING_AUTOMATIC
+from meadow_data.connectors.duckdb.engine import NOTHING_AUTOMATIC
 from meadow_data.errors import DataError
 from meadow_data.sql.names import distinct_names, literal, quote
 

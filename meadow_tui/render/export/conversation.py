@@ -6,9 +6,9 @@ from pathlib import Path
 
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, Exchange, State
+from meadow_data.examiner import LOCAL_ROWS
 from meadow_data.sql.statement import without_terminator
 from meadow_data.support.display import plural, printable
-from meadow_data.workspace import LOCAL_ROWS
 from meadow_tui.render import formats, wording
 from meadow_tui.render.export.target import writing
 
@@ -19,8 +19,11 @@ _ROWS_IN_A_REPORT = 20
 def export_conversation(state: State, source: str, engine: str, path: Path, overwrite: bool) -> str:
     """Write the file, and return what to tell the user. `source` is the source's title."""
     exchanges = [e for place, e in enumerate(state.exchanges) if place not in state.superseded]
+    has_several = bool(state.sources)
     is_script = path.suffix.lower() == ".sql"
-    parts = _script(exchanges, source, engine) if is_script else _report(exchanges, source)
+    parts = (
+        _script(exchanges, source, engine, has_several) if is_script else _report(exchanges, source)
+    )
     with writing(path, overwrite) as draft:
         text = "\n\n".join(filter(None, parts))
         draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="")
@@ -54,9 +57,15 @@ def _remarks(reply: Reply) -> list[str]:
     return [*map(wording.assumption, reply.assumptions), *map(wording.finding, reply.findings)]
 
 
-def _script(exchanges: list[Exchange], source: str, engine: str) -> Iterator[str]:
-    dialect = engine.split()[0].lower()
-    yield _comment(f"Queries on {source}, for {engine}. Each runs by itself.")
+def _script(
+    exchanges: list[Exchange], source: str, engine: str, has_several: bool
+) -> Iterator[str]:
+    name = engine.split()[0].lower()
+    dialect = "mysql" if name == "mariadb" else name
+    about = f"for {engine}. Each runs by itself."
+    if has_several:
+        about = "which are several sources. Each runs in Meadow, with the same sources open."
+    yield _comment(f"Queries on {source}, {about}")
     for exchange in exchanges:
         yield _comment(
             exchange.question, "It was not answered." if _is_unanswered(exchange) else ""

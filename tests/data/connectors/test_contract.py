@@ -55,6 +55,11 @@ def ws(shared):
         shared.views.drop(view.name)
 
 
+def own(ws, sql):
+    """With its names quoted as the source quotes them."""
+    return sql.replace('"', "`") if ws.dialect == "mysql" else sql
+
+
 def test_the_schema_and_every_name_in_it_can_be_used(ws):
     assert {t.name.lower() for t in ws.schema.tables} == {"customers", "orders", "lines", "numbers"}
     lines, customers = ws.schema["lines"], ws.schema["customers"]
@@ -120,7 +125,7 @@ def test_a_query_stops_at_its_limit_and_when_cancelled(ws, sources):
 
 def test_views_build_on_each_other(ws):
     ws.views.put(
-        ws.define_view("both", 'SELECT qty AS "Qty", qty + 1, "Item", "Item" FROM "Lines"')
+        ws.define_view("both", own(ws, 'SELECT qty AS "Qty", qty + 1, "Item", "Item" FROM "Lines"'))
     )
     name = ws.quote(ws.views.get("v_both").columns[0])
     ws.views.put(
@@ -136,11 +141,11 @@ def test_views_build_on_each_other(ws):
 def test_a_view_is_filtered_and_sorted(ws, typed, column, ids):
     ws.views.put(
         view := ws.define_view(
-            "o", 'SELECT order_id AS "Id", customer_id, total, placed FROM orders'
+            "o", own(ws, 'SELECT order_id AS "Id", customer_id, total, placed FROM orders')
         )
     )
     sample = [row[column] for row in ws.run(view.sql).rows]
-    shown = Browsing(view).filtered(typed, column, sample, ws.dialect).sorted_by(0)
+    shown = Browsing(view, ws.dialect).filtered(typed, column, sample).sorted_by(0)
     assert [row[0] for row in ws.run(shown.sql).rows] == ids
 
 
@@ -176,7 +181,11 @@ def test_the_profile_and_the_joins(ws):
     ],
 )
 def test_the_checks_finish_and_find_what_is_wrong(ws, rule, sql):
-    review = ws.review(sql)
+    if ws.dialect == "mysql":
+        # Its table aliases keep their case, and its text does not.
+        sql = sql.replace("O.*", "o.*").replace("FROM V", "FROM v").replace("'Nut'", "'Nutt'")
+        rule = None if rule == "spelling_variants" else rule
+    review = ws.review(own(ws, sql))
     assert {check.status for check in review.checks} <= {"passed", "found"}
     warned = {finding.rule for finding in review.findings if finding.severity == "warning"}
     assert rule in warned if rule else not warned
@@ -197,7 +206,7 @@ def test_a_mean_of_decimals_is_exact_or_warned_of(ws, grouping):
 
 def test_an_agent_is_told_of_a_fan_out_and_a_follow_up_builds_on_its_view(ws, server):
     talk = Conversation(ws, server.model(), memory=False)
-    server.will_say(fenced(f"SELECT sum(total) AS sales FROM {O_L}"))
+    server.will_say(fenced(own(ws, f"SELECT sum(total) AS sales FROM {O_L}")))
     server.will_say(fenced("SELECT sum(total) AS sales FROM orders") + "\nView: all_sales")
     assert talk.ask("What are our sales?").rows == [(107,)]
     assert "repeats rows of orders" in server.requests[-1].text
@@ -213,18 +222,27 @@ def test_rows_made_here_join_to_the_source(ws):
     alone = sql.replace(
         held.table, """(SELECT 'nut' AS "Item", 2 AS weight UNION SELECT 'cog', 3)"""
     )
+    sql, alone = own(ws, sql), own(ws, alone)
     assert ws.run(sql).rows == ws.run(alone).rows
     assert ws.run(sql.replace("> 9", "> 99")).rows == []
 
 
 def test_python_adds_a_column(ws, server):
     code = "def derive(placed, item, price):\n    return str(placed)[:7] + item"
-    ws.views.put(ws.define_view("sold", f'SELECT placed, "Item", "Unit Price" FROM {O_L}'))
+    ws.views.put(ws.define_view("sold", own(ws, f'SELECT placed, "Item", "Unit Price" FROM {O_L}')))
     server.will_say(plan("[column_generator] Add a tag."))
     server.will_say(f"From: sold\nColumn: Tag\nInputs: placed, Item, Unit Price\n{program(code)}")
     answer = Conversation(ws, server.model(), memory=False).ask("Tag each line.")
     assert len(answer.rows) == 6 and len(answer.columns) == 4
     assert all(tag == str(placed)[:7] + item for placed, item, _, tag in answer.rows)
+
+
+def test_a_plan_is_shown_and_nothing_is_run(ws):
+    ws.views.put(ws.define_view("some", "SELECT * FROM orders WHERE total > 9"))
+    assert ws.run(f"EXPLAIN {ENDLESS};").rows and ws.run("explain SELECT * FROM v_some").rows
+    for sql in (f"EXPLAIN ANALYZE {ENDLESS}", "EXPLAIN DELETE FROM orders"):
+        with pytest.raises(QueryRefused):
+            ws.run(sql)
 
 
 def test_every_row_is_exported(sources, meadow, tmp_path):

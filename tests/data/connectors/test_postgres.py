@@ -6,14 +6,13 @@ from decimal import Decimal
 
 import pytest
 
+from meadow_agents import Conversation
 from meadow_data import Cancelled, QueryError, QueryRefused, SourceError, Workspace
-from meadow_data.files.options import ReadOptions
-from meadow_data.open import connect
 from meadow_data.query import catalogue
 from meadow_data.sql.names import needs_quotes
 from tests.databases import ENDLESS, SHOP
 from tests.scripted import fenced
-from tests.sources import NEEDS_POSTGRES, READER_PASSWORD, Postgres
+from tests.sources import NEEDS_POSTGRES, READER_PASSWORD, Postgres, connector_of
 
 pytestmark = NEEDS_POSTGRES
 
@@ -46,6 +45,8 @@ HARMFUL = [
     "SELECT pg_switch_wal()",
     "SELECT * FROM pg_authid",
     "COPY orders TO STDOUT",
+    "EXPLAIN ANALYZE DELETE FROM orders",
+    "EXPLAIN SELECT 1; COMMIT; DELETE FROM orders",
 ]
 
 
@@ -68,7 +69,7 @@ def eventually(condition):
 
 def test_even_a_superuser_changes_nothing_and_reads_no_file_with_the_guard_gone():
     database = Postgres(SHOP + EXTRAS)
-    connector = connect([database.admin_url], ReadOptions())
+    connector = connector_of(database.admin_url)
     for sql in HARMFUL:
         with closing(connector.cursor(10)) as cursor, pytest.raises(QueryError):
             cursor.execute(sql)
@@ -142,7 +143,7 @@ def test_cancel_stops_the_query_on_the_server(database):
 
 
 def test_the_server_has_a_time_limit_of_its_own(database):
-    with closing(connect([database.url], ReadOptions()).cursor(0.05)) as cursor:
+    with closing(connector_of(database.url).cursor(0.05)) as cursor:
         cursor.execute(ENDLESS)
         with pytest.raises(QueryError, match="statement timeout"):
             cursor.fetch(1)
@@ -240,3 +241,58 @@ def test_money_is_no_text_and_wide_numbers_stay_apart():
     with Workspace.open(database.url, check_timeout=30) as workspace:
         assert workspace.check("SELECT sum(price), max(price) FROM t") == []
         assert workspace.table_profile("t").column("code").distinct == 2
+
+
+def test_a_partitioned_table_is_sized_and_stamped_by_its_partitions(database):
+    database.run("""CREATE TABLE hits (n int) PARTITION BY RANGE (n);
+        CREATE TABLE low PARTITION OF hits FOR VALUES FROM (0) TO (100000) PARTITION BY HASH (n);
+        CREATE TABLE lowest PARTITION OF low FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+        CREATE TABLE high PARTITION OF hits DEFAULT;
+        INSERT INTO hits SELECT generate_series(1, 200000); ANALYZE lowest, high""")
+
+    def profile():
+        with Workspace.open(database.url) as workspace:
+            return workspace.table_profile("hits")
+
+    assert (profile().rows, profile().estimated) == (200_000, True)
+    database.run("INSERT INTO hits SELECT generate_series(200001, 300000)")
+    eventually(lambda: profile().columns[0].high > 290_000)
+
+
+@pytest.mark.parametrize("state", ["40001", "53200", "55P03", "57P03"])
+def test_a_fault_of_the_server_is_not_blamed_on_the_query(database, server, state):
+    database.run(f"""CREATE FUNCTION busy() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN
+        RAISE 'canceling statement due to conflict with recovery' USING ERRCODE = '{state}';
+        END $$""")
+    server.will_say(fenced("SELECT busy() FROM orders"))
+    with Workspace.open(database.url) as workspace:
+        answer = Conversation(workspace, server.model(), memory=False).ask("How busy?")
+    assert "no fault of its SQL" in answer.error and len(server.requests) == 1
+
+
+def test_any_harmless_function_may_stand_in_from(database):
+    database.run(EXTRAS)
+    with Workspace.open(database.admin_url) as workspace:
+        for sql in (
+            "SELECT count(*) FROM orders, to_tsquery('x') q",
+            "SELECT count(d) FROM orders, LATERAL date_trunc('month', day::date) d",
+            "SELECT count(a) FROM orders, XMLTABLE('/r' PASSING '<r><a>1</a></r>' COLUMNS a int) x",
+            "SELECT count(*) FROM orders, twice(id)",
+        ):
+            assert workspace.run(sql).rows == [(4,)]
+        for sql in (
+            "SELECT * FROM purge()",
+            "SELECT * FROM pg_ls_dir('.')",
+            "EXPLAIN SELECT purge()",
+        ):
+            with pytest.raises(QueryRefused):
+                workspace.run(sql)
+
+
+def test_months_begin_in_the_servers_zone_also_on_a_copy(database, tmp_path):
+    database.run(f"""CREATE TABLE t AS SELECT timestamptz '2024-01-31 20:00Z' AS seen;
+        ALTER DATABASE {database.name} SET timezone = 'Asia/Tokyo'""")
+    (tmp_path / "one.csv").write_text("n\n1\n")
+    with Workspace.open(database.url, tmp_path / "one.csv") as workspace:
+        for tables in ("t", "t, one"):
+            assert workspace.run(f"SELECT extract(month FROM seen) FROM {tables}").rows == [(2,)]

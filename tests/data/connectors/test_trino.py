@@ -11,12 +11,10 @@ from pathlib import Path
 import pytest
 
 from meadow_data import Cancelled, QueryError, QueryRefused, SourceError, Workspace
-from meadow_data.files.options import ReadOptions
-from meadow_data.open import connect
 from meadow_data.query.results import RowStream
 from scripts.servers import TRINO_PASSWORD, TRINO_USER
 from tests.data.connectors.test_postgres import eventually
-from tests.sources import NEEDS_TRINO, new_trino_schema, on_trino
+from tests.sources import NEEDS_TRINO, connector_of, new_trino_schema, on_trino
 
 pytestmark = NEEDS_TRINO
 
@@ -71,7 +69,7 @@ def test_what_keeps_it_from_opening_is_named(tpch):
 def test_nothing_but_a_query_is_sent_with_the_guard_gone():
     schema, url = new_trino_schema()
     on_trino(f"CREATE TABLE {schema}.t AS SELECT 1 AS x")
-    connector = connect([url], ReadOptions())
+    connector = connector_of(url)
     for sql in [
         "/* SELECT */ DROP TABLE t",
         "INSERT INTO t VALUES (2)",
@@ -108,14 +106,14 @@ def test_comments_views_and_values_come_unaltered():
 
 
 def test_a_profile_is_worked_out_in_the_cluster_from_statistics_and_a_sample(tpch, monkeypatch):
-    fetched, queries, head = [], [], RowStream.head
+    fetched, queries, head, start = [], [], RowStream.head, RowStream.start
 
     def watched(stream, max_rows):
-        queries.append(stream.sql)
         fetched.extend((result := head(stream, max_rows)).rows)
         return result
 
     monkeypatch.setattr(RowStream, "head", watched)
+    monkeypatch.setattr(RowStream, "start", lambda s, sql: queries.append(sql) or start(s, sql))
     with Workspace.open(f"{tpch}/sf1") as workspace:
         profile = workspace.table_profile("customer")
     assert (profile.rows, profile.estimated) == (150_000, True) and profile.rows_read < 60_000

@@ -32,10 +32,8 @@ def test_a_server_that_does_not_answer(meadow, scheme):
     assert f"ann@{place}/shop" in ran.err and "hunter2" not in ran.err
 
 
-def test_a_scheme_with_no_connector_or_a_broken_one(shop_file):
-    with pytest.raises(SourceError, match=r"no connector for mysql://.*postgresql://.*toy://"):
-        Workspace.open("mysql://ann:hunter2@127.0.0.1/shop")
+def test_a_scheme_with_no_connector_or_a_broken_one():
+    with pytest.raises(SourceError, match=r"no connector for oracle://.*postgresql://.*toy://"):
+        Workspace.open("oracle://ann:hunter2@127.0.0.1/shop")
     with pytest.raises(SourceError, match="connector for broken:// failed"):
         Workspace.open("broken://x")
-    with pytest.raises(SourceError, match="beside another source"):
-        Workspace.open("toy://x", shop_file)

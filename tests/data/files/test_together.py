@@ -7,11 +7,10 @@ from datetime import datetime
 import pytest
 
 from meadow_data import QueryError, SourceError, Workspace
-from meadow_data.files.options import ReadOptions
-from meadow_data.open import connect
 from tests.data.files.conftest import notes, table
 from tests.databases import SHOP, contents, create
 from tests.scripted import fenced
+from tests.sources import connector_of
 
 TARGETS = "customer_id,target\n1,100\n2,50\n"
 
@@ -72,14 +71,13 @@ def test_a_file_is_parsed_once_and_again_when_it_or_the_cache_changes(folder, ho
     assert workspace.run("SELECT sum(target) FROM targets").rows == [(151,)]
 
 
-def test_a_sqlite_table_is_copied_only_when_a_query_names_it(folder, home):
+def test_a_sqlite_table_joins_a_file_and_leaves_no_copy_in_the_cache(folder, home):
     workspace = Workspace.open(create(folder / "shop.db", "sqlite", SHOP), folder / "targets.csv")
     assert "DuckDB's dialect" in notes(workspace) and "DuckDB" in workspace.context("targets").text
     assert ("targets", "customers") in {(join.table, join.to_table) for join in workspace.joins()}
-    assert len(copies(home)) == 1
     sql = "SELECT name, target FROM customers JOIN targets ON customer_id = id ORDER BY 1"
     assert workspace.run(sql).rows == [("Acme", 100), ("Bolt", 50)]
-    assert len(copies(home)) == 2
+    assert len(copies(home)) == 1
 
 
 def test_a_copy_alters_no_value(folder):
@@ -95,7 +93,7 @@ def test_a_copy_alters_no_value(folder):
 def test_the_engine_alone_changes_no_file_and_reads_no_other(folder):
     (folder / "other.txt").write_text("secret\n1")
     Workspace.open(folder / "targets.csv").run("SELECT 1")
-    before, connector = contents(folder), connect([str(folder / "targets.csv")], ReadOptions())
+    before, connector = contents(folder), connector_of(str(folder / "targets.csv"))
     for sql in [
         f"COPY (SELECT 1) TO '{folder}/targets.csv'",
         f"SELECT * FROM read_csv('{folder}/other.txt')",

@@ -19,7 +19,7 @@ def ids(open_database, engine):
     workspace.views.put(view := workspace.define_view("v", VIEW))
 
     def of(change):
-        browsing = change(Browsing(view), workspace.run(VIEW).rows)
+        browsing = change(Browsing(view, engine), workspace.run(VIEW).rows)
         return [row[0] for row in workspace.run(browsing.sql).rows]
 
     return of
@@ -46,10 +46,7 @@ def ids(open_database, engine):
     ],
 )
 def test_a_filter_compares_as_the_column_is_stored(ids, engine, column, typed, expected):
-    assert (
-        ids(lambda b, rows: b.filtered(typed, column, [r[column] for r in rows], engine))
-        == expected
-    )
+    assert ids(lambda b, rows: b.filtered(typed, column, [r[column] for r in rows])) == expected
 
 
 def test_sorting_goes_up_down_and_back_with_nulls_last(ids):

@@ -9,8 +9,8 @@ from decimal import Decimal
 import pytest
 
 from meadow_data import Cancelled, QueryError, QueryRefused
-from meadow_data.query.local import copies
 from tests.databases import SHOP, contents, create, run_elsewhere
+from tests.sources import bound_copies
 
 TAGS = [(1, "big"), (2, "small"), (9, "gone")]
 PEOPLE = """
@@ -22,7 +22,9 @@ CREATE VIEW usa AS SELECT * FROM customers WHERE country = 'USA';
 
 def share(workspace, name, columns, rows):
     held = workspace.hold_rows(columns, rows)
-    workspace.views.put(workspace.define_view(name, held.select_all, columns=columns))
+    workspace.views.put(
+        workspace.define_view(name, held.select_all(workspace.dialect), columns=columns)
+    )
 
 
 @pytest.fixture
@@ -109,7 +111,7 @@ def test_sqlite_compares_on_the_copy_as_in_the_source(open_database, tmp_path, s
     ],
 )
 def test_a_few_local_keys_copy_only_their_rows(tagged, monkeypatch, sql):
-    monkeypatch.setattr(copies, "MAX_COPIED_ROWS", 1)
+    bound_copies(monkeypatch, tagged, 1)
     share(tagged, "few", ["id"], [(3,)])
     assert tagged.run(sql).rows == [(45,)]
 
@@ -130,9 +132,12 @@ def test_the_source_is_untouched_and_the_copy_goes(open_database, engine, tmp_pa
     assert not list(spare.iterdir())
 
 
-def test_only_what_is_needed_is_copied_and_the_copy_is_bounded(tagged, monkeypatch):
-    monkeypatch.setattr(copies, "MAX_COPIED_ROWS", 3)
+def test_only_what_is_needed_is_copied_and_the_copy_is_bounded(tagged, monkeypatch, engine):
+    bound_copies(monkeypatch, tagged, 3)
     join = "SELECT tag, total FROM {} JOIN tags ON tags.id + 0 = customer_id"
+    if engine == "duckdb":  # It is read in place.
+        assert len(tagged.run(join.format("orders")).rows) == 3
+        return
     with pytest.raises(QueryError, match=r"at most 3 rows.*orders gives more.*CTE"):
         tagged.run(join.format("orders"))
     assert tagged.run(join.format("orders") + " WHERE total > 20").rows == [("small", 45)]

@@ -3,11 +3,10 @@ from contextlib import closing, suppress
 import pytest
 
 from meadow_data import QueryError, QueryRefused, Workspace
-from meadow_data.files.options import ReadOptions
-from meadow_data.open import connect
 from meadow_data.sql import guard
 from meadow_data.sql.schema import Schema
 from tests.databases import SHOP, contents, create
+from tests.sources import connector_of
 
 FORBIDDEN = [
     "DELETE FROM orders",
@@ -63,7 +62,7 @@ def test_every_one_is_refused_and_no_file_changes(path):
 
 
 def test_the_allow_list_alone_refuses_them(path):
-    connector = connect([str(path)], ReadOptions())
+    connector = connector_of(str(path))
     admitted = []
     for statement in statements(path):
         with suppress(QueryError):
@@ -75,7 +74,7 @@ def test_the_allow_list_alone_refuses_them(path):
 
 def test_the_engine_alone_refuses_them(path):
     before = contents(path.parent)
-    connector = connect([str(path)], ReadOptions())
+    connector = connector_of(str(path))
     ran = []
     for statement in statements(path):
         with closing(connector.cursor(60)) as cursor, suppress(QueryError):
@@ -117,6 +116,7 @@ def test_harmless_queries_run(path, sql, rows):
         ("SUMMARIZE orders", 4),
         ("DESCRIBE SELECT id FROM orders", 1),
         ("SHOW TABLES", 2),
+        ("FROM histogram(customers, country)", 2),
         ("PIVOT customers ON country USING count(*) GROUP BY name", 3),
         ("FROM orders QUALIFY row_number() OVER (PARTITION BY customer_id) = 1", 3),
         ("SELECT * FROM range(2), generate_series(1, 2), unnest([1, 2])", 8),
@@ -134,3 +134,32 @@ def test_full_text_search_runs(open_database):
     assert [table.name for table in workspace.schema.tables] == ["notes"]
     assert workspace.run("SELECT * FROM notes WHERE notes MATCH 'fox'").rows == [("red fox",)]
     assert workspace.run("SELECT * FROM notes('fox')").rows == [("red fox",)]
+
+
+def test_a_refusal_names_a_function_as_it_was_written(shop):
+    with pytest.raises(QueryRefused, match="the table function date_trunc is not allowed"):
+        shop.run("SELECT * FROM date_trunc('day', 1)")
+
+
+def test_a_duckdb_view_reads_its_own_files_and_no_others(tmp_path, monkeypatch):
+    inside, elsewhere = tmp_path / "inside", tmp_path / "elsewhere"
+    inside.mkdir()
+    elsewhere.mkdir()
+    (elsewhere / "keys.csv").write_text("secret\n1\n")
+    (inside / "rates.csv").write_text("n\n5\n")
+    monkeypatch.chdir(inside)
+    script = f"""COPY (SELECT 1 AS n) TO '{elsewhere}/a1.parquet';
+        COPY (SELECT 2 AS n) TO 'near.parquet';
+        CREATE VIEW lake AS FROM read_parquet('{elsewhere}/a*.parquet');
+        CREATE VIEW near AS FROM 'near.parquet'; CREATE VIEW rates AS FROM read_csv('rates.csv');
+        CREATE VIEW keys AS FROM read_csv('{elsewhere}/keys.csv')"""
+    create(inside / "lake.db", "duckdb", script)
+    monkeypatch.chdir(tmp_path)
+    workspace = Workspace.open(inside / "lake.db")
+    total = "SELECT sum(n) FROM (FROM lake UNION ALL FROM near UNION ALL FROM rates)"
+    assert workspace.run(total).rows == [(8,)]
+    create(tmp_path / "other.db", "duckdb", f"COPY (SELECT 10 AS n) TO '{elsewhere}/a2.parquet'")
+    assert workspace.run(total).rows == [(18,)]
+    for sql in ("FROM keys", f"FROM '{elsewhere}/a1.parquet'"):
+        with pytest.raises(QueryRefused):
+            workspace.run(sql)

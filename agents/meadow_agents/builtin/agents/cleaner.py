@@ -33,7 +33,7 @@ class ApplyRenames(Executor):
 
 def _require_true_joins(turn: Turn, renames: Mapping[str, Mapping[str, str]]) -> None:
     """A shared name invites a join, so it must not be given to keys of different things."""
-    schema, graph = turn.workspace.schema, JoinGraph(turn.workspace.joins())
+    schema, graph = turn.workspace.schema, JoinGraph(turn.workspace.joins([*renames]))
     first_given: dict[str, tuple[str, str]] = {}
     for table_name, names in renames.items():
         for old, new in names.items():
@@ -93,7 +93,7 @@ class SchemaCleaner(Agent):
         likely = set(workspace.context(f"{turn.question}\n{turn.task}").tables)
         unlike = [
             f"- {join.condition(workspace.schema)}"
-            for join in workspace.joins()
+            for join in workspace.joins(())
             if join.columns != join.to_columns
             and join.table != join.to_table
             and not join.doubtful

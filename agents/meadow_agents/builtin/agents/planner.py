@@ -49,7 +49,7 @@ class Planner(Agent):
             agents="\n".join(f"- {a.name}: {a.description}" for a in self.agents if a.description),
             plan_form=turn.prompt(plan_form),
             looking=turn.prompt("looking", probes=MAX_PROBES),
-            query_guide=turn.prompt("query_guide", engine=turn.workspace.engine),
+            query_guide=turn.prompt("query_guide", engine=turn.workspace.engine_to_write_for),
         )
 
 

@@ -24,7 +24,7 @@ class PythonWriter(Agent):
     def generate_reply(self, turn: Turn) -> str:
         if turn.is_compact():
             return _ask_for_program(turn, "compact_python", _START_OF_ANALYSIS)
-        engine, sandbox = turn.workspace.engine, turn.prompt("sandbox")
+        engine, sandbox = turn.workspace.engine_to_write_for, turn.prompt("sandbox")
         return turn.ask_model(
             turn.prompt("python", engine=engine, sandbox=sandbox, max_rows=f"{MAX_ROWS:,}")
         )

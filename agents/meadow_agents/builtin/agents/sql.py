@@ -62,7 +62,7 @@ class SqlWriter(Agent):
         if turn.is_compact():
             return ask_for_query(turn)
         guide, looking = (
-            turn.prompt("query_guide", engine=turn.workspace.engine),
+            turn.prompt("query_guide", engine=turn.workspace.engine_to_write_for),
             turn.prompt("looking", probes=MAX_PROBES),
         )
         return without_echo(turn.ask_model(turn.prompt("sql", query_guide=guide, looking=looking)))
@@ -79,7 +79,7 @@ class TypedSql(Agent):
         sql = turn.task if len(turn.messages) == 1 else typed_sql(turn)
         if sql is None:
             return Reply(f"About that query, the analyst says: {latest}", replan=True)
-        statement = try_parse(sql, turn.workspace.dialect)
+        statement = try_parse(sql, turn.workspace.dialect_of(sql))
         name = f"{statement.tables[0].name} query" if statement and statement.tables else "query"
         return Reply(f"```sql\n{sql}\n```", sql=sql, view_name=name, tier="user")
 
@@ -91,7 +91,7 @@ def typed_sql(turn: Turn) -> str | None:
     if start is None:
         return None
     workspace = turn.workspace
-    statement = try_parse(text, workspace.dialect)
+    statement = try_parse(text, workspace.dialect_of(text))
     if statement and isinstance(statement.tree, exp.Command):
         statement = None
     is_marked = text.endswith(";") or (start[1].isupper() and not text.isupper())

@@ -20,7 +20,9 @@ class ColumnGenerator(Agent):
 
     def generate_reply(self, turn: Turn) -> str:
         sandbox = turn.prompt("sandbox")
-        return turn.ask_model(turn.prompt("column", engine=turn.workspace.engine, sandbox=sandbox))
+        return turn.ask_model(
+            turn.prompt("column", engine=turn.workspace.engine_to_write_for, sandbox=sandbox)
+        )
 
 
 class ColumnFiller(Agent):

@@ -21,6 +21,7 @@ from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.state.messages import Reply, Step
 from meadow_data import Finding, QueryError, Result
 from meadow_data.connectors.base import Row
+from meadow_data.sql.names import quote
 from meadow_data.support.display import as_text, is_number, plural
 
 FILLER = "column_filler"
@@ -124,7 +125,7 @@ def _proposal(spec: ColumnSpec, total: int, left: int, estimate: Usage, extra: U
 def _from_sql(reply: Reply, spec: ColumnSpec, turn: Turn) -> Verdict:
     is_query = spec.expression.lower().startswith(("select", "with"))
     comment = "\n" if "--" in spec.expression else ""
-    column = turn.workspace.quote(spec.column)
+    column = quote(spec.column, turn.workspace.dialect_of(f"SELECT 1 FROM {spec.source}"))
     added = f"SELECT *, ({spec.expression}{comment}) AS {column}\nFROM {spec.source}"
     summary = reply.summary or f"Adds {spec.column} to {spec.source_name}."
     sql = spec.expression if is_query else added

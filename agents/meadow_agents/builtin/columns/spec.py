@@ -6,7 +6,6 @@ from meadow_agents.prompting.parsing.lines import first_labelled
 from meadow_agents.prompting.parsing.python import read_program
 from meadow_agents.prompting.parsing.text import ReplyError, labelled, split_fences
 from meadow_data import Workspace
-from meadow_data.sql.names import quote
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ def read_spec(text: str, workspace: Workspace) -> ColumnSpec:
     if not name or not column:
         raise ReplyError("The reply lacks its From line or its Column line.")
     if view := workspace.views.get(name):
-        source, existing = quote(view.name), view.columns
+        source, existing = workspace.quote(view.name), view.columns
     elif table := workspace.schema.table(name):
         source, existing = table.sql_name, tuple(c.name for c in table.columns)
     else:

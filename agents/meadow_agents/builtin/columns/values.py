@@ -14,10 +14,12 @@ from meadow_agents.prompting.parsing.text import ReplyError
 from meadow_agents.state.messages import Reply
 from meadow_data import Workspace
 from meadow_data.connectors.base import Row
-from meadow_data.query.local.copies import MAX_COPIED_ROWS
+from meadow_data.sql.marks import with_mark
+from meadow_data.sql.names import quote
 from meadow_data.sql.statement import draws_at_random, tree_of
 
 MAX_DISTINCT = 100_000
+_MOST_ROWS = 1_000_000
 _NARROW = "Make a view of the rows that matter first."
 
 
@@ -30,14 +32,13 @@ class Inputs:
 
     def __init__(self, spec: ColumnSpec, workspace: Workspace) -> None:
         self._spec = spec
-        self._key = workspace.row_key([f"s.{workspace.quote(name)}" for name in spec.inputs])
-        if row_count(workspace, spec.source) > MAX_COPIED_ROWS:
-            raise ReplyError(
-                f"{spec.source_name} has more than {MAX_COPIED_ROWS:,} rows. {_NARROW}"
-            )
-        cells = ", ".join(f"s.{workspace.quote(name)}" for name in spec.inputs)
+        self._dialect = dialect = workspace.dialect_of(f"SELECT 1 FROM {spec.source}")
+        inputs = [f"s.{quote(name, dialect)}" for name in spec.inputs]
+        self._key, cells = workspace.row_key(inputs, dialect), ", ".join(inputs)
+        if row_count(workspace, spec.source) > _MOST_ROWS:
+            raise ReplyError(f"{spec.source_name} has more than {_MOST_ROWS:,} rows. {_NARROW}")
         select = f"DISTINCT {self._key}, {cells}"
-        tree = tree_of(workspace.standalone(f"SELECT 1 FROM {spec.source}"), workspace.dialect)
+        tree = tree_of(workspace.standalone(f"SELECT 1 FROM {spec.source}"), dialect)
         # Such a view may give other rows next time, so these are kept with their new column.
         may_vary = tree is not None and (draws_at_random(tree) or tree.find(exp.Limit) is not None)
         if may_vary:
@@ -59,12 +60,16 @@ class Inputs:
             own = slice(1 + len(spec.inputs), None)
             rows = ((*row[own], made.get(row[0])) for row in self._drawn.rows)
             held = turn.workspace.hold_rows([*self._drawn.columns[own], spec.column], rows)
-            return run_as_view(replace(reply, sql=held.select_all), spec, turn)
+            sql = held.select_all(turn.workspace.dialect)
+            return run_as_view(replace(reply, sql=sql), spec, turn)
         held = turn.workspace.hold_rows(["input_key", "made"], made.items())
         sql = (
-            f"SELECT s.*, m.made AS {turn.workspace.quote(spec.column)}\nFROM {spec.source} AS s\n"
+            f"SELECT s.*, m.made AS {quote(spec.column, self._dialect)}\nFROM {spec.source} AS s\n"
             f"LEFT JOIN {held.table} AS m ON m.input_key = {self._key}"
         )
+        # The key must be made by the engine that made it the first time.
+        if turn.workspace.dialect_of(sql) != self._dialect:
+            sql = with_mark(sql, self._dialect)
         return run_as_view(replace(reply, sql=sql), spec, turn)
 
 

@@ -65,7 +65,7 @@ class Debugger(Agent):
     executors = (Explore(), ReadDiagnosis(), RunOrMend(), SameQuestion())
 
     def generate_reply(self, turn: Turn) -> str:
-        guide = turn.prompt("query_guide", engine=turn.workspace.engine)
+        guide = turn.prompt("query_guide", engine=turn.workspace.engine_to_write_for)
         return turn.ask_model(turn.prompt("debugger", query_guide=guide, probes=MAX_PROBES))
 
 

@@ -94,6 +94,8 @@ def _analysed(reply: Reply, code: str, turn: Turn) -> Reply:
         return ran
     held = workspace.hold_rows(*access.published)
     name = ran.view_name or name_from(turn.task)
-    view = workspace.define_view(name, held.select_all, summary, columns=held.columns)
+    view = workspace.define_view(
+        name, held.select_all(workspace.dialect), summary, columns=held.columns
+    )
     view = replace(view, made_from=access.reads)
     return replace(ran, result=Result(list(held.columns), list(held.rows)), views=(view,))

@@ -103,8 +103,9 @@ class RunQuery(Executor):
 
 def with_rows(reply: Reply, sql: str, result: Result, turn: Turn) -> Reply:
     workspace = turn.workspace
-    summary = reply.summary or describe(sql, workspace.dialect)
-    read_off = name_for(sql, workspace.dialect) if turn.is_compact() else ""
+    dialect = workspace.dialect_of(sql)
+    summary = reply.summary or describe(sql, dialect)
+    read_off = name_for(sql, dialect) if turn.is_compact() else ""
     name = reply.view_name or read_off or name_from(turn.task)
     view = workspace.define_view(name, sql, summary, columns=result.columns)
     standalone = workspace.standalone(sql)

@@ -25,14 +25,15 @@ class StandIns(Executor):
     name = "stand-in check"
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
-        tree = tree_of(reply.sql or "", turn.workspace.dialect) if turn.is_compact() else None
+        dialect = turn.workspace.dialect_of(reply.sql or "")
+        tree = tree_of(reply.sql or "", dialect) if turn.is_compact() else None
         if not isinstance(tree, exp.Query):
             return Verdict.accept()
         absent, assumptions = _absent_words(turn), list(reply.assumptions)
         for word, taken in _renamed(tree, absent, turn):
             if isinstance(taken, exp.Column) and name_words(taken.name)[-1:] == ("id",):
                 return Verdict.fail(f"The data cannot answer this: it has nothing called {word}.")
-            assumptions.append(f'Took "{word}" to mean {taken.sql(turn.workspace.dialect)}.')
+            assumptions.append(f'Took "{word}" to mean {taken.sql(dialect)}.')
         doubts = [_doubt(name) for name in _sought(turn) if absent.intersection(name_words(name))]
         findings = (*doubts[:1], *reply.findings)
         return Verdict.accept(replace(reply, assumptions=tuple(assumptions), findings=findings))

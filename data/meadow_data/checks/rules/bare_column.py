@@ -1,4 +1,4 @@
-"""A column that is neither grouped nor aggregated, for which SQLite picks any row."""
+"""A column that is neither grouped nor aggregated, for which the engine picks any row."""
 
 from sqlglot import exp
 
@@ -16,7 +16,7 @@ def check(query: Query) -> Outcomes:
     for select in query.selects:
         calls, keys = aggregates(select), group_keys(select)
         extremes = {query.sql(call) for call in calls if isinstance(call, (exp.Min, exp.Max))}
-        if not (calls or keys) or len(extremes) == 1:
+        if not (calls or keys) or (len(extremes) == 1 and query.traits.has_loose_types):
             continue  # Beside one MIN or MAX, SQLite promises that row's values.
         bare = _bare_columns(query, select, [*calls, *keys])
         if not bare:
@@ -71,7 +71,7 @@ def _examine(query: Query, select: exp.Select, bare: list[exp.Column]) -> Proble
     grouping = f"GROUP BY {numbered(len(keys), len(bare))}" if keys else ""
     differs = " OR ".join(f"low{n} < high{n}" for n in range(len(bare)))
     found = query.search(
-        f"SELECT * FROM (SELECT {ranges} FROM looked {grouping}) WHERE {differs}",
+        f"SELECT * FROM (SELECT {ranges} FROM looked {grouping}) AS ranges WHERE {differs}",
         query.rows_of(select, map(query.sql, [*bare, *keys])),
         select,
     )

@@ -23,7 +23,7 @@ def check(query: Query) -> Outcomes:
         name = origin.sql_name
         later = query.first(
             f"SELECT {name} FROM {origin.table.sql_name} WHERE {name} > {query.sql(bound)} "
-            f"AND CAST({name} AS VARCHAR) LIKE {query.literal(text.name + '%')}"
+            f"AND {query.traits.as_text(name)} LIKE {query.literal(text.name + '%')}"
         )
         if later is None:
             yield None

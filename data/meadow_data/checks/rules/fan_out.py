@@ -8,7 +8,7 @@ from sqlglot import condition, exp
 from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.checks.repeats import most_repeats, most_repeats_below, multipliers, numbered
-from meadow_data.knowledge.index import NotReady
+from meadow_data.knowledge.jobs import NotReady
 from meadow_data.sql.scopes import Source, own
 from meadow_data.sql.shapes import (
     aggregates,
@@ -135,7 +135,7 @@ def _inflated(
     times = most_repeats(query, select, sources, *_counted(query, call, argument))
     if times and len(others) > 1:
         with suppress(NotReady):
-            others = multipliers(query, select, sources, query.index.graph().joins) or others
+            others = multipliers(query, select, sources, query.graph.joins) or others
     return _report(query, call, sources, others, times) if times else None
 
 

@@ -28,5 +28,5 @@ def _is_name(query: Query, origin: Origin) -> bool:
     profile = query.profile(origin)
     if not profile.is_key or profile.distinct <= 10 or query.is_sampled(origin):
         return False
-    around = query.index.graph().around(origin.table.name)
+    around = query.graph.around(origin.table.name)
     return any((join.to_table, *join.to_columns) == origin.key for _, join in around)

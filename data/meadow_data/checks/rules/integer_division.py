@@ -13,14 +13,21 @@ _SLACK = 0.001
 
 
 def check(query: Query) -> Outcomes:
-    if not query.traits.truncates_division:
+    if not (query.traits.truncates_division or query.traits.rounds_decimals):
         return
     for select in query.selects:
         for division in own(select, exp.Div):
             is_bin = division.right.is_int and any(
                 division in key.walk() for key in group_keys(select)
             )
-            if is_bin or _is_plainly_fractional(division, query.dialect) or _is_meant(division):
+            # MySQL keeps more places for as long as a quotient is part of a sum or a product.
+            is_inner = isinstance(division.parent, (exp.Binary, exp.Paren))
+            if (
+                (is_inner and not query.traits.truncates_division)
+                or is_bin
+                or _is_plainly_fractional(division, query.dialect)
+                or _is_meant(division)
+            ):
                 yield None
             elif query.can_probe(select):
                 yield _examine(query, select, division)
@@ -75,17 +82,23 @@ def _examine(query: Query, select: exp.Select, division: exp.Div) -> Problem | N
     if query.traits.has_loose_types:
         found = query.first(f"{quotients} typeof(c0 / c1) = 'integer' AND c0 % c1 <> 0", select)
     else:
-        exact = "CAST(c0 AS DOUBLE PRECISION) / c1"
-        found = query.first(f"{quotients} abs({exact} - c0 / c1) > {_SLACK} * abs({exact})", select)
+        exact, given = f"{_as_double(query, 'c0')} / c1", "c0 / c1"
+        if not query.traits.truncates_division:
+            given = _as_double(query, query.traits.as_text(given))
+        found = query.first(f"{quotients} abs({exact} - {given}) > {_SLACK} * abs({exact})", select)
     if found is None:
         return None
     example = f"{stored(found[0])} / {stored(found[1])} gives {stored(found[2])}"
     harm = "divides whole numbers and drops the fraction"
     if not isinstance(found[2], int):
-        harm = "keeps only as many decimals as its operands have"
+        harm = "keeps too few decimals"
     fixed = query.rewritten((division.left, exp.cast(division.left, "double")))
     fix = "Cast one side to DOUBLE" if query.traits.rounds_decimals else "Multiply by 1.0"
     return warning(f"{query.shown(division)} {harm}: {example}. {fix} first.", fixed)
+
+
+def _as_double(query: Query, sql: str) -> str:
+    return query.sql(exp.cast(exp.Var(this=sql), "double"))
 
 
 def _examine_mean(query: Query, select: exp.Select, mean: exp.Avg) -> Problem | None:

@@ -39,7 +39,7 @@ def _examine(
 ) -> Problem | None:
     graph = query.index.declared
     if not _are_related(graph, left, right):
-        graph = query.index.graph()
+        graph = query.graph
     families = [graph.family(end.key) for end in (left, right)]
     related = _are_related(graph, left, right)
     if related and query.result.rows and any(query.result.rows[0]):
@@ -48,7 +48,7 @@ def _examine(
     fix = " and ".join(join.condition(query.schema) for join in route or ())
     fix = fix and f" These tables join on {fix}."
     if not converted and not _overlap(query, left, right, "{}"):
-        if _overlap(query, left, right, "lower(trim(CAST({} AS VARCHAR)))"):
+        if _overlap(query, left, right, f"lower(trim({query.traits.as_text('{}')}))"):
             fix = " They match once both are trimmed, lower-cased text."
         return warning(f"{left} and {right} have no value in common.{fix}")
     is_key = [

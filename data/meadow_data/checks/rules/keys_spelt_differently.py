@@ -3,6 +3,7 @@
 import re
 
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import OSA, Indel
 from sqlglot import exp
 
 from meadow_data.checks.finding import Outcomes, Problem, note, warning
@@ -38,7 +39,11 @@ def _examine(query: Query, select: exp.Select, a: End, b: End) -> Problem | None
     # A stray spelling on one side may stand beside the right one, which has its match.
     for strays, end, other in ((left, a, b), (right, b, a)):
         plain = {_plain(k): k for k in _keys(query, select, other)} if strays and not pairs else {}
-        if found := [(key, plain[_plain(key)]) for key in strays if _plain(key) in plain]:
+        found = [(key, plain[_plain(key)]) for key in strays if _plain(key) in plain]
+        # Keys in a file that is set against a database were often typed by hand.
+        if end.origin and end.origin.table.origin and end.origin.table.source and not found:
+            found = [(key, twin) for key in strays if (twin := _slip_of(key, [*plain.values()]))]
+        if found:
             pairs = found
             report = warning if _share(query, select, end, found) >= _SLIGHT else note
     if not pairs:
@@ -74,7 +79,24 @@ def _twin(key: str, others: list[str]) -> str | None:
         key, rivals, scorer=fuzz.token_set_ratio, processor=_plain, score_cutoff=_ALIKE, limit=2
     )
     is_clear = len(alike) == 1 or (alike and alike[0][1] > alike[1][1])
-    return alike[0][0] if is_clear and (len(key) > 3 or alike[0][1] == 100) else None
+    if is_clear and (len(key) > 3 or alike[0][1] == 100):
+        return alike[0][0]
+    return _slip_of(key, rivals)
+
+
+def _slip_of(key: str, others: list[str]) -> str | None:
+    """A letter is missing, added or swapped. A changed one tells Iran from Iraq."""
+    word = _plain(key)
+    near = [
+        other
+        for other in others
+        if OSA.distance(word, _plain(other), score_cutoff=1) == 1
+        and Indel.distance(word, _plain(other)) + (sorted(word) != sorted(_plain(other))) <= 2
+        and max(len(key), len(other)) > 3
+        and not re.search(r"\d", key + other)
+        and not (key.isupper() and len(key) < 6)
+    ]
+    return near[0] if len(near) == 1 else None
 
 
 def _plain(key: str) -> str:

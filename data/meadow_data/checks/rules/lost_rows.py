@@ -34,7 +34,7 @@ def _refers(query: Query, child: End, parent: End) -> bool:
         return False
     graph = query.index.declared
     if not (graph.family(child.origin.key) and graph.family(parent.origin.key)):
-        graph = query.index.graph()
+        graph = query.graph
     return any(
         ((j.table, *j.columns), (j.to_table, *j.to_columns))
         == (child.origin.key, parent.origin.key)

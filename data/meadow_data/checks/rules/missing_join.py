@@ -60,7 +60,7 @@ def _report(query: Query, select: exp.Select, first: Source, second: Source) -> 
     if ignores_repeats or re.search(r"cross\s+join", query.statement.text, re.IGNORECASE):
         return note(message)
     if first.table and second.table:
-        route = query.index.graph().path([first.table.name], second.table.name) or []
+        route = query.graph.path([first.table.name], second.table.name) or []
         if on := " and ".join(join.condition(query.schema) for join in route):
             message += f" They join on {on}."
     return warning(message)

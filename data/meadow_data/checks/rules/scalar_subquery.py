@@ -9,7 +9,7 @@ from meadow_data.support.display import stored
 
 
 def check(query: Query) -> Outcomes:
-    if not query.traits.picks_any_row:
+    if not query.traits.has_loose_types:
         return  # Other engines raise an error.
     for subquery in query.tree.find_all(exp.Subquery):
         parent, inner = subquery.parent, subquery.unnest()

@@ -16,7 +16,7 @@ def check(query: Query) -> Outcomes:
 
 
 def _examine(query: Query, word: str, left: Origin, right: Origin) -> Problem | None:
-    families = [query.index.graph().family(origin.key) for origin in (left, right)]
+    families = [query.graph.family(origin.key) for origin in (left, right)]
     is_numeric = {query.profile(origin).kind in ("integer", "number") for origin in (left, right)}
     is_other_key = None not in families and families[0] != families[1]
     is_related = None not in families and not is_other_key

@@ -1,12 +1,12 @@
 """A value that is also stored in another case or with padding, so rows are missed."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from sqlglot import exp
 
 from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
-from meadow_data.sql.names import literal
 from meadow_data.sql.scopes import Origin, own
 from meadow_data.sql.shapes import against_literal, group_keys
 from meadow_data.support.display import stored
@@ -37,7 +37,7 @@ def _missed(query: Query, origin: Origin, texts: list[str]) -> Problem | None:
         return None
     others = [v for v in profile.values if _plain(str(v)) in wanted and v not in texts]
     # The column's own collation may take care of it.
-    listed = ", ".join(map(literal, texts))
+    listed = ", ".join(map(query.literal, texts))
     if not others or not query.first(
         f"SELECT 1 FROM {origin.table.sql_name} WHERE {origin.sql_name} NOT IN ({listed}) "
         f"AND {origin.sql_name} IN ({', '.join(query.literal(str(v)) for v in others)})"
@@ -58,12 +58,25 @@ def _split(query: Query, origin: Origin) -> Problem | None:
     if count == 1:
         return None
     examples = [value for value in profile.values if _plain(str(value)) == commonest]
+    if origin.column.collation and _count_apart(query, origin, examples) == 1:
+        if not profile.is_key:
+            return None
+        return warning(
+            f"{origin} ignores case, so {stored(*examples[:2])} count as one, though each row has "
+            "another value. If they are different, compare them as binary."
+        )
     # Among thousands of titles a few differ only in case by right.
     report = warning if len(spellings) < 0.95 * len(profile.values) else note
     return report(
         f"{origin} spells one value in several ways, such as {stored(*examples[:4])}, and each "
         f"counts apart. Use lower(trim({origin.sql_name}))."
     )
+
+
+def _count_apart(query: Query, origin: Origin, values: Sequence[object]) -> int:
+    name, listed = origin.sql_name, ", ".join(query.literal(str(value)) for value in values)
+    sql = f"SELECT count(DISTINCT {name}) FROM {origin.table.sql_name} WHERE {name} IN ({listed})"
+    return int(query.probe(sql)[0][0])
 
 
 def _plain(text: str) -> str:

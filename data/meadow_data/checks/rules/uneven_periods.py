@@ -24,7 +24,7 @@ def check(query: Query) -> Outcomes:
         adds_up = any(isinstance(call, (exp.Sum, exp.Count)) for call in aggregates(select))
         if not periods or not adds_up or not query.can_probe(select):
             continue
-        day = f"substr(CAST({query.sql(periods[0].moment)} AS VARCHAR), 1, 10)"
+        day = f"substr({query.traits.as_text(query.sql(periods[0].moment))}, 1, 10)"
         rows = query.rows_of(select, [day])
         [(low, high, days)] = query.probe(
             f"SELECT min(c0), max(c0), count(DISTINCT c0) FROM ({rows}) AS dated", select

@@ -72,7 +72,7 @@ def _examine(
         if not near and profile.kind == "text" and not is_whole and profile.distinct > _FEW_VALUES:
             same = f"lower(trim({origin.sql_name})) = {query.literal(wanted.strip().lower())}"
             near = list(query.first(f"SELECT {origin.sql_name} {rows} {same}") or ())
-    places = query.index.builder().values.holding(wanted)
+    places = query.values.holding(wanted)
     elsewhere = [place for place in places if (place.table, place.column) != origin.key]
     elsewhere.sort(key=lambda place: place.table != origin.table.name)
     if near:

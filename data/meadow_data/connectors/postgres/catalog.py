@@ -12,21 +12,31 @@ from meadow_data.support.digest import digest
 _EXACTLY_STAMPED_ROWS = 50_000
 
 _READABLE = """
-WITH readable AS (
-  SELECT c.oid, c.relname, c.relkind, c.reltuples, c.relfilenode, c.relhassubclass, n.nspname
+WITH RECURSIVE readable AS (
+  SELECT c.oid, c.relname, c.relkind, c.relhassubclass, n.nspname
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
     AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
     AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
 )
 """
-_TABLES = """
-SELECT oid, nspname, relname, relkind, reltuples, obj_description(oid, 'pg_class'),
+# A partitioned table has no rows, file or counters of its own.
+_TABLES = """, parts (whole, part) AS (
+  SELECT oid, oid FROM readable
+  UNION SELECT whole, inhrelid FROM parts JOIN pg_inherits ON inhparent = part
+), sizes AS (
+  SELECT whole AS oid, sum(relfilenode::bigint)::bigint AS files,
+    bool_and(relkind <> 'f') AS is_own,
+    sum(CASE WHEN reltuples > 0 THEN reltuples ELSE pg_stat_get_live_tuples(part) END) AS estimate,
+    sum(pg_stat_get_tuples_inserted(part) + pg_stat_get_tuples_updated(part)
+      + pg_stat_get_tuples_deleted(part))::bigint AS changes
+  FROM parts JOIN pg_class ON oid = part WHERE relkind <> 'p' GROUP BY 1
+)
+SELECT oid, nspname, relname, relkind, coalesce(estimate, 0), obj_description(oid, 'pg_class'),
   CASE WHEN relkind = 'v' THEN pg_get_viewdef(oid) END,
   relkind IN ('r', 'm') AND NOT relhassubclass AND has_table_privilege(oid, 'SELECT'),
-  relfilenode, pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid)
-    + pg_stat_get_tuples_deleted(oid)
-FROM readable ORDER BY nspname <> current_schema(), 2, 3
+  CASE WHEN is_own AND relkind <> 'v' THEN files END, changes
+FROM readable LEFT JOIN sizes USING (oid) ORDER BY nspname <> current_schema(), 2, 3
 """
 _COLUMNS = """
 SELECT attrelid, attnum, attname, format_type(atttypid, atttypmod), description
@@ -80,7 +90,7 @@ def read_schema(connection: psycopg.Connection[Any]) -> Schema:
             definition=f"CREATE VIEW v AS {body.strip(' ;')}" if body else "",
             row_id="ctid" if has_row_id else "",
             estimated_rows=max(0, int(estimate)),
-            stamp=_stamp(columns[oid], file, changes, estimate) if has_row_id else "",
+            stamp=_stamp(columns[oid], file, changes, estimate) if file else "",
         )
         for oid, _, name, kind, estimate, comment, body, has_row_id, file, changes in found
     )

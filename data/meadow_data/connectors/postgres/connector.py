@@ -1,7 +1,7 @@
 """PostgreSQL. Each query is a cursor in a read-only transaction, which is always rolled back."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -12,8 +12,9 @@ from psycopg.conninfo import conninfo_to_dict
 from meadow_data.connectors.base import Allowance, Connector, Cursor, Row
 from meadow_data.connectors.postgres.catalog import read_schema
 from meadow_data.connectors.postgres.functions import refuse_effects
+from meadow_data.connectors.postgres.statistics import read_statistics
 from meadow_data.connectors.postgres.values import load_faithfully
-from meadow_data.connectors.sampling import CELL_CHARS, SHORT_TYPES
+from meadow_data.connectors.sampling import CELL_CHARS, SHORT_TYPES, Read, Sample
 from meadow_data.errors import (
     DataError,
     MeadowError,
@@ -21,8 +22,10 @@ from meadow_data.errors import (
     QueryRefused,
     QueryTimeout,
     SourceError,
+    server_fault,
 )
 from meadow_data.sql.schema import Column, Schema, Table
+from meadow_data.sql.statement import PLAIN_EXPLAIN
 from meadow_data.support.address import Address
 
 Connection = psycopg.Connection[Row]
@@ -32,21 +35,31 @@ _CATALOGUE_SECONDS = 60.0
 _IDLE_CONNECTIONS = 2
 _MOST_ROWS_SCANNED = 1_000_000
 _SMALL_TYPES = (*SHORT_TYPES, "numeric")
+_SETTINGS = {
+    "cursor_tuple_fraction": 1,
+    "standard_conforming_strings": "on",
+    "datestyle": "ISO",
+    "extra_float_digits": 3,
+}
+# Connections, a standby's conflicts, resources, locks, shutdown, the system, and its own errors.
+_SERVER_FAULTS = ("08", "40", "53", "55P03", "57P", "58", "72", "XX001", "XX002")
 
 
 class PostgresConnector(Connector):
     engine = "PostgreSQL"
     dialect = "postgres"
-    allowance = Allowance(check_seconds=1.0)
+    allowance = Allowance(check_seconds=1.0, join_probes=60, is_shared=True)
 
     def __init__(self, address: Address) -> None:
         self._address = address
         self._idle: list[Connection] = []
+        self.cleared_functions: set[str] = set()
 
     def cursor(self, seconds: float) -> Cursor:
         return PostgresCursor(self, seconds)
 
     def read_schema(self) -> Schema:
+        self.cleared_functions = set()
         connection = self.begin(_CATALOGUE_SECONDS)
         try:
             with self.explaining_errors(connection):
@@ -76,6 +89,9 @@ class PostgresConnector(Connector):
         is_bulky = column.type.startswith(("bytea", "json", "xml")) or "[" in column.type
         return f"convert_to({text}, 'UTF8')" if is_bulky else text
 
+    def statistics(self, schema: Schema, read: Read) -> Mapping[str, Sample]:
+        return read_statistics(schema, read)
+
     def sample_clause(self, table: Table, rows: int, wanted: int) -> str:
         method = "SYSTEM" if rows > _MOST_ROWS_SCANNED else "BERNOULLI"
         return f"TABLESAMPLE {method} ({100 * wanted / rows:.8f}) REPEATABLE (1)"
@@ -88,11 +104,9 @@ class PostgresConnector(Connector):
     def begin(self, seconds: float) -> Connection:
         """One that has dropped while idle fails here, before anything is run, and is replaced."""
         # Only for the transaction, so that a pooler can share the connection with others.
-        opening = (
-            f"BEGIN READ ONLY; SET LOCAL statement_timeout = {int(seconds * 1000) + 500}; "
-            "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL standard_conforming_strings = on; "
-            "SET LOCAL datestyle = ISO; SET LOCAL extra_float_digits = 3"
-        )
+        settings = _SETTINGS | {"statement_timeout": int(seconds * 1000) + 500}
+        calls = (f"pg_catalog.set_config('{name}', '{v}', true)" for name, v in settings.items())
+        opening = f"BEGIN READ ONLY; SELECT {', '.join(calls)}"
         with suppress(IndexError):
             while connection := self._idle.pop():
                 try:
@@ -106,9 +120,16 @@ class PostgresConnector(Connector):
             connection.execute(opening.encode())
         return connection
 
-    def take_back(self, connection: Connection, reusable: bool = True) -> None:
+    def take_back(
+        self, connection: Connection, reusable: bool = True, rows: psycopg.Cursor[Row] | None = None
+    ) -> None:
         with suppress(psycopg.Error):
-            connection.execute("ROLLBACK")
+            try:
+                connection.execute("ROLLBACK")
+            finally:
+                # The rollback has closed it on the server, so this sends nothing.
+                if rows is not None:
+                    rows.close()
             if reusable and len(self._idle) < _IDLE_CONNECTIONS:
                 self._idle.append(connection)
                 return
@@ -149,6 +170,8 @@ def _explain(error: psycopg.Error, reads: bool) -> MeadowError:
         return QueryRefused("Refused by the database: it is open for reading only.")
     if isinstance(error, errors.QueryCanceled):
         return QueryTimeout(f"The server stopped the query: {said}.")
+    if (error.sqlstate or "").startswith(_SERVER_FAULTS):
+        return server_fault(said)
     message = "\n".join(filter(None, [said, error.diag.message_hint]))
     return DataError(message) if reads else QueryError(message)
 
@@ -170,15 +193,20 @@ class PostgresCursor(Cursor):
         self._connector = connector
         self._seconds = seconds
         self._connection: Connection | None = None
-        self._rows: psycopg.ServerCursor[Row] | None = None
+        self._rows: psycopg.Cursor[Row] | None = None
+        self._is_over = False
         self._was_interrupted = False
 
     def execute(self, sql: str) -> tuple[str, ...]:
         connection = self._connection = self._connector.begin(self._seconds)
         with self._connector.explaining_errors(connection):
-            refuse_effects(sql, connection)
-            # DECLARE takes only a single query, with nothing in it that writes.
-            self._rows = connection.cursor("meadow", scrollable=False)
+            refuse_effects(sql, connection, self._connector.cleared_functions)
+            if PLAIN_EXPLAIN.match(sql):
+                # Binary rows need the protocol that takes only one statement.
+                self._rows = connection.cursor(binary=True)
+            else:
+                # DECLARE takes only a single query, with nothing in it that writes.
+                self._rows = connection.cursor("meadow", scrollable=False)
             columns = self._rows.execute(sql.encode()).description or ()
         self.types = [column.type_display for column in columns]
         return tuple(column.name for column in columns)
@@ -186,7 +214,9 @@ class PostgresCursor(Cursor):
     def fetch(self, count: int) -> Sequence[Row]:
         assert self._connection and self._rows is not None
         with self._connector.explaining_errors(self._connection, reads=True):
-            return self._rows.fetchmany(count)
+            rows = [] if self._is_over else self._rows.fetchmany(count)
+        self._is_over = len(rows) < count
+        return rows
 
     def interrupt(self) -> None:
         self._was_interrupted = True
@@ -195,9 +225,6 @@ class PostgresCursor(Cursor):
                 self._connection.cancel_safe(timeout=1.0)
 
     def close(self) -> None:
-        if self._rows is not None:
-            with suppress(psycopg.Error):
-                self._rows.close()
         if self._connection:
             # A cancel that is still on its way would hit the next query.
-            self._connector.take_back(self._connection, reusable=not self._was_interrupted)
+            self._connector.take_back(self._connection, not self._was_interrupted, self._rows)

@@ -7,11 +7,11 @@ import re
 from typing import Any
 
 import psycopg
-import sqlglot
 from sqlglot import TokenType
 from sqlglot.errors import SqlglotError
 
 from meadow_data.errors import QueryRefused
+from meadow_data.sql.statement import tokens_of
 
 _HARMLESS = re.compile(
     r"random(_normal)?|clock_timestamp|timeofday|gen_random_uuid|uuidv\d|array_(shuffle|sample)"
@@ -34,9 +34,10 @@ GROUP BY 1
 """
 
 
-def refuse_effects(sql: str, connection: psycopg.Connection[Any]) -> None:
+def refuse_effects(sql: str, connection: psycopg.Connection[Any], cleared: set[str]) -> None:
+    """The server is not asked again about the names that are `cleared`, and more are added."""
     try:
-        tokens = sqlglot.tokenize(sql, read="postgres")
+        tokens = tokens_of(sql, "postgres")
     except SqlglotError:
         raise QueryRefused("Refused: the statement could not be understood.") from None
     if re.search(r'(?i)\bu&"', sql):
@@ -51,7 +52,8 @@ def refuse_effects(sql: str, connection: psycopg.Connection[Any]) -> None:
         elif place and tokens[place - 1].token_type == TokenType.DOT:
             dotted.add(name)  # PostgreSQL reads (x).f as f(x).
     refused = [(name, True) for name in called | dotted if _HARMFUL.fullmatch(name)]
-    if called or dotted:
+    asked = {f"{name}(" for name in called} | {f".{name}" for name in dotted}
+    if not asked <= cleared:
         names = {"called": [*called], "dotted": [*dotted]}
         refused += connection.execute(_VOLATILE, names).fetchall()
     for name, is_built_in in refused:
@@ -60,3 +62,4 @@ def refuse_effects(sql: str, connection: psycopg.Connection[Any]) -> None:
             raise QueryRefused(
                 f"Refused: the function {name} may have side effects or read files.{advice}"
             )
+    cleared |= asked

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from meadow_data.connectors.base import Connector, Cursor, Row, file_version
+from meadow_data.connectors.base import Allowance, Connector, Cursor, Row, file_version
 from meadow_data.connectors.sampling import CELL_CHARS
 from meadow_data.connectors.sqlite.additions import (
     prepare_additions,
@@ -57,6 +57,7 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
 class SqliteConnector(Connector):
     engine = f"SQLite {sqlite3.sqlite_version}"
     dialect = "sqlite"
+    allowance = Allowance(copied_rows=20_000_000)  # Nobody else waits for a file.
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -9,7 +9,6 @@ from itertools import islice, pairwise
 from typing import Any
 
 import requests
-import sqlglot
 from sqlglot import TokenType
 from sqlglot.errors import SqlglotError
 from trino import exceptions
@@ -20,21 +19,30 @@ from meadow_data.connectors.sampling import Read, Sample
 from meadow_data.connectors.trino.login import Login
 from meadow_data.connectors.trino.sampling import sample_in_cluster
 from meadow_data.connectors.trino.values import converter
-from meadow_data.errors import Cancelled, DataError, QueryError, QueryRefused, SourceError
+from meadow_data.errors import (
+    Cancelled,
+    DataError,
+    QueryError,
+    QueryRefused,
+    SourceError,
+    server_fault,
+)
 from meadow_data.sql.names import literal, quote
 from meadow_data.sql.schema import Column, Schema, Table
+from meadow_data.sql.statement import tokens_of
 from meadow_data.support.address import Address
 
 logging.getLogger("trino").addHandler(logging.NullHandler())
 
 _QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.L_PAREN)
 _REPORT = re.compile(r"(?is)(\s*(--[^\n]*|/\*.*?\*/))*\s*(describe|show)\s")
+_OF_A_COSTLY_QUERY = re.compile(r"EXCEEDED_|OPTIMIZER_TIMEOUT|COMPILER_ERROR|GENERIC_INTERNAL")
 
 
 class TrinoConnector(Connector):
     engine = "Trino"
     dialect = "trino"
-    allowance = Allowance(check_seconds=15.0, check_probes=30, join_probes=60, tables=100)
+    allowance = Allowance(15.0, check_probes=30, join_probes=60, view_seconds=16.0, is_shared=True)
     row_number = "uuid()"  # row_number() would bring all rows to one node.
 
     def __init__(self, address: Address) -> None:
@@ -180,6 +188,10 @@ class TrinoCursor(Cursor):
             self._next = None
             if error.error_name in ("SERVER_STARTING_UP", "NO_NODES_AVAILABLE"):
                 raise SourceError(f"{error.message}. Try again shortly.") from None
+            if error.error_type != "USER_ERROR" and not _OF_A_COSTLY_QUERY.match(
+                error.error_name or ""
+            ):
+                raise server_fault(error.message) from None
             # What is found before any row is read has a place in the query's text.
             is_of_query = (
                 error.message.startswith("line ") or error.error_name == "PERMISSION_DENIED"
@@ -203,7 +215,7 @@ class TrinoCursor(Cursor):
 def _require_query(sql: str) -> None:
     """Trino takes one statement at a time, and none that begins so can write by itself."""
     try:
-        kinds = [token.token_type for token in sqlglot.tokenize(sql, read="trino")]
+        kinds = [token.token_type for token in tokens_of(sql, "trino")]
     except SqlglotError:
         kinds = []
     if not (kinds and (kinds[0] in _QUERY_STARTS or _REPORT.match(sql))):

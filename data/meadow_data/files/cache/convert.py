@@ -9,6 +9,7 @@ import duckdb
 
 from meadow_data.files.cache.parquet import columns_of, parquet_table, write_parquet
 from meadow_data.files.layout.totals import find_totals
+from meadow_data.files.settled import unsettled
 from meadow_data.files.types.columns import Plan, Reading
 from meadow_data.files.types.planning import Sample, plan_columns
 from meadow_data.files.types.shapes import Shape, is_kin, read_shapes
@@ -103,7 +104,7 @@ def _write(plans: Sequence[Plan], reading: Reading, target: Path, guard: str = "
     if totals:
         sheet.note(_about_totals(totals))
     columns = tuple(Column(c.name, c.type, comments[c.name]) for c in columns_of(connection, table))
-    return Table(sheet.name, columns, remarks=tuple(sheet.remarks), totals=tuple(totals))
+    return Table(sheet.name, columns, remarks=tuple(unsettled(sheet)), totals=tuple(totals))
 
 
 def _about_totals(totals: Sequence[TotalRows]) -> str:

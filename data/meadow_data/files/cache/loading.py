@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 from meadow_data.connectors.base import file_version
+from meadow_data.connectors.duckdb.engine import exact_path
 from meadow_data.files.cache.convert import FILE_COLUMN, convert
 from meadow_data.files.cache.parquet import columns_of, parquet_table, write_parquet
 from meadow_data.files.cache.store import Member, Store, Stored
@@ -20,9 +21,10 @@ from meadow_data.files.readers.delta import delta_rows
 from meadow_data.files.readers.json_cells import LEAST_BYTES, json_cells
 from meadow_data.files.readers.opening import explaining_errors, sheets_of
 from meadow_data.files.runs import Line, Run
+from meadow_data.files.settled import unsettled, with_settled_types
 from meadow_data.files.sheet import Sheet, Unreadable
 from meadow_data.files.types.columns import Reading
-from meadow_data.files.types.staging import Cells, Staging, exact_path
+from meadow_data.files.types.staging import Cells, Staging
 from meadow_data.sql.names import literal, quote, unused_name
 from meadow_data.sql.schema import Table
 
@@ -31,7 +33,7 @@ _BYTES_WORTH_A_SECOND_THREAD = 2**28
 
 def stamp(file: DataFile, options: ReadOptions) -> str:
     version = file_version(*(file.parts or [file.path]))
-    return f"{file.member} {version} {options.choices} {options.is_private}"
+    return f"{file.member} {version} {options.choices} {options.is_private} {options.settled}"
 
 
 def load(files: Sequence[DataFile], options: ReadOptions, store: Store) -> list[Stored]:
@@ -152,11 +154,11 @@ class _Conversion:
         for kind in ("nested", "quoted", "fractional"):
             places = [*getattr(sheet, kind)]
             getattr(shared, kind).update(order.index(p) if p in order else p for p in places)
-        self._members.append(Member(sheet.remarks, [] if own == wanted else own))
+        self._members.append(Member(unsettled(sheet), [] if own == wanted else own))
 
     def _write(self, sheet: Sheet, cells: Cells, **facts: Any) -> None:
         target = self._folder / f"{len(self.tables)}.parquet"
-        if table := convert(Reading(sheet, cells, self._connection), target):
+        if table := convert(Reading(with_settled_types(sheet), cells, self._connection), target):
             self.tables.append(Stored(table, **facts))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 
-from meadow_data.files.types.staging import exact_path
+from meadow_data.connectors.duckdb.engine import exact_path
 from meadow_data.sql.names import literal
 from meadow_data.sql.schema import Column
 

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from meadow_data.connectors.duckdb import NOTHING_AUTOMATIC
-from meadow_data.query.reader import current_cancel
+from meadow_data.connectors.duckdb.engine import NOTHING_AUTOMATIC
+from meadow_data.files.finding import DataFile
+from meadow_data.query.source_reader import current_cancel
 from meadow_data.sql.schema import Column, Remark, Table, TotalRows
 from meadow_data.support.digest import digest
 from meadow_data.support.folders import cache_folder
@@ -24,7 +25,7 @@ from meadow_data.support.notices import leave_notice
 from meadow_data.support.progress import interruptibly
 from meadow_data.support.scratch import require_room, scratch_folder
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """To be raised whenever files are read differently."""
 _UNUSED_SECONDS = 30 * 86_400
 _INDEX = "tables.json"
@@ -50,6 +51,8 @@ class Stored(NamedTuple):
     """Its place among the tables of its sheet."""
     members: Sequence[Member] = ()
     """For a table that holds the rows of several files."""
+    first_read: tuple[DataFile, str] | None = None
+    """The file, or the first of them, and the sheet. It is not stored."""
 
 
 Convert = Callable[[duckdb.DuckDBPyConnection, Path], list[Stored]]
@@ -92,7 +95,7 @@ class Store:
             with _engine(Path(scratch)) as connection:
                 work = partial(convert, connection, draft)
                 tables = interruptibly(work, connection.interrupt, current_cancel())
-            (draft / _INDEX).write_text(json.dumps([(asdict(t.table), *t[3:]) for t in tables]))
+            (draft / _INDEX).write_text(json.dumps([(asdict(t.table), *t[3:6]) for t in tables]))
             (draft / _SEAL).write_text(_seal(draft))
             with suppress(OSError):  # Another Meadow has just made the same.
                 return _tables_in(draft.rename(folder))

@@ -1,12 +1,14 @@
 """A grid's tables, each without the titles above it, the footnotes below, and empty rows."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from meadow_data.files.layout import stacked
 from meadow_data.files.layout.footnotes import Footnotes
 from meadow_data.files.layout.header import MOST_HEADER_ROWS, Head, Header, names_and_comments
 from meadow_data.files.runs import Line, RowQueue, Run
+from meadow_data.files.settled import fits
 from meadow_data.files.sheet import Sheet, Unreadable
 from meadow_data.support.display import plural, shorten, stored
 
@@ -63,7 +65,8 @@ class Layout:
 
     def _read_header(self) -> None:
         sheet = self.sheet
-        chosen = sheet.options.get("header_row")
+        chosen = sheet.options.get("header_row") or self._settled_header_row()
+        self._looks_left = 0 if chosen else self._looks_left
         first, _, last = (chosen or "0").partition("-")
         head = self._queue.peek(_HEAD_ROWS + int(last or first))
         rows = [_trimmed(cells) for _, cells in head]
@@ -82,6 +85,8 @@ class Layout:
         self._title = stacked.title_of(rows[:start])
         for _ in range(end):
             self._queue.take()
+        lines = sorted({head[place][0] for place in (start, end - 1)}) if end > start else [0]
+        guess = f"header_row {'-'.join(map(str, lines))}"
         if titles := [place for place in range(start) if any(rows[place])]:
             title = " ".join(filter(None, rows[titles[0]]))
             sheet.note(
@@ -89,6 +94,7 @@ class Layout:
                 f"{stored(shorten(title, 50))}. {_OPTION}",
                 is_doubt=chosen is None
                 and sum(looked_at.is_like_data(rows[p]) for p in titles) > 1,
+                guess=guess,
             )
         if chosen is None and (end - start != 1 or header.is_in_doubt):
             numbers = sheet.places([number for number, _ in head[start:end]])
@@ -97,7 +103,22 @@ class Layout:
             last_row = rows[end - 1] if len(header.naming) > 1 else []
             # Such as `Adams,pending,pending`.
             may_be_data = any(last_row[:1]) and len(set(last_row[1:])) == 1 and bool(rows[start][0])
-            sheet.note(f"{told}. {_OPTION}", is_doubt=may_be_data or header.is_in_doubt)
+            sheet.note(
+                f"{told}. {_OPTION}", is_doubt=may_be_data or header.is_in_doubt, guess=guess
+            )
+
+    def _settled_header_row(self) -> str | None:
+        """The user's word holds only where the header that they named stands on that line."""
+        for settled in reversed(self.sheet.options.settled if self.number == 1 else ()):
+            if lines := settled.header_row:
+                first, _, last = lines.partition("-")
+                head = self._queue.peek(_HEAD_ROWS + int(last or first))
+                with suppress(Unreadable):
+                    header = _header_at(int(first), int(last or first), head)
+                    names, _ = names_and_comments(header, [_trimmed(cells) for _, cells in head])
+                    if fits(settled, names, self.sheet):
+                        return lines
+        return None
 
     def batches(self) -> Iterator[list[Line] | Run]:
         """The last rows are held back, since they may be footnotes."""

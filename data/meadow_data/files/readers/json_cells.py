@@ -2,10 +2,11 @@
 
 import duckdb
 
+from meadow_data.connectors.duckdb.engine import exact_path
 from meadow_data.files.finding import DataFile
 from meadow_data.files.runs import RowQueue
 from meadow_data.files.sheet import MOST_COLUMNS, Sheet
-from meadow_data.files.types.staging import Cells, exact_path, with_lines
+from meadow_data.files.types.staging import Cells, with_lines
 from meadow_data.sql.names import literal, quote
 
 LEAST_BYTES = 2**21

@@ -51,6 +51,7 @@ def settle_dates(plans: Sequence[Plan], reading: Reading) -> None:
                 "--date-order names one.",
                 [plan.name],
                 spoils_order=True,
+                guess="date_order",
             )
             continue
         equals = [trial for trial in equals if {trial.order} == shown] or equals
@@ -148,6 +149,7 @@ def _report(plan: Plan, trial: Trial, rivals: list[str], sheet: Sheet) -> None:
             f"--date-order {trial.order} to confirm it.",
             names,
             is_doubt=True,
+            guess=f"date_order {trial.order}",
         )
     elif trial.order or any(moment.month_word for moment in moments.values()):
         order = f", {_IN_WORDS[trial.order]}" if trial.order else ""
@@ -155,6 +157,7 @@ def _report(plan: Plan, trial: Trial, rivals: list[str], sheet: Sheet) -> None:
         sheet.note(
             f"{plan.name} was read as dates{order}, such as {example}. {option} overrides that.",
             names,
+            guess=f"date_order {trial.order}" if trial.order else "",
         )
     if any(
         end - start > 6 for m in moments.values() for start, end, part in m.parts if part == "f"

@@ -57,6 +57,7 @@ def settle_numbers(plans: Sequence[Plan], reading: Reading) -> None:
                 f"{', '.join(names)}, such as {stored(found[0][1].example)}. --decimal and "
                 "--column-type COLUMN:text override that.",
                 names,
+                guess=f"decimal {mark}",
             )
 
 
@@ -90,6 +91,7 @@ def _note_doubt(plan: Plan, mark: str, sheet: Sheet) -> None:
             f"wrong, or --decimal {mark} to confirm it.",
             [plan.name],
             is_doubt=True,
+            guess=f"decimal {mark}",
         )
 
 

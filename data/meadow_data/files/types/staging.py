@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from meadow_data.connectors.duckdb.engine import exact_path
 from meadow_data.files.runs import UNIT_SEPARATOR, Line, Run
 from meadow_data.files.sheet import MOST_COLUMNS, Sheet, Unreadable
 from meadow_data.limits import CELL_LENGTH
-from meadow_data.sql.names import literal
 from meadow_data.support.display import plural
 from meadow_data.support.progress import report
 
@@ -161,8 +161,3 @@ class Staging:
 
 def with_lines(sql: str) -> str:
     return f"(SELECT row_number() OVER () AS line, * FROM {sql})"
-
-
-def exact_path(path: Path) -> str:
-    """DuckDB reads any path as a glob."""
-    return literal(re.sub(r"([*?\[])", r"[\1]", str(path)))

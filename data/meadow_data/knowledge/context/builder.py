@@ -8,10 +8,11 @@ from meadow_data.knowledge.context.mentions import mentions
 from meadow_data.knowledge.context.outline import Outline, Outliner
 from meadow_data.knowledge.context.ranking import TableRanker
 from meadow_data.knowledge.context.render import Renderer
+from meadow_data.knowledge.context.sources import SourceHeadings
 from meadow_data.knowledge.context.values import ValueIndex, ValueMatch
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import TableProfile
-from meadow_data.sql.schema import Schema
+from meadow_data.query.roster import Roster
 from meadow_data.support.display import quoted, shorten
 from meadow_data.support.words import text_words
 
@@ -37,14 +38,15 @@ class ContextBuilder:
 
     def __init__(
         self,
-        schema: Schema,
-        engine: str,
+        roster: Roster,
         profiles: Mapping[str, TableProfile],
         graph: JoinGraph,
+        values: ValueIndex,
         private: bool,
     ) -> None:
-        self.values = ValueIndex(profiles.values())
-        self._schema = schema
+        self._values = values
+        self._schema = schema = roster.schema
+        self._sources = SourceHeadings(roster)
         self._private = private
         self._graph = graph
         self._ranker = TableRanker(schema, graph)
@@ -55,7 +57,8 @@ class ContextBuilder:
         self._outliner = cache(partial(Outliner, schema, profiles, graph, private))
         views = sum(table.is_view for table in schema.tables)
         self._header = (
-            f"{engine} database with {len(schema.tables) - views} tables and {views} stored views."
+            f"{self._sources.title} with {len(schema.tables) - views} tables and {views} stored "
+            f"views.{self._sources.rules}"
         )
         if not all(join.declared for join in graph.joins):
             self._header += " JOINS marks a key that is not declared but was found in the data."
@@ -66,20 +69,25 @@ class ContextBuilder:
             return full
         return self._renderer.cut_to(self._schema[name], max_chars, ())
 
+    def likeliest(self, question: str, first: Sequence[str]) -> list[str]:
+        wanted = [table.name for name in first if (table := self._schema.table(name))]
+        return self._ranker.likeliest(question, self._values.match(question), wanted)
+
     def outline(self, question: str, max_chars: int, first: Sequence[str]) -> Outline:
-        matches, outliner = self.values.match(question), self._outliner()
+        matches, outliner = self._values.match(question), self._outliner()
         wanted = [table.name for name in first if (table := self._schema.table(name))]
         ranked = self._ranker.rank(question, matches, wanted)
-        text, shown = outliner.tables(ranked, question, max_chars)
+        entries = outliner.tables(ranked, question, max_chars - self._sources.length)
+        text, shown = "\n".join(self._sources.over(entries)), list(entries)
         is_known = self._ranker.has_evidence(question, matches)
         named = mentions(question, [self._schema[name] for name in shown], self._graph)
         return Outline(text, outliner.values(matches, shown), named, is_known)
 
     def build(self, question: str, max_chars: int, first: Sequence[str]) -> Context:
-        matches = self.values.match(question)
+        matches = self._values.match(question)
         wanted = [table.name for name in first if (table := self._schema.table(name))]
         ranked = self._ranker.rank(question, matches, wanted)
-        room = max_chars - len(self._header)
+        room = max_chars - len(self._header) - self._sources.length
         for_values = 0 if self._private else int(max_chars * _FOR_VALUES)
         whole = sum(len(text) + 1 for text in self._brief.values())
         if whole <= room:
@@ -90,7 +98,7 @@ class ContextBuilder:
             for_values = len(self._matched_values(matches, ranked[:_TABLES_LIKELY], for_values))
             shown = self._choose(ranked, room - for_values, question)
         names = [table.name for table in self._schema.tables if table.name in shown]
-        text = "\n".join([self._header, *(shown[name] for name in names)])
+        text = "\n".join([self._header, *self._sources.over({name: shown[name] for name in names})])
         others = [name for name in ranked if name not in shown]
         closing = f"\n{len(others)} more are not shown" if others else ""
         left = min(for_values, max_chars - len(text) - len(closing) - 1)

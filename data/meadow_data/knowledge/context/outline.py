@@ -46,8 +46,8 @@ class Outliner:
             for word in name_words(name)
         }
 
-    def tables(self, ranked: Sequence[str], question: str, max_chars: int) -> tuple[str, list[str]]:
-        """The text, and the tables in it."""
+    def tables(self, ranked: Sequence[str], question: str, max_chars: int) -> dict[str, str]:
+        """The tables that fit, each with its text."""
         chosen: dict[str, str] = {}
         fits_whole = sum(len(entry) + 1 for entry in self._entries.values()) <= max_chars
         room = max_chars
@@ -59,8 +59,7 @@ class Outliner:
             if room < 0:
                 break
             chosen[name] = entry
-        names = [table.name for table in self._schema.tables if table.name in chosen]
-        return "\n".join(chosen[name] for name in names), names
+        return {t.name: chosen[t.name] for t in self._schema.tables if t.name in chosen}
 
     def values(self, matches: Sequence[ValueMatch], shown: Sequence[str]) -> str:
         if self._private:

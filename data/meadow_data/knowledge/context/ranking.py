@@ -22,6 +22,7 @@ _MOST_TERMS = 60
 _WHOLE_NAME = 1.5
 _MOST_SPREAD = 80
 _SEEDS = 4
+_LIKELY_SHARE = 0.2
 
 
 class TableRanker:
@@ -52,11 +53,7 @@ class TableRanker:
 
     def rank(self, question: str, matches: Sequence[ValueMatch], first: Sequence[str]) -> list[str]:
         """Every table, likeliest first. Each of the best is followed by its bridge to the rest."""
-        total: Scores = defaultdict(float)
-        for direct in self._evidence(question, matches):
-            rarity = math.log(1 + len(self._names) / max(1.0, sum(direct.values())))
-            for table, weight in self._spread(direct).items():
-                total[table] += rarity * weight
+        total = self._scores(question, matches)
         ranked = sorted(
             self._names, key=lambda name: (-total.get(name, 0.0), -len(self._graph.around(name)))
         )
@@ -66,6 +63,22 @@ class TableRanker:
             ordered[seed] = None
             ordered |= {end: None for join in path or () for end in (join.table, join.to_table)}
         return list(ordered | dict.fromkeys(ranked))
+
+    def likeliest(
+        self, question: str, matches: Sequence[ValueMatch], first: Sequence[str]
+    ) -> list[str]:
+        """The start of the ranking, as far as the question gives reason for it."""
+        total, ranked = self._scores(question, matches), self.rank(question, matches, first)
+        least = max(total.values(), default=0.0) * _LIKELY_SHARE
+        return [name for name in ranked if name in first or total.get(name, 0.0) > least]
+
+    def _scores(self, question: str, matches: Sequence[ValueMatch]) -> Scores:
+        total: Scores = defaultdict(float)
+        for direct in self._evidence(question, matches):
+            rarity = math.log(1 + len(self._names) / max(1.0, sum(direct.values())))
+            for table, weight in self._spread(direct).items():
+                total[table] += rarity * weight
+        return total
 
     def has_evidence(self, question: str, matches: Sequence[ValueMatch]) -> bool:
         return any(self._evidence(question, matches))

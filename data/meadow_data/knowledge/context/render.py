@@ -161,6 +161,8 @@ def _size(profile: TableProfile | None) -> str:
         return ""
     rows = "many rows" if profile.rows is None else f"{profile.rows:,} rows"
     rows = ("about " if profile.estimated else "") + rows
+    if profile.is_from_statistics:
+        return f"{rows}; notes are from the server's statistics"
     part = "the first" if profile.rows is None else "a sample of"
     return f"{rows}; notes are from {part} {profile.rows_read:,}" if profile.sampled else rows
 

@@ -1,5 +1,6 @@
 """Matching a question's words to stored values, despite case, accents, plurals and typos."""
 
+import calendar
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -34,6 +35,7 @@ _EVERYDAY = OPERATION_WORDS | word_set(
     change trend rank compare people person make made buy bought sell sold spend spent pay paid
     live work never always still again far up down out off one two three five ten"""
 )
+_OF_THE_CALENDAR = set(text_words(" ".join([*calendar.month_name, *calendar.day_name])))
 
 
 class Place(NamedTuple):
@@ -50,15 +52,20 @@ class ValueMatch(NamedTuple):
 
 
 class ValueIndex:
-    def __init__(self, profiles: Iterable[TableProfile]) -> None:
+    """What `under` knows of these tables gives way to their profiles."""
+
+    def __init__(self, profiles: Iterable[TableProfile], under: "ValueIndex | None" = None) -> None:
+        self._under = under
+        self._tables: set[str] = set()
         self._places: dict[str, list[Place]] = defaultdict(list)
         self._by_word: dict[str, list[str]] = defaultdict(list)
         # A typo rarely changes both ends of a word, so this narrows the search cheaply.
         self._by_shape: dict[tuple[int, int, str], list[str]] = defaultdict(list)
         # A word that names a table or a column says nothing by being part of some value.
-        self._name_words: set[str] = set()
+        self._name_words: set[str] = set(under._name_words if under else ())
         self._has_many: set[tuple[str, str]] = set()
         for table in profiles:
+            self._tables.add(table.name)
             self._name_words.update(
                 name_words(table.name), *(name_words(c.name) for c in table.columns)
             )
@@ -87,7 +94,18 @@ class ValueIndex:
             places.append(place)
 
     def holding(self, text: str) -> list[Place]:
-        return self._places.get(" ".join(text_words(text)), [])
+        below = self._under.holding(text) if self._under else ()
+        own = self._places.get(" ".join(text_words(text)), [])
+        return [*own, *(place for place in below if place.table not in self._tables)]
+
+    def unexplained(self, question: str) -> set[str]:
+        """The words in capitals or in quotes that are neither a name nor a known value."""
+        known = {w for m in self.match(question) if m.strength >= 0.6 for w in m.phrase.split()}
+        known |= self._name_words | FILLER_WORDS | _EVERYDAY | _OF_THE_CALENDAR
+        marked = (
+            w for found in _MARKED.findall(question) for w in re.findall(r"[^\W\d_]{3,}", found)
+        )
+        return {word.lower() for word in marked if not known.issuperset(text_words(word))}
 
     def match(self, question: str) -> list[ValueMatch]:
         """Strongest first."""
@@ -108,6 +126,8 @@ class ValueIndex:
                 matches.append(
                     ValueMatch(phrase, min(strength, _BY_CHANCE if is_chance else 1), place)
                 )
+        below = self._under.match(question) if self._under else ()
+        matches += [match for match in below if match.place.table not in self._tables]
         return sorted(matches, key=lambda match: -match.strength)
 
     def _by_phrase(self, words: list[str]) -> Iterator[tuple[str, float, str]]:

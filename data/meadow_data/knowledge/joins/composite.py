@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations, islice, product
 
 from meadow_data.knowledge.joins import naming
-from meadow_data.knowledge.joins.values import Prober, Side
+from meadow_data.knowledge.joins.probing import Prober
+from meadow_data.knowledge.joins.values import Side
 from meadow_data.support.words import name_words
 
 Sides = tuple[Side, ...]
@@ -18,7 +19,7 @@ _MOST_TABLES_BY_VALUE = 40
 
 
 def composite_joins(
-    sides: Mapping[str, Sequence[Side]], prober: Prober
+    sides: Mapping[str, Sequence[Side]], prober: Prober, children: Collection[str]
 ) -> Iterator[tuple[Sides, Sides, int, int]]:
     """The referring columns, the key, and how many of how many tried combinations it holds."""
     holders = defaultdict(list)
@@ -31,7 +32,7 @@ def composite_joins(
         for key in _possible_keys(columns):
             by_value = len(sides) <= _MOST_TABLES_BY_VALUE
             for child in sides if by_value else holders[name_words(key[0].name)]:
-                if child == parent or frozenset((child, parent)) in pairs:
+                if child == parent or child not in children or frozenset((child, parent)) in pairs:
                     continue
                 if found := _referring(sides[child], key, prober):
                     pairs.add(frozenset((child, parent)))
@@ -100,15 +101,15 @@ def _found(pairing: Sides, key: Sides, prober: Prober) -> tuple[int, int]:
     equal = " AND ".join(
         f"p.{part.sql_name} = c.{name}" for part, name in zip(key, names, strict=True)
     )
-    result = prober.read(
+    rows = prober.read(
         f"SELECT count(CASE WHEN EXISTS (SELECT 1 FROM {key[0].table.sql_name} p WHERE {equal}) "
         f"THEN 1 END), count(*) FROM (SELECT DISTINCT {', '.join(names)} "
         f"FROM {pairing[0].table.sql_name} WHERE {present} ORDER BY {', '.join(names)} "
         f"LIMIT {_TUPLES_TRIED}) c",
-        key[0].table,
-        pairing[0].table,
+        key[0],
+        pairing[0],
     )
-    return (result.rows[0][0], result.rows[0][1]) if result else (0, 0)
+    return (rows[0][0], rows[0][1]) if rows else (0, 0)
 
 
 def is_unique(columns: Sides, prober: Prober) -> bool:
@@ -117,10 +118,12 @@ def is_unique(columns: Sides, prober: Prober) -> bool:
         return True
     if len(columns) == 1 and not (columns[0].is_unique and columns[0].rows.sampled):
         return columns[0].is_unique
+    if prober.spares(table) and columns[0].rows.sampled:
+        return False  # Finding out would scan it.
     names = [side.sql_name for side in columns]
-    result = prober.read(
+    repeats = prober.read(
         f"SELECT 1 FROM {table.sql_name} WHERE {names[0]} IS NOT NULL "
         f"GROUP BY {', '.join(names)} HAVING count(*) > 1 LIMIT 1",
-        table,
+        columns[0],
     )
-    return result is not None and not result.rows
+    return repeats == []

@@ -25,7 +25,7 @@ class Join:
     """Why it is believed, in words that quote no value."""
     declared: bool = False
     doubtful: bool = False
-    """Only the two ranges of ids speak for it."""
+    """Only the two ranges of ids, or only the names, speak for it."""
     caveat: str = ""
     """What a query must allow for, such as rows with no match."""
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from meadow_data.knowledge.joins import naming
-from meadow_data.knowledge.joins.values import Prober, Side, is_no_coincidence, spans_parent
+from meadow_data.knowledge.joins.probing import Prober
+from meadow_data.knowledge.joins.values import Side, is_no_coincidence, spans_parent
 from meadow_data.knowledge.profile.model import Value
 
 _NAMED = 0.6
@@ -44,7 +45,7 @@ class Matcher:
             self._by_label[label].append(key)
         if key.looks_like_key:
             self._by_table[key.table.name].append(key)
-            if not key.is_complete:
+            if not (key.is_complete or key.is_unread or key.rows.is_from_statistics):
                 self._partly_known.append(key)
             for value in key.as_stored:
                 self._by_value[value].append(key)
@@ -53,6 +54,8 @@ class Matcher:
         """None also where two keys fit equally well: a guess would mislead."""
         judged = (self._judge(child, parent) for parent in self._candidates(child))
         matches = sorted(filter(None, judged), key=lambda match: -match.score)
+        # What else is open makes no difference to the joins within a source.
+        matches = [m for m in matches if m.parent.table.source == child.table.source] or matches
         if not matches or (len(matches) > 1 and matches[0].score - matches[1].score < 0.005):
             return None
         return matches[0]
@@ -81,11 +84,16 @@ class Matcher:
         rank = name + _standing(child, parent)
         if not child.as_stored or not parent.as_stored:
             sure = name >= 0.8 and parent.is_primary and naming.looks_like_key(child.name)
-            return Match(rank, parent, [*reasons, "no values to compare"]) if sure else None
+            is_unread = child.is_unread or parent.is_unread
+            why = "the values were not read" if is_unread else "no values to compare"
+            return Match(rank, parent, [*reasons, why], doubtful=is_unread) if sure else None
         same_table = child.table is parent.table
         if not (name or same_table or parent.is_complete or _could_be_distinctive(child, parent)):
             return None
-        found, tried = self._prober.found(child, parent) or (0, 1)
+        counted = self._prober.found(child, parent)
+        if counted is None and self._prober.spares(parent.table) and name >= 0.8:
+            return Match(rank, parent, [*reasons, "the values were not compared"], doubtful=True)
+        found, tried = counted or (0, 1)
         share = found / tried
         # A stray value or two is usual where no constraint has kept watch.
         is_identity = parent.is_primary or _ownership(parent) > 0
@@ -122,10 +130,10 @@ class Matcher:
         if (child.rows.rows or _HIERARCHY_ROWS) >= _HIERARCHY_ROWS:
             return False
         pairs = f"SELECT {parent.sql_name}, {child.sql_name} FROM {child.table.sql_name}"
-        result = self._prober.read(pairs, child.table, max_rows=_HIERARCHY_ROWS)
-        if result is None or result.truncated:
+        rows = self._prober.read(pairs, child, max_rows=_HIERARCHY_ROWS)
+        if rows is None:
             return False
-        above = {str(key): str(up) for key, up in result.rows if up is not None}
+        above = {str(key): str(up) for key, up in rows if up is not None}
         if child.profile.nulls > 1 and above.keys().isdisjoint(above.values()):
             return False  # Small numbers that only point at a few blank rows.
         while leaves := above.keys() - above.values():

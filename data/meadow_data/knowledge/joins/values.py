@@ -2,21 +2,14 @@
 
 import math
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from meadow_data.errors import QueryError
 from meadow_data.knowledge.joins import naming
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile, Value
-from meadow_data.query.reader import Reader
-from meadow_data.query.results import Result
-from meadow_data.sql.names import literal
 from meadow_data.sql.schema import Table
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}(\.0)?")
-_VALUES_TRIED = 200
-_PROBE_SECONDS = 3.0
 _SURPRISE = 7.0  # Odds of about a thousand to one.
 
 
@@ -50,6 +43,10 @@ class Side:
             return None
         whole += [end for end in (self.profile.low, self.profile.high) if isinstance(end, int)]
         return min(whole), max(whole)
+
+    @property
+    def is_unread(self) -> bool:
+        return bool(self.rows.problem)
 
     @property
     def is_complete(self) -> bool:
@@ -101,51 +98,6 @@ def _comparable(value: Value) -> Value:
 
 def _looks_like_code(value: Value) -> bool:
     return isinstance(value, str) and re.fullmatch(r"(?=.*\d)[\w-]{2,40}", value) is not None
-
-
-class Prober:
-    """Asks the database what a sample cannot tell, a bounded number of times."""
-
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._left = reader.connector.allowance.join_probes
-
-    def read(self, sql: str, *tables: Table, max_rows: int = 1) -> Result | None:
-        """`tables` are those that the query reads."""
-        self._left -= 1
-        if self._left >= 0 and (reader := self._reader.nearest(*tables)):
-            with suppress(QueryError):
-                return reader.read(sql, max_rows, _PROBE_SECONDS)
-        return None
-
-    def found(self, child: Side, parent: Side) -> tuple[int, int] | None:
-        """How many of the child's distinct values the parent holds, and how many were tried."""
-        if parent.is_complete:
-            return len(child.as_stored.keys() & parent.as_stored.keys()), len(child.as_stored)
-        if (child.span is None) != (parent.span is None):
-            return 0, len(child.as_stored)
-        if parent.is_unbroken and parent.span:
-            low, high = parent.span
-            slack = (high - low) // 1000  # A sample misses the very ends.
-            inside = (
-                isinstance(v, int) and low - slack <= v <= high + slack for v in child.as_stored
-            )
-            return sum(inside), len(child.as_stored)
-        step = max(1, len(child.as_stored) // _VALUES_TRIED)
-        tried = list(child.as_stored)[::step][:_VALUES_TRIED]
-        as_text = parent.profile.kind == "text"
-        listed = ", ".join(
-            literal(str(child.as_stored[value]).strip(), parent.table.dialect)
-            if as_text
-            else str(value)
-            for value in tried
-        )
-        key = parent.sql_name
-        result = self.read(
-            f"SELECT count(DISTINCT {key}) FROM {parent.table.sql_name} WHERE {key} IN ({listed})",
-            parent.table,
-        )
-        return (result.rows[0][0], len(tried)) if result else None
 
 
 def is_no_coincidence(child: Side, parent: Side, found: int) -> bool:

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, time
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
-from meadow_data.connectors.sampling import CELL_CHARS, Tally
+from meadow_data.connectors.base import Row
+from meadow_data.connectors.sampling import CELL_CHARS, Sample, Tally
 from meadow_data.errors import QueryError, QueryTimeout
 from meadow_data.knowledge.profile import formats
 from meadow_data.knowledge.profile.epochs import epoch_of
 from meadow_data.knowledge.profile.model import ColumnProfile, Kind, TableProfile, Value
-from meadow_data.query.reader import Reader
+from meadow_data.query.source_reader import SourceReader
 from meadow_data.sql.dialects import traits
 from meadow_data.sql.schema import Column, Table
 from meadow_data.support.display import as_text
@@ -22,20 +24,35 @@ _COUNTS_KEPT = 30
 _VALUES_JUDGED = 2_000
 _EXACT_BELOW = 2**53
 _TABLE_SECONDS = 20.0
-_VIEW_SECONDS = 1.0  # A stored view may hide any amount of work.
+
+TOO_SLOW = "it took too long to read"
 
 
-def profile_table(table: Table, reader: Reader, values_kept: int) -> TableProfile:
+def own_rows(source: SourceReader, seconds: float, sql: str, most: int) -> list[Row]:
+    """For Meadow's own queries, whose cells are short."""
+    with source.stream(sql, seconds) as rows:
+        rows.expect_short_cells(most + 1)
+        return rows.head(most).rows
+
+
+def profile_table(
+    table: Table, source: SourceReader, values_kept: int, most_seconds: float
+) -> TableProfile:
     if not table.columns:
         return TableProfile(table.name, None, problem="it cannot be read")
-    near = reader.nearest(table) or reader
-    seconds = _VIEW_SECONDS if table.is_view else _TABLE_SECONDS
-    seconds += near.connector.allowance.check_seconds
+    allowance = source.connector.allowance
+    seconds = allowance.view_seconds if table.is_view else _TABLE_SECONDS + allowance.check_seconds
     try:
-        sample = near.connector.sample(table, lambda sql, most: near.read(sql, most, seconds).rows)
+        sample = source.connector.sample(
+            table, partial(own_rows, source, min(seconds, most_seconds))
+        )
     except QueryError as error:
-        problem = "it took too long to read" if isinstance(error, QueryTimeout) else str(error)
+        problem = TOO_SLOW if isinstance(error, QueryTimeout) else str(error)
         return TableProfile(table.name, None, problem=problem)
+    return from_sample(table, sample, values_kept)
+
+
+def from_sample(table: Table, sample: Sample, values_kept: int) -> TableProfile:
     columns = tuple(
         _profile_column(table, column, tally, sample.rows_read, values_kept)
         for column, tally in zip(table.columns, sample.columns, strict=True)

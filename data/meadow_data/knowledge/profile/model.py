@@ -79,6 +79,10 @@ class TableProfile:
     def sampled(self) -> bool:
         return self.estimated or self.rows_read != self.rows
 
+    @property
+    def is_from_statistics(self) -> bool:
+        return self.estimated and self.rows_read == self.rows
+
     def column(self, name: str) -> ColumnProfile | None:
         return self._columns_by_name.get(name)
 
@@ -88,13 +92,15 @@ class TableProfile:
 
     def to_json(self) -> str:
         columns = [vars(column) for column in self.columns]
-        return json.dumps([self.name, self.rows, self.rows_read, columns, self.estimated])
+        return json.dumps(
+            [self.name, self.rows, self.rows_read, columns, self.estimated, self.problem]
+        )
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        name, rows, rows_read, fields, *estimated = json.loads(text)
+        name, rows, rows_read, fields, estimated, *problem = json.loads(text)
         columns = tuple(ColumnProfile(**with_tuples(column)) for column in fields)
-        return cls(name, rows, rows_read, columns, estimated=any(estimated))
+        return cls(name, rows, rows_read, columns, "".join(problem), estimated)
 
 
 def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Rows that Python or a model made, and queries that join them to the source."""
+"""Queries that read more than one source, or rows that Python or a model made."""

@@ -1,7 +1,7 @@
 """The DuckDB type that holds a column of Python values unaltered, and the values as its text."""
 
-from collections.abc import Iterable
-from datetime import date, datetime, time
+from collections.abc import Sequence
+from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
 from typing import Any
 
@@ -22,9 +22,15 @@ class TypeTally:
         self._kinds: set[Any] = set()
         self._scale = 0
         self._largest: int | Decimal = 0
-        self._has_zone = False
+        self.zone: tzinfo | None = None
 
-    def add(self, values: Iterable[Any]) -> None:
+    def add(self, values: Sequence[Any]) -> None:
+        kinds = set(map(type, values))
+        if kinds.isdisjoint((Decimal, datetime, time)):  # The usual case is kept quick.
+            self._kinds |= kinds
+            if int in kinds:
+                self._largest = max(self._largest, *(abs(v) for v in values if type(v) is int))
+            return
         for value in values:
             kind = type(value)
             if kind is Decimal and not value.is_finite():
@@ -34,7 +40,7 @@ class TypeTally:
                 if kind is Decimal:
                     self._scale = max(self._scale, -int(value.as_tuple().exponent))
             elif kind is datetime or kind is time:
-                self._has_zone |= value.tzinfo is not None
+                self.zone = self.zone or value.tzinfo
             self._kinds.add(kind)
 
     @property
@@ -59,9 +65,9 @@ class TypeTally:
             if float not in kinds and room > 0 and self._largest < 10**room:
                 return f"DECIMAL({_DECIMAL_DIGITS}, {self._scale})"
             return "DOUBLE" if self._largest <= 2**53 else None
-        if kinds == {datetime}:
-            return "TIMESTAMPTZ" if self._has_zone else "TIMESTAMP"
-        if len(kinds) == 1 and not self._has_zone:
+        if datetime in kinds and kinds <= {date, datetime}:
+            return "TIMESTAMPTZ" if self.zone else "TIMESTAMP"
+        if len(kinds) == 1 and not self.zone:
             return _PLAIN.get(kinds.pop())
         return None if kinds else "VARCHAR"
 

@@ -1,67 +1,58 @@
-"""A table that is joined to a few local rows need only be copied where it has their keys."""
+"""A table that is joined to a few rows need only be copied where it has their keys."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from sqlglot import exp
 
-from meadow_data.query.local.rows import LocalRows
+from meadow_data.query.local.narrowing import binding_tests
 from meadow_data.sql.names import literal
 from meadow_data.sql.scopes import Scopes, Source
 
-_MOST_KEYS = 10_000
+MOST_KEYS = 10_000
 # Only where both sides have one type, since engines convert a column and a literal differently.
-_DECLARED_AS = {int: re.compile(r"(?i)\w*INT(EGER)?\d*$"), str: re.compile(r"(?i)\w*(CHAR|TEXT)")}
+_DECLARED_AS = {
+    int: re.compile(r"(?i)\w*INT(EGER)?\d*(\(\d+\))?( unsigned)?$"),
+    str: re.compile(r"(?i)\w*(CHAR|TEXT)"),
+}
+
+KeysOf = Callable[[Source, str], Collection[Any] | None]
+"""Gives a column's distinct values, if they are few and cheap to know."""
 
 
-def key_filters(node: exp.Table, scopes: Scopes, local: Mapping[str, LocalRows]) -> Iterator[str]:
-    """`scopes` are of a copy of the node's tree."""
-    sources = (source for select in scopes.selects for source in scopes.sources(select))
-    place = node.this.meta.get("start")
-    source = next((s for s in sources if s.table and s.node.this.meta.get("start") == place), None)
-    if source is None or source.table is None or source.table.is_view:
-        return
+def key_filters(source: Source, scopes: Scopes, keys_of: KeysOf) -> Iterator[str]:
     for name, other, other_name in _must_equal(source, scopes):
-        end, called = scopes.trail(other, other_name)[-1]
-        held, column = local.get(end.node.name.lower()), source.table.column(name)
-        places = [
-            n for n, c in enumerate(held.columns if held else ()) if c.lower() == called.lower()
-        ]
-        if held is None or column is None or not places:
+        origin = scopes.origin_in(source, name)
+        if origin is None or origin.table.is_view:
             continue
-        keys = {row[places[0]] for row in held.rows} - {None}
+        keys = set(keys_of(*scopes.trail(other, other_name)[-1]) or ()) - {None}
         kinds = {type(key) for key in keys}
         pattern = _DECLARED_AS.get(kinds.pop()) if len(kinds) == 1 else None
-        if pattern and pattern.match(column.type) and len(keys) <= _MOST_KEYS:
+        if pattern and pattern.match(origin.column.type) and len(keys) <= MOST_KEYS:
             listed = ", ".join(
                 literal(k, source.dialect) if isinstance(k, str) else str(k) for k in sorted(keys)
             )
             if listed.isprintable():
-                yield f"{source.table.quote(column.name)} IN ({listed})"
+                called = origin.column.name if source.table else name
+                yield f"{origin.table.quote(called)} IN ({listed})"
 
 
 def _must_equal(source: Source, scopes: Scopes) -> Iterator[tuple[str, Source, str]]:
     """The source's columns whose rows count only where they equal another source's column."""
     select = source.select
-    joins = list(select.args.get("joins") or ())
-    if select.find(exp.TableSample) or any(j.method or j.side in ("RIGHT", "FULL") for j in joins):
-        return
-    binding = [
-        j for j in joins if j is source.clause or not (j.side or j.kind in ("ANTI", "OUTER"))
-    ]
-    where = select.args.get("where")
-    for condition in filter(None, [where and where.this, *(j.args.get("on") for j in binding)]):
-        for test in condition.flatten() if isinstance(condition, exp.And) else [condition]:
-            for mine, theirs in _sides(test):
-                if isinstance(mine, exp.Column) and isinstance(theirs, exp.Column):
-                    is_own = scopes.source_of(mine) is source
-                    if is_own and (owner := scopes.source_of(theirs)):
-                        yield mine.name, owner, theirs.name
-    first_two = scopes.sources(select)[:2]
-    if binding and binding[0] is joins[0] and source in first_two:
+    for test in binding_tests(select, source.clause):
+        for mine, theirs in _sides(test):
+            if isinstance(mine, exp.Column) and isinstance(theirs, exp.Column):
+                is_own = scopes.source_of(mine) is source
+                if is_own and (owner := scopes.source_of(theirs)) and owner is not source:
+                    yield mine.name, owner, theirs.name
+    first_two, joins = scopes.sources(select)[:2], select.args.get("joins") or ()
+    if source in first_two and joins and not any(j.side in ("RIGHT", "FULL") for j in joins):
+        is_binding = joins[0] is source.clause or not (joins[0].side or joins[0].kind == "ANTI")
         [other] = [s for s in first_two if s is not source]
-        yield from ((name.name, other, name.name) for name in joins[0].args.get("using") or ())
+        names = joins[0].args.get("using") if is_binding else None
+        yield from ((name.name, other, name.name) for name in names or ())
 
 
 def _sides(test: exp.Expr) -> list[tuple[Any, Any]]:

@@ -1,226 +1,223 @@
-"""Which columns and rows of the source a query needs, if it is to run on a copy of them."""
+"""What a query needs of its sources, if the rest of it is to run on a copy.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+Each CTE or subquery that one source can work out by itself is left to that source.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import sqlglot
-from sqlglot import TokenType, exp
+from sqlglot import exp
 
+from meadow_data.query.local.fetching import Fetcher
 from meadow_data.query.local.keys import key_filters
-from meadow_data.query.local.rows import LocalRows
-from meadow_data.sql.schema import Schema, qualified
+from meadow_data.query.local.narrowing import is_within, needs_every_column, own_tests
+from meadow_data.query.source_reader import SourceReader
+from meadow_data.sql.editing import cte_span, query_span, replacing, table_span
+from meadow_data.sql.marks import source_query
+from meadow_data.sql.names import quote
+from meadow_data.sql.schema import Table
 from meadow_data.sql.scopes import Scopes
-from meadow_data.sql.statement import (
-    Edit,
-    Statement,
-    apply_edits,
-    defining_cte,
-    draws_at_random,
-    span,
-)
+from meadow_data.sql.statement import Edit, Statement, apply_edits, defining_cte, draws_at_random
 
 _ROW_IDS = ("rowid", "_rowid_", "oid")
-# These mean the same after sqlglot has written them out again, and the same each time.
-_PLAIN_TESTS = (
-    *(exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between, exp.Like, exp.Is),
-    *(exp.And, exp.Or, exp.Not, exp.Paren, exp.Neg),
-    *(exp.Column, exp.Identifier, exp.Literal, exp.Null, exp.Boolean),
-)
 
 
 class Extract(NamedTuple):
-    """Part of one table, or of a CTE that the source can work out by itself."""
+    """Part of one table, or of a query that its source works out. Its SQL is in `dialect`."""
 
     copy: str
     """Its name in the copy."""
     name: str
-    columns: tuple[str, ...]
+    source: SourceReader
+    dialect: str
     with_clause: str
-    source: str
-    condition: str
+    item: str
+    """What follows FROM; or a whole query, if there are no `columns`."""
+    columns: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    table: Table | None = None
     computed: tuple[tuple[str, str], ...] = ()
     """Further columns, each with the SQL by which the source works it out."""
-    types: tuple[str, ...] = ()
 
-    def select(self, cells: Sequence[str]) -> str:
-        where = f" WHERE {self.condition}" if self.condition else ""
-        return f"{self.with_clause}SELECT {', '.join(cells)} FROM {self.source}{where}"
+    @property
+    def sql(self) -> str:
+        if not self.columns:
+            return self.with_clause + self.item
+        cells = [*(quote(c, self.dialect) for c in self.columns), *(s for _, s in self.computed)]
+        where = f" WHERE {' AND '.join(self.conditions)}" if self.conditions else ""
+        return f"{self.with_clause}SELECT {', '.join(cells)} FROM {self.item}{where}"
+
+    def covers(self, other: "Extract") -> bool:
+        """Further rows do no harm, since the query applies its conditions again."""
+        return (
+            (self.source, self.dialect, self.with_clause, self.item, self.computed)
+            == (other.source, other.dialect, other.with_clause, other.item, other.computed)
+            and set(self.columns) >= set(other.columns)
+            and set(self.conditions) <= set(other.conditions)
+        )
 
 
-@dataclass
 class Needs:
-    """`columns_of` gives the column names of a query on the source."""
-
-    statement: Statement
-    local_tables: Mapping[str, LocalRows]
-    schema: Schema
-    columns_of: Callable[[str], Sequence[str]]
-
-    def __post_init__(self) -> None:
-        self._sql, self._dialect = self.statement.text, self.statement.dialect
-        tree = self._tree = self.statement.tree.copy()
+    def __init__(self, statement: Statement, fetcher: Fetcher) -> None:
+        self._statement, self._fetcher = statement, fetcher
+        self._sql, self._dialect = statement.text, statement.dialect
+        tree = self._tree = statement.tree.copy()
+        self._scopes = Scopes(tree, fetcher.schema, self._dialect)
         self._named = {name.name.lower() for name in tree.find_all(exp.Identifier)}
-        self._scopes = Scopes(tree.copy(), self.schema, self._dialect)
+        clause = tree.args.get("with_")
+        self._ctes: list[exp.CTE] = clause.expressions if clause else []
+        self._left: dict[int, SourceReader] = {}
+        """The CTEs and subqueries that are left to a source."""
         self._drawn: dict[int, Extract] = {}
-        self.looked_up = _looked_up(tree)
         self.extracts: list[Extract] = []
-        self.sql_on_copy = apply_edits(self._sql, list(self._edits()))
+        self.sql_on_copy = apply_edits(self._sql, [*self._ctes_left(), *self._edits()])
+
+    @property
+    def looked_up(self) -> set[str]:
+        """Names compared inside a subquery. For a join, SQLite makes an index by itself."""
+        tests = self._tree.find_all(exp.EQ)
+        inner = (test for test in tests if test.find_ancestor(exp.Subquery, exp.Exists))
+        return {column.name.lower() for test in inner for column in test.find_all(exp.Column)}
+
+    def _ctes_left(self) -> Iterator[Edit]:
+        for cte in self._ctes:
+            name = cte.args["alias"].this.sql(self._dialect)
+            source = self._only_source(cte)
+            if source and self._can_leave(cte, source, f"SELECT * FROM {name}"):
+                self._left[id(cte)] = source
+        for cte in self._ctes:
+            if id(cte) in self._left:
+                name = cte.args["alias"].this.sql(self._dialect)
+                yield Edit(*cte_span(cte, self._statement), f"{name} AS (SELECT 1)")
 
     def _edits(self) -> Iterator[Edit]:
-        left_to_source = self._source_only_ctes()
-        for node in self._tree.find_all(exp.Table):
-            if not isinstance(node.this, exp.Identifier) or _is_within(node, left_to_source):
-                continue
-            cte = defining_cte(node, self._dialect)
-            if id(cte) in left_to_source or (cte is None and not self._is_local(node)):
-                start, end = span(node.parts[0])[0], span(node.this)[1]  # type: ignore[arg-type]
-                extract = self._drawn.get(id(cte)) or self._extract(node, self._sql[start:end], cte)
-                alias = "" if node.alias else f" AS {self._alias(node)}"
-                yield Edit(start, end, extract.copy + alias)
+        for query in list(self._tree.find_all(exp.Select, exp.SetOperation)):
+            is_part = query is not self._tree and not isinstance(query.parent, exp.CTE)
+            if is_part and not is_within(query, self._left) and (edit := self._subquery(query)):
+                yield edit
+        tables = [t for t in self._tree.find_all(exp.Table) if not is_within(t, self._left)]
+        texts = [(node, self._stand_in(node)) for node in tables]
+        yield from replacing(self._statement, [(node, text) for node, text in texts if text])
 
-    def _alias(self, node: exp.Table) -> str:
-        name: exp.Expr = node.args["alias"].this if node.alias else node.this
-        return name.sql(self._dialect, comments=False)
+    def _subquery(self, query: exp.Expr) -> Edit | None:
+        source = self._only_source(query)
+        is_in_from = isinstance(query.parent, exp.Subquery) and isinstance(
+            query.parent.parent, (exp.From, exp.Join)
+        )
+        if source is None or self._scopes.is_correlated(query) or self._fetcher.copies_in_kind:
+            return None
+        place = query_span(query, self._statement)
+        text = self._sql[slice(*place)] if place else ""
+        whole = f"SELECT * FROM (\n{text}\n) AS part" if query.args.get("with_") else text
+        if not (place and self._can_leave(query, source, whole)):
+            return None
+        self._left[id(query)] = source
+        copy, clause = self._next_name(), self._with_clause(query)
+        extract = Extract(copy, "a subquery", source, self._dialect, clause, whole)
+        if is_in_from and query.parent and _names_its_columns(query):
+            extract = self._narrowed(extract._replace(item=f"(\n{text}\n) AS part"), query.parent)
+        self.extracts.append(extract)
+        return Edit(*place, f"SELECT * FROM {copy}")
 
-    def _is_local(self, node: exp.Table) -> bool:
-        return not node.db and node.name.lower() in self.local_tables
+    def _stand_in(self, node: exp.Table) -> str:
+        cte = defining_cte(node, self._dialect) if isinstance(node.this, exp.Identifier) else None
+        source = self._left.get(id(cte)) if cte else self._fetcher.source_to_copy(node)
+        if source is None:
+            return "" if cte else self._fetcher.place_of(node)
+        if id(cte) in self._drawn:
+            return self._drawn[id(cte)].copy
+        item = f"{self._sql[slice(*table_span(node, self._statement))]} AS part"
+        table = None if cte else self._fetcher.schema.named_by(node)
+        clause = self._with_clause(node)
+        name = node.name or "a source_query"
+        extract = Extract(self._next_name(), name, source, self._dialect, clause, item, table=table)
+        if cte and draws_at_random(self._tree):  # Every reader must get the same draw.
+            extract = self._drawn[id(cte)] = extract._replace(columns=self._columns(extract))
+        else:
+            extract = self._narrowed(extract, node)
+        self.extracts.append(extract)
+        return extract.copy
 
-    def _source_only_ctes(self) -> set[int]:
-        clause = self._tree.args.get("with_")
-        ctes = clause.expressions if clause and _with_clause(self._sql, self._dialect) else []
-        found = {id(cte) for cte in ctes}
-        outer = set(found)
-
-        def needs_copy(node: exp.Table) -> bool:
-            cte = defining_cte(node, self._dialect)
-            return self._is_local(node) if cte is None else id(cte) in outer - found
-
-        while mixed := {
-            id(cte)
-            for cte in ctes
-            if id(cte) in found and any(map(needs_copy, cte.find_all(exp.Table)))
-        }:
-            found -= mixed
-        return found
-
-    def _extract(self, node: exp.Table, written: str, cte: exp.CTE | None) -> Extract:
-        is_cte = cte is not None
-        # Every reader of a random draw must get the same one.
-        is_shared = is_cte and draws_at_random(self._tree)
-        clause = f"{_with_clause(self._sql, self._dialect)}\n" if is_cte else ""
-        table = None if is_cte else self.schema.table(qualified(node.db, node.name))
-        every = list(self.columns_of(f"{clause}SELECT * FROM {written} LIMIT 0"))
-        columns = every
-        if not is_shared and not self._needs_every_column(node):
-            columns = [name for name in every if name.lower() in self._named] or every[:1]
+    def _narrowed(self, extract: Extract, node: exp.Expr) -> Extract:
+        columns = every = self._columns(extract)
+        table, fetcher = extract.table, self._fetcher
+        if table and fetcher.is_copied_whole(table):
+            return extract._replace(columns=every)
+        if not needs_every_column(node, self._dialect):
+            columns = tuple(name for name in every if name.lower() in self._named) or every[:1]
         if table and table.row_id == "rowid":
             # Otherwise these would silently number the rows of the copy.
-            columns = columns + [n for n in _ROW_IDS if n in self._named and not table.column(n)]
-        tests = [*self._filters(node, {name.lower() for name in every})]
-        tests += key_filters(node, self._scopes, self.local_tables)
-        extract = Extract(
-            f"meadow_copy_{len(self.extracts) + 1}",
-            node.name,
-            tuple(columns),
-            clause,
-            f"{written} AS {self._alias(node)}",
-            "" if is_shared else " AND ".join(tests),
-        )
-        if is_shared:
-            self._drawn[id(cte)] = extract
-        self.extracts.append(extract)
-        return extract
-
-    def _needs_every_column(self, node: exp.Table) -> bool:
-        select, alias = _reader_of(node), node.alias_or_name.lower()
-        if select is None or select.find(exp.Columns, exp.PositionalColumn, exp.Pivot):
-            return True
-        if any(join.method for join in select.args.get("joins") or ()):
-            return True
-        if any(not c.table and c.name.lower() == alias for c in select.find_all(exp.Column)):
-            return True  # DuckDB reads that as the whole row.
-        stars = [
-            star
-            for star in select.find_all(exp.Star)
-            if not isinstance(star.parent, exp.Count)
-            and star.parent_select is select
-            and (star.parent and star.parent.text("table").lower()) in ("", alias)
+            columns += tuple(n for n in _ROW_IDS if n in self._named and not table.column(n))
+        extract = extract._replace(columns=columns)
+        tests = own_tests(node, {name.lower() for name in every})
+        conditions = [
+            f"({t.sql(self._dialect, comments=False)})" for t in tests if fetcher.trusts(t)
         ]
-        if not stars:
-            return False
-        # A star in a CTE only passes columns on, so it is the CTE's readers that count.
-        cte = select.parent
-        passes_on = (
-            isinstance(cte, exp.CTE)
-            and not cte.alias_column_names
-            and not any(select.args.get(part) for part in ("distinct", "group", "order"))
-            and all(select is star.parent or star.parent in select.selects for star in stars)
-            and not any(any(star.args.values()) for star in stars)
-        )
-        readers = (
-            t for t in self._tree.find_all(exp.Table) if defining_cte(t, self._dialect) is cte
-        )
-        return not passes_on or any(
-            _is_within(reader, {id(cte)}) or self._needs_every_column(reader) for reader in readers
-        )
+        select = node.parent_select
+        for source in self._scopes.sources(select) if select else ():
+            if source.node is node and not (table and fetcher.is_small(table)):
+                conditions += key_filters(source, self._scopes, fetcher.keys_of)
+        tried = (extract._replace(conditions=(condition,)) for condition in conditions)
+        kept = (one.conditions[0] for one in tried if fetcher.can_run(one.source, one.sql))
+        return extract._replace(conditions=tuple(kept))
 
-    def _filters(self, node: exp.Table, columns: set[str]) -> Iterator[str]:
-        """Tests of the WHERE clause that concern this table alone. The copy applies them again."""
-        select = _reader_of(node)
-        if (
-            select is None
-            or not select.args.get("where")
-            or select.find(exp.TableSample, exp.Pivot)
-        ):
-            return
-        for join in select.args.get("joins") or ():
-            if join.method or join.side in ("RIGHT", "FULL"):
-                return
-            if join.this is node and (join.side or join.kind in ("SEMI", "ANTI", "OUTER")):
-                return
-        where = select.args["where"].this.unnest()
-        for test in where.flatten() if isinstance(where, exp.And) else [where]:
-            names = list(test.find_all(exp.Column))
-            if (
-                names
-                and all(isinstance(part, _PLAIN_TESTS) for part in test.walk())
-                and all(name.name.lower() in columns and not name.db for name in names)
-                and all(name.table.lower() in ("", node.alias_or_name.lower()) for name in names)
+    def _columns(self, extract: Extract) -> tuple[str, ...]:
+        if extract.table:
+            return tuple(column.name for column in extract.table.columns)
+        sql = f"{extract.with_clause}SELECT * FROM {extract.item} LIMIT 0"
+        return tuple(self._fetcher.columns_of(extract.source, sql))
+
+    def _only_source(self, query: exp.Expr) -> SourceReader | None:
+        tables = (
+            t for part in (query, *self._ctes_behind(query)) for t in part.find_all(exp.Table)
+        )
+        sources = set()
+        for node in tables:
+            cte = (
+                defining_cte(node, self._dialect) if isinstance(node.this, exp.Identifier) else None
+            )
+            if cte and not (
+                any(cte is own for own in self._ctes)
+                or is_within(cte, {id(query), *map(id, self._ctes)})
             ):
-                yield f"({test.sql(self._dialect, comments=False)})"
+                return None
+            if cte and is_within(query, {id(cte)}):
+                return None  # It is one step of a recursion.
+            if not cte and (isinstance(node.this, exp.Identifier) or source_query(node)):
+                sources.add(self._fetcher.source_to_copy(node))
+        return sources.pop() if len(sources) == 1 else None
+
+    def _can_leave(self, part: exp.Expr, source: SourceReader, sql: str) -> bool:
+        whole = self._with_clause(part) + sql
+        is_first = isinstance(part.parent, exp.SetOperation) and part.arg_key == "this"
+        shows_names = is_first or (self._tree.is_star and isinstance(part.parent, exp.Subquery))
+        query = part.this if isinstance(part, exp.CTE) else part
+        if (shows_names or part is not query) and not (
+            self._fetcher.is_native or _names_its_columns(query)
+        ):
+            return False  # The source would make up other names than DuckDB does.
+        return self._fetcher.is_worth_leaving(whole) and self._fetcher.can_run(source, whole)
+
+    def _ctes_behind(self, node: exp.Expr) -> list[exp.CTE]:
+        """Those of the outermost clause that it needs, in their order, itself among them."""
+        needed, waiting = {id(node)}, [node]
+        while waiting:
+            for table in waiting.pop().find_all(exp.Table):
+                cte = defining_cte(table, self._dialect)
+                if cte and id(cte) not in needed:
+                    needed.add(id(cte))
+                    waiting.append(cte)
+        return [cte for cte in self._ctes if id(cte) in needed]
+
+    def _with_clause(self, node: exp.Expr) -> str:
+        texts = [self._sql[slice(*cte_span(c, self._statement))] for c in self._ctes_behind(node)]
+        recursive = "RECURSIVE " if texts and self._tree.args["with_"].recursive else ""
+        return f"WITH {recursive}{', '.join(texts)}\n" if texts else ""
+
+    def _next_name(self) -> str:
+        return f"meadow_copy_{len(self.extracts) + 1}"
 
 
-def _looked_up(tree: exp.Expr) -> set[str]:
-    """Names compared inside a subquery. For a join, SQLite makes an index by itself."""
-    tests = (test for test in tree.find_all(exp.EQ) if test.find_ancestor(exp.Subquery, exp.Exists))
-    return {column.name.lower() for test in tests for column in test.find_all(exp.Column)}
-
-
-def _reader_of(node: exp.Table) -> exp.Select | None:
-    """The select that has the table, as it is, in its FROM clause."""
-    if isinstance(node.parent, (exp.From, exp.Join)) and not node.alias_column_names:
-        select = node.parent.parent
-        return select if isinstance(select, exp.Select) else None
-    return None
-
-
-def _is_within(node: exp.Expr, ancestors: set[int]) -> bool:
-    return node.parent is not None and (
-        id(node.parent) in ancestors or _is_within(node.parent, ancestors)
-    )
-
-
-def _with_clause(sql: str, dialect: str) -> str:
-    """As it was written. Neither engine looks into a CTE that the query does not use."""
-    tokens = sqlglot.tokenize(sql, read=dialect)
-    depth, goes_on = 0, (TokenType.COMMA, TokenType.ALIAS, TokenType.USING)
-    if tokens[0].token_type == TokenType.WITH:
-        for token, following in pairwise(tokens):
-            depth += token.token_type == TokenType.L_PAREN
-            depth -= token.token_type == TokenType.R_PAREN
-            closes = token.token_type == TokenType.R_PAREN and depth == 0
-            if closes and following.token_type not in goes_on:
-                return sql[: token.end + 1]
-    return ""
+def _names_its_columns(query: exp.Expr) -> bool:
+    cells: Sequence[exp.Expr] = query.selects if isinstance(query, exp.Query) else ()
+    return bool(cells) and all(isinstance(c, (exp.Alias, exp.Column, exp.Star)) for c in cells)

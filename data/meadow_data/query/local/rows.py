@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 from meadow_data.connectors.base import Row
-from meadow_data.sql.names import distinct_names, quote_portably
+from meadow_data.sql.names import distinct_names, quote
+from meadow_data.sql.statement import Statement
 from meadow_data.support.digest import digest
 
 
@@ -21,8 +23,22 @@ class LocalRows:
         names, held = distinct_names(columns), tuple(map(tuple, rows))
         return cls(f"local_{digest(ascii((names, held)), 12)}", names, held)
 
-    @property
-    def select_all(self) -> str:
-        """This query for all the rows spells out the columns, so that the checks know them."""
-        names = ", ".join(map(quote_portably, self.columns))
+    def select_all(self, dialect: str) -> str:
+        """The query for all the rows spells out the columns, so that the checks know them."""
+        names = ", ".join(quote(name, dialect) for name in self.columns)
         return f"SELECT {names} FROM {self.table}"
+
+
+class LocalTables:
+    def __init__(self) -> None:
+        # The views that are made of them keep them alive.
+        self._tables: WeakValueDictionary[str, LocalRows] = WeakValueDictionary()
+
+    def hold(self, rows: LocalRows) -> LocalRows:
+        return self._tables.setdefault(rows.table, rows)
+
+    def holds(self, name: str) -> bool:
+        return name in self._tables
+
+    def named_in(self, statement: Statement) -> list[LocalRows]:
+        return list(filter(None, map(self._tables.get, statement.names_read)))

@@ -1,19 +1,21 @@
-"""A copy of part of a SQLite database."""
+"""A copy of part of a SQLite database, for a query in its dialect that reads local rows too."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from meadow_data.connectors.base import Row
+from meadow_data.errors import copy_failed
 from meadow_data.query.local.needs import Extract
 from meadow_data.query.local.rows import LocalRows
-from meadow_data.query.local.writer import Read, equal_to_a, explaining
 from meadow_data.sql.names import literal, quote
 from meadow_data.sql.schema import Schema, Table
 from meadow_data.support.display import as_text
+
+Read = Callable[[str], list[Row]]
 
 
 class SqliteWriter:
@@ -32,11 +34,8 @@ class SqliteWriter:
         types = [names.get(kind.pop(), "") if len(kind) == 1 else "" for kind in kinds]
         self._write(local.table, local.columns, [rows], types, [""] * len(types))
 
-    def query_for(self, extract: Extract) -> str:
-        return extract.select([quote(name) for name in extract.columns])
-
     def copy(self, extract: Extract, batches: Iterable[list[Row]], read: Read) -> None:
-        same = equal_to_a(extract, extract.columns, ["A", "a "], read)
+        same = _equal_to_a(extract, read)
         collations = [
             "COLLATE NOCASE" if any_case else "COLLATE RTRIM" if padded else ""
             for any_case, padded in zip(same[::2], same[1::2], strict=True)
@@ -45,8 +44,8 @@ class SqliteWriter:
 
     def _affinities(self, extract: Extract) -> list[str]:
         """SQLite tells them only by making a table, so it is asked about an empty model."""
-        sql = self.query_for(extract._replace(condition=""))
-        with closing(sqlite3.connect(":memory:")) as model, explaining(sqlite3.Error):
+        sql = extract._replace(conditions=()).sql
+        with closing(sqlite3.connect(":memory:")) as model, _explaining_errors():
             for table in self._named_in(sql):
                 columns = ", ".join(f"{quote(c.name)} {_declared(c.type)}" for c in table.columns)
                 model.execute(table.definition or f"CREATE TABLE {table.sql_name} ({columns})")
@@ -83,7 +82,7 @@ class SqliteWriter:
             run(f"CREATE TABLE {table} ({', '.join(definitions)})")
             run(f"INSERT INTO {table} SELECT * FROM staged")
 
-        with explaining(sqlite3.Error):
+        with _explaining_errors():
             run(f"CREATE TABLE staged ({', '.join(f'c{n}' for n in range(len(names)))})")
             insert = f"INSERT INTO staged VALUES ({', '.join('?' * len(names))})"
             for batch in batches:
@@ -121,3 +120,20 @@ def _for_sqlite(value: Any) -> Any:
     if isinstance(value, int):
         return int(value) if abs(value) < 2**63 else str(value)
     return value if isinstance(value, (float, bytes)) or value is None else as_text(value)
+
+
+def _equal_to_a(extract: Extract, read: Read) -> Row:
+    """No catalogue tells a column's collation, but a union with 'a' takes it on."""
+    names = [quote(name) for name in extract.columns]
+    tests = ", ".join(f"{name} = 'A', {name} = 'a '" for name in names)
+    letters = ", ".join("'a'" for _ in names)
+    union = f"SELECT {', '.join(names)} FROM {extract.item} WHERE 0 UNION ALL SELECT {letters}"
+    return read(f"{extract.with_clause}SELECT {tests} FROM ({union}) AS probed")[0]
+
+
+@contextmanager
+def _explaining_errors() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise copy_failed(error) from None

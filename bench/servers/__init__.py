@@ -1,0 +1,1 @@
+"""How much Meadow asks of a large PostgreSQL database before its first question is sent."""

@@ -1,0 +1,1 @@
+"""DuckDB: its files, and the one engine in which files and other sources meet."""

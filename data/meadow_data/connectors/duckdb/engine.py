@@ -1,0 +1,237 @@
+"""A private, locked DuckDB, with databases attached and with files as views."""
+
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from meadow_data.connectors.base import ArrowCursor, ArrowRows, Mount, Row
+from meadow_data.connectors.duckdb.catalog import files_behind_views
+from meadow_data.errors import DataError, QueryError, QueryRefused, SourceError
+from meadow_data.sql.names import literal, quote
+from meadow_data.sql.statement import PLAIN_EXPLAIN
+from meadow_data.support.scratch import scratch_path
+
+# A PIVOT counts as several statements.
+_READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
+
+# Python's types would alter these: 14 months to 420 days, 1.1 to 1.100000023841858.
+_ALTERED_TYPE = re.compile(r"\b(INTERVAL|TIMESTAMP_NS|TIME_NS|FLOAT)(?=[\[,)]|$)")
+_LISTS_TABLES = re.compile(r"(?i)information_schema|\b(duckdb|sqlite|pg)_|\bshow\b|describe\W*$")
+
+_BUFFER = "max_streaming_buffer_size"
+_VIEWS = "meadow_files"
+_RESERVED_CATALOGS = ("memory", "main", "temp", "system")
+NOTHING_AUTOMATIC = dict.fromkeys(
+    ["autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements"],
+    False,
+)
+
+
+def exact_path(path: Path) -> str:
+    """DuckDB reads any path as a glob."""
+    return literal(re.sub(r"([*?\[])", r"[\1]", str(path)))
+
+
+class Engine:
+    """Its settings are locked, so other mounts need another one. It may also read `folder`."""
+
+    def __init__(self, mounts: Sequence[Mount], folder: Path | None = None) -> None:
+        self.mounts = mounts
+        self.behind_views: list[Path] = []
+        """The files that stored views read, once their database has been attached."""
+        self._folder = folder
+        self._catalogs = _catalogs([mount.database for mount in mounts if mount.database])
+        self.name = " or ".join(map(str, self._catalogs)) or "A file"
+        places = [*self._catalogs.values(), _VIEWS]
+        self._search_path = literal(",".join(f"{quote(place)}.main" for place in places))
+        self._lock = threading.Lock()
+        self._instance: duckdb.DuckDBPyConnection | None = None
+        self._made: set[str] = set()
+
+    def place_of(self, mount: Mount, schema: str, table: str) -> str:
+        catalog = self._catalogs[mount.database] if mount.database else _VIEWS
+        return ".".join(map(quote, (catalog, schema or "main", table)))
+
+    def cursor(self, setup: Sequence[str] = ()) -> ArrowCursor:
+        """`setup` is Meadow's own statements, for what only this query should see."""
+        return DuckdbCursor(self, setup)
+
+    def syntax_error(self, sql: str) -> str | None:
+        with closing(self.connection()) as connection:
+            try:
+                connection.extract_statements(sql)
+            except duckdb.Error as error:
+                return str(error)
+        return None
+
+    def release(self) -> None:
+        """An attached database is locked against writers. Views hold nothing, and so stay."""
+        with self._lock:
+            if self._catalogs and (instance := self._instance):
+                self._instance = None
+                # A query that would not stop keeps its instance, until it ends.
+                with suppress(duckdb.Error):
+                    instance.close()
+
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        with self._lock:
+            if self._instance is None:
+                self._instance = self._start()
+            connection = self._instance.cursor()
+        # No row is handed over until the buffer is full, and the usual one holds 10 MB.
+        connection.execute(f"SET search_path = {self._search_path}; SET {_BUFFER} = '256KB'")
+        return connection
+
+    def make_views(self, sql: str, connection: duckdb.DuckDBPyConnection) -> None:
+        """Making a view reads its file, so one of hundreds is made only if a query may name it."""
+        text = sql.lower().replace('""', '"')
+        wanted = {
+            name: query
+            for mount in self.mounts
+            for name, query in mount.views.items()
+            if name.lower() in text and re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", text)
+        }
+        for mount in self.mounts if _LISTS_TABLES.search(sql) else ():
+            wanted |= mount.listed
+        with self._lock:
+            for name in wanted.keys() - self._made:
+                view = f"{_VIEWS}.main.{quote(name)}"
+                connection.execute(f"CREATE VIEW IF NOT EXISTS {view} AS {wanted[name]}")
+                self._made.add(name)
+
+    def _start(self) -> duckdb.DuckDBPyConnection:
+        """A private instance, so that locking it down spares the host program's own."""
+        spill = ""  # With nowhere to spill to, what fits in memory still runs.
+        with suppress(OSError):
+            spill = str(scratch_path())
+        instance = duckdb.connect(config={**NOTHING_AUTOMATIC, "temp_directory": spill})
+        try:
+            self._attach(instance)
+            readable = [*self.behind_views, *(p for mount in self.mounts for p in mount.readable)]
+            paths = {text for p in readable for text in (literal(str(p)), exact_path(p))}
+            folders = [literal(str(self._folder))] if self._folder else []
+            instance.execute(
+                f"ATTACH ':memory:' AS {_VIEWS}; SET search_path = {self._search_path}; "
+                f"DETACH memory; SET allowed_paths = [{', '.join(paths)}]; "
+                f"SET allowed_directories = [{', '.join(folders)}]; "
+                f"SET allowed_configs = ['{_BUFFER}', 'TimeZone']; "
+                "SET enable_external_access = false; SET lock_configuration = true"
+            )
+        except duckdb.Error as error:
+            instance.close()
+            raise _source_error(self.name, error) from None
+        self._made = set()
+        return instance
+
+    def _attach(self, instance: duckdb.DuckDBPyConnection) -> None:
+        found = []
+        for path, name in self._catalogs.items():
+            instance.execute(
+                f"ATTACH {literal(str(path))} AS {quote(name)} (READ_ONLY, TYPE duckdb)"
+            )
+            found += files_behind_views(instance, name, path)
+        if found:
+            folders = ",".join(str(path.parent) for path in self._catalogs)
+            instance.execute(f"SET GLOBAL file_search_path = {literal(folders)}")
+        self.behind_views = found
+
+
+def _catalogs(databases: Sequence[Path]) -> dict[Path, str]:
+    """Other clients name a catalogue after its file, and stored views may rely on that.
+
+    A name that two could have goes to neither, so that such a view never reads the other.
+    """
+    stems = [path.name.strip(".").split(".")[0] for path in databases]
+    claims = Counter([*map(str.lower, stems), *_RESERVED_CATALOGS])
+    return {
+        path: stem if claims[stem.lower()] == 1 else f"{stem}_db{place or ''}"
+        for place, (path, stem) in enumerate(zip(databases, stems, strict=True))
+    }
+
+
+class DuckdbCursor(ArrowCursor):
+    def __init__(self, engine: Engine, setup: Sequence[str]) -> None:
+        self._engine = engine
+        self._setup = setup
+        self._connection = engine.connection()
+        self._path = engine.name
+
+    def execute(self, sql: str) -> tuple[str, ...]:
+        with explaining_errors(self._path):
+            described = self._admitted(sql)
+            if described is None:
+                return tuple(column[0] for column in self._connection.execute(sql).description)
+            casts = [_faithful_cast(str(kind)) for kind in described.types]
+            if any(casts):
+                columns = ", ".join(f"#{place}{cast}" for place, cast in enumerate(casts, 1))
+                sql = f"SELECT {columns} FROM (\n{sql}\n)"
+        with explaining_errors(self._path, DataError):
+            self._connection.execute(sql)
+            return tuple(described.columns)
+
+    def as_arrow(self, sql: str) -> ArrowRows:
+        with explaining_errors(self._path):
+            rows = self._admitted(sql)
+        if rows is None:
+            raise QueryError("A plan cannot be exported. Print it with --format csv.")
+
+        def start() -> object:
+            with explaining_errors(self._path, DataError):
+                self._connection.execute(f"RESET {_BUFFER}")
+                return rows.__arrow_c_stream__()
+
+        return ArrowRows(rows.columns, [str(kind) for kind in rows.types], start)
+
+    def _admitted(self, sql: str) -> duckdb.DuckDBPyRelation | None:
+        """Return None for an EXPLAIN of a query."""
+        query = PLAIN_EXPLAIN.sub("", sql)
+        kinds = [statement.type for statement in self._connection.extract_statements(query)]
+        if len(kinds) != 1 or kinds[0] not in _READING_STATEMENTS:
+            raise QueryRefused("Refused by the database: it is open for reading only.")
+        self._engine.make_views(sql, self._connection)
+        for step in self._setup:
+            self._connection.execute(step)
+        return self._connection.sql(sql) if query == sql else None
+
+    def fetch(self, count: int) -> Sequence[Row]:
+        with explaining_errors(self._path, DataError):
+            return self._connection.fetchmany(count)
+
+    def interrupt(self) -> None:
+        self._connection.interrupt()
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _faithful_cast(kind: str) -> str:
+    as_text = _ALTERED_TYPE.sub("VARCHAR", kind)
+    final = _ALTERED_TYPE.sub(lambda found: "DOUBLE" if found[1] == "FLOAT" else "VARCHAR", kind)
+    return "" if as_text == kind else f"::{as_text}::{final}"
+
+
+@contextmanager
+def explaining_errors(path: Path | str, kind: type[QueryError] = QueryError) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.PermissionException:
+        raise QueryRefused("Refused by the database: other files cannot be read.") from None
+    except (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException) as error:
+        raise _source_error(path, error) from None
+    except duckdb.Error as error:
+        raise kind(str(error).strip()) from None
+
+
+def _source_error(path: Path | str, error: duckdb.Error) -> SourceError:
+    detail = str(error).splitlines()[0]
+    if any(sign in detail for sign in ("set lock", "already attached", "already open")):
+        return SourceError(
+            f"{path} is locked by a program that has it open for writing. "
+            "Close that connection and try again."
+        )
+    return SourceError(f"{path} is corrupt or cannot be read by this DuckDB ({detail}).")

@@ -1,0 +1,75 @@
+"""The tables of one MySQL database that the user may read, with their comments and keys."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date
+from itertools import groupby
+
+from meadow_data.connectors.base import Row
+from meadow_data.sql.schema import Column, ForeignKey, Schema, Table
+from meadow_data.support.digest import digest
+
+_EXACTLY_STAMPED_ROWS = 50_000
+
+_TABLES = """
+SELECT table_name, table_type, table_rows, table_comment, update_time, create_time
+FROM information_schema.tables WHERE table_schema = database() AND table_type <> 'SEQUENCE'
+"""
+_COLUMNS = """
+SELECT table_name, column_name, column_type, column_comment, collation_name
+FROM information_schema.columns
+WHERE table_schema = database() AND privileges LIKE '%select%' ORDER BY ordinal_position
+"""
+_KEYS = """
+SELECT table_name, constraint_name, column_name, referenced_table_name, referenced_column_name
+FROM information_schema.key_column_usage
+WHERE table_schema = database()
+  AND (constraint_name = 'PRIMARY' OR referenced_table_schema = database())
+ORDER BY ordinal_position
+"""
+
+
+def read_schema(database: str, rows: Callable[[str], Sequence[Row]]) -> Schema:
+    columns: dict[str, list[Column]] = defaultdict(list)
+    for table, name, kind, comment, collation in rows(_COLUMNS):
+        columns[table].append(Column(name, kind, comment, _ignored_by(collation or "")))
+
+    def are_visible(table: str, names: Sequence[str]) -> bool:
+        return {column.name for column in columns.get(table, ())} >= set(names)
+
+    primary_keys, foreign_keys = {}, defaultdict(list)
+    keys = sorted(rows(_KEYS), key=lambda row: row[:2])
+    for (table, _), parts in groupby(keys, key=lambda row: row[:2]):
+        _, _, own, (to_table, *_), theirs = zip(*parts, strict=True)
+        if are_visible(table, own) and to_table is None:
+            primary_keys[table] = own
+        elif are_visible(table, own) and are_visible(to_table, theirs):
+            foreign_keys[table].append(ForeignKey(own, to_table, theirs))
+
+    tables = (
+        Table(
+            name,
+            tuple(columns[name]),
+            is_view=kind == "VIEW",
+            primary_key=primary_keys.get(name, ()),
+            foreign_keys=tuple(foreign_keys[name]),
+            comment="" if kind == "VIEW" else comment,
+            estimated_rows=count or 0,
+            stamp="" if kind == "VIEW" else _stamp(columns[name], count or 0, changed, created),
+        )
+        for name, kind, count, comment, changed, created in sorted(rows(_TABLES))
+        if name in columns
+    )
+    return Schema(tuple(tables), database)
+
+
+def _ignored_by(collation: str) -> str:
+    if not collation.endswith("_ci"):
+        return ""
+    return "NOCASE" if "_as_" in collation else "NOCASE.NOACCENT"
+
+
+def _stamp(columns: Sequence[Column], rows: int, changed: object, created: object) -> str:
+    """A big table that is written all the time is profiled once a day."""
+    latest = f"{rows} {changed}" if rows <= _EXACTLY_STAMPED_ROWS else ""
+    return f"{digest(ascii(columns))} {created} {latest} {date.today()}"

@@ -1,0 +1,42 @@
+"""Telling a model which source each table is in, and so which dialect to write."""
+
+from collections.abc import Iterator, Mapping
+
+from meadow_data.query.roster import Roster
+from meadow_data.query.source_reader import SourceReader
+
+_ACROSS = (
+    " A query may join tables of several sources. It then runs in {}, on a limited copy of what "
+    "it needs: so filter or aggregate a big table first, in a CTE that reads only its source."
+)
+
+
+class SourceHeadings:
+    """With one source it adds nothing."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._headings = {s: self._heading(s) for s in roster.sources if not roster.is_single}
+        count = len(set(roster.labels.values()))
+        self.title = f"{count} sources" if count > 1 else f"{roster.engine} database"
+        self.rules = _ACROSS.format(roster.engine) if count > 1 else ""
+        self.length = sum(len(heading) + 1 for heading in self._headings.values())
+
+    def over(self, entries: Mapping[str, str]) -> Iterator[str]:
+        """Yield the tables' texts, with a heading wherever the source changes."""
+        last = None
+        for name, text in entries.items():
+            heading = self._headings.get(self._roster.home(self._roster.schema[name]).source)
+            if heading and heading != last:
+                yield heading
+            last = heading
+            yield text
+
+    def _heading(self, source: SourceReader) -> str:
+        roster, label = self._roster, self._roster.labels[source]
+        if roster.spoken_by(source) == roster.dialect:
+            return f"-- In {label}. Write DuckDB SQL."
+        return (
+            f"-- In {label}. Write {source.connector.engine} SQL for a query that reads nothing "
+            "else, and DuckDB SQL for one that also reads another source."
+        )

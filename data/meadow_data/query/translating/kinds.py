@@ -1,0 +1,235 @@
+"""The type of each part of a DuckDB query, for those parts that mean the same at any source."""
+
+from collections.abc import Callable, Iterable
+from enum import Enum
+from functools import cache
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from meadow_data.query.sqlite_types import Typed
+from meadow_data.sql.scopes import Origin, Scopes, Source
+from meadow_data.sql.shapes import RANGE_TESTS
+
+
+class Untranslatable(Exception):
+    """The source might give another result than DuckDB does."""
+
+
+class Kind(Enum):
+    BOOLEAN = "BOOLEAN"
+    INTEGER = "BIGINT"
+    DECIMAL = "DECIMAL"
+    FLOAT = "DOUBLE"
+    TEXT = "VARCHAR"
+    DATE = "DATE"
+    TIMESTAMP = "TIMESTAMP"
+    NULL = "NULL"
+    MIXED = "MIXED"
+    """SQLite holds several types in it, and DuckDB reads them all as text."""
+    OTHER = ""
+    """Only the source knows it, so whatever the source does with it is right."""
+
+
+NUMBERS = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+TIMES = (Kind.DATE, Kind.TIMESTAMP)
+COMPARISONS = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ, *RANGE_TESTS)
+DATE_PARTS = (exp.Year, exp.Quarter, exp.Month, exp.Day, exp.Hour, exp.Extract)
+TRUNCATIONS = (exp.TimestampTrunc, exp.DateTrunc)
+
+_TYPES = exp.DataType
+_FAMILIES = {
+    Kind.BOOLEAN: {_TYPES.Type.BOOLEAN},
+    Kind.INTEGER: _TYPES.INTEGER_TYPES - {_TYPES.Type.BIT},
+    Kind.DECIMAL: {_TYPES.Type.DECIMAL, _TYPES.Type.UDECIMAL},
+    Kind.FLOAT: _TYPES.FLOAT_TYPES,
+    Kind.TEXT: {*_TYPES.TEXT_TYPES, *map(_TYPES.Type, ["MEDIUMTEXT", "LONGTEXT", "TINYTEXT"])},
+    Kind.DATE: {_TYPES.Type.DATE},
+    Kind.TIMESTAMP: {*map(_TYPES.Type, ["DATETIME", "TIMESTAMP", "TIMESTAMPNTZ", "TIMESTAMPTZ"])},
+}
+_TESTS = (exp.And, exp.Or, exp.Not, exp.Is, exp.Exists)
+_PASSED_ON = (exp.Paren, exp.Alias, exp.Window, exp.Filter, exp.Ordered, exp.Subquery)
+_ON_TEXT = (exp.Lower, exp.Upper, exp.Trim, exp.Substring, exp.Left)
+_RANKS = (exp.Count, exp.RowNumber, exp.Rank, exp.DenseRank)
+
+
+@cache
+def kind_of_type(declared: str, dialect: str) -> Kind:
+    try:
+        return kind_of_cast(exp.DataType.build(declared, dialect, udt=True))
+    except SqlglotError:
+        return Kind.OTHER
+
+
+def kind_of_cast(declared: exp.DataType) -> Kind:
+    return next((kind for kind, types in _FAMILIES.items() if declared.this in types), Kind.OTHER)
+
+
+class Kinds:
+    """`typed` gives a stored column with its type as the `dialect` writes it."""
+
+    def __init__(self, scopes: Scopes, typed: Callable[[Origin], Typed], dialect: str) -> None:
+        self._scopes, self._typed, self._dialect = scopes, typed, dialect
+        self._known: dict[int, Kind] = {}
+
+    def of(self, node: exp.Expr) -> Kind:
+        """Raises `Untranslatable`."""
+        if id(node) not in self._known:
+            self._known[id(node)] = Kind.OTHER  # A recursive query would come round again.
+            self._known[id(node)] = self._work_out(node)
+        return self._known[id(node)]
+
+    def stored(self, origin: Origin) -> Kind:
+        column, is_uneven = self._typed(origin)
+        kind = kind_of_type(column.type or "UNKNOWN", self._dialect)
+        return Kind.MIXED if is_uneven and kind is Kind.TEXT else kind
+
+    def is_value(self, node: exp.Expr) -> bool:
+        return id(node) in self._known
+
+    def is_uneven_time(self, column: exp.Column) -> bool:
+        origin = None if column.is_star else self._scopes.origin(column)
+        return bool(origin and self.of(column) in TIMES and self._typed(origin).is_uneven)
+
+    def ignores_case(self, node: exp.Expr) -> bool:
+        origins = filter(None, map(self._scopes.origin, node.find_all(exp.Column)))
+        return any(self._typed(origin).column.collation for origin in origins)
+
+    def in_source(self, source: Source, name: str) -> Kind:
+        if origin := self._scopes.origin_in(source, name):
+            return self.stored(origin)
+        last, called = self._scopes.trail(source, name)[-1]
+        is_ours = last.inner is not None and last.inner.root() is self._scopes.tree
+        return self.named(last.inner, called) if last.inner and is_ours else Kind.OTHER
+
+    def named(self, query: exp.Expr, name: str) -> Kind:
+        """The kind of a query's column."""
+        if not isinstance(query, exp.Query):
+            return Kind.OTHER
+        names = [given.lower() for given in query.named_selects]
+        if name.lower() in names and len(names) == len(query.selects):
+            return self.placed(query, names.index(name.lower()))
+        sources = self._scopes.sources(query) if isinstance(query, exp.Select) else ()
+        holders = (source for source in sources if self._scopes.has_column(source, name))
+        return next((self.in_source(source, name) for source in holders), Kind.OTHER)
+
+    def placed(self, query: exp.Expr, place: int) -> Kind:
+        query = query.unnest()
+        if isinstance(query, exp.SetOperation):
+            return self._alike(self.placed(side, place) for side in (query.left, query.right))
+        cells = query.selects[place : place + 1] if isinstance(query, exp.Select) else []
+        return self.of(cells[0]) if cells and not cells[0].is_star else Kind.OTHER
+
+    def _work_out(self, node: exp.Expr) -> Kind:
+        if isinstance(node, exp.Column):
+            source = None if node.is_star else self._scopes.source_of(node)
+            return self.in_source(source, node.name) if source else Kind.OTHER
+        if isinstance(node, exp.Literal):
+            number = Kind.FLOAT if "e" in node.name.lower() else Kind.DECIMAL
+            return Kind.TEXT if node.is_string else Kind.INTEGER if node.is_int else number
+        if isinstance(node, (exp.Null, exp.Boolean)):
+            return Kind.NULL if isinstance(node, exp.Null) else Kind.BOOLEAN
+        if isinstance(node, _PASSED_ON):
+            return self.of(node.this)
+        if isinstance(node, exp.Query):
+            return self.placed(node, 0)
+        if isinstance(node, exp.Distinct):
+            return self._alike(map(self.of, node.expressions))
+        if isinstance(node, COMPARISONS):
+            self.compared(node)
+        if isinstance(node, (exp.Like, exp.ILike)):
+            self._require(node.this, Kind.TEXT)
+        if isinstance(node, (*COMPARISONS, *_TESTS, exp.Like, exp.ILike)):
+            return Kind.BOOLEAN
+        return self._of_a_choice(node) or self._of_arithmetic(node) or self._of_a_call(node)
+
+    def _of_a_choice(self, node: exp.Expr) -> Kind | None:
+        parts: list[exp.Expr | None]
+        if isinstance(node, exp.Case):
+            parts = [
+                *(branch.args["true"] for branch in node.args["ifs"]),
+                node.args.get("default"),
+            ]
+        elif isinstance(node, exp.If):
+            parts = [node.args["true"], node.args.get("false")]
+        elif isinstance(node, (exp.Coalesce, exp.Nullif, exp.Min, exp.Max)):
+            parts = [node.this, node.args.get("expression"), *node.expressions]
+            if node.expressions and isinstance(node, exp.AggFunc):
+                raise Untranslatable
+        elif isinstance(node, (exp.Lag, exp.Lead)):
+            parts = [node.this, node.args.get("default")]
+        else:
+            return None
+        return self._alike(self.of(part) for part in parts if part)
+
+    def _of_arithmetic(self, node: exp.Expr) -> Kind | None:
+        if not isinstance(
+            node,
+            (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Abs, exp.Round, exp.Sum, exp.Avg),
+        ):
+            return None
+        operands = [node.left, node.right] if isinstance(node, exp.Binary) else [node.this]
+        kinds = [self._require(operand, *NUMBERS) for operand in operands]
+        if isinstance(node, (exp.Div, exp.Avg)):
+            return Kind.FLOAT
+        kind = self._alike(kinds)
+        return Kind.INTEGER if kind is Kind.BOOLEAN else kind
+
+    def _of_a_call(self, node: exp.Expr) -> Kind:
+        if isinstance(node, _RANKS):
+            return Kind.INTEGER
+        if isinstance(node, exp.Mod):
+            return self._alike(
+                self._require(side, Kind.INTEGER) for side in (node.left, node.right)
+            )
+        if isinstance(node, (*_ON_TEXT, exp.Length)):
+            self._require(node.this, Kind.TEXT)
+            return Kind.INTEGER if isinstance(node, exp.Length) else Kind.TEXT
+        if isinstance(node, exp.DPipe):
+            self._require(node.left, Kind.TEXT, Kind.INTEGER)
+            self._require(node.right, Kind.TEXT, Kind.INTEGER)
+            return Kind.TEXT
+        if isinstance(node, (*DATE_PARTS, *TRUNCATIONS, exp.TimeToStr)):
+            self._require(node.expression if isinstance(node, exp.Extract) else node.this, *TIMES)
+            part = Kind.INTEGER if isinstance(node, DATE_PARTS) else Kind.TIMESTAMP
+            return Kind.TEXT if isinstance(node, exp.TimeToStr) else part
+        if type(node) is exp.Cast:
+            return self._cast(self.of(node.this), node.to)
+        raise Untranslatable
+
+    def _cast(self, given: Kind, to: exp.DataType) -> Kind:
+        wanted = kind_of_cast(to)
+        allowed = {
+            Kind.FLOAT: NUMBERS if to.is_type("double") else (),
+            Kind.INTEGER: (Kind.INTEGER,),
+            Kind.TEXT: (Kind.TEXT, Kind.INTEGER, Kind.DATE),
+            Kind.DATE: (*TIMES, Kind.TEXT),
+            Kind.TIMESTAMP: (*TIMES, Kind.TEXT),
+        }
+        if given not in allowed.get(wanted, ()):
+            raise Untranslatable
+        return wanted
+
+    def compared(self, test: exp.Expr) -> Kind:
+        """The kind in which the test's operands meet."""
+        operands = list(test.iter_expressions())
+        kinds = {self.of(operand) for operand in operands if not operand.is_string}
+        if kinds and kinds <= {*TIMES, Kind.NULL}:
+            return Kind.TIMESTAMP if Kind.TIMESTAMP in kinds else Kind.DATE
+        return self._alike(map(self.of, operands))
+
+    def _require(self, node: exp.Expr, *kinds: Kind) -> Kind:
+        if self.of(node) not in (*kinds, Kind.NULL, Kind.OTHER):
+            raise Untranslatable
+        return self.of(node)
+
+    def _alike(self, given: Iterable[Kind]) -> Kind:
+        kinds = set(given) - {Kind.NULL}
+        if Kind.MIXED not in kinds:
+            if Kind.OTHER in kinds:
+                return Kind.OTHER
+            if kinds and kinds <= {*NUMBERS}:
+                return max(kinds, key=NUMBERS.index)
+            if len(kinds) <= 1:
+                return kinds.pop() if kinds else Kind.NULL
+        raise Untranslatable

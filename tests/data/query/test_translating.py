@@ -1,0 +1,121 @@
+"""A DuckDB query must give the same rows whether its source works it out or DuckDB does."""
+
+import random
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+import pytest
+
+from meadow_data import Workspace
+from meadow_data.query.local import fetching
+from tests.sources import SERVERS, bound_copies, make
+
+
+def _script():
+    draw, rows = random.Random(7), []
+    for n in range(120):
+        at = datetime(2023, 11, 28) + timedelta(hours=draw.randrange(0, 3000, 6))
+        cells = [
+            str(draw.randrange(-9, 40)),
+            str(draw.randrange(1, 9000) / 100),
+            f"'{draw.choice(['nut', 'bolt', 'cog*', 'wing nut', 'x_1'])}'",
+            f"'{at.date()}'",
+            f"'{at}'",
+        ]
+        rows.append(f"({n}, {', '.join('NULL' if draw.random() < 0.1 else c for c in cells)})")
+    return f"""CREATE TABLE t (id INTEGER, qty INTEGER, price DOUBLE PRECISION, "Item" VARCHAR(20),
+        sold DATE, seen TIMESTAMP NULL); INSERT INTO t VALUES {", ".join(rows)}"""
+
+
+AT_THE_SOURCE = [
+    "SELECT * FROM t WHERE id < 9",
+    "SELECT qty / 4, qty % 4, -qty, abs(qty), qty * price FROM t",
+    "SELECT item, count(*), sum(qty), avg(qty), min(sold), max(seen) FROM t GROUP BY ALL",
+    "SELECT 100.0 * sum(qty) / count(*), round(avg(price), 2), count(DISTINCT item) FROM t",
+    "SELECT count(*) FILTER (WHERE qty > 5), sum(price) FILTER (item = 'nut') FROM t",
+    "SELECT id, qty FROM t ORDER BY qty, id LIMIT 115",
+    "SELECT id FROM t ORDER BY qty DESC, id LIMIT 5 OFFSET 2",
+    "SELECT id FROM t ORDER BY price NULLS FIRST, id LIMIT 20",
+    "SELECT year(sold), month(seen), day(sold), quarter(seen), hour(seen) FROM t",
+    "SELECT extract(year FROM seen), date_part('month', sold) FROM t",
+    "SELECT date_trunc('month', sold) AS m, sum(qty) AS n FROM t GROUP BY m HAVING n > 3",
+    "SELECT date_trunc('quarter', seen), date_trunc('year', seen), date_trunc('day', seen) FROM t",
+    "SELECT strftime(seen, '%Y-%m %H:%M'), seen::DATE, sold::TIMESTAMP, sold::VARCHAR FROM t",
+    "SELECT id FROM t WHERE seen <= '2024-01-31' AND sold >= DATE '2024-01-01' - INTERVAL 9 DAY",
+    "SELECT id FROM t WHERE seen = sold OR seen BETWEEN '2024-02-01' AND '2024-02-03 06:00:00'",
+    "SELECT id FROM t WHERE sold IN ('2024-01-01', '2024-01-02') OR sold > current_date",
+    "SELECT id FROM t WHERE item LIKE '%nut' OR item LIKE 'cog*' OR item NOT LIKE '___%'",
+    "SELECT id FROM t WHERE item ILIKE 'NUT%' AND price > 10.5 AND qty IS NOT NULL",
+    "SELECT upper(item), length(item), left(item, 2), substr(item, 2, 3), item || '-' || id FROM t",
+    "SELECT CASE WHEN qty > 9 THEN 'many' ELSE item END, coalesce(qty, 0), nullif(qty, 3) FROM t",
+    "SELECT id, row_number() OVER (PARTITION BY item ORDER BY qty, id), "
+    "sum(qty) OVER (ORDER BY id), lag(sold) OVER (ORDER BY id) FROM t",
+    "WITH a AS (SELECT Item AS What, max(QTY) AS Most FROM T GROUP BY 1) "
+    "SELECT T.id, a.WHAT FROM a JOIN t ON item = what AND qty = most",
+    "SELECT a.id, b.id FROM t a LEFT JOIN t b ON b.id = a.qty WHERE a.id < 30",
+    "SELECT id FROM t a WHERE qty > (SELECT avg(qty) FROM t b WHERE b.item = a.item)",
+    "SELECT qty FROM t WHERE id IN (SELECT qty FROM t) UNION SELECT id FROM t WHERE id < 4",
+    "SELECT DISTINCT item FROM t ORDER BY item DESC",
+]
+ONLY_IN_DUCKDB = [
+    "SELECT median(qty), qty // 4 FROM t GROUP BY 2",
+    "SELECT sum(qty) * 1.1, max(price)::INTEGER FROM t",
+    "SELECT max(sold) - min(sold), dayname(max(seen)) FROM t",
+    "SELECT id, sold + 1, substr(item, -2), concat(item, qty) FROM t",
+    "SELECT item, id FROM t QUALIFY row_number() OVER (PARTITION BY item ORDER BY id) = 1",
+    "SELECT 2 AS n, count(*) FROM t GROUP BY 1",
+    "SELECT * EXCLUDE (qty) FROM t",
+    "SELECT count(*) FROM t WHERE qty = '05'",
+]
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    return make("duckdb", _script(), tmp_path_factory.mktemp("duckdb"))[0]
+
+
+@pytest.fixture(scope="module", params=["sqlite", *SERVERS])
+def source(request, tmp_path_factory):
+    script = _script()
+    if request.param == "mysql":
+        script = script.replace("TIMESTAMP", "DATETIME")
+    return make(request.param, script, tmp_path_factory.mktemp("source"))[0]
+
+
+def comparable(workspace, sql):
+    def cell(value):
+        return round(float(value), 9) if isinstance(value, (int, float, Decimal)) else value
+
+    rows = [tuple(map(cell, row)) for row in workspace.run(f"-- dialect: duckdb\n{sql}").rows]
+    return rows if " LIMIT " in sql or sql.endswith("DESC") else sorted(rows, key=repr)
+
+
+@pytest.mark.parametrize("sql", AT_THE_SOURCE + ONLY_IN_DUCKDB)
+def test_the_rows_are_duckdbs(source, expected, monkeypatch, sql):
+    monkeypatch.setattr(fetching, "SMALL_ROWS", 0)
+    with Workspace.open(source) as workspace, Workspace.open(expected) as duckdb:
+        if sql in AT_THE_SOURCE:
+            bound_copies(monkeypatch, workspace, 0)
+        assert comparable(workspace, sql) == comparable(duckdb, sql)
+
+
+def test_sqlites_uneven_values_are_read_alike_at_the_source_and_on_a_copy(
+    open_database, monkeypatch
+):
+    script = """CREATE TABLE t (at TIMESTAMP, n INTEGER, day TEXT, word TEXT COLLATE NOCASE);
+        INSERT INTO t VALUES ('2024-01-02', 1, '2024-01-02', 'É'),
+        ('2024-01-02T00:00:00', 'two', '2024/03/04', 'a'),
+        ('2024-01-02 00:00:00.500', 3, NULL, 'A'), ('2024-01-02T09:00:00', 10, NULL, 'é')"""
+    workspace = open_database("sqlite", script)
+    queries = [
+        "SELECT * FROM t",
+        'SELECT "at", count(*) FROM t GROUP BY 1',
+        """SELECT count(*) FROM t WHERE "at" > '2024-01-02' AND "at" < '2024-01-02 10:00:00'""",
+        "SELECT n FROM t ORDER BY n LIMIT 2",
+        "SELECT max(day::DATE) FROM t",
+        "SELECT lower(word), word LIKE 'a', word = 'a' FROM t",
+    ]
+    copied = [comparable(workspace, sql) for sql in queries]
+    monkeypatch.setattr(fetching, "SMALL_ROWS", 0)
+    workspace.close()
+    assert [comparable(workspace, sql) for sql in queries] == copied
