@@ -44,6 +44,7 @@ class SourcesReady(Message):
     schema: Schema
     news: str
     warnings: list[str]
+    alters_rows: bool
 
 
 @dataclass
@@ -143,10 +144,13 @@ class Engine:
                 list(events)
             workspace = session.workspace
             workspace.start_indexing()
-            broken = [] if isinstance(command, Open) else broken_views(workspace)
+            alters_rows = not isinstance(command, Open)
+            broken = broken_views(workspace) if alters_rows else []
             news = wording.sources_changed(before, workspace)
             self._owner.post_message(
-                SourcesReady(session.conversation.state, workspace.schema, news, broken)
+                SourcesReady(
+                    session.conversation.state, workspace.schema, news, broken, alters_rows
+                )
             )
 
         self.is_connecting, self.stops_connecting = True, False

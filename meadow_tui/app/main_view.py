@@ -168,6 +168,8 @@ class MainView(Container):
         look.note(self.app, event.news)
         self.greet()
         self.draw()
+        if event.alters_rows:
+            self.views.read_again()
 
     async def _begin(self, event: Connected, is_first: bool) -> None:
         await first_run(self.app, self.engine, self.greet, event.to_download, is_first)

@@ -139,7 +139,7 @@ def sources_changed(before: Sequence[str], workspace: Workspace) -> str:
     if closed := [source for source in before if source not in workspace.sources]:
         return f"Closed {title(closed)}."
     if not opened:
-        return "It has been read again."
+        return "Read again. Views follow it; earlier answers and what Python made do not."
     known, roster = identity(opened), workspace.roster
     tables = [t.name for t in roster.schema.tables if roster.home(t).source.known_as in known]
     listed = ", ".join(tables[:6]) + (", …" if tables[6:] else "")
@@ -153,7 +153,7 @@ def doubts_to_settle(doubts: Sequence[str], key: str) -> list[str]:
 
 def settled(record: Settled) -> str:
     said = [
-        f"{scope} {option.replace('_', ' ')} {value}".strip()
+        f"{option.replace('_', ' ')} {value}{scope and f' for {scope}'}"
         for option, scope, value in record.choices
     ]
     said += [f"{plural(len(record.accepted), 'note')} accepted"] if record.accepted else []

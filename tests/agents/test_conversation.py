@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from meadow_agents import Conversation, events
 from meadow_agents.engine.commands import Ask, Back, Drop, Edit, Order, Rename, Reword, Solve
 from meadow_data import MeadowError, Workspace
-from meadow_data.knowledge import index
+from meadow_data.knowledge.profile import library
+from meadow_data.query.results import RowStream
 from tests.databases import ENDLESS, SHOP, run_elsewhere
 from tests.scripted import Refusal, fenced, plan, program
 
@@ -56,11 +57,11 @@ def test_a_simple_question_costs_one_call(open_database, engine, server):
 
 
 def test_the_answers_query_runs_once(talk, server, monkeypatch):
-    ran, stream = [], Workspace.stream
-    monkeypatch.setattr(Workspace, "stream", lambda ws, sql: ran.append(sql) or stream(ws, sql))
+    ran, start = [], RowStream.start
+    monkeypatch.setattr(RowStream, "start", lambda rows, sql: ran.append(sql) or start(rows, sql))
     server.will_say(fenced("SELECT max(total) FROM orders"))
     assert talk.ask("The largest order?").rows == [(45,)]
-    assert sum("max(total)" in sql for sql in ran) == 1
+    assert ran.count("SELECT max(total) FROM orders") == 1
 
 
 @pytest.mark.parametrize(
@@ -173,7 +174,7 @@ def test_a_simple_question_on_six_tables_is_a_short_prompt_that_knows_the_data(s
 
 def test_a_question_does_not_wait_for_a_slow_profile_beyond_its_patience(shop, server, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr(index, "profile_table", lambda *_: release.wait(60) and 1 / 0)
+    monkeypatch.setattr(library, "profile_table", lambda *_: release.wait(60) and 1 / 0)
     server.will_say(fenced("SELECT count(*) FROM customers WHERE country = 'USA'"))
     answer = Conversation(shop, server.model(), index_wait=0.05).ask("How many Americans?")
     assert shop.indexing == (0, 2)

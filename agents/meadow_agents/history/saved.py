@@ -105,6 +105,10 @@ def remarks(saved: Saved, workspace: Workspace) -> list[str]:
     found = []
     if saved.lost_lines:
         found.append(f"The saved file is damaged, and was read as far as it could be: {saved.path}")
+    if missing := workspace.opened.missing:  # Their tables are not gone, only out of reach.
+        absent = (source for source in workspace.roster.sources if source.known_as in missing)
+        found += [remark.text for source in absent for remark in source.schema.remarks]
+        return found + broken_views(workspace)
     now = outline(workspace.schema) | outline(Schema(workspace.schema.unlisted))
     if saved.schema and (changes := list(_changes(saved.schema, now))):
         found.append(f"The schema has changed since: {shorten('; '.join(changes), 600)}.")

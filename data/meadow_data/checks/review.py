@@ -14,6 +14,7 @@ RULES = (
     "constants_only",
     "empty_result",
     "pipes_as_or",
+    "times_as_digits",
     "engine_warnings",
     "null_comparison",
     "outer_reference",

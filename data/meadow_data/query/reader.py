@@ -95,7 +95,8 @@ class Reader:
                 with copies.session():
                     self._joint(statement, None, copies, self.query_timeout).column_names()
             except QueryError as error:
-                return not isinstance(error, QueryTimeout)
+                # SQLite compares anything with anything, such as a time with 2024-01-05 unquoted.
+                return not isinstance(error, QueryTimeout) and "Cannot compare" not in str(error)
             return False
 
     def admit(self, sql: str, dialect: str) -> Statement:

@@ -30,6 +30,8 @@ class Traits:
     has_nulls_last: bool = True
     pipes_mean_or: bool = False
     has_zero_dates: bool = False
+    reads_times_as_digits: bool = False
+    """In arithmetic, 01:30:00 is 13000."""
     runs_comments: bool = False
     """It acts on what stands in a comment that begins with ! or +."""
     vets_functions: bool = False
@@ -110,6 +112,7 @@ def traits(name: str) -> Traits:
                 has_nulls_last=False,
                 pipes_mean_or=True,
                 has_zero_dates=True,
+                reads_times_as_digits=True,
                 runs_comments=True,
                 rounds_decimals=True,
                 text_type="CHAR",

@@ -144,6 +144,7 @@ def _require_query(node: exp.Expr) -> None:
 
 def _require_harmless(function: exp.Func, statement: Statement, schema: Schema) -> None:
     name = (function.name if isinstance(function, exp.Anonymous) else function.sql_name()).lower()
+    name = name.replace("j_s_o_n", "json")  # sqlglot spells some of its own names so.
     parent = function.parent
     is_source = isinstance(parent, (exp.Table, exp.Lateral)) and function.arg_key == "this"
     is_known = (

@@ -31,7 +31,7 @@ _RESERVED_BY_SERVERS = """
     system_user trim uescape user
     delete_domain_id do_domain_ids ignore_domain_ids master_demote_to_replica
     master_demote_to_slave page_checksum parse_vcol_expr portion ref_system_id stats_auto_recalc
-    stats_persistent stats_sample_pages sql_buffer_result sql_cache sql_no_cache
+    stats_persistent stats_sample_pages sql_buffer_result sql_cache sql_no_cache manual parallel
 """
 
 

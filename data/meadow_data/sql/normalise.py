@@ -6,6 +6,7 @@ of SQLite's text in double quotes, which probes compare (tests/data/sql/test_sco
 
 from sqlglot import exp
 
+from meadow_data.sql.dialects import traits
 from meadow_data.sql.scopes import Scopes, own
 from meadow_data.sql.shapes import aggregates, group_keys, sort_keys
 from meadow_data.sql.statement import Statement
@@ -14,7 +15,10 @@ from meadow_data.sql.statement import Statement
 def spell_out(scopes: Scopes, statement: Statement) -> None:
     """Replace aliases, positions and ALL and the like by what they stand for."""
     for select in reversed(scopes.selects):
+        _name_no_windows(select)
         aliases = {n.alias.lower(): n.this for n in select.selects if isinstance(n, exp.Alias)}
+        # In HAVING, all but SQLite prefer an alias to a column that is not grouped.
+        loose = [] if traits(statement.dialect).has_loose_types else _ungrouped_in_having(select)
         for column in own(select, exp.Column):
             if column.table or column.is_star:
                 continue
@@ -24,7 +28,8 @@ def spell_out(scopes: Scopes, statement: Statement) -> None:
             )
             source = scopes.source_of(column)
             is_stored, is_own = source is not None, source in scopes.sources(select)
-            if meaning and (sorts_by_it or not is_own) and not _is_within(column, meaning):
+            is_alias = sorts_by_it or not is_own or any(column is other for other in loose)
+            if meaning and is_alias and not _is_within(column, meaning):
                 plain = isinstance(meaning, (exp.Column, exp.Func, exp.Paren))
                 column.replace(meaning.copy() if plain else exp.paren(meaning))
             elif not is_stored and statement.may_be_text(column):
@@ -34,6 +39,28 @@ def spell_out(scopes: Scopes, statement: Statement) -> None:
     for node in reversed(list(scopes.tree.walk())):
         if plainer := _plainer(node):
             node.replace(plainer)
+
+
+def _name_no_windows(select: exp.Select) -> None:
+    named = {window.name.lower(): window for window in select.args.get("windows") or ()}
+    for window in (*named.values(), *own(select, exp.Window)):
+        if base := named.get(window.text("alias").lower()):
+            for part, value in base.copy().args.items():
+                if part in ("partition_by", "order", "spec") and not window.args.get(part):
+                    window.set(part, value)
+            window.set("alias", None)
+    select.set("windows", None)
+
+
+def _ungrouped_in_having(select: exp.Select) -> list[exp.Column]:
+    if not (having := select.args.get("having")):
+        return []
+    plain = select.copy()
+    _replace_positions(plain)
+    keys = group_keys(plain)
+    grouped = {key.name.lower() for key in keys if isinstance(key, exp.Column)}
+    parts = having.walk(prune=lambda n: isinstance(n, (exp.AggFunc, exp.Filter)) or n in keys)
+    return [n for n in parts if isinstance(n, exp.Column) and n.name.lower() not in grouped]
 
 
 def _plainer(node: exp.Expr) -> exp.Expr | None:

@@ -46,6 +46,7 @@ class ViewsPane(Vertical):
         self._views: tuple[SharedView, ...] = ()
         self._followed: SharedView | None = None
         self._open: SharedView | None = None
+        self._outdated: tuple[SharedView, ...] = ()
         self._first_rows: list[Row] = []
         self._cancel = threading.Event()
         self._on_its_way: Browsing | None = None
@@ -70,6 +71,11 @@ class ViewsPane(Vertical):
             self._open_view(followed)
         self._followed = followed
         self._draw_caption()
+
+    def read_again(self) -> None:
+        """The sources have changed, so the rows that came with each view may not be its rows."""
+        self._outdated = self._views
+        self._open_view(self._open)
 
     def turn(self, by: int) -> None:
         if self._views:
@@ -97,7 +103,9 @@ class ViewsPane(Vertical):
         self._is_reading, self._has_more, self._problem = False, False, ""
         self._first_rows, self.whole_result = [], None
         self.grid.load((), ())
-        if self.browsing and shared and (result := shared.origin.result) and not result.saved:
+        is_fresh = not any(_is_same(shared, old) for old in self._outdated)
+        result = shared.origin.result if shared and is_fresh else None
+        if self.browsing and result and not result.saved:
             self._take(self.browsing, result)
         elif self.browsing:
             self.browse(self.browsing)

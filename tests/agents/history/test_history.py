@@ -8,7 +8,7 @@ from typing import get_args
 
 import pytest
 
-from meadow_agents.engine.commands import Edit, Order, Rename, Reword
+from meadow_agents.engine.commands import Edit, Order, Rename, Reword, Settle
 from meadow_agents.events import Event
 from meadow_agents.history.folder import history_folder, summaries
 from meadow_agents.history.saved import read
@@ -106,10 +106,9 @@ def test_what_python_gave_is_not_passed_off_as_fresh(ask, server, shop_file):
     assert (found["confirmed"], found["findings"][0]["rule"]) == (False, "saved")
 
 
-def test_it_follows_a_database_that_has_moved_but_takes_no_other(ask, meadow, shop_file, tmp_path):
+def test_it_follows_a_database_that_has_moved(ask, meadow, shop_file, tmp_path):
     ask(shop_file, "--instruction", "SELECT count(*) FROM orders")
     other, id_ = shutil.copy(shop_file, tmp_path / "other.db"), summaries()[0].id
-    assert "Leave SOURCE out" in ask(other, "--resume", id_).err
     shop_file.unlink()
     assert meadow("history", "export", id_, tmp_path / "report.md").status == 0
     ask(other, "--resume", id_, "--instruction", "SELECT count(*) FROM customers")
@@ -260,7 +259,7 @@ def eventful(session, server):
             "<back 2>",
             Edit("SELECT count(*) FROM few"),
         )
-        say(live, "<next>", Rename("few", "picked"))
+        say(live, "<next>", Rename("few", "picked"), Settle(()))
         live.conversation.effort = "fast"
         server.replies[:] = [
             program("publish(query('SELECT order_id AS k FROM picked'))", "View: made")

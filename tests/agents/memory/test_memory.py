@@ -272,6 +272,13 @@ class TestFile:
         assert (answer.rows, answer.text) == ([(4,)], "Counts the orders.")
         assert answer.assumptions == ("every order counts", "your feedback then: all of them")
 
+    def test_version_2_opens_whole(self, tmp_path, meadow):
+        kept = shutil.copy(FIXTURE.with_name("memory-v2.toml"), tmp_path)
+        (tmp_path / "march.csv").write_text("day,amount\n01/02/2024,5\n")
+        sql = "SELECT month(day) FROM march"
+        ran = meadow("sql", tmp_path / "march.csv", sql, "--memory", kept, "--format", "json")
+        assert (ran.json["rows"], Memory(kept).rules) == ([[2]], ("amounts are in euros",))
+
     def test_a_change_keeps_the_comments_and_the_rest(self, memory):
         memory.add_rule("a year starts in April")
         memory.remember(Entry("New?", "SELECT 1"))
@@ -313,7 +320,7 @@ class TestFile:
         ("text", "cause"),
         [
             ("<<<<<<< HEAD\n", "line 1"),
-            ("version = 2", "Upgrade Meadow"),
+            ("version = 3", "Upgrade Meadow"),
             ("rule = []", "has the key rule"),
             ("rules = 'one'", "list of texts"),
             ("[[answers]]\nquestion = 'x'", "answer 1 needs both"),

@@ -70,6 +70,12 @@ WARNED = [
         "splits a tie",
     ),
     (
+        "tie_at_row_number",
+        "SELECT * FROM (SELECT order_id, row_number() OVER w AS r FROM orders "
+        "WINDOW w AS (ORDER BY total DESC)) AS ranked WHERE r <= 2",
+        "splits a tie",
+    ),
+    (
         "gaps_under_lag",
         "SELECT month, sold - lag(sold) OVER (ORDER BY month) FROM months",
         "'2024-05' follows '2024-02'",
@@ -313,7 +319,11 @@ def test_every_rule_is_tested():
         "total_rows",
         "file_doubts",
         "moved_day",
-    }  # These are in tests/data/files.
+        "zero_dates",
+        "pipes_as_or",
+        "times_as_digits",
+        "engine_warnings",
+    }  # These are tested with files and with MySQL.
 
 
 def test_only_the_checks_that_apply_are_listed(store):

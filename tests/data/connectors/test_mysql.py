@@ -229,11 +229,19 @@ def test_the_checks_know_its_collations_its_division_and_its_zero_dates(database
             "SELECT year(left_on), count(*) FROM t GROUP BY 1": ["zero_dates"],
             "SELECT min(left_on) FROM t WHERE left_on > '0001-01-01'": [],
             "SELECT max(left_on) FROM t": [],
+            "SELECT count(*) FROM t WHERE left_on IS NULL": ["zero_dates"],
+            "SELECT count(*) FROM t WHERE left_on IS NULL OR left_on = '0000-00-00'": [],
+            "SELECT left_on - 1 FROM t": ["times_as_digits"],
+            "SELECT max(left_on) + INTERVAL 1 DAY FROM t": [],
+            "SELECT sum(x) FROM json_table('[1, 2]', '$[*]' COLUMNS (x int PATH '$')) j": [],
             "SELECT name || ' ' || country FROM customers": ["pipes_as_or", "engine_warnings"],
             "SELECT sum(day) FROM orders": ["engine_warnings"],
             "SELECT name, count(*) FROM customers GROUP BY country": ["bare_column"],
         }.items():
             assert (sql, warned(workspace, sql)) == (sql, rules)
+        database.run("""CREATE TABLE j (a json); INSERT INTO j VALUES ('[9]'), ('[40]')""")
+        with Workspace.open(database.url) as later:
+            assert warned(later, "SELECT max(json_value(a, '$[0]')) FROM j") == ["text_order"]
         (tmp_path / "one.csv").write_text("n\n1\n")
         workspace.add_source(tmp_path / "one.csv")
         joined = "SELECT count(DISTINCT loose), count(DISTINCT strict), count(left_on) FROM t, one"

@@ -4,7 +4,7 @@ import diskcache
 import pytest
 
 from meadow_data import Workspace
-from meadow_data.knowledge import index
+from meadow_data.knowledge.profile import library
 from meadow_data.knowledge.profile.model import TableProfile
 from meadow_data.support.disk_store import DiskStore
 from tests.databases import SHOP, contents, create
@@ -118,7 +118,7 @@ def test_it_is_cached_until_the_source_changes(tmp_path, engine, monkeypatch):
     first = Workspace.open(path).profile()
     assert contents(tmp_path) == before
     with monkeypatch.context() as patched:
-        patched.setattr(index, "profile_table", lambda *_: pytest.fail("profiled again"))
+        patched.setattr(library, "profile_table", lambda *_: pytest.fail("profiled again"))
         workspace = Workspace.open(path)
         assert workspace.profile() == first
     create(path, engine, "INSERT INTO orders (id) VALUES (5)")

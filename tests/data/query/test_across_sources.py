@@ -237,3 +237,16 @@ def test_local_rows_join_several_sources(database, budget):
         ).rows == [("Acme", 30)]
         assert workspace.run("SELECT count(*) FROM tags, orders, budget").rows == [(8,)]
         assert workspace.run("SELECT name FROM tagged").rows == [("Acme",)]
+
+
+def test_words_that_match_are_no_coincidence(tmp_path):
+    script = """CREATE TABLE staff (id INTEGER PRIMARY KEY, country TEXT);
+        CREATE TABLE bills (staff_id INTEGER REFERENCES staff (id), sent_to TEXT, total INTEGER);
+        INSERT INTO staff VALUES (1, 'USA'), (2, 'USA');
+        INSERT INTO bills VALUES (1, 'USA', 5), (2, 'France', 7), (2, 'Peru', 1), (1, 'Chad', 2)"""
+    (tmp_path / "countries.csv").write_text(BUDGET)
+    shop = create(tmp_path / "shop.db", "sqlite", script)
+    with Workspace.open(shop, tmp_path / "countries.csv") as workspace:
+        assert ("staff", "countries") in [(j.table, j.to_table) for j in workspace.joins()]
+        sql = "SELECT country, sum(total) FROM bills JOIN countries ON country = sent_to GROUP BY 1"
+        assert "join_keys" not in [found.rule for found in workspace.check(sql)]

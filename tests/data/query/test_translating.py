@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import pytest
 
-from meadow_data import Workspace
+from meadow_data import QueryError, Workspace
 from meadow_data.query.local import fetching
-from tests.sources import SERVERS, bound_copies, make
+from tests.sources import NEEDS_POSTGRES, SERVERS, Postgres, bound_copies, make, marked
 
 
 def _script():
@@ -56,6 +56,11 @@ AT_THE_SOURCE = [
     "SELECT id FROM t a WHERE qty > (SELECT avg(qty) FROM t b WHERE b.item = a.item)",
     "SELECT qty FROM t WHERE id IN (SELECT qty FROM t) UNION SELECT id FROM t WHERE id < 4",
     "SELECT DISTINCT item FROM t ORDER BY item DESC",
+    "SELECT item, sum(qty) AS qty FROM t GROUP BY item HAVING qty > 300",
+    "SELECT qty, count(*) AS id FROM t GROUP BY 1 HAVING qty > 9 AND id > 2 AND max(id) > 99",
+    "SELECT 'FY' || year(sold) + 1, trim(item) FROM t WHERE 'Q' || qty + 1 <> 'Q2'",
+    "SELECT id, sum(qty) OVER w FROM t WINDOW w AS (PARTITION BY item ORDER BY id)",
+    "SELECT count(*) FROM t a JOIN t b USING (sold, item)",
 ]
 ONLY_IN_DUCKDB = [
     "SELECT median(qty), qty // 4 FROM t GROUP BY 2",
@@ -66,6 +71,9 @@ ONLY_IN_DUCKDB = [
     "SELECT 2 AS n, count(*) FROM t GROUP BY 1",
     "SELECT * EXCLUDE (qty) FROM t",
     "SELECT count(*) FROM t WHERE qty = '05'",
+    "SELECT count(*) FROM t a FULL JOIN t b ON a.id = b.qty",
+    "SELECT count(*) FROM (SELECT sold AS m FROM t) a "
+    "JOIN (SELECT date_trunc('day', seen) AS m FROM t) b USING (m)",
 ]
 
 
@@ -114,8 +122,31 @@ def test_sqlites_uneven_values_are_read_alike_at_the_source_and_on_a_copy(
         "SELECT n FROM t ORDER BY n LIMIT 2",
         "SELECT max(day::DATE) FROM t",
         "SELECT lower(word), word LIKE 'a', word = 'a' FROM t",
+        "SELECT coalesce(word, '') = 'a' FROM t",
+        "SELECT word = 'é' FROM t",
+        "SELECT count(*) FROM t WHERE 1 / (length(day) - 10) > 5",
+        "SELECT round(length(day)) || 'x', trim(day || '\u00a0') FROM t",
+        """SELECT count(*) FROM (SELECT * FROM t UNION ALL SELECT * FROM t)
+            WHERE "at" < '2024-01-02 10:00:00'""",
     ]
     copied = [comparable(workspace, sql) for sql in queries]
     monkeypatch.setattr(fetching, "SMALL_ROWS", 0)
     workspace.close()
     assert [comparable(workspace, sql) for sql in queries] == copied
+
+
+def test_a_slip_that_duckdb_sees_is_not_left_to_sqlite(tmp_path):
+    source = make("sqlite", _script(), tmp_path)[0]
+    (tmp_path / "one.csv").write_text("n\n1\n")
+    with Workspace.open(source, tmp_path / "one.csv") as workspace, pytest.raises(QueryError):
+        workspace.run("SELECT count(*) FROM t WHERE seen >= 2024-01-05")
+
+
+@marked(NEEDS_POSTGRES)
+def test_arrays_and_short_floats_keep_their_meaning_beside_a_file(tmp_path):
+    server = Postgres("""CREATE TABLE t (n int, sizes int[], tags text[], price real);
+        INSERT INTO t VALUES (1, '{7,NULL}', '{"a, b"}', 19.99)""")
+    (tmp_path / "one.csv").write_text("n\n1\n")
+    with Workspace.open(server.url, tmp_path / "one.csv") as workspace:
+        sql = "SELECT sizes[1], len(sizes), tags[1] FROM t JOIN one USING (n) WHERE price = 19.99"
+        assert workspace.run(sql).rows == [(7, 2, "a, b")]

@@ -35,7 +35,8 @@ def test_a_path_is_completed_opened_and_closed(shop_file, tmp_path):
         )
         assert answer(pilot).rows == [(900,)]
         await do(pilot, "ctrl+n", "/close goals 2025")
-        assert "These views no longer run: orders_query_" in screen_text(pilot.app)
+        [remark] = pilot.app.main_view.engine.remarks
+        assert remark.startswith("These views no longer run: ")
         await do(pilot, "/open nothing.csv")
         assert "nothing.csv does not exist" in notes(pilot.app)
         await do(pilot, "SELECT sum(third) FROM orders_query;")
@@ -79,15 +80,17 @@ def test_a_settled_guess_holds_for_the_file_and_its_successors(tmp_path, meadow)
     (tmp_path / "other.csv").write_text(DAYS.replace(",n", ",m"))
 
     async def script(pilot):
-        await do(pilot, "/notes", "enter")
+        await do(pilot, "SELECT day FROM jan;", "ctrl+n", "/notes", "enter")
         assert "That is right: month first" in screen_text(pilot.app)
-        await do(pilot, "down", "enter", "SELECT day FROM jan;")
+        await do(pilot, "down", "enter")
+        assert pilot.app.main_view.views.whole_result.rows == [(date(2024, 2, 1),)]
+        await do(pilot, "SELECT day FROM jan;")
         assert (answer(pilot).rows, answer(pilot).findings) == ([(date(2024, 2, 1),)], ())
-        assert "ambiguous" not in screen_text(pilot.app)
+        assert pilot.app.main_view.engine.remarks == []
 
     async def take_back(pilot):
         await do(pilot, "/notes")
-        assert "jan.csv: day date order dmy" in screen_text(pilot.app)
+        assert "jan.csv: date order dmy for day" in screen_text(pilot.app)
         await do(pilot, "enter")
 
     def month(name, *flags):
@@ -156,7 +159,7 @@ def test_one_answer_joins_postgresql_a_workbook_and_mariadb(server, tmp_path, mo
         await do(pilot, "What was sold?", f"/open {tmp_path}/budget.xlsx", f"/open {crm.url}")
         await do(pilot, "And against budget, with the calls?")
         assert answer(pilot).rows == rows
-        assert "'Cog' and 'Cogg'" in str(answer(pilot).findings).replace("\\", "")
+        assert "'Cogg' and 'Cog'" in answer(pilot).findings[0].message
         assert "Write MariaDB" in server.requests[-1].text and "cret-" not in server.all_sent
 
     async def resumed(pilot):

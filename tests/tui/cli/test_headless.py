@@ -124,7 +124,7 @@ def test_a_crash_is_one_line_without_the_key(ask, monkeypatch):
     def crash(*_, **__):
         raise RuntimeError(f"broke with {KEY}")
 
-    monkeypatch.setattr(Workspace, "open", crash)
+    monkeypatch.setattr(Workspace, "__init__", crash)
     done = ask()
     assert done.err == "meadow: This is a fault in Meadow: RuntimeError: broke with [hidden]\n"
 

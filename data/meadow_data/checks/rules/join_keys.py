@@ -59,6 +59,12 @@ def _examine(
     ]
     if related or not alone or not any(is_key) or left.table.is_view or right.table.is_view:
         return None
+    # Words do not match by chance, so only what the schema declares can speak against them.
+    if all(query.profile(end).kind == "text" for end in (left, right)) and not any(
+        query.index.declared.family(end.key) or end.table.primary_key == (end.column.name,)
+        for end in (left, right)
+    ):
+        return None
     if fix and (all(is_key) or name_words(left.column.name) != name_words(right.column.name)):
         return warning(f"{left} and {right} are not the same key, and match only by chance.{fix}")
     subjects = {subject(end.column.name) for end in (left, right)} - {()}

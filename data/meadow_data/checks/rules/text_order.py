@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Outcomes, note, warning
+from meadow_data.checks.finding import Outcomes, Problem, note, warning
 from meadow_data.checks.query import Query
 from meadow_data.errors import QueryError
 from meadow_data.knowledge.profile.formats import PLAIN_NUMBER
@@ -15,6 +15,8 @@ from meadow_data.sql.shapes import RANGE_TESTS, against_literal, row_limit
 from meadow_data.support.display import stored
 
 _DATE_FUNCTIONS = (exp.TimeToStr, exp.Date, exp.Datetime, exp.TsOrDsToTimestamp)
+_JSON_TEXT = (exp.JSONExtractScalar, exp.JSONBExtractScalar, exp.JSONValue)
+_JSON_VALUES_READ = 200
 _NOT_TEXT = re.compile("INT|REAL|FLOA|DOUB|DECIMAL|BOOL")
 
 
@@ -23,6 +25,8 @@ def check(query: Query) -> Outcomes:
         pair = against_literal(node) if isinstance(node, RANGE_TESTS[:4]) else None
         column = pair[0] if pair else node.this
         origin = query.origin(column) if column else None
+        if column and isinstance(column.unnest(), _JSON_TEXT) and not pair:
+            yield _of_json(query, node, column)
         if origin is None or _NOT_TEXT.search(origin.column.type.upper()):
             continue
         profile = query.profile(origin)
@@ -47,6 +51,20 @@ def check(query: Query) -> Outcomes:
             )
         else:
             yield None
+
+
+def _of_json(query: Query, node: exp.Expr, value: exp.Expr) -> Problem | None:
+    select = node.parent_select
+    if select is None or value.find(exp.AggFunc) or not query.can_probe(select):
+        return None
+    rows = query.probe(query.rows_of(select, [query.sql(value)]), select, rows=_JSON_VALUES_READ)
+    texts = sorted({text for (text,) in rows if isinstance(text, str)})
+    pairs = pairwise(texts) if all(map(PLAIN_NUMBER.fullmatch, texts)) else ()
+    swapped = next(((a, b) for a, b in pairs if float(a) > float(b)), None)
+    return swapped and warning(
+        f"{query.shown(value)} gives numbers as text, so {stored(swapped[0])} counts as less "
+        f"than {stored(swapped[1])}. Cast it to a number."
+    )
 
 
 def _is_harmless(query: Query, column: exp.Expr, profile: ColumnProfile) -> bool:

@@ -24,13 +24,24 @@ def check(query: Query) -> Outcomes:
             has_any = any(
                 str(value).startswith(_ZERO) for value in query.profile(origin).placeholders
             )
-            if has_any and _reaches(query, select, column):
+            if has_any and _looks_for_null(column) and _ZERO not in query.statement.text:
+                is_missed = query.traits.has_zero_dates and not _reaches(query, select, column)
+                said = f"{origin} holds {_ZERO} where there is no date, and IS NULL misses those."
+                yield warning(f"{said} Test for '{_ZERO}' too.") if is_missed else None
+            elif has_any and not _looks_for_null(column) and _reaches(query, select, column):
                 yield warning(
                     f"{origin} holds {_ZERO} where there is no date, and this query counts that "
                     f"as a date, the earliest of all. Keep only {origin.sql_name} > '0001-01-01'."
                 )
             else:
                 yield None
+
+
+def _looks_for_null(column: exp.Column) -> bool:
+    test = column.parent
+    if not isinstance(test, exp.Is) or test.args.get("negate"):
+        return False
+    return not isinstance(test.parent, exp.Not) and test.find_ancestor(exp.Where) is not None
 
 
 def _takes_it_in(column: exp.Column) -> bool:

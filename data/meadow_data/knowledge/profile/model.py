@@ -98,9 +98,9 @@ class TableProfile:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        name, rows, rows_read, fields, estimated, *problem = json.loads(text)
+        name, rows, rows_read, fields, *later = json.loads(text)
         columns = tuple(ColumnProfile(**with_tuples(column)) for column in fields)
-        return cls(name, rows, rows_read, columns, "".join(problem), estimated)
+        return cls(name, rows, rows_read, columns, "".join(later[1:]), any(later[:1]))
 
 
 def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

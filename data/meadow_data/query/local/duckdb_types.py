@@ -22,10 +22,14 @@ class TypeTally:
         self._kinds: set[Any] = set()
         self._scale = 0
         self._largest: int | Decimal = 0
+        self._items: TypeTally | None = None
         self.zone: tzinfo | None = None
 
     def add(self, values: Sequence[Any]) -> None:
         kinds = set(map(type, values))
+        if list in kinds:
+            self._items = self._items or TypeTally()
+            self._items.add([item for value in values if type(value) is list for item in value])
         if kinds.isdisjoint((Decimal, datetime, time)):  # The usual case is kept quick.
             self._kinds |= kinds
             if int in kinds:
@@ -46,6 +50,13 @@ class TypeTally:
     @property
     def name(self) -> str:
         return self._exact_type or "VARCHAR"
+
+    @property
+    def list_type(self) -> str:
+        """Empty unless the values are lists."""
+        if self._items is None or not self._kinds <= {list, type(None)}:
+            return ""
+        return f"{self._items.list_type or self._items.name}[]"
 
     @property
     def is_empty(self) -> bool:

@@ -67,7 +67,7 @@ class ParquetCopy:
                 )
         except duckdb.Error as error:
             raise copy_failed(error) from None
-        self._is_text = [tally.name == "VARCHAR" for tally in tallies]
+        self._is_text = [tally.name == "VARCHAR" and not tally.list_type for tally in tallies]
         self.zone = next((getattr(tally.zone, "key", "") for tally in tallies if tally.zone), "")
         """That of the source's session, in which its days and months begin."""
 
@@ -101,6 +101,8 @@ def _typed(cell: str, declared: str, dialect: str, tally: TypeTally) -> str:
             "BOOLEAN",
         )
         return f"{cell}::{declared if is_known else tally.name}"
+    if tally.list_type:
+        return f"{cell}::JSON::{tally.list_type}"
     try:
         kind = exp.DataType.build(declared or "TEXT", dialect)
     except SqlglotError:

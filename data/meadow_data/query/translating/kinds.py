@@ -26,7 +26,8 @@ class Kind(Enum):
     TIMESTAMP = "TIMESTAMP"
     NULL = "NULL"
     MIXED = "MIXED"
-    """SQLite holds several types in it, and DuckDB reads them all as text."""
+    """It can only be passed on: a SQLite column of several types, which DuckDB reads as text, or
+    a server's short float, in which 19.99 is not 19.99."""
     OTHER = ""
     """Only the source knows it, so whatever the source does with it is right."""
 
@@ -54,11 +55,15 @@ _RANKS = (exp.Count, exp.RowNumber, exp.Rank, exp.DenseRank)
 
 
 @cache
-def kind_of_type(declared: str, dialect: str) -> Kind:
+def _parsed_type(declared: str, dialect: str) -> exp.DataType:
     try:
-        return kind_of_cast(exp.DataType.build(declared, dialect, udt=True))
+        return exp.DataType.build(declared or "UNKNOWN", dialect, udt=True)
     except SqlglotError:
-        return Kind.OTHER
+        return exp.DataType.build("UNKNOWN")
+
+
+def kind_of_type(declared: str, dialect: str) -> Kind:
+    return kind_of_cast(_parsed_type(declared, dialect))
 
 
 def kind_of_cast(declared: exp.DataType) -> Kind:
@@ -81,8 +86,18 @@ class Kinds:
 
     def stored(self, origin: Origin) -> Kind:
         column, is_uneven = self._typed(origin)
-        kind = kind_of_type(column.type or "UNKNOWN", self._dialect)
-        return Kind.MIXED if is_uneven and kind is Kind.TEXT else kind
+        kind = kind_of_type(column.type, self._dialect)
+        is_short_float = _parsed_type(column.type, self._dialect).is_type("float")
+        return Kind.MIXED if is_short_float or (is_uneven and kind is Kind.TEXT) else kind
+
+    def require_alike_in(self, join: exp.Join, name: str) -> None:
+        """USING leaves no place for a conversion."""
+        sources = self._scopes.sources(join.parent_select) if join.parent_select else ()
+        holders = [source for source in sources if self._scopes.has_column(source, name)]
+        origins = filter(None, (self._scopes.origin_in(source, name) for source in holders))
+        self._alike(self.in_source(source, name) for source in holders)
+        if any(self._typed(origin).is_uneven for origin in origins):
+            raise Untranslatable
 
     def is_value(self, node: exp.Expr) -> bool:
         return id(node) in self._known

@@ -21,7 +21,9 @@ _PERIOD_STARTS = {"YEAR": "%Y-01-01", "MONTH": "%Y-%m-01", "DAY": "%Y-%m-%d"}
 _PLAIN_FORMAT = re.compile(r"(%[YmdHMS]|[-/ :.])*")
 _QUARTER = "((CAST(strftime('%m', {0}) AS INTEGER) + 2) / 3)"
 _QUARTER_START = f"printf('%s-%02d-01 00:00:00', strftime('%Y', {{0}}), {_QUARTER} * 3 - 2)"
+_SPACES = (0x20, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000)
 _EVENED = "(datetime(substr({0}, 1, 19)) || rtrim(substr({0}, 20), '0.'))"
+_QUOTIENT = "coalesce({0} / ({1}), CASE WHEN ({1}) = 0 THEN {0} * 9e999 END)"
 # Text that is not plainly a date raises an error, and DuckDB then reads it.
 _IF_A_DATE = (
     "CASE WHEN date(substr({0}, 1, 10)) = substr({0}, 1, 10) AND length({0}) <= {2} THEN {1} "
@@ -32,12 +34,30 @@ _IF_A_DATE = (
 def respelt(node: exp.Expr, twin: exp.Expr, kinds: Kinds, traits: Traits) -> exp.Expr:
     """`twin` is a copy of the node whose parts are respelt already. Raises `Untranslatable`."""
     _require_plain_arguments(node)
+    if traits.has_loose_types and _would_lose_its_collation(node, kinds):
+        raise Untranslatable
     if isinstance(node, exp.Filter):
         return _without_filter(twin)
     if isinstance(node, exp.Div):
         twin.set("this", exp.cast(twin.this, "double"))
+        if traits.has_loose_types and not node.expression.is_number:
+            return _sqlite(_QUOTIENT, twin.this, twin.expression)
         return twin
     return (_for_sqlite if traits.has_loose_types else _for_a_server)(node, twin, kinds)
+
+
+def _would_lose_its_collation(node: exp.Expr, kinds: Kinds) -> bool:
+    """SQLite ignores case only in a bare column, and only from A to Z."""
+    if not (isinstance(node, exp.Column) and not node.is_star and kinds.ignores_case(node)):
+        return False
+    use = node.parent
+    while isinstance(use, (exp.Paren, exp.Distinct)):
+        use = use.parent
+    if isinstance(use, COMPARISONS):
+        return not all(part.name.isascii() for part in use.find_all(exp.Literal))
+    if isinstance(use, exp.Count):
+        return isinstance(use.parent, exp.Filter)
+    return isinstance(use, (exp.Func, exp.DPipe, exp.Like))
 
 
 def _require_plain_arguments(node: exp.Expr) -> None:
@@ -153,7 +173,13 @@ def _for_sqlite(node: exp.Expr, twin: exp.Expr, kinds: Kinds) -> exp.Expr:
     elif isinstance(node, exp.TimeToStr):
         return _sqlite("strftime({}, {})", node.args["format"], twin.this)
     elif isinstance(node, exp.Like):
-        return _glob(node, twin, kinds)
+        return _glob(node, twin)
+    elif isinstance(node, exp.DPipe):  # There it binds more tightly than arithmetic does.
+        return _sqlite("(({}) || ({}))", twin.this, twin.expression)
+    elif isinstance(node, exp.Trim):
+        return _sqlite("trim({}, char({}))", twin.this, ", ".join(map(str, _SPACES)))
+    elif isinstance(node, exp.Round) and kinds.of(node) is Kind.INTEGER:
+        return _sqlite("({})", twin.this)
     elif isinstance(node, (exp.Lower, exp.Upper)):
         return _sqlite(f"unicode_{node.key}({{}})", twin.this)
     elif isinstance(node, exp.Left):
@@ -176,9 +202,7 @@ def _sqlite_cast(node: exp.Cast, twin: exp.Expr, kinds: Kinds) -> exp.Expr:
     return _sqlite(_IF_A_DATE, twin.this, value, longest) if given is Kind.TEXT else value
 
 
-def _glob(node: exp.Like, twin: exp.Expr, kinds: Kinds) -> exp.Expr:
-    if kinds.ignores_case(node.this):
-        raise Untranslatable
+def _glob(node: exp.Like, twin: exp.Expr) -> exp.Expr:
     marks = {"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"}
     pattern = exp.Literal.string("".join(marks.get(c, c) for c in node.expression.name))
     return _sqlite("({} {}GLOB {})", twin.this, "NOT " if node.args.get("negate") else "", pattern)

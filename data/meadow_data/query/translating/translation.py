@@ -138,14 +138,20 @@ def _require_plain(node: exp.Expr, kinds: Kinds) -> None:
         kind = kinds.of(node)
         if isinstance(node, exp.Ordered) and kind is Kind.MIXED:
             raise Untranslatable
-    elif isinstance(node, exp.Join) and node.kind not in ("", "INNER", "OUTER", "CROSS"):
-        raise Untranslatable
+    elif isinstance(node, exp.Join):
+        # For MySQL, sqlglot makes two whole queries of a FULL JOIN, each with its own totals.
+        if node.kind not in ("", "INNER", "OUTER", "CROSS") or node.side == "FULL":
+            raise Untranslatable
+        for name in node.args.get("using") or ():
+            kinds.require_alike_in(node, name.name)
     elif isinstance(node, exp.Select):
         # A constant key would be read as a place in the list of columns.
         keys = [*group_keys(node), *(ordered.this for ordered in sort_keys(node))]
         if not node.is_star and any(key.is_number for key in keys):
             raise Untranslatable
     elif isinstance(node, exp.Union):
+        if node.is_star:  # Its columns could not be followed to their types.
+            raise Untranslatable
         for place in range(len(node.selects)):
             kinds.placed(node, place)
 
