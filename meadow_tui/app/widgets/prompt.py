@@ -164,5 +164,5 @@ class Prompt(TextArea):
             self.replace(text, (row, found.start()), (row, column))
         if text.endswith("/") and text != found[0]:
             self.on_text_area_changed()
-        # Enter on a command that is typed in full sends it.
-        return key == "tab" or text != found[0]
+        # Enter sends a command that is typed in full, or to which nothing could be added.
+        return key == "tab" or (text != found[0] and not self.text.startswith("/close "))

@@ -40,8 +40,10 @@ def answer_question(settings: Settings, question: str | None) -> int:
         for weights in missing_weights(settings):
             download(weights)
         tell_notes(workspace, settings)
+        told = [] if settings.quiet else [remark.text for remark in workspace.schema.remarks]
         for remark in session.remarks:
-            say(f"! {remark}")
+            if remark not in told:
+                say(f"! {remark}")
         if settings.has_model and any(map(is_server, workspace.sources)):
             preload()  # While the server is being waited for.
         if settings.has_model and workspace.source:

@@ -233,7 +233,7 @@ def test_the_checks_know_its_collations_its_division_and_its_zero_dates(database
             "SELECT count(*) FROM t WHERE left_on IS NULL OR left_on = '0000-00-00'": [],
             "SELECT left_on - 1 FROM t": ["times_as_digits"],
             "SELECT max(left_on) + INTERVAL 1 DAY FROM t": [],
-            "SELECT sum(x) FROM json_table('[1, 2]', '$[*]' COLUMNS (x int PATH '$')) j": [],
+            "SELECT x, code FROM t, json_table('[1]', '$[*]' COLUMNS (x int PATH '$')) j": [],
             "SELECT name || ' ' || country FROM customers": ["pipes_as_or", "engine_warnings"],
             "SELECT sum(day) FROM orders": ["engine_warnings"],
             "SELECT name, count(*) FROM customers GROUP BY country": ["bare_column"],

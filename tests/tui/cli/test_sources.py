@@ -41,7 +41,8 @@ def test_a_further_source_that_is_gone_does_not_keep_the_rest_from_resuming(ask,
     (goals.parent / "moved").mkdir()
     moved = goals.rename(goals.parent / "moved" / goals.name)
     ran = ask("SELECT sum(third) / 32 FROM thirds", "--resume")
-    assert ran.json["rows"] == [[0.5]] and "goals.csv could not be opened again" in ran.err
+    assert ran.json["rows"] == [[0.5]] and "is gone" not in ran.err
+    assert ran.err.count("goals.csv could not be opened again") == 1
     ran = ask(JOINED, moved, "--resume", summaries()[0].id)
     assert ran.json["rows"] == [[690]] and "could not be opened" not in ran.err
 
