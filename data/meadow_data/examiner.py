@@ -38,11 +38,17 @@ LOCAL_ROWS = note(
 
 class Examiner:
     def __init__(
-        self, reader: Reader, views: Views, index: Index, check_timeout: float, private: bool
+        self,
+        reader: Reader,
+        views: Views,
+        composer: Composer,
+        index: Index,
+        check_timeout: float,
+        private: bool,
     ) -> None:
         self._reader, self._views, self._index = reader, views, index
         self._check_timeout, self._private = check_timeout, private
-        self._composer = Composer(reader, views)
+        self._composer = composer
 
     def review(self, statement: Statement, result: Result, question: Question) -> Review:
         if statement.explain:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -18,6 +19,9 @@ from meadow_data.errors import MeadowError, QueryError
 from meadow_data.examiner import Examiner
 from meadow_data.files.options import ReadOptions
 from meadow_data.knowledge.context.builder import Context
+from meadow_data.knowledge.context.metrics import metrics_text
+from meadow_data.knowledge.definitions.model import Definitions, Metric
+from meadow_data.team import Team
 from meadow_data.knowledge.context.outline import Outline
 from meadow_data.knowledge.index import Index, Indexes
 from meadow_data.knowledge.jobs import NotReady, waiting_until
@@ -40,8 +44,8 @@ from meadow_data.sql import guard
 from meadow_data.sql.marks import marked_dialect, with_mark, without_mark
 from meadow_data.sql.names import distinct_names, quote
 from meadow_data.sql.schema import Schema
-from meadow_data.sql.statement import Statement
-from meadow_data.support.display import unmarked
+from meadow_data.sql.statement import Statement, without_terminator
+from meadow_data.support.display import shorten, unmarked
 from meadow_data.support.words import name_words, text_words
 
 T = TypeVar("T")
@@ -61,6 +65,7 @@ class Workspace:
         self._reader = Reader(opened.readers, query_timeout)
         self.views = Views(self._reader.local.hold)
         self._indexes = Indexes(self._reader, private)
+        self.team = Team(self._reader, self._indexes, self.views)
         self._shows_profile = True
         self._last_run: tuple[tuple[str, str, str], Result] | None = None
 
@@ -108,7 +113,12 @@ class Workspace:
         """The same source and all that is known of it, with views of its own."""
         other = copy(self)
         other.views, other._shows_profile = Views(self._reader.local.hold), shows_profile
+        other.team = Team(self._reader, self._indexes, other.views)
         return other
+
+    def use_definitions(self, read: Callable[[], Definitions]) -> None:
+        """`read` gives the team's definitions as they are now."""
+        self._indexes.read_definitions = read
 
     @contextmanager
     def session(
@@ -271,7 +281,7 @@ class Workspace:
 
     @property
     def _composer(self) -> Composer:
-        return Composer(self._reader, self.views)
+        return Composer(self._reader, self.views, self.team.expand)
 
     def define_view(
         self, name: str, sql: str, description: str = "", *, columns: Sequence[str] | None = None
@@ -288,12 +298,15 @@ class Workspace:
             *(name for table in tables for name in (table.bare_name, *table.aliases)),
             *(name for view in self.views for name in (view.name, *view.reads)),
             *reads,
+            *(self.team.table_names if self.team.definitions.metrics else ()),
         ]
         distinct = distinct_names(given)
         spelt_out = distinct != given or not names_its_columns(statement.tree, given)
         local = next(iter(self._reader.local.named_in(statement)), None)
         name = view_name(name, taken)
         body = with_mark(statement.body, marked_dialect(sql))
+        if self.team.reads_metrics(sql):  # It follows the definitions as they change.
+            body = without_terminator(sql, statement.dialect)
         return View(name, body, distinct, description, reads, spelt_out, local=local)
 
     def renamed_views(self, old: str, wanted: str) -> dict[str, View]:
@@ -353,6 +366,23 @@ class Workspace:
         except NotReady:
             return list(self._index.declared.joins)
 
+    @property
+    def noted_schema(self) -> Schema:
+        """The schema with the team's notes as its comments."""
+        return self._index.schema
+
+    def as_metric(self, sql: str, name: str) -> Metric:
+        """Raises `QueryError` if the query is not of that kind."""
+        with self.session():
+            return self.team.as_metric(self._composer.with_views(sql), name)
+
+    def table_from_sources(self, name: str, known_as: Sequence[str], back: bool = False) -> str:
+        """What a table that has this name with only those sources open is called now, or back."""
+        old, new = [self.opened.roster_of(known_as), self.roster][:: -1 if back else 1]
+        table = old.schema.table(name)
+        twin = table and new.with_identity(old.home(table).identity)
+        return twin.name if twin else name
+
     def table_profile(self, name: str) -> TableProfile:
         """Return one table's profile, without waiting for the others."""
         return self._index.profile(self.schema[name])
@@ -362,7 +392,14 @@ class Workspace:
     ) -> Context:
         """What a model needs to know for this question. `tables` come before all others."""
         builder = self._index.builder(question, tables, self._shows_profile)
-        return builder.build(question, max_chars, tables)
+        metrics = self.team.definitions.metrics
+        if not metrics:
+            return builder.build(question, max_chars, tables)
+        told = metrics_text(metrics, self.team.table_names[0], question, max_chars // 4)
+        measured = [metric.table for metric in metrics if metric.is_named_in(question)]
+        found = builder.build(question, max(0, max_chars - len(told)), [*tables, *measured])
+        text = found.text.removesuffix(found.values) + told + found.values
+        return replace(found, text=shorten(text, max_chars))
 
     def outline(self, question: str, max_chars: int, *, tables: Sequence[str] = ()) -> Outline:
         """Return a shorter context, for a small model."""
@@ -394,7 +431,8 @@ class Workspace:
                 result = result or self._recall(statement) or self.run(sql, max_rows=_ROWS_CHECKED)
             except QueryError as error:
                 return failed_review(error)
-            return self._examiner.review(statement, result, asked)
+            found = self._examiner.review(statement, result, asked)
+            return replace(found, findings=(*found.findings, *self.team.mark_of(sql)))
 
     def mend(
         self,
@@ -407,6 +445,8 @@ class Workspace:
     ) -> Mended | None:
         """The query with its slips mended, and its rows. `outcome` is what it gave as it is."""
         with self.session():
+            if self.team.reads_metrics(sql):
+                return None
             run = partial(self.run, max_rows=max_rows)
             return self._examiner.mend(sql, outcome, run, reach, question)
 
@@ -417,7 +457,8 @@ class Workspace:
 
     @property
     def _examiner(self) -> Examiner:
-        return Examiner(self._reader, self.views, self._index, self._check_timeout, self.private)
+        parts = (self._reader, self.views, self._composer, self._index)
+        return Examiner(*parts, self._check_timeout, self.private)
 
     def _key_of(self, statement: Statement) -> tuple[str, str, str] | None:
         version = self._reader.version

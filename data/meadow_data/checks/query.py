@@ -56,7 +56,7 @@ class Query(Scopes):
         self.index = index
         self.passed_over = False
         """The current rule left part of the query unexamined."""
-        self._reader = reader
+        self.reader = reader
         self._most_probes = reader.allowance(statement).check_probes
         self._seconds = max(seconds * 0.97 - _SECONDS_BESIDE_PROBES, seconds / 2)
         self._answers: dict[str, list[Row]] = {}
@@ -127,7 +127,7 @@ class Query(Scopes):
             if limit < 0.002 or len(self._answers) >= self._most_probes:
                 raise QueryTimeout
             self._seconds -= limit
-            result = self._reader.read(sql, self.dialect, rows, limit)
+            result = self.reader.read(sql, self.dialect, rows, limit)
             self._seconds += limit - result.seconds
             self._answers[sql] = result.rows
         return self._answers[sql]
@@ -179,7 +179,7 @@ class Query(Scopes):
 
     def numbering(self, sources: Sequence[Source]) -> dict[Source, str]:
         """Stand-ins that give an identity to those sources whose rows have none."""
-        speaker = self._reader.speaker_of(self.statement)
+        speaker = self.reader.speaker_of(self.statement)
         number = (speaker.connector if speaker else Connector).row_number
         return {
             source: f"SELECT *, {number} AS meadow_row FROM {self.sql(source.node)}"

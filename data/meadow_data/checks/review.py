@@ -31,6 +31,7 @@ RULES = (
     "total_rows",
     "unmatched_literal",
     "spelling_variants",
+    "stated_joins",
     "join_keys",
     "keys_spelt_differently",
     "set_operands",
@@ -59,6 +60,7 @@ RULES = (
     "nulls_dropped",
     "average_of_averages",
     "uneven_periods",
+    "claimed_metric",
 )
 
 

@@ -16,6 +16,8 @@ from typing import TypeVar
 from meadow_data.knowledge.context.builder import ContextBuilder
 from meadow_data.knowledge.context.searching import tables_holding
 from meadow_data.knowledge.context.values import ValueIndex
+from meadow_data.knowledge.definitions.applying import annotated, overruled
+from meadow_data.knowledge.definitions.model import Definitions
 from meadow_data.knowledge.jobs import Jobs, NotReady
 from meadow_data.knowledge.joins.discover import JoinFinder, declared_joins
 from meadow_data.knowledge.joins.model import Join, JoinGraph
@@ -38,9 +40,10 @@ T = TypeVar("T")
 class Index:
     """All but `builder` raise `NotReady` when the caller's time is up."""
 
-    def __init__(self, reader: Reader, private: bool) -> None:
+    def __init__(self, reader: Reader, private: bool, definitions: Definitions) -> None:
         self.roster = roster = reader.roster
-        self.schema = roster.schema
+        self.definitions = definitions
+        self.schema = annotated(roster.schema, definitions.notes)
         self._reader, self._private = reader, private
         self._notebook = Notebook(roster)
         self._profiles = Profiles(roster, self._notebook, reader.query_timeout)
@@ -69,7 +72,7 @@ class Index:
 
     @cached_property
     def declared(self) -> JoinGraph:
-        return JoinGraph(declared_joins(self.schema))
+        return overruled(declared_joins(self.schema), self.definitions.joins, self.schema)
 
     def start(self) -> None:
         self._jobs.start(("context", Focus()), partial(self._build_context, Focus()))
@@ -91,7 +94,11 @@ class Index:
 
     def graph(self, about: Iterable[str] = ()) -> JoinGraph:
         """The joins, with the rows of these tables looked at."""
-        return self._in_focus("joins", self._focus(about), self._find_joins)
+        return self._in_focus("graph", self._focus(about), self._overrule)
+
+    def _overrule(self, focus: Focus) -> JoinGraph:
+        found = self._in_focus("joins", focus, self._find_joins)
+        return overruled(found, self.definitions.joins, self.schema)
 
     def values(self, about: Iterable[str] = ()) -> ValueIndex:
         return self._in_focus("values", self._focus(about), self._index_values)
@@ -154,25 +161,27 @@ class Index:
         known = self._known(focus)
         return ValueIndex((known[name] for name in sorted(focus)), under=self.values())
 
-    def _find_joins(self, focus: Focus) -> JoinGraph:
+    def _find_joins(self, focus: Focus) -> list[Join]:
         profiles = self._known(focus)
         if focus and not self._large:
-            return self.graph()  # Only views are left, and they take no part in joins.
+            # Only views are left, and they take no part in joins.
+            return self._in_focus("joins", Focus(), self._find_joins)
         is_whole = self._lazy <= focus or not self._large
         spared = {} if is_whole else dict.fromkeys(self._large, bool(focus))
         if focus and not is_whole:
-            others = [join for join in self.graph().joins if join.table not in focus]
+            base = self._in_focus("joins", Focus(), self._find_joins)
+            others = [join for join in base if join.table not in focus]
             with Prober(self._reader, self.roster, self._notebook, spared) as prober:
-                return JoinGraph([*self._finder.find(profiles, prober, focus), *others])
+                return [*self._finder.find(profiles, prober, focus), *others]
         page = self._notebook.page_of_all(f"joins {len(focus)}" if focus else "joins")
         for text in self._notebook.read(page).values():
             with suppress(ValueError, TypeError, AttributeError):
-                return JoinGraph(Join(**with_tuples(fields)) for fields in json.loads(text))
+                return [Join(**with_tuples(fields)) for fields in json.loads(text)]
         with Prober(self._reader, self.roster, self._notebook, spared) as prober:
             joins = self._finder.find(profiles, prober)
         if not any(profiles[t.name].problem for t in self._eager if not t.is_view):
             self._notebook.write({page: json.dumps([vars(join) for join in joins])})
-        return JoinGraph(joins)
+        return joins
 
     @cached_property
     def _finder(self) -> JoinFinder:
@@ -188,7 +197,7 @@ class Index:
     def _new_builder(
         self, profiles: dict[str, TableProfile], graph: JoinGraph, values: ValueIndex
     ) -> ContextBuilder:
-        return ContextBuilder(self.roster, profiles, graph, values, self._private)
+        return ContextBuilder(self.roster, self.schema, profiles, graph, values, self._private)
 
 
 class Indexes:
@@ -196,6 +205,7 @@ class Indexes:
 
     def __init__(self, reader: Reader, private: bool) -> None:
         self._reader, self._private = reader, private
+        self.read_definitions: Callable[[], Definitions] = Definitions
         self._latest: Index | None = None
         self._lock = threading.Lock()
 
@@ -205,15 +215,13 @@ class Indexes:
         return latest.progress if latest else None
 
     def current(self) -> Index:
-        roster = self._reader.roster
+        roster, definitions = self._reader.roster, self.read_definitions()
         with self._lock:
             index = self._latest
-            if index is None or (index.roster.version, index.roster.sources) != (
-                roster.version,
-                roster.sources,
-            ):
+            known = index and (index.roster.version, index.roster.sources, index.definitions)
+            if index is None or known != (roster.version, roster.sources, definitions):
                 self.forget()
-                index = self._latest = Index(self._reader, self._private)
+                index = self._latest = Index(self._reader, self._private, definitions)
             return index
 
     def forget(self) -> None:

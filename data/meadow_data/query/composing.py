@@ -1,5 +1,7 @@
 """From a query that may name shared views to one statement that runs, in a known dialect."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -19,14 +21,21 @@ from meadow_data.sql.statement import Statement, try_parse
 
 
 class Composer:
-    def __init__(self, reader: Reader, views: Views) -> None:
-        self._reader, self._views = reader, views
+    """`expand` puts real SQL in the place of any select of the team's metrics."""
+
+    def __init__(self, reader: Reader, views: Views, expand: Callable[[str], str]) -> None:
+        self._reader, self._views, self._expand = reader, views, expand
 
     def dialect_of(self, sql: str) -> str:
-        return _Routes(self._reader, self._reader.roster, [*self._views]).of(sql).dialect
+        return self._routes.of(sql).dialect
+
+    @property
+    def _routes(self) -> "_Routes":
+        return _Routes(self._reader, self._reader.roster, [*self._views], self._expand)
 
     def admit(self, sql: str) -> Statement:
         guard.check_size_limits(sql, self._reader.roster.dialect)
+        sql = self._expand(sql)
         return self._reader.admit(sql, self.dialect_of(sql))
 
     def with_views(self, sql: str) -> Statement:
@@ -47,8 +56,8 @@ class Composer:
         return sql if self.dialect_of(sql) == dialect else with_mark(sql, dialect)
 
     def _adapted(self, dialect: str, view: View) -> View:
-        routes = _Routes(self._reader, self._reader.roster, [*self._views])
-        own = routes.of(view.sql)
+        view = replace(view, sql=self._expand(view.sql))
+        own = self._routes.of(view.sql)
         if own.dialect == dialect:
             return replace(view, sql=without_mark(view.sql))
         if _only_lists_local_rows(view, own.dialect) and view.local:
@@ -106,12 +115,17 @@ def _carried(sql: str, before: "_Routes", after: "_Routes") -> str:
 
 
 class _Routes:
-    def __init__(self, reader: Reader, roster: Roster, views: list[View]) -> None:
+    def __init__(
+        self, reader: Reader, roster: Roster, views: list[View], expand: Callable[[str], str] = str
+    ) -> None:
+        self._expand = expand
         self._reader, self.roster = reader, roster
         self.views = {view.name.lower(): view for view in views}
         self._known: dict[str, Route | None] = {}
 
     def of(self, sql: str) -> Route:
+        with suppress(QueryError):  # Running it will say what is wrong.
+            sql = self._expand(sql)
         return self._reader.route(sql, self._of_view, self.roster)
 
     def _of_view(self, name: str) -> Route | None:

@@ -1,12 +1,39 @@
 """What differs between SQL dialects. Code asks for a trait, never for a dialect's name."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
 
 from sqlglot.dialects.dialect import Dialect
 
 ACROSS_SOURCES = "duckdb"
 """The dialect of a query that reads several sources."""
+
+_PERIODS = {
+    "": "CAST(date_trunc('{grain}', {0}) AS DATE)",
+    "year": "CAST(extract(YEAR FROM {0}) AS INTEGER)",
+    "month number": "extract(MONTH FROM {0})",
+    "quarter number": "extract(QUARTER FROM {0})",
+}
+# Not date() of the whole text, which would move a time with an offset to another day.
+_SQLITE_PERIODS = {
+    "": "substr({0}, 1, 10)",
+    "week": "date(substr({0}, 1, 10), '-6 days', 'weekday 1')",
+    "month": "substr({0}, 1, 7) || '-01'",
+    "quarter": "date(substr({0}, 1, 7) || '-01', -((substr({0}, 6, 2) - 1) % 3) || ' months')",
+    "year": "CAST(substr({0}, 1, 4) AS INTEGER)",
+    "month number": "CAST(substr({0}, 6, 2) AS INTEGER)",
+    "quarter number": "((substr({0}, 6, 2) + 2) / 3)",
+}
+_MYSQL_PERIODS = {
+    "": "date({0})",
+    "week": "date({0}) - INTERVAL weekday({0}) DAY",
+    "month": "date({0}) - INTERVAL (day({0}) - 1) DAY",
+    "quarter": "makedate(year({0}), 1) + INTERVAL (quarter({0}) - 1) QUARTER",
+    "year": "year({0})",
+    "month number": "month({0})",
+    "quarter number": "quarter({0})",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +63,10 @@ class Traits:
     """It acts on what stands in a comment that begins with ! or +."""
     vets_functions: bool = False
     """Its connector refuses each function that may have an effect, so any may stand in FROM."""
+    null_is_text: bool = False
+    """Two bare NULLs in a union make a column of text."""
+    periods: Mapping[str, str] = field(default_factory=lambda: _PERIODS)
+    """SQL for the period in which a time falls. The empty key serves for any that is not listed."""
     text_type: str = "VARCHAR"
     rounds_decimals: bool = False
     """A quotient or a mean of decimals has a fixed number of places."""
@@ -84,6 +115,7 @@ def traits(name: str) -> Traits:
                 dialect,
                 is_embedded=True,
                 has_loose_types=True,
+                periods=_SQLITE_PERIODS,
                 from_epoch="datetime({}, 'unixepoch')",
                 picks_any_row=True,
                 double_quotes_may_be_text=True,
@@ -99,6 +131,7 @@ def traits(name: str) -> Traits:
                 dialect,
                 gives_other_types_as_text=True,
                 vets_functions=True,
+                null_is_text=True,
                 bare_decimal="DOUBLE",
                 compare_as_number="CASE WHEN trim({value}) ~ '^{numeral}$' "
                 "THEN {value}::float8 END {test}",
@@ -116,6 +149,7 @@ def traits(name: str) -> Traits:
                 runs_comments=True,
                 rounds_decimals=True,
                 text_type="CHAR",
+                periods=_MYSQL_PERIODS,
                 bare_decimal="DECIMAL(10, 0)",
                 contains="instr(lower(CAST({value} AS CHAR)), lower({words})) > 0",
                 compare_as_number="{value} + 0e0 {test} AND {value} REGEXP '[0-9]'",

@@ -14,12 +14,12 @@ from meadow_data.support.words import name_words
 
 
 def check(query: Query) -> Outcomes:
-    for left, right, alone, converted in _pairs(query):
+    for left, right, alone, converted in joined_pairs(query):
         if left.key != right.key:
             yield _examine(query, left, right, alone, converted)
 
 
-def _pairs(query: Query) -> Iterator[tuple[Origin, Origin, bool, bool]]:
+def joined_pairs(query: Query) -> Iterator[tuple[Origin, Origin, bool, bool]]:
     """Also whether each is the only link between its tables, and whether it is cast or trimmed."""
     for select in query.selects:
         converted = any(part.find(exp.Cast, exp.Trim) for part in conditions(select))

@@ -13,6 +13,7 @@ from meadow_data.knowledge.context.values import ValueIndex, ValueMatch
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import TableProfile
 from meadow_data.query.roster import Roster
+from meadow_data.sql.schema import Schema
 from meadow_data.support.display import quoted, shorten
 from meadow_data.support.words import text_words
 
@@ -39,18 +40,19 @@ class ContextBuilder:
     def __init__(
         self,
         roster: Roster,
+        schema: Schema,
         profiles: Mapping[str, TableProfile],
         graph: JoinGraph,
         values: ValueIndex,
         private: bool,
     ) -> None:
         self._values = values
-        self._schema = schema = roster.schema
+        self._schema = schema
         self._sources = SourceHeadings(roster)
         self._private = private
         self._graph = graph
         self._ranker = TableRanker(schema, graph)
-        self._renderer = renderer = Renderer(schema, graph.joins, private)
+        self._renderer = renderer = Renderer(schema, graph, private)
         self._brief = {table.name: renderer.brief(table) for table in schema.tables}
         self._terse = {table.name: renderer.terse(table) for table in schema.tables}
         self._full = cache(lambda name: renderer.full(schema[name], profiles.get(name)))
@@ -60,7 +62,7 @@ class ContextBuilder:
             f"{self._sources.title} with {len(schema.tables) - views} tables and {views} stored "
             f"views.{self._sources.rules}"
         )
-        if not all(join.declared for join in graph.joins):
+        if not all(join.declared or join.stated for join in graph.joins):
             self._header += " JOINS marks a key that is not declared but was found in the data."
 
     def describe(self, name: str, max_chars: int) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from meadow_data.knowledge.joins.model import Join
+from meadow_data.knowledge.joins.model import Join, JoinGraph
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
 from meadow_data.sql.schema import Column, Schema, Table
 from meadow_data.support.display import preview, quoted, shorten, without_enum_values
@@ -14,11 +14,12 @@ _VALUE_CHARS = 40
 
 
 class Renderer:
-    def __init__(self, schema: Schema, joins: Sequence[Join], private: bool) -> None:
+    def __init__(self, schema: Schema, graph: JoinGraph, private: bool) -> None:
         self._schema = schema
         self._private = private
         self._joins: dict[str, list[Join]] = {}
-        for join in joins:
+        self._rejected = graph.rejected
+        for join in graph.joins:
             self._joins.setdefault(join.table, []).append(join)
 
     def brief(self, table: Table, columns: Sequence[Column] | None = None) -> str:
@@ -91,6 +92,11 @@ class Renderer:
             for join in self._joins.get(table.name, ())
             if join.columns == (column.name,)
         ]
+        parts += [
+            f"NEVER JOINS {self._schema[j.to_table].sql_name} {_listed(table, j.to_columns)}"
+            for j in self._rejected
+            if (j.table, j.columns[0]) == (table.name, column.name)
+        ]
         return " ".join(filter(None, parts))
 
     def _composite_keys(self, table: Table) -> list[str]:
@@ -106,7 +112,8 @@ class Renderer:
         ]
 
     def _reference(self, join: Join) -> str:
-        verb = "REFERENCES" if join.declared else "MAY JOIN" if join.doubtful else "JOINS"
+        is_sure = join.declared or join.stated
+        verb = "REFERENCES" if is_sure else "MAY JOIN" if join.doubtful else "JOINS"
         target = self._schema[join.to_table]
         return f"{verb} {target.sql_name} {_listed(target, join.to_columns)}"
 

@@ -8,6 +8,8 @@ from typing import Literal
 
 from meadow_data.sql.schema import Schema
 
+STATED = "confirmed in the team's definitions"
+
 ColumnKey = tuple[str, str]
 """A table's name and a column's."""
 
@@ -28,6 +30,14 @@ class Join:
     """Only the two ranges of ids, or only the names, speak for it."""
     caveat: str = ""
     """What a query must allow for, such as rows with no match."""
+    stated: bool = False
+    """The user has confirmed it."""
+
+    @property
+    def pairs(self) -> frozenset[frozenset[ColumnKey]]:
+        """The columns that it equates, whichever way round."""
+        both = zip(self.columns, self.to_columns, strict=True)
+        return frozenset(frozenset([(self.table, a), (self.to_table, b)]) for a, b in both)
 
     def condition(self, schema: Schema) -> str:
         left, right = schema[self.table], schema[self.to_table]
@@ -38,8 +48,10 @@ class Join:
 
 
 class JoinGraph:
-    def __init__(self, joins: Iterable[Join]) -> None:
+    def __init__(self, joins: Iterable[Join], rejected: Iterable[Join] = ()) -> None:
         self.joins = list(joins)
+        self.rejected = list(rejected)
+        """Those that the user has said are wrong."""
         self._touching: dict[str, list[tuple[str, Join]]] = defaultdict(list)
         for join in self.joins:
             self._touching[join.table].append((join.to_table, join))

@@ -1,0 +1,1 @@
+"""Answers that code works out, with no model: the team's metrics."""

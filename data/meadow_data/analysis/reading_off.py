@@ -1,0 +1,79 @@
+"""A hand-written select in a metric's terms: its measure, its keys and its filter."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlglot import exp
+
+from meadow_data.analysis.metrics import Metrics
+from meadow_data.analysis.reach import MetricError, Reach
+from meadow_data.knowledge.definitions.model import Metric
+from meadow_data.query.translating.kinds import TIMES, kind_of_type
+from meadow_data.sql.scopes import Scopes, own
+from meadow_data.sql.shapes import aggregates, conditions
+
+
+def reads_only_tables(scopes: Scopes, select: exp.Select) -> bool:
+    sources = scopes.sources(select)
+    names = {source.table.name for source in sources if source.table}
+    return 0 < len(names) == len(sources) and not scopes.is_correlated(select)
+
+
+def by_table_names(scopes: Scopes, node: exp.Expr) -> exp.Expr:
+    """A copy in which each column is written with its table's name, not with an alias."""
+    holder = exp.Paren(this=node.copy())
+    for column, twin in zip(own(node, exp.Column), own(holder.this, exp.Column), strict=True):
+        source = scopes.source_of(column)
+        if source is None or source.table is None:
+            raise MetricError(f"{column.sql()} is not a column of a table.")
+        table = source.table
+        twin.replace(exp.to_column(f"{table.quote(table.bare_name)}.{twin.this.sql(scopes.dialect)}", dialect=scopes.dialect))
+    return holder.this.pop()  # type: ignore[no-any-return]
+
+
+def filters_of(scopes: Scopes, select: exp.Select) -> Iterator[exp.Expr]:
+    """Its conditions, less those that join its tables."""
+    for test in conditions(select):
+        sides = [test.this, test.expression] if isinstance(test, exp.EQ) else []
+        if not (sides and all(side.find(exp.Column) for side in sides) and len(scopes.sources_in(test)) > 1):
+            yield test
+
+
+def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
+    """The query's last aggregate as a metric. A filter on its time is taken for the question's."""
+    select = scopes.tree
+    if not isinstance(select, exp.Select) or not reads_only_tables(scopes, select):
+        raise MetricError("Only one SELECT of tables can become a metric. This one has more parts.")
+    cells = [cell for cell in select.selects if aggregates(cell)]
+    if not cells:
+        raise MetricError("That query has no sum, count or other aggregate to make a metric of.")
+    cell = next((cell for cell in cells if cell.alias.lower() == name.lower()), cells[-1])
+    tables = [source.table for source in scopes.sources(select) if source.table]
+    reaches = (metrics.reach(table, scopes.dialect) for table in tables)
+    reach = next((r for r in reaches if all(table.name in r.paths for table in tables)), None)
+    if reach is None:
+        raise MetricError("Its tables are not joined many to one, so no one table's rows are measured.")
+    measure = cell.unalias()
+    measure = measure.this if isinstance(measure, exp.Round) else measure
+    time = _time_of(reach, scopes.dialect)
+    tests = [by_table_names(scopes, test) for test in filters_of(scopes, select)]
+    kept = [test for test in tests if not any(c.sql(scopes.dialect) == time for c in test.find_all(exp.Column))]
+
+    def written(node: exp.Expr) -> str:
+        return node.sql(scopes.dialect, comments=False, normalize_functions="lower")
+
+    where = written(exp.and_(*kept)) if kept else ""
+    metric = Metric(name or cell.alias or "metric", written(by_table_names(scopes, measure)))
+    return replace(metric, table=reach.base.name, where=where, time=time)
+
+
+def _time_of(reach: Reach, dialect: str) -> str:
+    """The first date of the nearest table that has one, if that is the table or its parent."""
+    for table in sorted(reach.tables, key=lambda table: len(reach.paths[table.name][0])):
+        for column in table.columns if len(reach.paths[table.name][0]) < 2 else ():
+            if kind_of_type(column.type or "TEXT", dialect) in TIMES:
+                with suppress(MetricError):
+                    reach.find([table.bare_name, column.name], "")
+                    return f"{table.quote(table.bare_name)}.{table.quote(column.name)}"
+    return ""

@@ -1,0 +1,114 @@
+"""Notes, joins and metrics. Each has a `key`, and a later one replaces one with the same key."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from meadow_data.support.words import name_words, text_words
+
+_NAME = r"[`\"]?((?:\w+\.)+\w+)[`\"]?"
+_SAID_JOIN = re.compile(rf"(?i)\s*{_NAME}\s+(never\s+|does not\s+)?joins?\s+(?:to |on |with )?{_NAME}\W*")
+
+
+@dataclass(frozen=True)
+class Note:
+    table: str
+    column: str
+    """Empty for a note on the whole table."""
+    text: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.table}.{self.column}".rstrip(".").lower()
+
+    def with_tables(self, rename: Callable[[str], str]) -> Self:
+        return replace(self, table=rename(self.table))
+
+    def __str__(self) -> str:
+        return f"{self.table}{self.column and '.'}{self.column}: {self.text}"
+
+
+@dataclass(frozen=True)
+class StatedJoin:
+    table: str
+    columns: tuple[str, ...]
+    to_table: str
+    to_columns: tuple[str, ...]
+    wrong: bool = False
+
+    @classmethod
+    def between(cls, start: list[str], end: list[str], wrong: bool = False) -> Self:
+        """Each end is a list of `table.column`. Raises `ValueError`."""
+        ends = [[name.rpartition(".")[::2] for name in names] for names in (start, end)]
+        tables = [{table for table, _ in names} for names in ends]
+        if len(start) != len(end) or any(len(one) != 1 or "" in one for one in tables):
+            raise ValueError("a join's from and to must each be table.column, or like lists of them")
+        own, other = (tuple(column for _, column in names) for names in ends)
+        return cls(tables[0].pop(), own, tables[1].pop(), other, wrong)
+
+    @classmethod
+    def said_in(cls, rule: str) -> Self | None:
+        """Read a rule such as "tickets.account_id joins accounts.legacy_no"."""
+        found = _SAID_JOIN.fullmatch(rule)
+        return cls.between([found[1]], [found[3]], bool(found[2])) if found else None
+
+    @property
+    def ends(self) -> tuple[list[str], list[str]]:
+        return (
+            [f"{self.table}.{column}" for column in self.columns],
+            [f"{self.to_table}.{column}" for column in self.to_columns],
+        )
+
+    @property
+    def key(self) -> str:
+        return " = ".join(sorted(", ".join(end).lower() for end in self.ends))
+
+    def with_tables(self, rename: Callable[[str], str]) -> Self:
+        return replace(self, table=rename(self.table), to_table=rename(self.to_table))
+
+    def __str__(self) -> str:
+        return f" {'never joins' if self.wrong else 'joins'} ".join(map(", ".join, self.ends))
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    measure: str
+    """An aggregate of the table's rows. With no table, arithmetic on other metrics."""
+    table: str = ""
+    where: str = ""
+    time: str = ""
+    description: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.name.lower()
+
+    def with_tables(self, rename: Callable[[str], str]) -> Self:
+        return replace(self, table=self.table and rename(self.table))
+
+    def is_named_in(self, words: str) -> bool:
+        said, own = " ".join(text_words(words.replace("_", " "))), " ".join(name_words(self.name))
+        return f" {own} " in f" {said} "
+
+    @property
+    def formula(self) -> str:
+        where = f" where {self.where}" if self.where else ""
+        return f"{self.measure} of {self.table}{where}" if self.table else self.measure
+
+    def __str__(self) -> str:
+        return f"{self.name} = {self.formula}"
+
+
+Definition = Note | StatedJoin | Metric
+
+
+@dataclass(frozen=True)
+class Definitions:
+    notes: tuple[Note, ...] = ()
+    joins: tuple[StatedJoin, ...] = ()
+    metrics: tuple[Metric, ...] = ()
+
+    def metric(self, name: str) -> Metric | None:
+        return next((metric for metric in self.metrics if metric.key == name.lower()), None)
