@@ -36,7 +36,7 @@ from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import ROLES, Model
 from meadow_agents.llm.progress import Called, Notice, Progress
 from meadow_agents.memory.examples import WorkedExample, read_examples
-from meadow_agents.memory.of_sources import open_memory
+from meadow_agents.memory.of_sources import open_memory, taught
 from meadow_agents.memory.store import Memory
 from meadow_agents.options import Effort, Options
 from meadow_agents.prompting.prefix import read_ahead
@@ -99,7 +99,11 @@ class Conversation:
         if "profile" in without:
             workspace = workspace.sibling(shows_profile=False)
         given = {role: named[f"{role}_model"] for role in ROLES}
-        self.memory = memory if isinstance(memory, Memory) else open_memory(workspace, memory)
+        self.memory = (
+            taught(workspace, memory)
+            if isinstance(memory, Memory)
+            else open_memory(workspace, memory)
+        )
         self.workspace = workspace
         self.user = user or UserAgent()
         self.events: list[Event] = []

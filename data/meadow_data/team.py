@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+from sqlglot import exp
+
 from meadow_data.analysis.expanding import TABLE_NAMES, Expanded, expanded, may_read_metrics
+from meadow_data.analysis.measuring import Key
 from meadow_data.analysis.metric_table import keys_of, request
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.reach import MetricError, Place
@@ -82,6 +85,12 @@ class Team:
     def _expand(self, sql: str, index: Index, names: tuple[str, ...]) -> Expanded:
         return expanded(sql, Metrics(index, self._reader), index.roster, names)
 
+    def sql_of(self, draft: Metric) -> str:
+        """The query for a metric that is not defined yet, by year if it has a time."""
+        by_year = [Key("year", exp.column("year"))] if draft.time else []
+        query, dialect = self._metrics.compute([draft], by_year, None)
+        return with_mark(query.sql(dialect), dialect)
+
     def keys_of(self, metrics: Sequence[Metric]) -> dict[str, Place | None]:
         return keys_of(self._metrics, metrics)
 
@@ -103,7 +112,8 @@ class Team:
 
     def misfits(self) -> Iterator[str]:
         known = self.definitions
-        for definition in (*known.joins, *known.metrics, *known.notes):
+        every: list[Definition] = [*known.joins, *known.metrics, *known.notes]
+        for definition in every:
             if reason := self.misfit(definition):
                 kind = type(definition).__name__.removeprefix("Stated").lower()
                 name = getattr(definition, "name", definition.key)

@@ -20,9 +20,8 @@ from meadow_data.examiner import Examiner
 from meadow_data.files.options import ReadOptions
 from meadow_data.knowledge.context.builder import Context
 from meadow_data.knowledge.context.metrics import metrics_text
-from meadow_data.knowledge.definitions.model import Definitions, Metric
-from meadow_data.team import Team
 from meadow_data.knowledge.context.outline import Outline
+from meadow_data.knowledge.definitions.model import Definitions, Metric
 from meadow_data.knowledge.index import Index, Indexes
 from meadow_data.knowledge.jobs import NotReady, waiting_until
 from meadow_data.knowledge.joins.model import Join
@@ -47,6 +46,7 @@ from meadow_data.sql.schema import Schema
 from meadow_data.sql.statement import Statement, without_terminator
 from meadow_data.support.display import shorten, unmarked
 from meadow_data.support.words import name_words, text_words
+from meadow_data.team import Team
 
 T = TypeVar("T")
 

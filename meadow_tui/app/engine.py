@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 from textual.dom import DOMNode
 from textual.message import Message
@@ -27,6 +28,7 @@ from meadow_tui.setup.keys import Keys
 from meadow_tui.setup.settings import Settings
 
 _INDEX_WAIT_SECONDS = 2.0
+_MISFITS_SHOWN = 3
 _CONVERSATIONS_RECALLED = 20
 
 
@@ -36,6 +38,7 @@ class Connected(Message):
     schema: Schema
     typed_before: list[str]
     to_download: list[Weights]
+    misfits: list[str]
 
 
 @dataclass
@@ -83,6 +86,7 @@ class Engine:
         self.scene = Scene()
         self.schema = Schema(())
         self.remarks: list[str] = []
+        self.kept_feedback = ""
         self.is_connecting = False
         self.stops_connecting = False
         self.correcting = False
@@ -179,7 +183,8 @@ class Engine:
         workspace.start_indexing()
         earlier = reversed(summaries(workspace.source, _CONVERSATIONS_RECALLED))
         typed = [text for summary in earlier for text in summary.typed]
-        self._owner.post_message(Connected(session, workspace.schema, typed, to_download))
+        misfits = [*islice(workspace.team.misfits(), _MISFITS_SHOWN)]
+        self._owner.post_message(Connected(session, workspace.schema, typed, to_download, misfits))
         if settings.has_model and not settings.is_tour:
             preload()
             session.conversation.read_ahead()

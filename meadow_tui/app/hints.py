@@ -1,6 +1,9 @@
 """What Enter means now, and what the prompt and the bottom line say about it."""
 
+from meadow_agents.memory.relevance import sounds_lasting
 from meadow_tui.app.scene import Scene
+
+TO_KEEP = "That sounds lasting. {keep} keeps it as a rule · {metric} makes a metric of the answer"
 
 _HINTS = {
     None: "Ask in plain words, or type SQL · @ names a table · / gives a command",
@@ -33,6 +36,14 @@ def gives_feedback(scene: Scene, correcting: bool) -> bool:
     if need in ("answer", "failure") and scene.state.at_last_step:
         return correcting
     return need is not None
+
+
+def lasting_feedback(scene: Scene) -> str:
+    """The user's last feedback on this question, if it sounds like a rule."""
+    exchange = scene.state.current if scene.state.exchanges else None
+    user = exchange and exchange.chats[0].supervisor
+    said = [m.text for _, m in exchange.feedback if m.sender == user] if exchange else []
+    return said[-1].strip() if said and sounds_lasting(said[-1]) else ""
 
 
 def for_prompt(scene: Scene, correcting: bool) -> tuple[str, str]:

@@ -150,7 +150,8 @@ class MainView(Container):
         if before:
             before.close()
         self.engine.is_connecting = False
-        self.engine.schema, self.engine.remarks = event.schema, event.session.remarks
+        self.engine.schema = event.schema
+        self.engine.remarks = [*event.session.remarks, *event.misfits]
         workspace = self.views.workspace = event.session.workspace
         self.prompt.past = list(dict.fromkeys(reversed(event.typed_before)))[::-1]
         self.prompt.complete = lambda typed: completions(typed, self.engine.schema, workspace)
@@ -256,6 +257,9 @@ class MainView(Container):
 
     def _draw_remarks(self) -> None:
         lines = [look.text(f"! {remark}", look.WARN) for remark in self.engine.remarks]
+        lasting = hints.lasting_feedback(self.engine.scene)
+        if lasting not in ("", self.engine.kept_feedback) and self.engine.conversation.memory:
+            lines.append(look.text(hints.TO_KEEP.format_map(self.keys), look.ACCENT))
         if self.engine.session and self.engine.settings.is_tour:
             cue = self._cue if self.engine.scene.busy else tour.cue(self.engine.scene.state)
             if cue and cue != self._cue and cue.to_type and not self.prompt.text:

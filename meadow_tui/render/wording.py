@@ -1,12 +1,15 @@
 """Phrases that the app and the headless mode share."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from meadow_agents.history.folder import Summary
 from meadow_agents.llm.model import Role, Usage
 from meadow_agents.llm.progress import Counted, Read
 from meadow_agents.llm.weights import Weights
+from meadow_agents.memory.analysis import Analysis
 from meadow_agents.memory.entry import Entry
+from meadow_agents.memory.file import Named, label_of, latest
 from meadow_agents.state.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_data import Finding, Result, Workspace
 from meadow_data.checks.finding import Check, is_fully_checked
@@ -108,6 +111,16 @@ def standing(entry: Entry, workspace: Workspace, rules: Sequence[str]) -> str:
         return f"Set aside: {misfit}"
     reason = entry.why_not_replayed(rules)
     return f"An example only: {reason}" if reason else ""
+
+
+def misfit(named: Named, workspace: Workspace) -> str:
+    reason = "" if isinstance(named, Analysis) else workspace.team.misfit(named)
+    return reason and f"Set aside: {reason}"
+
+
+def counted_kinds(every: Sequence[Named]) -> str:
+    kinds = Counter(label_of(named).split()[0].lower() for named in latest(every))
+    return ", ".join(plural(n, kind).replace("siss", "ses") for kind, n in kinds.items())
 
 
 def size(count: int) -> str:

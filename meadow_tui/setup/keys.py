@@ -70,7 +70,10 @@ GROUPS: dict[str, list[Action]] = {
         Action("report", "", "Export conversation", "Save it as a Markdown report or a SQL script"),
         Action("solve", "", "Solve", "Work out a problem that is not about the data"),
         Action("rule", "", "Rule", "State a rule that every agent obeys"),
-        Action("memory", "", "Memory", "See, edit or forget rules and approved answers"),
+        Action("keep", "f8", "Keep as a rule", "Make a rule of your last feedback"),
+        Action("metric", "f9", "Make a metric", "Define a metric by the answer that is shown"),
+        Action("save", "", "Save analysis", "Save the answer or all of them, for meadow run"),
+        Action("memory", "", "Memory", "See, edit or forget all that was taught"),
         Action("effort", "", "Effort", "Choose fast, auto or careful"),
         Action("setup", "", "Set up a model", "A hosted provider, a local server, or embedded"),
         Action("tour", "", "Tour", "Replay a worked example"),
@@ -85,7 +88,7 @@ _KEY = re.compile(
     rf"((ctrl|alt|shift)\+)*(f[1-9]|f1[0-2]|[a-z0-9]|{_NAMED}|{'|'.join(_SIGNS.values())})"
 )
 # A config may have given their keys to other actions before these existed.
-_ADDED_LATER = {"fix"}
+_ADDED_LATER = {"fix", "keep", "metric"}
 # Terminals send these as Tab, Enter or Backspace, and the prompt needs those.
 _TAKEN = ("ctrl+i", "ctrl+m", "ctrl+h", "ctrl+j")
 

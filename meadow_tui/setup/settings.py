@@ -13,6 +13,7 @@ from meadow_tui.setup.model_choice import ROLES, ModelOptions, choose_models
 
 if TYPE_CHECKING:
     from meadow_agents import Model
+    from meadow_agents.memory.store import Memory
     from meadow_data import Workspace
 
 USUAL_SOURCE = "sample:sales"
@@ -120,6 +121,12 @@ class Settings(Options):
         settled = Guesses(self.memory_choice).read()
         opened = OpenSources.of(self.sources, self.read_options, self.private, settled)
         return Workspace(opened, self.query_timeout, self.check_timeout, self.private)
+
+    def open_memory(self, workspace: "Workspace") -> "Memory | None":
+        """From then on, the workspace follows its definitions."""
+        from meadow_agents.memory.of_sources import open_memory
+
+        return open_memory(workspace, self.memory_choice)
 
     @property
     def engine_options(self) -> dict[str, Any]:

@@ -34,9 +34,12 @@ def remember(state: State, resources: Resources) -> str | None:
             return "Not remembered, since it needs rows that Python or a model made."
         is_whole = _is_all_in_the_sql([reply for _, reply in steps], workspace)
         is_whole &= all(step.phase != "skipped" for step in exchange.steps_in_force())
+        # As it was written, a query of metrics follows their definitions when those change.
+        written = last.sql or ""
+        follows = workspace.roster.is_single and workspace.team.expand(written) == answer.sql
         entry = Entry(
             question,
-            answer.sql,
+            written if follows else answer.sql,
             last.summary,
             answer.assumptions,
             corrections,

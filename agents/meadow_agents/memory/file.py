@@ -2,15 +2,25 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import date
 from typing import Any
 
+from meadow_agents.memory import sections
+from meadow_agents.memory.analysis import Analysis
 from meadow_agents.memory.entry import Entry
+from meadow_agents.memory.sections import listed_tables, require_known
 from meadow_data import MeadowError, SourceError
 from meadow_data.files.options import ReadOptions, Settled, chosen
+from meadow_data.knowledge.definitions.model import (
+    Definition,
+    Definitions,
+    Metric,
+    Note,
+    StatedJoin,
+)
 
 FORMAT_VERSION = 2
 # A file stays in format 1 until it holds something more, so that an earlier Meadow can share it.
@@ -34,11 +44,38 @@ _KINDS: dict[str, type] = {
 }
 
 
+Named = Definition | Analysis
+
+
 @dataclass(frozen=True)
 class Contents:
     rules: tuple[str, ...] = ()
     entries: tuple[Entry, ...] = ()
     files: tuple[Settled, ...] = ()
+    defined: tuple[Named, ...] = ()
+
+    @property
+    def analyses(self) -> list[Analysis]:
+        return [one for one in self.defined if isinstance(one, Analysis)]
+
+    @property
+    def definitions(self) -> Definitions:
+        said = filter(None, map(StatedJoin.said_in, self.rules))
+        every = latest([*said, *self.defined])
+        return Definitions(
+            tuple(one for one in every if isinstance(one, Note)),
+            tuple(one for one in every if isinstance(one, StatedJoin)),
+            tuple(one for one in every if isinstance(one, Metric)),
+        )
+
+
+def label_of(named: Named) -> str:
+    return f"{type(named).__name__.removeprefix('Stated')} {named.key}"
+
+
+def latest(every: Iterable[Named]) -> tuple[Named, ...]:
+    """Of those that define the same thing, the last."""
+    return tuple({label_of(named): named for named in every}.values())
 
 
 def parse(text: str, where: object) -> Contents:
@@ -54,27 +91,26 @@ def _read(document: dict[str, Any]) -> Contents:
     version = document.get("version", FORMAT_VERSION)
     if version not in (1, FORMAT_VERSION):
         raise ValueError(f"its version is {version}, not {FORMAT_VERSION}. Upgrade Meadow.")
-    _require_known(document, ["version", "rules", "answers", "files"], "it")
-    answers = _tables(document, "answers", "answer")
-    files = [_settled(file) for file in _tables(document, "files", "file")]
+    require_known(document, ["version", "rules", "answers", "files", *sections.SECTIONS], "it")
+    answers = listed_tables(document, "answers", "answer")
+    files = [_settled(file) for file in listed_tables(document, "files", "file")]
     entries = [_entry(answer, f"answer {place}") for place, answer in enumerate(answers, 1)]
     # After a merge in git the same question may stand twice. The later one holds.
-    latest = {entry.id: entry for entry in entries}
-    return Contents(
-        _texts(document.get("rules", []), "rules"), tuple(latest.values()), tuple(files)
+    by_id = {entry.id: entry for entry in entries}
+    readers = (
+        sections.read_notes,
+        sections.read_joins,
+        sections.read_metrics,
+        sections.read_analyses,
     )
-
-
-def _tables(document: dict[str, Any], key: str, noun: str) -> list[dict[str, Any]]:
-    found = document.get(key, [])
-    if not isinstance(found, list) or not all(isinstance(table, dict) for table in found):
-        raise ValueError(f"each {noun} must begin with the line [[{key}]].")
-    return found
+    defined = latest(named for read in readers for named in read(document))
+    rules = _texts(document.get("rules", []), "rules")
+    return Contents(rules, tuple(by_id.values()), tuple(files), defined)
 
 
 def _settled(given: dict[str, Any]) -> Settled:
     """Its choices are written as the options of the same names are."""
-    _require_known(given, ["file", "header", "accepted", *_SETTLED_OPTIONS], "a file")
+    require_known(given, ["file", "header", "accepted", *_SETTLED_OPTIONS], "a file")
     header = given.get("header")
     if not isinstance(header, list) or not all(isinstance(name, str) for name in header):
         raise ValueError("each file needs its header, as a list of texts in quotes.")
@@ -94,7 +130,7 @@ def _as_table(settled: Settled) -> dict[str, Any]:
 
 
 def _entry(given: dict[str, Any], name: str) -> Entry:
-    _require_known(given, list(_KINDS), name)
+    require_known(given, list(_KINDS), name)
     for key, value in given.items():
         if not isinstance(value, _KINDS[key]):
             raise ValueError(f"{key} in {name} must be of the type {_KINDS[key].__name__}.")
@@ -102,11 +138,6 @@ def _entry(given: dict[str, Any], name: str) -> Entry:
         raise ValueError(f"{name} needs both question and sql.")
     lists = {k: _texts(v, f"{k} in {name}") for k, v in given.items() if isinstance(v, list)}
     return Entry(**{**given, **lists, "sql": given["sql"].strip()})
-
-
-def _require_known(given: dict[str, Any], keys: Sequence[str], name: str) -> None:
-    for key in given.keys() - set(keys):
-        raise ValueError(f"{name} has the key {key}, which is not one of: {', '.join(keys)}.")
 
 
 def _texts(given: Any, name: str) -> tuple[str, ...]:
@@ -144,7 +175,15 @@ def _with_head(head: str, contents: Contents) -> str:
 
     document, wanted = tomlkit.parse(head), contents.rules
     document.setdefault("version", 1)
-    if parse(head, "It").files != contents.files:
+    present = parse(head, "It")
+    if set(present.defined) != set(contents.defined):
+        document["version"] = FORMAT_VERSION
+        own = replace(contents, rules=()).definitions
+        sections.put(document, "tables", sections.notes_as_toml(own.notes))
+        sections.put(document, "joins", sections.joins_as_toml(own.joins))
+        sections.put(document, "metrics", sections.metrics_as_toml(own.metrics))
+        sections.put(document, "analyses", sections.analyses_as_toml(contents.analyses))
+    if present.files != contents.files:
         document["version"] = FORMAT_VERSION
         document.pop("files", None)
         if contents.files:

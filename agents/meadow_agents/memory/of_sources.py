@@ -2,16 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
+from meadow_agents.memory.analysis import Analysis
 from meadow_agents.memory.entry import Entry
-from meadow_agents.memory.file import EMPTY, Contents, parse, updated
+from meadow_agents.memory.file import EMPTY, Contents, Named, latest, parse, updated
 from meadow_agents.memory.store import Memory
 from meadow_data import MeadowError, Workspace
+from meadow_data.knowledge.definitions.model import Definitions, StatedJoin
+from meadow_data.samples import DEFINITIONS
 from meadow_data.sources import from_identity, title
 from meadow_data.support.digest import digest
 from meadow_data.support.folders import data_folder
@@ -66,7 +70,42 @@ class SourcesMemory(Memory):
         carried = (self._carry(e, sources) for sources, part in parts for e in part.entries)
         entries = {entry.id: entry for entry in carried if entry}
         rules = dict.fromkeys(rule for _, part in parts for rule in part.rules)
-        return Contents(tuple(rules), tuple(entries.values()))
+        return Contents(tuple(rules), tuple(entries.values()), (), self._defined(self._parts()))
+
+    @property
+    def definitions(self) -> Definitions:
+        """A sample's own lie beneath the user's. Carrying answers would need these first."""
+        shipped = [
+            ((one,), self._files.setdefault(DEFINITIONS[one], Memory(DEFINITIONS[one])))
+            for one in self._all
+            if one in DEFINITIONS
+        ]
+        parts = [*shipped, *self._parts()]
+        rules = tuple(rule for _, memory in parts for rule in memory.rules)
+        return Contents(rules, defined=self._defined(parts)).definitions
+
+    def _defined(self, parts: Iterable[tuple[Sources, Memory]]) -> tuple[Named, ...]:
+        found = (self._here(one, s) for s, memory in parts for one in memory.contents.defined)
+        return latest(filter(None, found))
+
+    def _here(self, named: Named, sources: Sources) -> Named | None:
+        """With its tables' present names. An analysis is for exactly its own sources."""
+        if set(sources) == set(self._all):
+            return named
+        if isinstance(named, Analysis):
+            return None
+        return named.with_tables(partial(self._workspace.table_from_sources, known_as=sources))
+
+    def _keep(self, named: Named) -> None:
+        workspace = self._workspace
+        if isinstance(named, Analysis):
+            self._of(self._all).define(named)
+            return
+        names = [named.table, *([named.to_table] if isinstance(named, StatedJoin) else [])]
+        tables = filter(None, map(workspace.schema.table, names))
+        sources = workspace.opened.holding([workspace.roster.home(table) for table in tables])
+        back = partial(workspace.table_from_sources, known_as=sources, back=True)
+        self._of(sources).define(named.with_tables(back))
 
     def change(self, change: Callable[[Contents], Contents]) -> None:
         if not self._all[1:]:
@@ -80,6 +119,12 @@ class SourcesMemory(Memory):
             self._of(sources).remember(replace(entry, sql=sql))
         for rule in (rule for rule in wanted.rules if rule not in now.rules):
             self._of(self._workspace.sources_named_in(rule)).add_rule(rule)
+        for sources, memory in self._parts():
+            for named in memory.contents.defined:
+                if self._here(named, sources) in set(now.defined) - set(wanted.defined):
+                    memory.undefine(named)
+        for named in (one for one in wanted.defined if one not in now.defined):
+            self._keep(named)
         kept_at = {
             entry.id: set(sources) for entry, (sources, _) in zip(new_entries, homes, strict=True)
         }
@@ -149,7 +194,21 @@ def usual_file(workspace: Workspace) -> Path:
 
 
 def memory_at(workspace: Workspace, file: str | os.PathLike[str] | None) -> Memory:
-    return Memory(file) if file else SourcesMemory(workspace)
+    return taught(workspace, Memory(file) if file else SourcesMemory(workspace))
+
+
+def taught(workspace: Workspace, memory: Memory) -> Memory:
+    """Have the workspace follow the memory's definitions."""
+    last = Definitions()
+
+    def read() -> Definitions:
+        nonlocal last
+        with suppress(MeadowError):  # Whoever next reads the rules reports a damaged file.
+            last = memory.definitions
+        return last
+
+    workspace.use_definitions(read)
+    return memory
 
 
 def open_memory(workspace: Workspace, choice: bool | str | os.PathLike[str]) -> Memory | None:

@@ -5,16 +5,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from meadow_agents.memory.entry import Entry, id_of, rules_digest
-from meadow_agents.memory.file import EMPTY, Contents, parse, updated
+from meadow_agents.memory.analysis import Analysis
+from meadow_agents.memory.entry import Entry, id_of
+from meadow_agents.memory.file import EMPTY, Contents, Named, label_of, latest, parse, updated
 from meadow_data import MeadowError
 from meadow_data.connectors.base import file_version
+from meadow_data.knowledge.definitions.model import Definitions
 from meadow_data.limits import read_settings
 from meadow_data.support.atomic import editing, replacing
 
 
 class Memory:
-    """Rules and approved answers. Its methods raise `MeadowError`, and then change nothing."""
+    """What was taught. Its methods raise `MeadowError`, and then change nothing."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path).expanduser().resolve()
@@ -42,13 +44,39 @@ class Memory:
         return next((entry for entry in self.entries if entry.id == wanted), None)
 
     def add_rule(self, rule: str) -> int:
-        """Returns how many answers were approved under the rules as they were."""
+        """Returns how many approved answers it keeps from being replayed."""
         if not rule.strip():
             raise MeadowError("The rule is empty. Say it in words: revenue excludes refunds.")
-        before = rules_digest(self.rules)
+        replayed = [e for e in self.entries if e.replay and e.rules_since(self.rules) is not None]
         self._merge(Contents(rules=(rule.strip(),)))
-        outdated = [entry for entry in self.entries if entry.replay and entry.under_rules == before]
-        return len(outdated) if rules_digest(self.rules) != before else 0
+        return sum(entry.rules_since(self.rules) is None for entry in replayed)
+
+    @property
+    def definitions(self) -> Definitions:
+        return self.contents.definitions
+
+    def define(self, *named: Named) -> None:
+        """Each takes the place of any that defines the same thing."""
+        self._merge(Contents(defined=named))
+
+    def undefine(self, gone: Named) -> None:
+        def without(now: Contents) -> Contents:
+            kept = (one for one in now.defined if label_of(one) != label_of(gone))
+            return replace(now, defined=tuple(kept))
+
+        self.change(without)
+
+    def save(self, analysis: Analysis, may_replace: bool) -> None:
+        if not may_replace and any(one.key == analysis.key for one in self.contents.analyses):
+            raise MeadowError(f"{analysis.name} is saved already. Replace it, or rename this one.")
+        self.define(analysis)
+
+    def analysis(self, name: str) -> Analysis:
+        saved = {analysis.key: analysis for analysis in self.contents.analyses}
+        if name.lower() not in saved:
+            known = f"There are: {', '.join(saved)}." if saved else "In the app, /save makes one."
+            raise MeadowError(f"No analysis is saved as {name} for these sources. {known}")
+        return saved[name.lower()]
 
     def remember(self, entry: Entry) -> None:
         """It takes the place of any answer to the same question."""
@@ -60,8 +88,12 @@ class Memory:
             self.remember(replace(entry, replay=False))
 
     def forget(self, what: str) -> str:
-        """Drop the rule or answer with these words or this id, and return its words."""
+        """Drop what has these words, this name or this id, and return its words."""
         named = {what.strip(), id_of(what)}
+        for one in self.contents.defined:
+            if id_of(label_of(one)) in named or one.key == what.strip().lower():
+                self.undefine(one)
+                return str(one)
         known = [*self.rules, *(entry.question for entry in self.entries)]
         gone = next((words for words in known if id_of(words) in named), None)
         if gone is None:
@@ -82,7 +114,7 @@ class Memory:
         return _read(self.path) if self.path.exists() else EMPTY
 
     def import_from(self, path: str | os.PathLike[str]) -> Contents:
-        """Add another file's rules and answers. Its answer to a question replaces ours."""
+        """Add all that another file holds. Where the two differ, it replaces ours."""
         theirs = parse(_read(Path(path).expanduser()), path)
         self._merge(theirs)
         return theirs
@@ -112,7 +144,8 @@ class Memory:
                 dict.fromkeys(now.rules + new.rules),
                 dict.fromkeys(now.files + new.files),
             )
-            return Contents(tuple(rules), tuple(entries.values()), tuple(files))
+            defined = latest([*now.defined, *new.defined])
+            return Contents(tuple(rules), tuple(entries.values()), tuple(files), defined)
 
         self.change(merged)
 

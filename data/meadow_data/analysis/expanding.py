@@ -33,14 +33,18 @@ def may_read_metrics(sql: str) -> bool:
 def expanded(sql: str, metrics: Metrics, roster: Roster, free_names: Collection[str]) -> Expanded:
     dialects = [marked_dialect(sql) or roster.dialect, *(s.dialect for s in roster.sources)]
     statement = next(filter(None, (try_parse(without_mark(sql), d) for d in dialects)), None)
-    tables = [t for t in statement.tables if not t.db and t.name.lower() in free_names] if statement else []
+    tables = (
+        [t for t in statement.tables if not t.db and t.name.lower() in free_names]
+        if statement
+        else []
+    )
     if statement is None or not tables:
         return Expanded(sql)
     edits, used = [], list[Metric]()
     for table in tables:
         select = table.parent_select
         if select is None or not isinstance(table.parent, exp.From):
-            raise MetricError("The table of metrics cannot be joined. Query it in a CTE, and join that.")
+            raise MetricError("The table of metrics cannot be joined. Query it in a CTE first.")
         asked = computed(select, metrics)
         query, dialect = asked.computed
         text = query.sql(dialect, pretty=True, comments=False, normalize_functions="lower")

@@ -25,7 +25,9 @@ class Key(NamedTuple):
 def expression(text: str, dialect: str, what: str) -> exp.Expr:
     """The text must be one expression and nothing more."""
     tree = tree_of(f"SELECT (\n{text}\n)", dialect)
-    is_bare = isinstance(tree, exp.Select) and [k for k, v in tree.args.items() if v] == ["expressions"]
+    is_bare = isinstance(tree, exp.Select) and [k for k, v in tree.args.items() if v] == [
+        "expressions"
+    ]
     cells = tree.selects if isinstance(tree, exp.Select) and is_bare else []
     if len(cells) != 1 or not isinstance(cells[0], exp.Paren):
         raise MetricError(f"{what} is not one SQL expression: {text}")
@@ -95,7 +97,11 @@ class Measuring:
     def _measure(self, metric: Metric) -> exp.Expr:
         measure = expression(metric.measure, self._dialect, f"The measure of {metric.name}")
         is_call = isinstance(measure, exp.Anonymous) or measure.find(exp.Anonymous)
-        loose = (c for c in own(measure, exp.Column) if not c.find_ancestor(exp.AggFunc, exp.Filter, exp.WithinGroup, exp.Anonymous))
+        loose = (
+            c
+            for c in own(measure, exp.Column)
+            if not c.find_ancestor(exp.AggFunc, exp.Filter, exp.WithinGroup, exp.Anonymous)
+        )
         if not (aggregates(measure) or is_call) or any(loose) or measure.find(exp.Window):
             raise MetricError(
                 f"The measure of {metric.name} must be an aggregate such as sum(amount), "

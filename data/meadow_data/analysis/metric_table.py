@@ -17,7 +17,17 @@ from meadow_data.sql.names import quote, unused_name
 from meadow_data.sql.scopes import own
 from meadow_data.sql.shapes import conjuncts, group_keys, sort_keys
 
-_CLAUSES = {"expressions", "from_", "where", "group", "having", "order", "limit", "offset", "distinct"}
+_CLAUSES = {
+    "expressions",
+    "from_",
+    "where",
+    "group",
+    "having",
+    "order",
+    "limit",
+    "offset",
+    "distinct",
+}
 
 
 class Asked(NamedTuple):
@@ -87,7 +97,9 @@ class _Query:
                 continue
             metric = self._metric(call.this) if isinstance(call.this, exp.Expr) else None
             is_a_mean = metric and (not metric.table or metric.measure.lower().startswith("avg"))
-            if not (metric and (isinstance(call, exp.Sum) or (isinstance(call, exp.Avg) and is_a_mean))):
+            if not (
+                metric and (isinstance(call, exp.Sum) or (isinstance(call, exp.Avg) and is_a_mean))
+            ):
                 raise MetricError(
                     f"{call.sql()} is no metric. Query the real tables for it, or aggregate this "
                     "table's result in an outer query."
@@ -97,9 +109,14 @@ class _Query:
     def _add_key(self, cell: exp.Expr) -> None:
         value = cell.unalias()
         if all(value != key.value for key in self.keys):
-            taken = [*(key.heading for key in self.keys), *(m.name for m in self._known.definitions.metrics)]
+            taken = [
+                *(key.heading for key in self.keys),
+                *(m.name for m in self._known.definitions.metrics),
+            ]
             heading = cell.alias_or_name if isinstance(cell, (exp.Alias, exp.Column)) else "key"
-            namesakes = [c for c in self._select.selects if c.alias_or_name.lower() == heading.lower()]
+            namesakes = [
+                c for c in self._select.selects if c.alias_or_name.lower() == heading.lower()
+            ]
             if isinstance(cell, exp.Column) and cell.table and namesakes[1:]:
                 heading = f"{cell.table}_{cell.name}"
             self.keys.append(Key(unused_name(heading, taken), value))
@@ -115,7 +132,9 @@ class _Query:
         if is_plain and all(o.this.is_int or isinstance(o.this, exp.Column) for o in order):
             headings = [cell.alias_or_name.lower() for cell in cells]
             for ordered in (o for o in order if not o.this.is_int):
-                known = headings if ordered.this.name.lower() in headings else [*map(str.lower, given)]
+                known = (
+                    headings if ordered.this.name.lower() in headings else [*map(str.lower, given)]
+                )
                 ordered.set("this", exp.Literal.number(known.index(ordered.this.name.lower()) + 1))
             for cell, shown in zip(inner.selects, cells, strict=True):
                 if cell.alias_or_name != shown.alias_or_name:
@@ -127,7 +146,10 @@ class _Query:
             query = query.where(exp.and_(*tests)) if tests else query
             query.set("distinct", select.args.get("distinct"))
         if not order and is_plain and self.keys:
-            order = [exp.maybe_parse(place.sql(), into=exp.Ordered, dialect=dialect) for place in places_up_to(len(self.keys))]
+            order = [
+                exp.maybe_parse(place.sql(), into=exp.Ordered, dialect=dialect)
+                for place in places_up_to(len(self.keys))
+            ]
         query.set("order", exp.Order(expressions=order) if order else None)
         for clause in ("limit", "offset"):
             query.set(clause, select.args.get(clause))
@@ -158,14 +180,20 @@ def keys_of(metrics: Metrics, wanted: Sequence[Metric]) -> dict[str, Place | Non
     """The usual keys of all these metrics, by their shortest clear names. A period has no place."""
     leaves = [leaf for metric in wanted for leaf in metrics.leaves(metric)]
     reaches = [metrics.reach(metrics.table_of(leaf)) for leaf in leaves]
-    keys: dict[str, Place | None] = dict.fromkeys(GRAINS if all(leaf.time for leaf in leaves) else ())
+    keys: dict[str, Place | None] = dict.fromkeys(
+        GRAINS if all(leaf.time for leaf in leaves) else ()
+    )
     for table in reaches[0].tables:
         for column in table.columns:
             kind = kind_of_type(column.type or "TEXT", table.dialect)
             if (kind in NUMBERS and kind is not Kind.BOOLEAN) and not looks_like_key(column.name):
                 continue
             prefixed = f"{table.bare_name}_{column.name}"
-            for name in (prefixed,) if column.name.lower() in ("name", "id", *GRAINS) else (column.name, prefixed):
+            for name in (
+                (prefixed,)
+                if column.name.lower() in ("name", "id", *GRAINS)
+                else (column.name, prefixed)
+            ):
                 with suppress(MetricError):
                     first, *others = (reach.find([name], "") for reach in reaches)
                     if first.table.name == table.name and all(str(o) == str(first) for o in others):

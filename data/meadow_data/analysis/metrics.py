@@ -50,7 +50,9 @@ class Metrics:
         names = [metric.name for metric in self.definitions.metrics]
         if not names:
             raise MetricError(f"There is no metric {name}. None is defined: see docs/metrics.md.")
-        raise MetricError(f"There is no metric {name}. Try {', '.join(closest(name, names) or names[:20])}.")
+        raise MetricError(
+            f"There is no metric {name}. Try {', '.join(closest(name, names) or names[:20])}."
+        )
 
     def leaves(self, metric: Metric, above: tuple[str, ...] = ()) -> list[Metric]:
         """The metrics of tables that it is worked out from."""
@@ -93,12 +95,18 @@ class Metrics:
         with waiting_until(math.inf):
             for _ in range(_ROUNDS_OF_FOCUS):
                 graph = self._index.graph(focus)
-                above = (j.to_table for name in focus for _, j in graph.around(name) if j.table == name)
+                above = (
+                    j.to_table for name in focus for _, j in graph.around(name) if j.table == name
+                )
                 focus = [*dict.fromkeys([*focus, *above])][:_MOST_TABLES_IN_FOCUS]
             return Reach(schema[table.name], schema, self._index.graph(focus))
 
     def compute(
-        self, metrics: Sequence[Metric], keys: Sequence[Key], where: exp.Expr | None, dialect: str = ""
+        self,
+        metrics: Sequence[Metric],
+        keys: Sequence[Key],
+        where: exp.Expr | None,
+        dialect: str = "",
     ) -> Computed:
         dialect = dialect or self.dialect_of(metrics)
         groups: dict[object, list[Metric]] = {}
@@ -106,7 +114,9 @@ class Metrics:
             groups.setdefault((self.table_of(leaf).name, leaf.where, leaf.time), []).append(leaf)
         schema, roster = self._index.roster.schema_in(dialect), self._index.roster
         parts = [
-            Measuring(group, self.reach(self.table_of(group[0]), dialect), schema, dialect, self._as_time)
+            Measuring(
+                group, self.reach(self.table_of(group[0]), dialect), schema, dialect, self._as_time
+            )
             for group in groups.values()
         ]
         selects = [part.select(keys, where) for part in parts]
@@ -119,7 +129,9 @@ class Metrics:
             self._require_one_match(join)
         if len(parts) == 1 and [*metrics] == next(iter(groups.values())):
             return Computed(selects[0], dialect)
-        return Computed(self._combined(metrics, keys, [*groups.values()], selects, dialect), dialect)
+        return Computed(
+            self._combined(metrics, keys, [*groups.values()], selects, dialect), dialect
+        )
 
     def _combined(
         self,
@@ -162,7 +174,10 @@ class Metrics:
             counts = isinstance(expression(metric.measure, dialect, metric.name), exp.Count)
             return exp.Coalesce(this=measured, expressions=[exp.convert(0)]) if counts else measured
 
-        values = (exp.alias_(dividing_exactly(value(m), dialect), name_of(m.name, dialect)) for m in metrics)
+        values = (
+            exp.alias_(dividing_exactly(value(m), dialect), name_of(m.name, dialect))
+            for m in metrics
+        )
         query = exp.select(*headings, *values).from_(names[0])
         if names[1:]:
             both = reduce(lambda a, b: exp.union(a, b, distinct=False), sides)

@@ -28,7 +28,12 @@ def by_table_names(scopes: Scopes, node: exp.Expr) -> exp.Expr:
         if source is None or source.table is None:
             raise MetricError(f"{column.sql()} is not a column of a table.")
         table = source.table
-        twin.replace(exp.to_column(f"{table.quote(table.bare_name)}.{twin.this.sql(scopes.dialect)}", dialect=scopes.dialect))
+        twin.replace(
+            exp.to_column(
+                f"{table.quote(table.bare_name)}.{twin.this.sql(scopes.dialect)}",
+                dialect=scopes.dialect,
+            )
+        )
     return holder.this.pop()  # type: ignore[no-any-return]
 
 
@@ -36,7 +41,11 @@ def filters_of(scopes: Scopes, select: exp.Select) -> Iterator[exp.Expr]:
     """Its conditions, less those that join its tables."""
     for test in conditions(select):
         sides = [test.this, test.expression] if isinstance(test, exp.EQ) else []
-        if not (sides and all(side.find(exp.Column) for side in sides) and len(scopes.sources_in(test)) > 1):
+        if not (
+            sides
+            and all(side.find(exp.Column) for side in sides)
+            and len(scopes.sources_in(test)) > 1
+        ):
             yield test
 
 
@@ -53,12 +62,18 @@ def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
     reaches = (metrics.reach(table, scopes.dialect) for table in tables)
     reach = next((r for r in reaches if all(table.name in r.paths for table in tables)), None)
     if reach is None:
-        raise MetricError("Its tables are not joined many to one, so no one table's rows are measured.")
+        raise MetricError(
+            "Its tables are not joined many to one, so no one table's rows are measured."
+        )
     measure = cell.unalias()
     measure = measure.this if isinstance(measure, exp.Round) else measure
     time = _time_of(reach, scopes.dialect)
     tests = [by_table_names(scopes, test) for test in filters_of(scopes, select)]
-    kept = [test for test in tests if not any(c.sql(scopes.dialect) == time for c in test.find_all(exp.Column))]
+    kept = [
+        test
+        for test in tests
+        if not any(c.sql(scopes.dialect) == time for c in test.find_all(exp.Column))
+    ]
 
     def written(node: exp.Expr) -> str:
         return node.sql(scopes.dialect, comments=False, normalize_functions="lower")

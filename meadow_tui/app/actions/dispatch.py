@@ -4,11 +4,20 @@ from collections.abc import Mapping
 from inspect import signature
 from typing import Any
 
-from meadow_tui.app.actions import decisions, navigation, save, setup, sources, steps, views
+from meadow_tui.app.actions import (
+    decisions,
+    navigation,
+    save,
+    setup,
+    sources,
+    steps,
+    teaching,
+    views,
+)
 
 FUNCTIONS = {
     name.removeprefix("do_"): function
-    for module in (decisions, navigation, save, setup, sources, steps, views)
+    for module in (decisions, navigation, save, setup, sources, steps, teaching, views)
     for name, function in vars(module).items()
     if name.startswith("do_")
 }

@@ -49,7 +49,8 @@ def do_zoom(panes: Panes) -> None:
 async def do_schema(app: App[None], engine: Engine, prompt: Prompt) -> None:
     workspace = engine.conversation.workspace
     engine.schema = await asyncio.to_thread(lambda: workspace.schema)
-    if name := await ask(app, SchemaScreen(workspace, engine.schema)):
+    noted = await asyncio.to_thread(lambda: workspace.noted_schema)
+    if name := await ask(app, SchemaScreen(workspace, noted, engine.conversation.memory)):
         prompt.insert(name)
         prompt.focus()
 

@@ -57,14 +57,14 @@ async def do_report(app: App[None], engine: Engine, words: str) -> None:
         look.note(app, said)
 
 
-def _memory(engine: Engine) -> Memory:
+def memory_of(engine: Engine) -> Memory:
     if engine.conversation.memory is None:
         raise MeadowError("This conversation has no memory: it is a replay, or --no-memory is set.")
     return engine.conversation.memory
 
 
 def do_rule(app: App[None], engine: Engine, prompt: Prompt, words: str) -> None:
-    memory = _memory(engine)
+    memory = memory_of(engine)
     if words:
         look.note(app, f"{rule_kept(memory.add_rule(words))} /memory lists the rules.")
     else:
@@ -73,4 +73,4 @@ def do_rule(app: App[None], engine: Engine, prompt: Prompt, words: str) -> None:
 
 
 def do_memory(app: App[None], engine: Engine) -> None:
-    app.push_screen(MemoryScreen(_memory(engine), engine.conversation.workspace))
+    app.push_screen(MemoryScreen(memory_of(engine), engine.conversation.workspace))

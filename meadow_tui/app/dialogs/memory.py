@@ -1,4 +1,4 @@
-"""The memory page: rules and approved answers, to read, forget or edit."""
+"""The memory page: all that was taught, to read, forget or edit."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,12 +14,15 @@ from textual.screen import ModalScreen
 from textual.widgets import OptionList, Static
 
 from meadow_agents.memory.entry import Entry
+from meadow_agents.memory.file import Named, label_of
 from meadow_agents.memory.store import Memory
 from meadow_data import MeadowError, Workspace
 from meadow_data.support.display import preview
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.editor import Editor
 from meadow_tui.render import wording
+
+Item = str | Entry | Named
 
 
 class MemoryScreen(ModalScreen[None]):
@@ -33,15 +36,15 @@ class MemoryScreen(ModalScreen[None]):
 
     @dataclass
     class Checked(Message):
-        remarks: dict[Entry, str]
+        remarks: dict[Item, str]
 
     def __init__(self, memory: Memory, workspace: Workspace) -> None:
         super().__init__()
         self._memory = memory
         self._workspace = workspace
-        self._items: list[str | Entry] = []
-        self._forgotten: list[str | Entry] = []
-        self._remarks: dict[Entry, str] = {}
+        self._items: list[Item] = []
+        self._forgotten: list[Item] = []
+        self._remarks: dict[Item, str] = {}
         self._list = OptionList()
         self._detail = Static()
 
@@ -56,16 +59,20 @@ class MemoryScreen(ModalScreen[None]):
 
     def _load(self, _: object = None) -> None:
         try:
-            rules, entries = self._memory.rules, self._memory.entries
+            contents = self._memory.contents
         except MeadowError as error:
             self._detail.update(look.text(f"✗ {error} Press e to correct it.", look.BAD))
             return
-        self._items = [*rules, *reversed(entries)]
+        rules, entries = contents.rules, contents.entries
+        self._items = [*rules, *contents.defined, *reversed(entries)]
         self._draw()
 
         def check() -> None:
             with suppress(MeadowError), self._workspace.session():
-                found = {e: wording.standing(e, self._workspace, rules) for e in entries}
+                found: dict[Item, str] = {
+                    **{e: wording.standing(e, self._workspace, rules) for e in entries},
+                    **{one: wording.misfit(one, self._workspace) for one in contents.defined},
+                }
                 self.post_message(self.Checked(found))
 
         self.run_worker(check, thread=True)
@@ -80,9 +87,15 @@ class MemoryScreen(ModalScreen[None]):
         self._list.highlighted = place if self._items else None
         self._draw_detail()
 
-    def _label(self, item: str | Entry) -> Content:
+    def _label(self, item: Item) -> Content:
         if isinstance(item, str):
             return look.text("Rule  ", look.ACCENT) + look.text(preview(item, 200))
+        if not isinstance(item, Entry):
+            kind = look.text(
+                f"{label_of(item).split()[0]}  ",
+                look.WARN if self._remarks.get(item) else look.ACCENT,
+            )
+            return kind + look.text(preview(str(item), 200))
         mark = ("○ ", look.WARN) if self._remarks.get(item) else ("✓ ", look.GOOD)
         return look.text(*mark) + look.text(preview(item.question, 200))
 
@@ -90,7 +103,7 @@ class MemoryScreen(ModalScreen[None]):
         self._draw_detail()
 
     @property
-    def _chosen(self) -> str | Entry | None:
+    def _chosen(self) -> Item | None:
         place = self._list.highlighted
         return None if place is None else self._items[place]
 
@@ -98,7 +111,9 @@ class MemoryScreen(ModalScreen[None]):
         item = self._chosen
         if not isinstance(item, Entry):
             empty = f"{wording.EMPTY_MEMORY} Type /rule and your words to state a rule."
-            self._detail.update(look.text(item or empty, "" if item else look.MUTED))
+            said = look.text(str(item or empty), "" if item else look.MUTED)
+            remark = look.text(self._remarks.get(item or "", ""), look.WARN)
+            self._detail.update(look.lines(remark, said))
             return
         notes = [
             *map(wording.assumption, item.assumptions),
@@ -116,7 +131,10 @@ class MemoryScreen(ModalScreen[None]):
     def action_forget(self) -> None:
         if item := self._chosen:
             with look.errors_noted(self.app):
-                self._memory.forget(item if isinstance(item, str) else item.question)
+                if isinstance(item, (str, Entry)):
+                    self._memory.forget(item if isinstance(item, str) else item.question)
+                else:
+                    self._memory.undefine(item)
                 self._forgotten.append(item)
             self._load()
 
@@ -124,9 +142,12 @@ class MemoryScreen(ModalScreen[None]):
         if self._forgotten:
             item = self._forgotten[-1]
             with look.errors_noted(self.app):
-                self._memory.add_rule(item) if isinstance(item, str) else self._memory.remember(
-                    item
-                )
+                if isinstance(item, str):
+                    self._memory.add_rule(item)
+                elif isinstance(item, Entry):
+                    self._memory.remember(item)
+                else:
+                    self._memory.define(item)
                 self._forgotten.pop()
             self._load()
 

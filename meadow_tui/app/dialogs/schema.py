@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from itertools import islice
 from typing import ClassVar, TypeVar
 
@@ -14,7 +14,9 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
+from meadow_agents.memory.store import Memory
 from meadow_data import MeadowError, Workspace
+from meadow_data.knowledge.definitions.model import StatedJoin
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.knowledge.profile.model import TableProfile
 from meadow_data.sql.schema import Column, Schema, Table
@@ -22,6 +24,9 @@ from meadow_data.support.background import in_background
 from meadow_data.support.display import plural, preview, quoted
 from meadow_data.support.words import fold
 from meadow_tui.app import look
+from meadow_tui.app.dialogs.basic import Menu, ask
+from meadow_tui.app.dialogs.defining import join_form, note_form
+from meadow_tui.app.dialogs.form import Form
 from meadow_tui.app.help import remark_line
 from meadow_tui.render import profile_wording
 
@@ -30,6 +35,7 @@ _COMMON_VALUES = 10
 
 T = TypeVar("T")
 Item = tuple[Table, Column | None]
+FormFor = Callable[[Memory, Item], Awaitable[Form[bool] | None]]
 
 
 class SchemaScreen(ModalScreen[str | None]):
@@ -38,15 +44,17 @@ class SchemaScreen(ModalScreen[str | None]):
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,f3", "dismiss"),
+        Binding("f4", "note"),
+        Binding("f5", "join"),
         Binding("up", "move(-1)", priority=True),
         Binding("down", "move(1)", priority=True),
         Binding("pageup", "page(-1)", priority=True),
         Binding("pagedown", "page(1)", priority=True),
     ]
 
-    def __init__(self, workspace: Workspace, schema: Schema) -> None:
+    def __init__(self, workspace: Workspace, schema: Schema, memory: Memory | None) -> None:
         super().__init__()
-        self._workspace, self._schema = workspace, schema
+        self._workspace, self._schema, self._memory = workspace, schema, memory
         self._items: list[Item] = []
         self._list = OptionList()
         self._list.can_focus = False
@@ -54,7 +62,7 @@ class SchemaScreen(ModalScreen[str | None]):
         self._closing_down = threading.Event()
 
     def compose(self) -> ComposeResult:
-        keys = "↑ ↓ choose · PgDn scrolls · Enter puts the name in the prompt · Esc closes"
+        keys = "Enter inserts · F4 note · F5 joins · PgDn scrolls · Esc closes"
         with look.framed(Vertical(classes="page wide"), "Schema", keys):
             yield Input(placeholder="Search tables, columns and comments", compact=True)
             yield Horizontal(self._list, VerticalScroll(self._detail, can_focus=False))
@@ -130,6 +138,39 @@ class SchemaScreen(ModalScreen[str | None]):
                 return work()
 
         return await asyncio.wrap_future(in_background(stoppable))
+
+    def action_note(self) -> None:
+        self.run_worker(self._teach(self._note_form), group="teaching", exclusive=True)
+
+    def action_join(self) -> None:
+        self.run_worker(self._teach(self._join_form), group="teaching", exclusive=True)
+
+    async def _teach(self, form_for: FormFor) -> None:
+        with look.errors_noted(self.app):
+            if self._memory is None:
+                raise MeadowError("Nothing can be kept: this is a replay, or --no-memory is set.")
+            form = await form_for(self._memory, self._chosen) if self._chosen else None
+            is_kept = await ask(self.app, form) if form is not None else None
+            if is_kept:
+                self._schema = await self._learn(lambda: self._workspace.noted_schema)
+                tables = ((self._schema[table.name], column) for table, column in self._items)
+                self._items = [(t, column and t.column(column.name)) for t, column in tables]
+                self.on_option_list_option_highlighted()
+
+    async def _note_form(self, memory: Memory, item: Item) -> Form[bool]:
+        return note_form(memory, *item)
+
+    async def _join_form(self, memory: Memory, item: Item) -> Form[bool] | None:
+        table, column = item
+        found = await self._learn(lambda: self._workspace.joins([table.name]))
+        rejected = [join for join in memory.definitions.joins if join.wrong]
+        known = [StatedJoin(j.table, j.columns, j.to_table, j.to_columns) for j in found] + rejected
+        drafts = [join for join in known if table.name in (join.table, join.to_table)]
+        options = {str(n): str(join) for n, join in enumerate(drafts)} | {"-1": "Another…"}
+        drafts.append(StatedJoin(table.name, (column.name if column else "",), "", ("",)))
+        menu = Menu(f"Joins of {table.name}", "Choose one to confirm or reject.", options)
+        chosen = await ask(self.app, menu)
+        return join_form(memory, self._schema, drafts[int(chosen)]) if chosen else None
 
     def on_input_submitted(self) -> None:
         if self._chosen:

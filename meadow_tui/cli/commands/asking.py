@@ -69,11 +69,14 @@ def ask(
       meadow shop.db --model NAME --auto-advance --instruction TEXT
       meadow demo                          a tour, with no model
       meadow sql shop.db QUERY             run and check SQL, with no model
+      meadow metric shop.db NAME --by KEY  compute one of the team's metrics
+      meadow run shop.db NAME              repeat a saved analysis
+      meadow mcp shop.db                   serve checked queries to another agent
       meadow profile shop.db               what is known about the data
       meadow solve --problem TEXT          reason about anything, with no database
       meadow bench --model NAME            measure a model on a question set
       meadow history                       your saved conversations
-      meadow memory list shop.db           your rules and approved answers
+      meadow memory list shop.db           your rules, definitions and answers
       meadow doctor                        what is set up, and what is wrong
       meadow download                      fetch the embedded model
       meadow prompts FOLDER                copy the prompt templates, to edit

@@ -33,9 +33,11 @@ def apply_config(context: click.Context, main: click.Command) -> None:
     unaided = {name: value for name, value in defaults.items() if "memory" not in name}
     context.default_map = {
         "bench": dict.fromkeys(["both", "predict", "evaluate"], unaided) | {"export": defaults},
-        **dict.fromkeys(["ask", "sql", "profile", "solve", "doctor"], defaults),
+        **dict.fromkeys(
+            ["ask", "sql", "profile", "solve", "doctor", "metric", "run", "mcp"], defaults
+        ),
         "memory": dict.fromkeys(
-            ["list", "rule", "add", "forget", "edit", "export", "import"], defaults
+            ["list", "rule", "add", "forget", "edit", "export", "import", "save"], defaults
         ),
     }
 

@@ -1,4 +1,4 @@
-"""`meadow memory`: the rules and approved answers of one database."""
+"""`meadow memory`: what has been taught about one database."""
 
 from collections.abc import Callable
 from datetime import date
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def memory() -> None:
-    """The rules and approved answers that are kept for a database, as a TOML file."""
+    """The rules, definitions, answers and analyses kept for a database, as a TOML file."""
 
 
 def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
@@ -50,11 +50,17 @@ def _command(name: str) -> Callable[[Callable[..., str | None]], click.Command]:
 
 @_command("list")
 def list_all(workspace: "Workspace", kept: "Memory") -> str:
-    """List the rules and answers, each with its id."""
+    """List all that is kept, each with its id."""
     from meadow_agents.memory.entry import id_of
+    from meadow_agents.memory.file import label_of
     from meadow_tui.render import wording
 
     lines = [f"{id_of(rule)}  Rule: {rule}" for rule in kept.rules]
+    own = kept.contents.defined
+    for named in dict.fromkeys([*own, *kept.definitions.metrics]):
+        remark = wording.misfit(named, workspace) or ("" if named in own else "The sample's own")
+        said = f"{id_of(label_of(named))}  {label_of(named).split()[0]}: {named}"
+        lines.append(said + (f"  [{remark}]" if remark else ""))
     for entry in kept.entries:
         remark = wording.standing(entry, workspace, kept.rules)
         lines.append(f"{entry.id}  {entry.question}" + (f"  [{remark}]" if remark else ""))
@@ -93,7 +99,7 @@ def add_answer(workspace: "Workspace", kept: "Memory", question: str, query: str
 @_command("forget")
 @click.argument("what")
 def forget(_: "Workspace", kept: "Memory", what: str) -> str:
-    """Forget a rule or answer. WHAT is its id or its words."""
+    """Forget one thing. WHAT is its id, its name or its words."""
     return f"Forgotten: {kept.forget(what)}"
 
 
@@ -138,10 +144,50 @@ def export(workspace: "Workspace", kept: "Memory", file: Path | None, force: boo
 @_command("import")
 @click.argument("file", shell_complete=completion.files)
 def import_file(workspace: "Workspace", kept: "Memory", file: str) -> str:
-    """Add the rules and answers in FILE. Its answer to a question replaces the one here."""
+    """Add what FILE holds: a memory file, a dbt manifest.json, or a data dictionary as a CSV file
+    or a folder of them. What it says replaces what is said here of the same thing."""
+    from meadow_agents.memory.importing.dbt import read_manifest
+    from meadow_agents.memory.importing.dictionary import read_dictionary
+    from meadow_tui.render import wording
+
+    path = Path(file).expanduser()
+    readers = {".json": read_manifest, ".csv": read_dictionary, ".tsv": read_dictionary}
+    if read := read_dictionary if path.is_dir() else readers.get(path.suffix.lower()):
+        found = read(path, workspace.schema)
+        kept.define(*found.definitions)
+        left = (f"Not taken. {line}." for line in dict.fromkeys(found.left))
+        said = f"Imported {wording.counted_kinds(found.definitions) or 'nothing'}."
+        return "\n".join([said, *left, *workspace.team.misfits()])
     theirs = kept.import_from(file)
-    said = (
-        f"Imported {plural(len(theirs.rules), 'rule')} and {plural(len(theirs.entries), 'answer')}."
-    )
+    said = f"{plural(len(theirs.rules), 'rule')} and {plural(len(theirs.entries), 'answer')}"
+    more = wording.counted_kinds(theirs.defined)
+    said = f"Imported {said}{more and f', with {more}'}."
     misfits = sum(entry.misfit(workspace) is not None for entry in theirs.entries)
-    return said + (f" Set aside, as not fitting the schema: {misfits}." if misfits else "")
+    said += f" Set aside, as not fitting the schema: {misfits}." if misfits else ""
+    return "\n".join([said, *workspace.team.misfits()])
+
+
+@_command("save")
+@click.argument("name")
+@click.option("--conversation", metavar="ID", help="By default, the latest on these sources.")
+@click.option("--whole", is_flag=True, help="Every answer, and not only the last.")
+@click.option("--force", is_flag=True, help="Replace an analysis of that name.")
+def save(
+    workspace: "Workspace",
+    kept: "Memory",
+    name: str,
+    conversation: str | None,
+    whole: bool,
+    force: bool,
+) -> str:
+    """Save a conversation's last answer as the analysis NAME, for `meadow run`."""
+    from meadow_agents.analyses.saving import analysis_of
+    from meadow_agents.history.folder import find
+    from meadow_agents.history.saved import read
+
+    chosen = find(conversation or "last", workspace.source)
+    if chosen.source != workspace.source:
+        raise MeadowError(f"That conversation had other sources: {chosen.source}. Give those.")
+    analysis = analysis_of(read(chosen.path).state, workspace, name, whole)
+    kept.save(analysis, may_replace=force)
+    return f"Saved {analysis}"

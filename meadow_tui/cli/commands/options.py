@@ -77,6 +77,8 @@ format_option = _option(
 
 timeout_option = _seconds_option("--query-timeout", "Time limit of a query.")
 
+python_timeout_option = _seconds_option("--python-timeout", "Time limit of a program.")
+
 strict_option = _option("--strict", "Exit with 1 if the answer is unconfirmed.", is_flag=True)
 
 output_options = together(
@@ -150,7 +152,7 @@ model_options = together(
     _option("--examples", "Worked examples for problems, as JSON Lines.", metavar="FILE"),
     # SwiftSage's switch for what is always on here.
     click.option("--use-retrieval", is_flag=True, hidden=True, expose_value=False),
-    _seconds_option("--python-timeout", "Time limit of a program."),
+    python_timeout_option,
     _seconds_option("--model-timeout", "How long a model may stay silent."),
     _count_option(
         "--max-calls", "Cap on model calls for one question.  [default: 30; careful: 120]"
@@ -178,7 +180,7 @@ private_option = _option("--private", "Send no cell value to a model.", is_flag=
 
 memory_option = _option(
     "--memory",
-    "Where rules, approved answers and settled guesses are kept, if not in the usual place.",
+    "Where rules, definitions and approved answers are kept, if not in the usual place.",
     metavar="FILE",
 )
 

@@ -36,6 +36,8 @@ def tell_notes(workspace: Workspace, settings: Settings, most: int = 12) -> None
         say(f"○ {line}")
     if len(notes) > most:
         say(f"○ There are {len(notes) - most} more such notes. `meadow profile` lists them all.")
+    for misfit in workspace.team.misfits():
+        say(f"! {misfit}")
 
 
 def print_json(answer: Answer, source_notes: Sequence[str] = ()) -> None:

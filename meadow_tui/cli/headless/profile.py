@@ -21,6 +21,7 @@ _HEADINGS = ["column", "type", "nulls", "distinct", "values", "notes"]
 
 def print_profile(settings: Settings, names: Sequence[str]) -> int:
     with settings.open_workspace() as workspace:
+        settings.open_memory(workspace)
         schema = workspace.schema
         for name in names:
             if schema.table(name) is None:

@@ -1,9 +1,9 @@
 """`meadow sql`: one query, checked, with no model."""
 
+from meadow_agents.analyses.running import checked
 from meadow_agents.state.answer import Answer
 from meadow_data import QueryError, Result, Workspace
 from meadow_data.mending.mender import offer
-from meadow_data.sql.describe import describe
 from meadow_tui.cli.headless.output import STREAMED_FORMATS, deliver, export_for, tell_notes
 from meadow_tui.console import write
 from meadow_tui.setup.settings import Settings
@@ -11,28 +11,22 @@ from meadow_tui.setup.settings import Settings
 
 def run_query(settings: Settings, sql: str, question: str | None) -> int:
     with settings.open_workspace() as workspace, workspace.session():
-        export = export_for(settings, workspace)
-        tell_notes(workspace, settings)
-        try:
-            result = _run(workspace, sql, settings)
-        except QueryError as error:
-            mended = workspace.mend(sql, error, max_rows=0)
-            said = f"{error}\n{offer(mended)}" if mended else str(error)
-            return deliver(Answer("failed", error=said, sql=sql), workspace, settings, False)
-        review = workspace.review(sql, result, question=question)
-        answer = Answer(
-            "ok",
-            describe(sql, workspace.dialect_of(sql)),
-            sql=sql,
-            columns=result.columns,
-            rows=result.rows,
-            truncated=result.truncated,
-            findings=review.findings,
-            checks=review.checks,
-        )
-        return deliver(
-            answer, workspace, settings, with_grounds=False, streamed=True, export=export
-        )
+        settings.open_memory(workspace)
+        return deliver_query(workspace, settings, sql, question)
+
+
+def deliver_query(workspace: Workspace, settings: Settings, sql: str, question: str | None) -> int:
+    export = export_for(settings, workspace)
+    tell_notes(workspace, settings)
+    try:
+        result = _run(workspace, sql, settings)
+    except QueryError as error:
+        mended = workspace.mend(sql, error, max_rows=0)
+        said = f"{error}\n{offer(mended)}" if mended else str(error)
+        return deliver(Answer("failed", error=said, sql=sql), workspace, settings, False)
+    answer = checked(workspace, sql, result, question)
+    is_computed = workspace.team.reads_metrics(sql) and settings.format not in STREAMED_FORMATS
+    return deliver(answer, workspace, settings, is_computed, streamed=True, export=export)
 
 
 def _run(workspace: Workspace, sql: str, settings: Settings) -> Result:

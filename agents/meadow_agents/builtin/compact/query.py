@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from meadow_agents.builtin.compact.metrics import metrics_asked_for, metrics_prefix
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ReplyTooLong
 from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
@@ -41,12 +42,20 @@ def ask_for_query(turn: Turn) -> str:
     if plans_first:
         remarks.append("First name the tables and columns that it needs, in one line.")
 
+    metrics = metrics_asked_for(turn)
+    flat = metrics_prefix(turn, metrics) if metrics and not number and not faults else ""
+    remarks = remarks if flat else [*(f"The team's definition: {m}" for m in metrics), *remarks]
+
     def build(limit: int) -> Prompt:
         outline = turn.outline(limit)
         earlier = [*_earlier(turn, outline)]
-        parts = [*_examples(turn), *earlier, *_request(turn, outline, is_pointed, bool(earlier))]
+        parts = [
+            *(() if flat else _examples(turn)),
+            *earlier,
+            *_request(turn, outline, is_pointed, bool(earlier)),
+        ]
         parts += [PromptPart("user", text) for text in remarks]
-        return as_prompt([compact_prefix(turn.resources, outline)], parts)
+        return as_prompt([flat or compact_prefix(turn.resources, outline)], parts)
 
     # Once the wordings are used up, only sampling gives another reply.
     meter = replace(turn.meter, sample=number if number > 2 else 0)

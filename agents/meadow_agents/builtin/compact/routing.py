@@ -51,7 +51,8 @@ def route(turn: Turn, agents: Sequence[Agent]) -> str | None:
         return f"Schema: {_listing(turn)}"
     if name := _agent_for(turn, offered):
         return f"Plan:\n1. [{name}] {' '.join(turn.task.split())}"
-    if has_history or turn.outline().knows_subject:
+    names_a_metric = turn.workspace.team.definitions.named_in(turn.task)
+    if has_history or names_a_metric or turn.outline().knows_subject:
         return None
     if len(text_words(turn.task)) < 2:
         return _UNCLEAR

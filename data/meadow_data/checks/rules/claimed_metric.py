@@ -36,7 +36,9 @@ def _claims(query: Query, select: exp.Select) -> Iterator[tuple[exp.Expr, Metric
         named = [m for m in query.index.definitions.metrics if _is_heading_of(m, cell.alias)]
         if not cell.alias and len(cells) == 1 and select is query.tree:
             # With no heading, it claims the metric that the question names, if it is of that kind.
-            asked = (m for m in query.index.definitions.metrics if m.is_named_in(query.question.text))
+            asked = (
+                m for m in query.index.definitions.metrics if m.is_named_in(query.question.text)
+            )
             longest = sorted(asked, key=lambda metric: -len(metric.name))[:1]
             kind = type(aggregates(cell)[0])
             named = [m for m in longest if isinstance(tree_of(m.measure, query.dialect), kind)]
@@ -67,7 +69,9 @@ def _examine(query: Query, select: exp.Select, cell: exp.Expr, metric: Metric) -
             return None
         return warning(f"This is not the team's {metric.name}, which cannot be split so: {error}")
     listed = ", ".join(map(query.sql, keys))
-    own = query.rows_of(select, map(query.sql, [*keys, value])) + (f" GROUP BY {listed}" if keys else "")
+    own = query.rows_of(select, map(query.sql, [*keys, value])) + (
+        f" GROUP BY {listed}" if keys else ""
+    )
     given, right = (
         {row[:-1]: row[-1] for row in query.probe(sql, select, rows=_MOST_GROUPS)}
         for sql in (own, query.sql(defined))
@@ -104,10 +108,19 @@ def _with_definition(
     parts = [*group_keys(select), cell.unalias()]
     names = [exp.column(f"key_{n}") for n in range(len(parts) - 1)]
     names.append(exp.Column(this=defined.selects[-1].args["alias"].copy()))
-    outer = exp.Select(**{k: select.copy().args.get(k) for k in ("expressions", "order", "limit", "offset", "with_")})
+    outer = exp.Select(
+        **{
+            k: select.copy().args.get(k)
+            for k in ("expressions", "order", "limit", "offset", "with_")
+        }
+    )
     for shown in outer.selects:
-        shown.replace(exp.alias_(shown.copy(), shown.this.copy()) if isinstance(shown, exp.Column) else shown)
-    outer = outer.transform(lambda node: names[parts.index(node)].copy() if node in parts else node)
-    if select.args.get("having") or any(column not in names for column in outer.find_all(exp.Column)):
+        shown.replace(
+            exp.alias_(shown.copy(), shown.this.copy()) if isinstance(shown, exp.Column) else shown
+        )
+    outer.transform(lambda n: names[parts.index(n)].copy() if n in parts else n, copy=False)
+    if select.args.get("having") or any(
+        column not in names for column in outer.find_all(exp.Column)
+    ):
         return ""
     return query.rewritten((select, outer.from_(defined.subquery("measured"))))

@@ -29,7 +29,10 @@ def check(query: Query) -> Outcomes:
             continue
         said = f"{a} does not join {b}" if rejected else f"{instead[0][1]} joins another column"
         right = f" Join on {instead[0][0].condition(query.schema)}." if instead else ""
-        yield warning(f"By the team's definitions, {said}.{right}", _fix(query, *instead[0]) if instead else "")
+        yield warning(
+            f"By the team's definitions, {said}.{right}",
+            _fix(query, *instead[0]) if instead else "",
+        )
 
 
 def _fix(query: Query, join: Join, start: Origin, end: Origin) -> str:
@@ -40,6 +43,7 @@ def _fix(query: Query, join: Join, start: Origin, end: Origin) -> str:
         (other.this, name)
         for test in query.tree.find_all(exp.EQ)
         for own, other in ((test.left, test.right), (test.right, test.left))
-        if isinstance(other, exp.Column) and (query.origin(own), query.origin(other)) == (start, end)
+        if isinstance(other, exp.Column)
+        and (query.origin(own), query.origin(other)) == (start, end)
     ]
     return query.rewritten(*changes) if changes else ""

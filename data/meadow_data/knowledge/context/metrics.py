@@ -6,11 +6,11 @@ from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.support.display import preview
 
 _HOW = (
-    "The team's metrics. Do not work one out yourself. Select it from the table {table}, and Meadow "
-    "computes it by its definition, with all the joins and grouping:\n"
+    "The team's metrics. Do not work one out yourself. Select it from the table {table}, and "
+    "Meadow computes it by its definition, with all the joins and grouping:\n"
     "  SELECT month, {example} FROM {table} WHERE year = 2024 ORDER BY 2 DESC LIMIT 3\n"
-    "Its other columns are day, week, month, quarter, year, and table.column for any table that the "
-    "metric's rows refer to. For anything more, query it in a CTE."
+    "Its other columns are day, week, month, quarter, year, and table.column for any table that "
+    "the metric's rows refer to. For anything more, query it in a CTE."
 )
 
 

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from meadow_data.support.words import name_words, text_words
+from meadow_data.support.words import text_words
 
 _NAME = r"[`\"]?((?:\w+\.)+\w+)[`\"]?"
-_SAID_JOIN = re.compile(rf"(?i)\s*{_NAME}\s+(never\s+|does not\s+)?joins?\s+(?:to |on |with )?{_NAME}\W*")
+_SAID_JOIN = re.compile(
+    rf"(?i)\s*{_NAME}\s+(never\s+|does not\s+)?joins?\s+(?:to |on |with )?{_NAME}\W*"
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ class StatedJoin:
         ends = [[name.rpartition(".")[::2] for name in names] for names in (start, end)]
         tables = [{table for table, _ in names} for names in ends]
         if len(start) != len(end) or any(len(one) != 1 or "" in one for one in tables):
-            raise ValueError("a join's from and to must each be table.column, or like lists of them")
+            raise ValueError(
+                "a join's from and to must each be table.column, or like lists of them"
+            )
         own, other = (tuple(column for _, column in names) for names in ends)
         return cls(tables[0].pop(), own, tables[1].pop(), other, wrong)
 
@@ -89,8 +93,7 @@ class Metric:
         return replace(self, table=self.table and rename(self.table))
 
     def is_named_in(self, words: str) -> bool:
-        said, own = " ".join(text_words(words.replace("_", " "))), " ".join(name_words(self.name))
-        return f" {own} " in f" {said} "
+        return _spaced(self.name) in _spaced(words)
 
     @property
     def formula(self) -> str:
@@ -112,3 +115,16 @@ class Definitions:
 
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.metrics if metric.key == name.lower()), None)
+
+    def named_in(self, words: str) -> list[Metric]:
+        """The words "net revenue" do not also name revenue."""
+        said, found = _spaced(words), []
+        for metric in sorted(self.metrics, key=lambda metric: -len(metric.name)):
+            if (name := _spaced(metric.name)) in said:
+                said = said.replace(name, " | ")
+                found.append(metric)
+        return found
+
+
+def _spaced(words: str) -> str:
+    return f" {' '.join(text_words(words.replace('_', ' ')))} "

@@ -1,0 +1,1 @@
+"""Saved analyses: made from a conversation, and run again with no model."""

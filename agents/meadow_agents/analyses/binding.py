@@ -1,0 +1,70 @@
+"""Putting parameters' values into SQL. Each goes in as one literal, whatever it holds."""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from itertools import pairwise
+
+from sqlglot import TokenType, tokenize
+from sqlglot.errors import SqlglotError
+
+from meadow_agents.analyses.periods import FACETS, RELATIVE, Period
+from meadow_agents.memory.analysis import Analysis, Value
+from meadow_data import MeadowError, QueryError
+from meadow_data.sql.names import literal
+from meadow_data.sql.statement import Edit, apply_edits
+
+_A_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def values_for(analysis: Analysis, given: Mapping[str, str], today: date) -> dict[str, Value]:
+    """By the names that its code uses. A period gives `NAME_start` and the like."""
+    defaults = dict(analysis.parameters)
+    for name in given.keys() - defaults.keys():
+        known = f"It has: {', '.join(defaults)}." if defaults else "It has none."
+        raise MeadowError(f"{analysis.name} has no parameter {name}. {known}")
+    code = " ".join(step.sql + step.python for step in analysis.steps)
+    used, values = set(re.findall(r":(\w+)", code)), dict[str, Value]()
+    for name, default in defaults.items():
+        text = given.get(name, str(default))
+        if facets := [f for f in FACETS if f"{name}_{f}" in used - defaults.keys()]:
+            period = Period.of(text, today)
+            values |= {f"{name}_{facet}": period.facet(facet) for facet in facets}
+        elif not isinstance(default, str):
+            values[name] = _number(name, text)
+        elif _A_DAY.fullmatch(default) or RELATIVE.fullmatch(default):
+            values[name] = Period.of(text, today).facet("start")
+        else:
+            values[name] = text
+    return values
+
+
+def _number(name: str, text: str) -> Value:
+    for kind in (int, float):
+        with suppress(ValueError, OverflowError):
+            if math.isfinite(number := kind(text)):
+                return number
+    raise MeadowError(f"{name} must be a number, such as 1250.5, and not {text}.")
+
+
+def bound(sql: str, values: Mapping[str, Value], dialect: str) -> str:
+    try:
+        tokens = tokenize(sql, dialect)
+    except SqlglotError:
+        raise QueryError("The query cannot be read: a quote or a comment is not closed.") from None
+    edits = [
+        Edit(colon.start, name.end + 1, _written(values[name.text], dialect))
+        for colon, name in pairwise(tokens)
+        if colon.token_type is TokenType.COLON
+        and sql[colon.start : name.end + 1] == f":{name.text}"
+        and name.text in values
+    ]
+    return apply_edits(sql, edits)
+
+
+def _written(value: Value, dialect: str) -> str:
+    if isinstance(value, str):
+        return literal(value, dialect)
+    return f"({value})" if value < 0 else str(value)

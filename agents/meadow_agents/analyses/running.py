@@ -1,0 +1,116 @@
+"""Answers that need no model: a query, and each step of a saved analysis."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+
+from meadow_agents.analyses.binding import bound, values_for
+from meadow_agents.memory.analysis import Analysis, SavedStep, Value
+from meadow_agents.options import Options
+from meadow_agents.sandbox.data_access import DataAccess
+from meadow_agents.sandbox.errors import CodeError
+from meadow_agents.state.answer import Answer
+from meadow_data import Finding, QueryError, Result, Workspace
+from meadow_data.sql.describe import describe
+
+
+def checked(workspace: Workspace, sql: str, result: Result, question: str | None = None) -> Answer:
+    review = workspace.review(sql, result, question=question)
+    return Answer(
+        "ok",
+        describe(sql, workspace.dialect_of(sql)),
+        sql=workspace.standalone(sql),
+        columns=result.columns,
+        rows=result.rows,
+        truncated=result.truncated,
+        findings=review.findings,
+        checks=review.checks,
+    )
+
+
+def run_analysis(
+    analysis: Analysis,
+    given: Mapping[str, str],
+    workspace: Workspace,
+    options: Options,
+    cancel: threading.Event,
+) -> list[tuple[str, Answer]]:
+    """Each question with its answer. The last has every step's warnings. Its views stay."""
+    values, answers = values_for(analysis, given, date.today()), []
+    used = ", ".join(f"{name} = {value}" for name, value in values.items())
+    said = f"From the saved analysis {analysis.name}{used and f', with {used}'}."
+    earlier: list[Finding] = []
+    for number, step in enumerate(analysis.steps, 1):
+        run = _query if step.sql else _program
+        try:
+            answer = run(step, values, workspace, options, cancel)
+        except (QueryError, CodeError) as error:
+            is_withheld = isinstance(error, CodeError) and workspace.private
+            why = error.without_detail if isinstance(error, CodeError) and is_withheld else error
+            raise QueryError(f"Step {number} of {analysis.name} failed: {why}") from None
+        own = {finding.message for finding in answer.findings}
+        inherited = (_of_an_earlier_step(f) for f in earlier if f.message not in own)
+        note = Finding("saved_analysis", "note", said, f"From the saved analysis {analysis.name}.")
+        findings = (*answer.findings, *dict.fromkeys(inherited), note)
+        earlier += [finding for finding in answer.findings if finding.severity == "warning"]
+        if step.question or number == len(analysis.steps):
+            answers.append((step.question, replace(answer, findings=findings, chart=step.chart)))
+    return answers
+
+
+def _of_an_earlier_step(finding: Finding) -> Finding:
+    texts = (f"In an earlier step: {text}" for text in (finding.message, finding.private_message))
+    return Finding(finding.rule, finding.severity, *texts)
+
+
+def _query(
+    step: SavedStep,
+    values: Mapping[str, Value],
+    workspace: Workspace,
+    options: Options,
+    _: threading.Event,
+) -> Answer:
+    sql = bound(step.sql, values, workspace.dialect_of(step.sql))
+    result = workspace.run(sql, max_rows=options.max_rows)
+    answer = checked(workspace, sql, result)
+    _share(step, sql, result, workspace)
+    return answer
+
+
+def _program(
+    step: SavedStep,
+    values: Mapping[str, Value],
+    workspace: Workspace,
+    options: Options,
+    cancel: threading.Event,
+) -> Answer:
+    from meadow_agents.sandbox.run import run_python
+
+    finished = threading.Event()
+    access = DataAccess(workspace, step.python, finished)
+
+    def query(sql: str) -> object:
+        return access.query(bound(str(sql), values, workspace.dialect_of(str(sql))))
+
+    names = {"query": query, "publish": access.publish, "parameters": dict(values)}
+    try:
+        ran = run_python(step.python, options.python_timeout, cancel, names)
+    finally:
+        finished.set()
+    output = ran.output.strip() or ("" if ran.value is None else str(ran.value))
+    answer = Answer("ok", output, findings=tuple(access.findings()), code=step.python)
+    if access.published is None:
+        return answer
+    held = workspace.hold_rows(*access.published)
+    result = Result(list(held.columns), list(held.rows))
+    _share(step, held.select_all(workspace.dialect), result, workspace)
+    return replace(answer, columns=result.columns, rows=result.rows)
+
+
+def _share(step: SavedStep, sql: str, result: Result, workspace: Workspace) -> None:
+    if step.name:
+        view = workspace.define_view(step.name, sql, columns=result.columns)
+        if view.name.lower() != step.name.lower():
+            raise QueryError(f"Its name, {step.name}, is a table's or no plain name. Rename it.")
+        workspace.views.put(view)

@@ -1,0 +1,38 @@
+"""A saved analysis, as it is stored."""
+
+from dataclasses import dataclass
+
+Value = str | int | float
+
+
+@dataclass(frozen=True)
+class SavedStep:
+    name: str = ""
+    """What later steps call its rows."""
+    question: str = ""
+    """Given if its result is an answer, and not only a step on the way."""
+    sql: str = ""
+    python: str = ""
+    chart: str = ""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    name: str
+    steps: tuple[SavedStep, ...]
+    parameters: tuple[tuple[str, Value], ...] = ()
+
+    @property
+    def key(self) -> str:
+        return self.name.lower()
+
+    @property
+    def about(self) -> str:
+        return " ".join(step.question for step in self.steps if step.question)
+
+    @property
+    def defaults(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.parameters)
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.about}" + (f" ({self.defaults})" if self.parameters else "")

@@ -1,0 +1,60 @@
+"""A data dictionary in CSV: one row for each column, in one file or in a file for each table."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from meadow_agents.memory.importing.found import Found
+from meadow_data import MeadowError, Workspace
+from meadow_data.knowledge.definitions.applying import lacking
+from meadow_data.knowledge.definitions.model import Note
+from meadow_data.sql.schema import Schema
+from meadow_data.support.display import as_text
+from meadow_data.support.words import name_words
+
+_EVERY_ROW = {"total_row": "none", "footer_rows": "0"}
+_TABLE = ("table", "table name")
+_COLUMN = ("original column name", "column", "column name", "field", "field name", "name")
+_MEANING = (
+    *("column name", "description", "column description", "field description", "meaning"),
+    *("definition", "comment", "note", "value description"),
+)
+
+
+def read_dictionary(path: Path, schema: Schema) -> Found:
+    found = Found()
+    for file in sorted(path.glob("*.csv")) if path.is_dir() else [path]:
+        for note in _notes(file):
+            if reason := lacking(note, schema):
+                found.left.append(f"The note on {note.key}: {reason}")
+            else:
+                found.definitions.append(note)
+    return found
+
+
+def _notes(file: Path) -> Iterator[Note]:
+    with Workspace.open(file, read_options=_EVERY_ROW) as workspace:
+        tables = workspace.schema.tables
+        sql = f"SELECT * FROM {tables[0].sql_name}" if tables else "SELECT 1"
+        with workspace.stream(sql) as stream:
+            headings, rows = [" ".join(name_words(name)) for name in stream.columns], list(stream)
+    column = next((heading for heading in _COLUMN if heading in headings), None)
+    meanings = [heading for heading in _MEANING if heading in headings and heading != column]
+    if column is None or not meanings:
+        raise MeadowError(
+            f"{file} is no data dictionary. It needs the headings column and description, and "
+            "either a heading table or the table's name as its own."
+        )
+    table = file.stem
+    for row in rows:
+        cells = {
+            heading: " ".join(as_text(cell).split())
+            for heading, cell in zip(headings, row, strict=True)
+            if cell is not None
+        }
+        # People write a table's name only on its first row.
+        table = next(filter(None, map(cells.get, _TABLE)), table)
+        name = cells.get(column, "")
+        said = {name_words(text): text for text in map(cells.get, meanings) if text}
+        said.pop(name_words(name), None)
+        if said:
+            yield Note(table, name, "; ".join(said.values()))

@@ -1,0 +1,150 @@
+"""The parts of the memory file that hold definitions and saved analyses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from meadow_agents.memory.analysis import Analysis, SavedStep
+from meadow_data.knowledge.definitions.model import Metric, Note, StatedJoin
+
+SECTIONS = ("tables", "joins", "metrics", "analyses")
+
+Table = dict[str, Any]
+
+_METRIC_PARTS = ("description", "table", "measure", "where", "time")
+_STEP_PARTS = ("name", "question", "sql", "python", "chart")
+
+
+def require_known(given: Table, keys: Sequence[str], name: str) -> None:
+    for key in given.keys() - set(keys):
+        raise ValueError(f"{name} has the key {key}, which is not one of: {', '.join(keys)}.")
+
+
+def listed_tables(document: Table, key: str, noun: str) -> list[Table]:
+    found = document.get(key, [])
+    if not isinstance(found, list) or not all(isinstance(table, dict) for table in found):
+        raise ValueError(f"each {noun} must begin with the line [[{key}]].")
+    return found
+
+
+def _named_tables(document: Table, key: str) -> Iterator[tuple[str, Table]]:
+    found = document.get(key, {})
+    if not isinstance(found, dict) or not all(isinstance(table, dict) for table in found.values()):
+        raise ValueError(f"each of its {key} must begin with a line such as [{key}.NAME].")
+    yield from found.items()
+
+
+def _texts(given: object, name: str) -> dict[str, str]:
+    if not isinstance(given, dict) or not all(isinstance(text, str) for text in given.values()):
+        raise ValueError(f"each part of {name} must be a text in quotes.")
+    return {key: text.strip() for key, text in given.items()}
+
+
+def read_notes(document: Table) -> Iterator[Note]:
+    for table, given in _named_tables(document, "tables"):
+        require_known(given, ["description", "columns"], f"the table {table}")
+        texts = _texts({"": given.get("description", "")}, f"the table {table}")
+        texts |= _texts(given.get("columns", {}), f"the columns of {table}")
+        yield from (Note(table, column, text) for column, text in texts.items() if text)
+
+
+def read_joins(document: Table) -> Iterator[StatedJoin]:
+    for given in listed_tables(document, "joins", "join"):
+        require_known(given, ["from", "to", "wrong"], "a join")
+        if not isinstance(is_wrong := given.get("wrong", False), bool):
+            raise ValueError("wrong in a join must be true or false, with no quotes.")
+        ends = (given.get(end, "") for end in ("from", "to"))
+        start, end = ([*map(str, one)] if isinstance(one, list) else [str(one)] for one in ends)
+        yield StatedJoin.between(start, end, is_wrong)
+
+
+def read_metrics(document: Table) -> Iterator[Metric]:
+    for name, given in _named_tables(document, "metrics"):
+        require_known(given, _METRIC_PARTS, f"the metric {name}")
+        parts = _texts(given, f"the metric {name}")
+        if not parts.get("measure"):
+            raise ValueError(f'the metric {name} needs a measure, such as "sum(amount)".')
+        if not parts.get("table") and (parts.get("where") or parts.get("time")):
+            raise ValueError(f"the metric {name} needs a table, since it has a where or a time.")
+        yield Metric(name, **parts)
+
+
+def read_analyses(document: Table) -> Iterator[Analysis]:
+    for name, given in _named_tables(document, "analyses"):
+        called = f"the analysis {name}"
+        require_known(given, ["parameters", "steps"], called)
+        steps = []
+        for step in listed_tables(given, "steps", f"step of {called}"):
+            require_known(step, _STEP_PARTS, f"a step of {called}")
+            steps.append(SavedStep(**_texts(step, f"a step of {called}")))
+        if not steps or any(bool(step.sql) == bool(step.python) for step in steps):
+            raise ValueError(f"{called} needs steps, each with either sql or python.")
+        if not isinstance(defaults := given.get("parameters", {}), dict):
+            raise ValueError(f"the parameters of {called} must each be NAME = VALUE.")
+        values = {k: v if type(v) in (int, float) else str(v) for k, v in defaults.items()}
+        yield Analysis(name, tuple(steps), tuple(values.items()))
+
+
+def notes_as_toml(notes: Sequence[Note]) -> Table:
+    tables: Table = {}
+    for note in sorted(notes, key=lambda note: bool(note.column)):
+        own = tables.setdefault(note.table, {})
+        (own.setdefault("columns", {}) if note.column else own)[note.column or "description"] = (
+            note.text
+        )
+    return tables
+
+
+def joins_as_toml(joins: Sequence[StatedJoin]) -> list[Table]:
+    def written(join: StatedJoin) -> Table:
+        start, end = (names if names[1:] else names[0] for names in join.ends)
+        return {"from": start, "to": end} | ({"wrong": True} if join.wrong else {})
+
+    return [*map(written, joins)]
+
+
+def metrics_as_toml(metrics: Sequence[Metric]) -> Table:
+    return {metric.name: _parts(metric, _METRIC_PARTS) for metric in metrics}
+
+
+def analyses_as_toml(analyses: Sequence[Analysis]) -> Table:
+    return {
+        analysis.name: ({"parameters": dict(analysis.parameters)} if analysis.parameters else {})
+        | {"steps": [_parts(step, _STEP_PARTS) for step in analysis.steps]}
+        for analysis in analyses
+    }
+
+
+def _parts(thing: object, names: Sequence[str]) -> Table:
+    return {name: getattr(thing, name) for name in names if getattr(thing, name)}
+
+
+def put(holder: Any, key: str, wanted: Any) -> None:
+    """Change only what differs in a tomlkit table, so that the rest keeps its comments."""
+    present = holder.get(key)
+    if wanted in ({}, []):
+        holder.pop(key, None)
+    elif isinstance(present, dict) and isinstance(wanted, dict):
+        for name in [*present.keys() - wanted.keys(), *wanted]:
+            put(present, name, wanted.get(name, {}))
+    elif key == "joins" and isinstance(present, list):
+        for place in reversed(range(len(present))):
+            if present[place] not in wanted:
+                del present[place]
+        for join in (join for join in wanted if join not in present):
+            present.append(join)
+    elif (present.strip() if isinstance(present, str) else present) != wanted:
+        holder[key] = _readable(wanted)
+
+
+def _readable(value: Any) -> Any:
+    import tomlkit
+
+    if isinstance(value, dict):
+        return {key: _readable(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [*map(_readable, value)]
+    is_code = isinstance(value, str) and "\n" in value and not re.search(r"'''|\[\[", value)
+    if is_code and re.sub("[\n\t]", "", value).isprintable():
+        return tomlkit.value(f"'''\n{value}\n'''")
+    return value

@@ -1,0 +1,1 @@
+"""What the team's metrics are worth to a small model."""

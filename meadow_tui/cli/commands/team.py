@@ -1,0 +1,96 @@
+"""The commands that use what the team has defined and saved. None needs a model."""
+
+import os
+import re
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from meadow_data import MeadowError
+from meadow_tui.cli.commands import completion
+from meadow_tui.cli.commands.defaults import settings_from
+from meadow_tui.cli.commands.options import (
+    ON_FILES,
+    Decorator,
+    data_options,
+    output_options,
+    python_timeout_option,
+    source_options,
+    timeout_option,
+)
+
+
+def _sources(name: str, shown: str) -> Decorator:
+    return click.argument(
+        name, metavar=shown, nargs=-1, required=True, shell_complete=completion.sources
+    )
+
+
+@click.command(epilog=ON_FILES)
+@_sources("words", "SOURCE... NAME...")
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="KEY",
+    help="A column, table.column, or day, week, month, quarter or year. May be repeated.",
+)
+@click.option("--where", default="", metavar="SQL", help="A condition on any such keys.")
+@output_options
+@source_options
+def metric(words: tuple[str, ...], by: tuple[str, ...], where: str, **options: Any) -> int:
+    """Compute the team's metrics by their definitions."""
+    from meadow_tui.cli.headless.team import run_metrics
+
+    if not words[1:]:
+        raise click.UsageError("Name a metric after the source. `meadow memory list` gives them.")
+    known = click.get_current_context().obj.sources
+    names = [
+        word
+        for word in words[1:-1]
+        if re.fullmatch(r"[\w -]+", word) and not os.path.lexists(word) and word not in known
+    ]
+    sources = (words[0], *(word for word in words[1:-1] if word not in names))
+    return run_metrics(settings_from(sources=sources, **options), [*names, words[-1]], by, where)
+
+
+@click.command(epilog=ON_FILES)
+@_sources("sources", "SOURCE...")
+@click.argument("name")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help='A parameter, as in country=Peru or period="last month". May be repeated.',
+)
+@output_options
+@python_timeout_option
+@source_options
+def run(sources: tuple[str, ...], name: str, settings: tuple[str, ...], **options: Any) -> int:
+    """Run the saved analysis NAME on today's data, and check it again."""
+    from meadow_tui.cli.headless.team import run_saved
+
+    if not all("=" in setting for setting in settings):
+        raise click.UsageError("--set takes KEY=VALUE, as in --set country=Peru.")
+    given = dict(setting.split("=", 1) for setting in settings)
+    return run_saved(settings_from(sources=sources, **options), name, given)
+
+
+@click.command(epilog=ON_FILES)
+@_sources("sources", "SOURCE...")
+@timeout_option
+@data_options
+def mcp(sources: tuple[str, ...], **options: Any) -> int:
+    """Serve checked queries, metrics and saved analyses to another agent, on stdio."""
+    if find_spec("mcp") is None:
+        raise MeadowError("meadow mcp needs its extra: pip install 'meadow-tui[mcp]'.")
+    from meadow_tui.mcp.server import server_for
+
+    rules = tuple(click.get_current_context().obj.options.get("rules", ()))
+    settings = settings_from(sources=sources, rules=rules, **options)
+    with settings.open_workspace() as workspace:
+        memory = settings.open_memory(workspace)
+        workspace.start_indexing()
+        server_for(workspace, memory, settings).run("stdio")
+    return 0

@@ -1,0 +1,47 @@
+"""`meadow metric` and `meadow run`."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from meadow_agents.analyses.running import run_analysis
+from meadow_agents.state.answer import Answer
+from meadow_data import MeadowError, QueryError
+from meadow_data.support.display import preview, printable
+from meadow_tui.cli.headless.output import deliver, export_for, tell_notes
+from meadow_tui.cli.headless.sql import deliver_query
+from meadow_tui.console import write
+from meadow_tui.setup.settings import Settings
+
+
+def run_metrics(settings: Settings, names: Sequence[str], by: Sequence[str], where: str) -> int:
+    with settings.open_workspace() as workspace, workspace.session():
+        settings.open_memory(workspace)
+        try:
+            sql = workspace.team.request(names, by, where)
+        except QueryError as error:
+            return deliver(Answer("failed", error=str(error)), workspace, settings)
+        return deliver_query(workspace, settings, sql, None)
+
+
+def run_saved(settings: Settings, name: str, given: Mapping[str, str]) -> int:
+    """A table or Markdown shows each answer. Other formats, and a file, take the last."""
+    with settings.open_workspace() as workspace, workspace.session():
+        if (memory := settings.open_memory(workspace)) is None:
+            raise MeadowError("Saved analyses are kept in memory. Leave out --no-memory.")
+        analysis, export = memory.analysis(name), export_for(settings, workspace)
+        tell_notes(workspace, settings)
+        try:
+            answers = run_analysis(analysis, given, workspace, settings, threading.Event())
+        except QueryError as error:
+            return deliver(Answer("failed", error=str(error)), workspace, settings)
+        shows_each = answers[1:] and settings.format in ("table", "markdown")
+        for place, (question, answer) in enumerate(answers if shows_each else (), 1):
+            # The question names the values that it was first asked with.
+            heading = f"{place}. First asked as: {preview(question, 200)}"
+            write([printable(f"## {heading}" if settings.format == "markdown" else heading), ""])
+            if place < len(answers):
+                deliver(answer, workspace, replace(settings, strict=False), bool(answer.code))
+                write([""])
+        last = answers[-1][1]
+        return deliver(last, workspace, settings, bool(last.code), export=export)

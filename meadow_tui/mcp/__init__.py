@@ -1,0 +1,1 @@
+"""`meadow mcp`: checked results for other agents."""
