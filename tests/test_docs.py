@@ -15,7 +15,7 @@ from openpyxl import Workbook
 
 from meadow_agents.history.folder import summaries
 from meadow_agents.memory.store import Memory
-from meadow_data.samples import SAMPLES
+from meadow_data.samples import DEFINITIONS, SAMPLES
 from meadow_tui.cli import main as cli
 from meadow_tui.cli.commands.asking import ask
 from tests.databases import SHOP, create
@@ -101,7 +101,7 @@ def filled_in(words):
 
 def earlier_steps(words):
     """The commands that make the files which this one reads."""
-    made = [w for w in words if w in ("runs/first", "mine.json")]
+    made = [w for w in words if w in ("runs/first", "mine.json", "totals")]
     return [other for other in OURS[: OURS.index(words)] if set(made) & set(other)]
 
 
@@ -160,6 +160,13 @@ def test_the_example_config_and_memory_are_read(home, meadow):
     (home / "memory.toml").write_text(memory)
     listed = meadow("memory", "list", "sample:sales", "--memory", home / "memory.toml")
     assert (listed.status, "How many orders are there?" in listed.out) == (0, True)
+
+
+def test_the_example_analysis_runs(home, meadow):
+    [analysis] = [block for block in blocks("toml") if "[analyses." in block]
+    (home / "team.toml").write_text(f"{DEFINITIONS['sample:sales'].read_text()}\n{analysis}")
+    flags = ["--memory", home / "team.toml", "--set=period=2024-03", "--format=json"]
+    assert meadow("run", "sample:sales", "monthly", *flags).json["rows"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -140,10 +140,10 @@ class SchemaScreen(ModalScreen[str | None]):
         return await asyncio.wrap_future(in_background(stoppable))
 
     def action_note(self) -> None:
-        self.run_worker(self._teach(self._note_form), group="teaching", exclusive=True)
+        self.run_worker(self._teach(self._note_form), group="dialogs")
 
     def action_join(self) -> None:
-        self.run_worker(self._teach(self._join_form), group="teaching", exclusive=True)
+        self.run_worker(self._teach(self._join_form), group="dialogs")
 
     async def _teach(self, form_for: FormFor) -> None:
         with look.errors_noted(self.app):

@@ -319,11 +319,13 @@ def test_every_rule_is_tested():
         "total_rows",
         "file_doubts",
         "moved_day",
+        "stated_joins",
+        "claimed_metric",
         "zero_dates",
         "pipes_as_or",
         "times_as_digits",
         "engine_warnings",
-    }  # These are tested with files and with MySQL.
+    }  # These are tested with files, definitions and MySQL.
 
 
 def test_only_the_checks_that_apply_are_listed(store):

@@ -38,6 +38,8 @@ def _examine(
     query: Query, left: Origin, right: Origin, alone: bool, converted: bool
 ) -> Problem | None:
     graph = query.index.declared
+    if graph.is_overruled(left.key, right.key):
+        return None  # The rule stated_joins speaks of it.
     if not _are_related(graph, left, right):
         graph = query.graph
     families = [graph.family(end.key) for end in (left, right)]

@@ -57,6 +57,16 @@ class JoinGraph:
             self._touching[join.table].append((join.to_table, join))
             self._touching[join.to_table].append((join.table, join))
 
+    def is_overruled(self, one: tuple[str, str], other: tuple[str, str]) -> bool:
+        """Whether the user rejects a join of these columns, or gives one another partner."""
+        pair = frozenset((one, other))
+        return any(join.pairs == {pair} for join in self.rejected) or any(
+            (join.table, *join.columns) == start and pair not in join.pairs
+            for start, end in ((one, other), (other, one))
+            for join in self.joins
+            if join.stated and join.to_table == end[0]
+        )
+
     def around(self, table: str) -> list[tuple[str, Join]]:
         """Return each neighbouring table, with the join to it."""
         return self._touching.get(table, [])
