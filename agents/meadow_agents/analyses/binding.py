@@ -35,7 +35,7 @@ def values_for(analysis: Analysis, given: Mapping[str, str], today: date) -> dic
         elif not isinstance(default, str):
             values[name] = _number(name, text)
         elif _A_DAY.fullmatch(default) or RELATIVE.fullmatch(default):
-            values[name] = Period.of(text, today).facet("start")
+            values[name] = Period.of(text, today).facet("day")
         else:
             values[name] = text
     return values

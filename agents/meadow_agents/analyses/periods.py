@@ -14,6 +14,7 @@ RELATIVE = re.compile(
 FACETS = ("start", "end", "last", "month", "year", "yyyy")
 
 _DAY = timedelta(days=1)
+_WRITTEN = {"day": r"\d{4}-\d\d-\d\d", "month": r"\d{4}-\d\d", "year": r"\d{4}"}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
@@ -43,8 +44,8 @@ class Period(NamedTuple):
         days = {"start": self.start, "end": self.end, "last": self.end - _DAY}
         if name in days:
             return str(days[name])
-        unit = "month" if name == "month" else "year"
-        if not re.fullmatch(r"\d{4}-\d\d" if unit == "month" else r"\d{4}", str(self)):
+        unit = name if name in _WRITTEN else "year"
+        if not re.fullmatch(_WRITTEN[unit], str(self)):
             raise MeadowError(f"This analysis takes one whole {unit}, and {self} is not one.")
         return self.start.year if name == "year" else str(self)
 

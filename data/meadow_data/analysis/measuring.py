@@ -46,7 +46,7 @@ def dividing_exactly(node: exp.Expr, dialect: str) -> exp.Expr:
             division.set("this", exp.cast(division.left, "double"))
         if not (division.right.is_number or isinstance(division.right, exp.Nullif)):
             zero = exp.Literal.number(0)
-            division.set("expression", exp.Nullif(this=division.right.unnest(), expression=zero))
+            division.set("expression", exp.Nullif(this=division.right, expression=zero))
     for mean in list(holder.find_all(exp.Avg)) if own_traits.rounds_decimals else ():
         value = mean.this.expressions[0] if isinstance(mean.this, exp.Distinct) else mean.this
         value.replace(exp.cast(value.copy(), "double"))
@@ -139,13 +139,10 @@ class Measuring:
         if isinstance(written, exp.Column):
             place = self._reach.find([part.name for part in written.parts], self._what)
             moment = self._as_time(place, moment)
-        if not isinstance(name.parent, exp.Predicate):
-            name.replace(period_of(moment, name.name.lower(), self._dialect))
-            return
-        try:
+        if isinstance(name.parent, exp.Predicate):
             compared(name.parent, name, moment, self._dialect)
-        except ValueError as error:
-            raise MetricError(f"{error}. Write a period as 2024, 2024-03 or 2024-Q1.") from None
+        else:
+            name.replace(period_of(moment, name.name.lower(), self._dialect))
 
     def _column(self, place: Place) -> exp.Column:
         for length in range(1, len(place.path) + 1):

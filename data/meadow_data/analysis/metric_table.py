@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from meadow_data.analysis.measuring import Key, dividing_exactly, expression, name_of, places_up_to
-from meadow_data.analysis.metrics import Computed, Metrics
-from meadow_data.analysis.periods import GRAINS
+from meadow_data.analysis.metrics import Computed, Metrics, as_a_term
+from meadow_data.analysis.periods import GRAINS, spell_periods
 from meadow_data.analysis.reach import MetricError, Place
 from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.knowledge.joins.naming import looks_like_key
@@ -79,6 +79,22 @@ class _Query:
         self._afterwards = [*filter(self._has_metric, tests), *conjuncts(having and having.this)]
         before = [test for test in tests if not self._has_metric(test)]
         self.where = exp.and_(*before) if before else None
+        for test in tests:
+            self._require_no_namesake(test)
+        for part in [*self._afterwards, *filter(self._has_metric, select.selects)]:
+            for name in own(part, exp.Column):
+                if _is_a_period(name) and isinstance(name.parent, exp.Predicate):
+                    spell_periods(name.parent, name.name.lower())
+
+    def _require_no_namesake(self, test: exp.Expr) -> None:
+        for name in filter(self._metric, own(test, exp.Column)):
+            for leaf in (leaf for metric in self.metrics for leaf in self._known.leaves(metric)):
+                tables = self._known.reach(self._known.table_of(leaf)).tables
+                for table in (table for table in tables if table.column(name.name)):
+                    raise MetricError(
+                        f"{name.name} is both a metric and a column. To choose rows, write "
+                        f"{table.bare_name}.{name.name}. To test the metric, use HAVING."
+                    )
 
     def _metric(self, node: exp.Expr) -> Metric | None:
         is_bare = isinstance(node, exp.Column) and not node.table
@@ -92,6 +108,7 @@ class _Query:
 
     def _drop_aggregates(self) -> None:
         """A metric is aggregated already, and `sum(revenue)` is only a habit."""
+        dropped = []
         for call in own(self._select, exp.AggFunc):
             if isinstance(call.parent, exp.Window):
                 continue
@@ -104,6 +121,12 @@ class _Query:
                     f"{call.sql()} is no metric. Query the real tables for it, or aggregate this "
                     "table's result in an outer query."
                 )
+            cell = next((c for c in self._select.selects if call in c.walk()), call)
+            twins = (c for c in own(cell, exp.Column) if c == call.this and c is not call.this)
+            if any(not twin.find_ancestor(exp.AggFunc) for twin in twins):
+                raise MetricError(f"For the total of all the rows, write {call.sql()} OVER ().")
+            dropped.append(call)
+        for call in dropped:
             call.replace(call.this)
 
     def _add_key(self, cell: exp.Expr) -> None:
@@ -161,9 +184,11 @@ class _Query:
 
         def heading(part: exp.Expr) -> exp.Expr:
             key = next((key for key in self.keys if key.value == part), None)
-            if key or (metric := self._metric(part)):
-                name = key.heading if key else metric.name if metric else ""
-                return exp.Column(this=name_of(name, dialect))
+            if key:
+                return exp.Column(this=name_of(key.heading, dialect))
+            if metric := self._metric(part):
+                figure = exp.Column(this=name_of(metric.name, dialect))
+                return as_a_term(figure, metric, part, dialect)
             if not isinstance(part, exp.Column) or part.find_ancestor(exp.Subquery):
                 return part
             if part.name.lower() in aliases and aliases[part.name.lower()] != part:
@@ -174,6 +199,10 @@ class _Query:
             return exp.Column(this=name_of(same[0].heading, dialect))
 
         return dividing_exactly(node.transform(heading), dialect)
+
+
+def _is_a_period(name: exp.Column) -> bool:
+    return not name.table and name.name.lower() in GRAINS
 
 
 def keys_of(metrics: Metrics, wanted: Sequence[Metric]) -> dict[str, Place | None]:

@@ -166,7 +166,8 @@ class Metrics:
                 formula = exp.Paren(this=expression(metric.measure, dialect, metric.name))
                 for part in list(formula.find_all(exp.Column)):
                     inner = self.named(part.name)
-                    part.replace(value(inner) if inner.table else exp.paren(value(inner)))
+                    figure = value(inner) if inner.table else exp.paren(value(inner))
+                    part.replace(as_a_term(figure, inner, part, dialect))
                 return formula.this.pop()  # type: ignore[no-any-return]
             if not names[1:]:
                 return column(metric.name)
@@ -222,12 +223,21 @@ class Metrics:
                 )
 
 
+def as_a_term(figure: exp.Expr, metric: Metric, place: exp.Expr, dialect: str) -> exp.Expr:
+    """A sum of no rows is NULL, but where it is added or taken away it counts for nothing."""
+    is_added = isinstance(place.find_ancestor(exp.Add, exp.Sub, exp.Div), (exp.Add, exp.Sub))
+    measure = expression(metric.measure, dialect, metric.name)
+    is_a_sum = isinstance(measure.this if isinstance(measure, exp.Filter) else measure, exp.Sum)
+    zero = exp.Literal.number(0)
+    return exp.Coalesce(this=figure, expressions=[zero]) if is_added and is_a_sum else figure
+
+
 def _require_same_columns(parts: Sequence[Measuring]) -> None:
     """Each fact table's own `region` will do, but not the customer's beside the supplier's."""
     for name in parts[0].places:
         first, *others = places = [part.places[name] for part in parts]
         for other in others:
-            if str(other) != str(first) and first.path and other.path:
+            if str(other) != str(first) and (first.path or other.path):
                 raise MetricError(
                     f"{name} is {' for one metric, and '.join(map(str, places))} for another. "
                     "Name its table."

@@ -1,12 +1,18 @@
 """SQL for the day, week, month, quarter or year in which a time falls."""
 
 import re
+from contextlib import suppress
+from datetime import date, timedelta
 
 from sqlglot import exp
 
+from meadow_data.analysis.reach import MetricError
 from meadow_data.sql.dialects import traits
 
 GRAINS = ("day", "week", "month", "quarter", "year")
+
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_WRITTEN = {"month": r"(\d{4})-(\d\d?)", "quarter": r"(\d{4})[- ]?[Qq](\d)", "year": r"(\d{4})()"}
 
 
 def period_of(moment: exp.Expr, grain: str, dialect: str) -> exp.Expr:
@@ -17,25 +23,58 @@ def period_of(moment: exp.Expr, grain: str, dialect: str) -> exp.Expr:
 
 def compared(test: exp.Expr, name: exp.Column, moment: exp.Expr, dialect: str) -> None:
     """Make `month = 3`, `month = '2024-03'` and `year = '2024'` mean what they seem to."""
-    grain = name.name.lower()
-    values = [part for part in test.iter_expressions() if isinstance(part, exp.Literal)]
-    is_numbered = all(re.fullmatch(r"(?i)q?\d\d?", value.name) for value in values)
+    grain, values = name.name.lower(), _values_in(test)
+    number = r"[Qq]?[1-4]" if grain == "quarter" else r"\d\d?"
+    is_numbered = all(re.fullmatch(number, value.name) for value in values)
     if values and is_numbered and grain in ("month", "quarter"):
         name.replace(_filled(traits(dialect).periods[f"{grain} number"], moment, grain, dialect))
         for value in values:
             value.replace(exp.Literal.number(int(value.name.lstrip("Qq"))))
         return
     name.replace(period_of(moment, grain, dialect))
-    for value in values:
-        if found := re.fullmatch(r"(?i)(\d{4})(?:-(\d\d)(-\d\d)?|[- ]?q([1-4]))?", value.name):
-            year, month, day, quarter = found.groups()
-            month = month or (quarter and f"{int(quarter) * 3 - 2:02}")
-            if grain == "year" and (month or "01", day or "-01") == ("01", "-01"):
-                value.replace(exp.Literal.number(year))
-            elif grain != "year" and month and (day or grain in ("month", "quarter")):
-                value.replace(exp.cast(exp.Literal.string(f"{year}-{month}{day or '-01'}"), "date"))
-            else:
-                raise ValueError(f"{value.name} is no {grain}")
+    spell_periods(test, grain)
+
+
+def spell_periods(test: exp.Expr, grain: str) -> None:
+    """Write each value that a period is compared with as such a period is given."""
+    for value in _values_in(test):
+        is_upper = value.arg_key == "high" or (
+            value.arg_key == "expression" and isinstance(test, (exp.LTE, exp.GT))
+        )
+        text = value.find(exp.Literal) or value
+        start = _start_of(text.name, grain, is_upper)
+        if start is None:
+            raise MetricError(
+                f"{text.name} is no {grain}. Write a year as 2024, a quarter as 2024-Q1, a month "
+                "as 2024-03, and a week as its Monday. For part of one, compare day with dates."
+            )
+        day = exp.cast(exp.Literal.string(start), "date")
+        value.replace(exp.Literal.number(start.year) if grain == "year" else day)
+
+
+def _values_in(test: exp.Expr) -> list[exp.Expr]:
+    parts = () if isinstance(test, (exp.Like, exp.ILike)) else test.iter_expressions()
+    return [
+        part
+        for part in parts
+        if isinstance(part.this if isinstance(part, (exp.Cast, exp.Date)) else part, exp.Literal)
+    ]
+
+
+def _start_of(text: str, grain: str, may_be_last_day: bool) -> date | None:
+    with suppress(ValueError, OverflowError):
+        if found := re.fullmatch(_WRITTEN.get(grain, "(?!)"), text):
+            return date(int(found[1]), (int(found[2] or 1) - 1) * _MONTHS[grain] + 1, 1)
+        day = date.fromisoformat(text)
+        start, after = (_first_day(one, grain) for one in (day, day + timedelta(days=1)))
+        return start if start == day or (may_be_last_day and after != start) else None
+    return None
+
+
+def _first_day(day: date, grain: str) -> date:
+    if months := _MONTHS.get(grain):
+        return date(day.year, (day.month - 1) // months * months + 1, 1)
+    return day - timedelta(days=day.weekday() if grain == "week" else 0)
 
 
 def _filled(form: str, moment: exp.Expr, grain: str, dialect: str) -> exp.Expr:

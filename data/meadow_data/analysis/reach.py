@@ -104,7 +104,7 @@ class Reach:
                 return MetricError(
                     f"{'.'.join(parts)} would repeat the rows of {what}: one row of "
                     f"{self.base.name} can have several of {table.name}, or the join is in doubt. "
-                    "Use a metric of that table's rows, or confirm a join."
+                    "Query the real tables for this, or confirm that join."
                 )
         if holders:
             return MetricError(

@@ -39,14 +39,26 @@ def by_table_names(scopes: Scopes, node: exp.Expr) -> exp.Expr:
 
 def filters_of(scopes: Scopes, select: exp.Select) -> Iterator[exp.Expr]:
     """Its conditions, less those that join its tables."""
+    joins = select.args.get("joins") or ()
+    joins_in_where = any(not (j.args.get("on") or j.args.get("using") or j.method) for j in joins)
     for test in conditions(select):
-        sides = [test.this, test.expression] if isinstance(test, exp.EQ) else []
+        may_join = joins_in_where or isinstance(test.find_ancestor(exp.Join, exp.Where), exp.Join)
+        sides = [test.this, test.expression] if isinstance(test, exp.EQ) and may_join else []
         if not (
             sides
             and all(side.find(exp.Column) for side in sides)
             and len(scopes.sources_in(test)) > 1
         ):
             yield test
+
+
+def unformatted(cell: exp.Expr) -> exp.Expr:
+    """Its figure, without what only rounds or presents it."""
+    if isinstance(cell, (exp.Alias, exp.Paren, exp.Round, exp.Cast, exp.Coalesce, exp.ToChar)):
+        return unformatted(cell.this) if aggregates(cell.this) else cell
+    is_printed = isinstance(cell, exp.Anonymous) and cell.name.lower() == "printf"
+    is_formatted = (is_printed or isinstance(cell, exp.Format)) and cell.expressions
+    return unformatted(cell.expressions[-1]) if is_formatted else cell
 
 
 def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
@@ -65,8 +77,7 @@ def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
         raise MetricError(
             "Its tables are not joined many to one, so no one table's rows are measured."
         )
-    measure = cell.unalias()
-    measure = measure.this if isinstance(measure, exp.Round) else measure
+    measure = unformatted(cell)
     time = _time_of(reach, scopes.dialect)
     tests = [by_table_names(scopes, test) for test in filters_of(scopes, select)]
     kept = [

@@ -138,6 +138,10 @@ def sales(open_database):
         (["fees"], ["regin"], "", "Did you mean"),
         (["fees"], [], "1 = 1); DROP TABLE sales; --", "not one SQL expression"),
         (["fees"], [], "month = '2024'", "2024 is no month"),
+        (["fees"], [], "month = '2024-Q1'", "is no month"),
+        (["fees"], [], "month >= '2024-02-02'", "is no month"),
+        (["fees"], [], "week = '2024-01-02'", "is no week"),
+        (["placed"], [], "kilos > 3", "both a metric and a column"),
     ],
 )
 def test_what_cannot_be_computed_is_refused(sales, names, by, where, cause):
@@ -170,11 +174,47 @@ def test_the_table_of_metrics_can_be_sorted_cut_and_built_on(sales):
         assert "from_definition" in [finding.rule for finding in sales.check(sql)]
 
 
+def test_a_period_means_the_same_wherever_it_is_tested(sales):
+    rows = sales.run("SELECT month, fees FROM metrics WHERE day <= '2024-02-29'").rows
+    for test in (
+        "WHERE month <= '2024-2'",
+        "WHERE month BETWEEN '2023-01-01' AND '2024-02-29'",
+        "WHERE month <= '2024-02' OR fees > 9999",
+        "GROUP BY 1 HAVING month <= '2024-02'",
+    ):
+        assert sorted(sales.run(f"SELECT month, fees FROM metrics {test}").rows) == rows
+    with pytest.raises(QueryError, match="its first day"):
+        sales.run("SELECT * FROM (SELECT month, fees FROM metrics) WHERE month <= '2024-02'")
+
+
+def test_shares_and_differences(sales):
+    taught(sales, metrics=(*METRICS, Metric("left_over", "fees - revenue")), joins=JOINS)
+    fees = dict(naive(["fees"], ["state"], FILTERS[""]))
+    for cell in ("left_over", "fees - revenue"):
+        assert dict(sales.run(f"SELECT state, {cell} FROM metrics").rows)["X"] == fees["X"]
+    for total in ("(SELECT fees FROM metrics)", "sum(fees) OVER ()"):
+        shares = dict(sales.run(f"SELECT state, fees / {total} FROM metrics").rows)
+        assert shares["X"] == pytest.approx(fees["X"] / sum(fees.values()))
+    with pytest.raises(QueryError, match="OVER"):
+        sales.run("SELECT state, fees / sum(fees) FROM metrics")
+
+
+def test_one_key_is_one_column_for_every_metric(open_database):
+    workspace = open_database("duckdb", f"{script()}; ALTER TABLE items ADD region TEXT")
+    with pytest.raises(QueryError, match="Name its table"):
+        taught(workspace, metrics=METRICS, joins=JOINS).run("SELECT region, per_sale FROM metrics")
+
+
 def test_sql_that_claims_a_metric_is_held_to_it(sales):
     sold = "SELECT state, sum(qty * price) AS revenue FROM items JOIN sales s ON s.id = sale_id"
     [claim] = [f for f in sales.check(f"{sold} GROUP BY 1") if f.rule == "claimed_metric"]
     assert sales.run(claim.fix).rows == naive(["revenue"], ["state"], FILTERS[""])
-    for sound in (f"{sold} WHERE state = 'A' GROUP BY 1", sold.replace("revenue", "gross")):
+    for sound in (
+        f"{sold} WHERE state = 'A' GROUP BY 1",
+        f"{sold} WHERE state = 'A' AND qty = fee GROUP BY 1",
+        "SELECT printf('%.2f', coalesce(sum(fee), 0)) AS fees FROM sales",
+        sold.replace("revenue", "gross"),
+    ):
         assert "claimed_metric" not in [finding.rule for finding in sales.check(sound)]
 
 

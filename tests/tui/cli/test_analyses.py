@@ -109,6 +109,12 @@ publish([{"name": r["name"], "each": r["sold"] / n["n"]} for r in rows])"""
     assert all(part in shown for part in ("1. First asked as", "█", "each", "most", "= France"))
 
 
+def test_one_date_takes_one_day(save, run):
+    assert save(fenced(f"{SOLD} WHERE day <= '2023-06-30'")) == {"max_day": "2023-06-30"}
+    assert run("max_day=yesterday").json["rows"] == [[80]]
+    assert "one whole day" in run("max_day=2024").err
+
+
 def test_a_value_that_would_stay_behind_is_no_parameter(save):
     assert (
         save(

@@ -9,7 +9,12 @@ from sqlglot import exp
 from meadow_data.analysis.measuring import Key
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.reach import MetricError
-from meadow_data.analysis.reading_off import by_table_names, filters_of, reads_only_tables
+from meadow_data.analysis.reading_off import (
+    by_table_names,
+    filters_of,
+    reads_only_tables,
+    unformatted,
+)
 from meadow_data.checks.finding import Outcomes, Problem, warning
 from meadow_data.checks.query import Query
 from meadow_data.knowledge.definitions.model import Metric
@@ -55,8 +60,7 @@ def _is_named_after_one(query: Query, name: str) -> bool:
 
 
 def _examine(query: Query, select: exp.Select, cell: exp.Expr, metric: Metric) -> Problem | None:
-    keys, value = group_keys(select), cell.unalias()
-    value = value.this if isinstance(value, exp.Round) else value
+    keys, value = group_keys(select), unformatted(cell)
     try:
         by = [Key(f"key_{n}", by_table_names(query, key)) for n, key in enumerate(keys)]
         tests = [by_table_names(query, test) for test in filters_of(query, select)]

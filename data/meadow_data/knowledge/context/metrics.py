@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.support.display import preview
 
-_HOW = (
-    "The team's metrics. Do not work one out yourself. Select it from the table {table}, and "
-    "Meadow computes it by its definition, with all the joins and grouping:\n"
-    "  SELECT month, {example} FROM {table} WHERE year = 2024 ORDER BY 2 DESC LIMIT 3\n"
-    "Its other columns are day, week, month, quarter, year, and table.column for any table that "
-    "the metric's rows refer to. For anything more, query it in a CTE."
-)
+_HOW = """
+The team's metrics are columns of the table {table}. Meadow computes each by its definition, with
+all the joins, grouped by the keys that you select:
+  SELECT month, {example} FROM {table} WHERE year = 2024 ORDER BY 2 DESC LIMIT 3
+A key is a period, or table.column of the metric's table or any that it refers to, however far.
+A year is a number. A day, week, month or quarter is the date on which it begins, as '2024-04-01'.
+To join or aggregate the result, put it in a CTE. Where a metric cannot be split or filtered as
+asked, query the real tables, and give the figure another name."""
 
 
 def metrics_text(metrics: Sequence[Metric], table: str, question: str, room: int) -> str:
