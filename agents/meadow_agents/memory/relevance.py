@@ -10,8 +10,8 @@ _LASTING = re.compile(
 )
 # An order has no subject of its own, so it may be about any answer.
 _FOR_ANY_ANSWER = re.compile(
-    r"(?i)^\W*(please |we )?(always|never|do not|don't|exclude|include|ignore|leave|only|omit|skip|"
-    r"filter|drop|round|show|give|report|use|treat|sort|all)\b"
+    r"(?i)^\W*(please |we )?(always|never|no|do not|don't|exclude|include|ignore|leave|only|"
+    r"omit|skip|without|filter|drop|round|show|give|report|use|treat|sort|all)\b"
     r"|\b(everywhere|anything|everything|(every|any|all) (answer|quer|figure|result|report))"
 )
 _OF_ANY_RULE = word_set("always never mean exclude include only not count as and or where select")

@@ -10,6 +10,8 @@ from meadow_data.errors import Cancelled
 
 T = TypeVar("T")
 
+_NAME = "meadow"
+
 
 def in_background(work: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
@@ -21,8 +23,12 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         except Exception as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="meadow", daemon=True).start()
+    threading.Thread(target=run, name=_NAME, daemon=True).start()
     return future
+
+
+def is_any_at_work() -> bool:
+    return any(thread.name == _NAME for thread in threading.enumerate())
 
 
 def wait_for(

@@ -109,6 +109,7 @@ def test_definitions_hold_beside_another_source(shop, shop_file, tmp_path):
         ("The fiscal year starts in February", True),
         ("A customer is someone who has paid", False),
         ("Exclude test accounts", False),
+        ("No test accounts", False),
     ],
 )
 def test_only_a_rule_that_may_bear_on_an_answer_stops_it(shop_file, meadow, rule, is_replayed):

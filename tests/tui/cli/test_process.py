@@ -75,3 +75,21 @@ def test_a_closed_pipe_ends_quietly(shop_file):
         assert process.stdout.readline() == "n\n"
         process.stdout.close()
         assert process.stderr.read() == ""
+
+
+def test_work_that_is_left_in_duckdb_does_not_abort_the_exit(tmp_path):
+    script = """
+import duckdb
+from meadow_data.support.background import in_background
+from meadow_tui.__main__ import start
+
+def keep_asking(connection=duckdb.connect()):
+    while True:
+        connection.execute("SELECT sum(range) FROM range(100000)").fetchall()
+
+in_background(keep_asking)
+start()
+"""
+    command = [sys.executable, "-c", script, "sql", "sample:sales", "SELECT 7", "--format=csv"]
+    done = subprocess.run([*command, "--strict"], capture_output=True, text=True, cwd=tmp_path)
+    assert (done.returncode, done.stdout.split()) == (1, ["7", "7"])
