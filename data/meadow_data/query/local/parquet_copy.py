@@ -101,7 +101,7 @@ def _typed(cell: str, declared: str, dialect: str, tally: TypeTally) -> str:
             "BOOLEAN",
         )
         return f"{cell}::{declared if is_known else tally.name}"
-    if tally.list_type:
+    if dialect and tally.list_type:  # A server's array. Local rows hold lists as text.
         return f"{cell}::JSON::{tally.list_type}"
     try:
         kind = exp.DataType.build(declared or "TEXT", dialect)
