@@ -66,11 +66,12 @@ class SourcesMemory(Memory):
     def contents(self) -> Contents:
         if not self._all[1:]:
             return self._of(self._all).contents
-        parts = [(sources, memory.contents) for sources, memory in self._parts()]
+        files = list(self._parts())
+        parts = [(sources, memory.contents) for sources, memory in files]
         carried = (self._carry(e, sources) for sources, part in parts for e in part.entries)
         entries = {entry.id: entry for entry in carried if entry}
         rules = dict.fromkeys(rule for _, part in parts for rule in part.rules)
-        return Contents(tuple(rules), tuple(entries.values()), (), self._defined(self._parts()))
+        return Contents(tuple(rules), tuple(entries.values()), (), self._defined(files))
 
     @property
     def definitions(self) -> Definitions:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from contextvars import ContextVar
 
 from meadow_data.connectors.base import Connector, Cursor
@@ -12,6 +12,7 @@ from meadow_data.sql import guard
 from meadow_data.sql.dialects import Traits, traits
 from meadow_data.sql.schema import Schema
 from meadow_data.sql.statement import Statement
+from meadow_data.support.holding import Users
 
 FILES = "files"
 
@@ -42,8 +43,7 @@ class SourceReader:
         self.name = name
         """What it would like SQL to call it, among other sources."""
         self.catalogue = Catalogue(connector, self.session)
-        self._lock = threading.Lock()
-        self._users = 0
+        self._users = Users()
 
     @property
     def dialect(self) -> str:
@@ -61,17 +61,8 @@ class SourceReader:
     def is_files(self) -> bool:
         return self.name == FILES
 
-    @contextmanager
-    def session(self) -> Iterator[None]:
-        with self._lock:
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self.connector.release()
+    def session(self) -> AbstractContextManager[None]:
+        return self._users.holding(self.connector.release)
 
     def admit(self, sql: str) -> Statement:
         with self.session():

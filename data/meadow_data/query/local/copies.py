@@ -1,14 +1,14 @@
 """The latest copies, and the DuckDB that reads them. A query's checks need much the same."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from meadow_data.query.local.fetching import Learnt
 from meadow_data.query.local.junction import Junction
 from meadow_data.query.local.needs import Extract
 from meadow_data.query.roster import Roster
+from meadow_data.support.holding import Users
 
 _COPIES_KEPT = 16
 
@@ -23,23 +23,17 @@ class Copies:
         self.learnt = Learnt()
         self._junction: Junction | None = None
         self._kept: list[tuple[Any, Any]] = []
-        self._lock = threading.Lock()
-        self._users = 0
+        self._users = Users()
 
-    @contextmanager
-    def session(self) -> Iterator[None]:
-        with self._lock:
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users and self._junction:
-                    self._junction.release()
+    def session(self) -> AbstractContextManager[None]:
+        return self._users.holding(self._release)
+
+    def _release(self) -> None:
+        if self._junction:
+            self._junction.release()
 
     def junction(self) -> Junction:
-        with self._lock:
+        with self._users.lock:
             if self._junction is None or self._junction.is_stale:
                 self._junction, self._kept = Junction(self.roster), []
             return self._junction
@@ -53,7 +47,7 @@ class Copies:
             return other == key
 
         found = next((item for item in self._kept if serves(item[0])), None) or (key, make())
-        with self._lock:
+        with self._users.lock:
             others = [item for item in self._kept if item is not found]
             self._kept = [*others, found][-_COPIES_KEPT:]
         return found[1]
