@@ -1,11 +1,13 @@
 """The team's definitions as they bear on the open sources, and their metrics as SQL."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import lru_cache
 
 from sqlglot import exp
 
+from meadow_data.analysis.change.comparison import Comparison, Request, metric_of
 from meadow_data.analysis.expanding import TABLE_NAMES, Expanded, expanded, may_read_metrics
 from meadow_data.analysis.measuring import Key
 from meadow_data.analysis.metric_table import keys_of, request
@@ -17,6 +19,7 @@ from meadow_data.knowledge.definitions.applying import lacking
 from meadow_data.knowledge.definitions.model import Definition, Definitions, Metric
 from meadow_data.knowledge.index import Index, Indexes
 from meadow_data.query.reader import Reader
+from meadow_data.query.results import Result
 from meadow_data.query.views import Views
 from meadow_data.sql.marks import with_mark
 from meadow_data.sql.normalise import spell_out
@@ -90,6 +93,20 @@ class Team:
         by_year = [Key("year", exp.column("year"))] if draft.time else []
         query, dialect = self._metrics.compute([draft], by_year, None)
         return with_mark(query.sql(dialect), dialect)
+
+    def comparison(self, request: Request, run: Callable[[str, int], Result]) -> Comparison:
+        """`run` is given a query and the most rows to read. Raises `MetricError`."""
+        return Comparison(request, self._metrics, run)
+
+    def last_day(self, request: Request, run: Callable[[str], Result]) -> date:
+        """Return the last day on which the request's measure has a row. Raises `QueryError`."""
+        metrics = self._metrics
+        measured = metrics.leaves(metric_of(request, metrics))[0]
+        query, dialect = metrics.compute([measured], [Key("day", exp.column("day"))], None)
+        sql = f"SELECT max(day) FROM ({query.sql(dialect)}) AS days"
+        with suppress(ValueError):
+            return date.fromisoformat(str(run(with_mark(sql, dialect)).rows[0][0])[:10])
+        raise MetricError(f"No row of {measured.table} has a date.")
 
     def keys_of(self, metrics: Sequence[Metric]) -> dict[str, Place | None]:
         return keys_of(self._metrics, metrics)

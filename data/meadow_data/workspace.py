@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -382,6 +382,12 @@ class Workspace:
         table = old.schema.table(name)
         twin = table and new.with_identity(old.home(table).identity)
         return twin.name if twin else name
+
+    def holds_value(self, text: str) -> bool:
+        """Whether the profile has seen this text in a cell."""
+        with suppress(NotReady):
+            return bool(self._index.values().holding(text))
+        return False
 
     def table_profile(self, name: str) -> TableProfile:
         """Return one table's profile, without waiting for the others."""

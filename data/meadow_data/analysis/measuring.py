@@ -76,23 +76,26 @@ class Measuring:
         return [path[-1] for path in self._aliases if path]
 
     def select(self, keys: Sequence[Key], where: exp.Expr | None) -> exp.Select:
-        first, dialect = self._metrics[0], self._dialect
-        values = [self._resolved(key.value, is_asked=True) for key in keys]
-        measures = [self._resolved(self._measure(metric)) for metric in self._metrics]
-        own_test = first.where and expression(first.where, dialect, f"The where of {first.name}")
-        tests = [self._resolved(own_test)] if own_test else []
-        tests += [self._resolved(test, is_asked=True) for test in conjuncts(where)]
+        values = [self.resolved(key.value, is_asked=True) for key in keys]
+        measures = [self.resolved(self._measure(metric)) for metric in self._metrics]
         headings = [*(key.heading for key in keys), *(metric.name for metric in self._metrics)]
+        select = self.rows([*map(Key, headings, [*values, *measures])], where)
+        return select.group_by(*places_up_to(len(keys))) if keys else select
+
+    def rows(self, resolved: Sequence[Key], where: exp.Expr | None) -> exp.Select:
+        """Select these cells of the rows that are measured."""
+        first, dialect = self._metrics[0], self._dialect
+        own_test = first.where and expression(first.where, dialect, f"The where of {first.name}")
+        tests = [self.resolved(own_test)] if own_test else []
+        tests += [self.resolved(test, is_asked=True) for test in conjuncts(where)]
         cells = [
             value if isinstance(value, exp.Column) and value.name == heading
             else exp.alias_(value, name_of(heading, dialect))
-            for value, heading in zip([*values, *measures], headings, strict=True)
+            for heading, value in resolved
         ]  # fmt: skip
         select = exp.select(*cells).from_(self._table(()))
         select.set("joins", list(self._joined()))
-        if tests:
-            select.where(exp.and_(*tests), copy=False)
-        return select.group_by(*places_up_to(len(keys))) if keys else select
+        return select.where(exp.and_(*tests), copy=False) if tests else select
 
     def _measure(self, metric: Metric) -> exp.Expr:
         measure = expression(metric.measure, self._dialect, f"The measure of {metric.name}")
@@ -109,7 +112,7 @@ class Measuring:
             )
         return dividing_exactly(measure, self._dialect)
 
-    def _resolved(self, node: exp.Expr, is_asked: bool = False) -> exp.Expr:
+    def resolved(self, node: exp.Expr, is_asked: bool = False) -> exp.Expr:
         """A copy in which each name says its table."""
         holder = exp.Paren(this=node.copy())
         for name in own(holder, exp.Column):
@@ -119,7 +122,7 @@ class Measuring:
             parts = [part.name for part in name.parts]
             place = self._reach.find(parts, self._what)
             self.places |= {".".join(parts).lower(): place} if is_asked else {}
-            name.replace(self._column(place))
+            name.replace(self.column(place))
         return holder.this.pop()  # type: ignore[no-any-return]
 
     def _is_a_grain(self, name: exp.Column) -> bool:
@@ -135,7 +138,7 @@ class Measuring:
     def _put_period(self, name: exp.Column) -> None:
         first = self._metrics[0]
         written = expression(first.time, self._dialect, f"The time of {first.name}")
-        moment = self._resolved(written)
+        moment = self.resolved(written)
         if isinstance(written, exp.Column):
             place = self._reach.find([part.name for part in written.parts], self._what)
             moment = self._as_time(place, moment)
@@ -144,7 +147,7 @@ class Measuring:
         else:
             name.replace(period_of(moment, name.name.lower(), self._dialect))
 
-    def _column(self, place: Place) -> exp.Column:
+    def column(self, place: Place) -> exp.Column:
         for length in range(1, len(place.path) + 1):
             if (path := place.path[:length]) not in self._aliases:
                 wanted = self._schema[path[-1].to_table].bare_name

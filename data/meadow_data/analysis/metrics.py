@@ -41,7 +41,7 @@ class Metrics:
     """Its methods raise `MetricError`."""
 
     def __init__(self, index: Index, reader: Reader) -> None:
-        self._index, self._reader = index, reader
+        self.index, self._reader = index, reader
         self.definitions = index.definitions
 
     def named(self, name: str) -> Metric:
@@ -68,15 +68,15 @@ class Metrics:
         return list(dict.fromkeys(found))
 
     def table_of(self, metric: Metric) -> Table:
-        if table := self._index.schema.table(metric.table):
+        if table := self.index.schema.table(metric.table):
             return table
         raise MetricError(f"The metric {metric.name} measures {metric.table}, which is no table.")
 
     def require_known_names(self, metric: Metric) -> None:
         """A quick test, which looks for no join."""
-        tables = self._index.schema.tables
+        tables = self.index.schema.tables
         for leaf in self.leaves(metric):
-            dialect = self._index.roster.home(self.table_of(leaf)).source.dialect
+            dialect = self.index.roster.home(self.table_of(leaf)).source.dialect
             for text in filter(None, (leaf.measure, leaf.where, leaf.time)):
                 for name in own(expression(text, dialect, f"A part of {leaf.name}"), exp.Column):
                     named = [t for t in tables if t.bare_name.lower() == name.table.lower()]
@@ -86,20 +86,20 @@ class Metrics:
     def dialect_of(self, metrics: Sequence[Metric]) -> str:
         """A definition is in the dialect of its own source, whatever else is open."""
         tables = (self.table_of(leaf) for metric in metrics for leaf in self.leaves(metric))
-        source, *others = {self._index.roster.home(table).source for table in tables}
+        source, *others = {self.index.roster.home(table).source for table in tables}
         return ACROSS_SOURCES if others else source.dialect
 
     def reach(self, table: Table, dialect: str = "") -> Reach:
-        schema, focus = self._index.roster.schema_in(dialect or table.dialect), [table.name]
+        schema, focus = self.index.roster.schema_in(dialect or table.dialect), [table.name]
         # A path that has not been found yet could make another one ambiguous.
         with waiting_until(math.inf):
             for _ in range(_ROUNDS_OF_FOCUS):
-                graph = self._index.graph(focus)
+                graph = self.index.graph(focus)
                 above = (
                     j.to_table for name in focus for _, j in graph.around(name) if j.table == name
                 )
                 focus = [*dict.fromkeys([*focus, *above])][:_MOST_TABLES_IN_FOCUS]
-            return Reach(schema[table.name], schema, self._index.graph(focus))
+            return Reach(schema[table.name], schema, self.index.graph(focus))
 
     def compute(
         self,
@@ -112,10 +112,10 @@ class Metrics:
         groups: dict[object, list[Metric]] = {}
         for leaf in dict.fromkeys(leaf for metric in metrics for leaf in self.leaves(metric)):
             groups.setdefault((self.table_of(leaf).name, leaf.where, leaf.time), []).append(leaf)
-        schema, roster = self._index.roster.schema_in(dialect), self._index.roster
+        schema, roster = self.index.roster.schema_in(dialect), self.index.roster
         parts = [
             Measuring(
-                group, self.reach(self.table_of(group[0]), dialect), schema, dialect, self._as_time
+                group, self.reach(self.table_of(group[0]), dialect), schema, dialect, self.as_time
             )
             for group in groups.values()
         ]
@@ -126,7 +126,7 @@ class Metrics:
             return self.compute(metrics, keys, where, ACROSS_SOURCES)
         _require_same_columns(parts)
         for join in joins:
-            self._require_one_match(join)
+            self.require_one_match(join)
         if len(parts) == 1 and [*metrics] == next(iter(groups.values())):
             return Computed(selects[0], dialect)
         return Computed(
@@ -146,7 +146,7 @@ class Metrics:
         def column(name: str) -> exp.Column:
             return exp.Column(this=name_of(name, dialect))
 
-        taken, names = [table.bare_name for table in self._index.schema.tables], list[str]()
+        taken, names = [table.bare_name for table in self.index.schema.tables], list[str]()
         for group in groups:
             names.append(unused_name(f"measured_{group[0].key}", [*taken, *names]))
         headings, sides = [column(key.heading) for key in keys], list[exp.Query]()
@@ -188,11 +188,11 @@ class Metrics:
             query.with_(name, as_=select, copy=False)
         return query
 
-    def _as_time(self, place: Place, column: exp.Expr) -> exp.Expr:
+    def as_time(self, place: Place, column: exp.Expr) -> exp.Expr:
         """SQLite would make NULL of a date that is written in another way."""
         dialect = place.table.dialect
         with waiting_until(math.inf):
-            profile = self._index.profile(place.table).column(place.column.name)
+            profile = self.index.profile(place.table).column(place.column.name)
         if profile is None or profile.kind in ("time", "empty"):
             return column
         odd = [value for value in profile.strays if value not in profile.placeholders]
@@ -204,9 +204,9 @@ class Metrics:
             "expression that converts it."
         )
 
-    def _require_one_match(self, join: Join) -> None:
-        table = self._index.schema[join.to_table]
-        source, native = self._index.roster.home(table)
+    def require_one_match(self, join: Join) -> None:
+        table = self.index.schema[join.to_table]
+        source, native = self.index.roster.home(table)
         if native.primary_key and set(native.primary_key) <= set(join.to_columns):
             return
         names = [native.quote(name) for name in join.to_columns]

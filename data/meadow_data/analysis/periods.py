@@ -66,12 +66,12 @@ def _start_of(text: str, grain: str, may_be_last_day: bool) -> date | None:
         if found := re.fullmatch(_WRITTEN.get(grain, "(?!)"), text):
             return date(int(found[1]), (int(found[2] or 1) - 1) * _MONTHS[grain] + 1, 1)
         day = date.fromisoformat(text)
-        start, after = (_first_day(one, grain) for one in (day, day + timedelta(days=1)))
+        start, after = (first_day(one, grain) for one in (day, day + timedelta(days=1)))
         return start if start == day or (may_be_last_day and after != start) else None
     return None
 
 
-def _first_day(day: date, grain: str) -> date:
+def first_day(day: date, grain: str) -> date:
     if months := _MONTHS.get(grain):
         return date(day.year, (day.month - 1) // months * months + 1, 1)
     return day - timedelta(days=day.weekday() if grain == "week" else 0)

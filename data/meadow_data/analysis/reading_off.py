@@ -78,7 +78,7 @@ def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
             "Its tables are not joined many to one, so no one table's rows are measured."
         )
     measure = unformatted(cell)
-    time = _time_of(reach, scopes.dialect)
+    time = time_of(reach, scopes.dialect)
     tests = [by_table_names(scopes, test) for test in filters_of(scopes, select)]
     kept = [
         test
@@ -94,7 +94,7 @@ def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
     return replace(metric, table=reach.base.name, where=where, time=time)
 
 
-def _time_of(reach: Reach, dialect: str) -> str:
+def time_of(reach: Reach, dialect: str) -> str:
     """The first date of the nearest table that has one, if that is the table or its parent."""
     for table in sorted(reach.tables, key=lambda table: len(reach.paths[table.name][0])):
         for column in table.columns if len(reach.paths[table.name][0]) < 2 else ():

@@ -44,7 +44,7 @@ class Index:
         self.roster = roster = reader.roster
         self.definitions = definitions
         self.schema = annotated(roster.schema, definitions.notes)
-        self._reader, self._private = reader, private
+        self._reader, self.private = reader, private
         self._notebook = Notebook(roster)
         self._profiles = Profiles(roster, self._notebook, reader.query_timeout)
         self._jobs = Jobs(reader)
@@ -197,7 +197,7 @@ class Index:
     def _new_builder(
         self, profiles: dict[str, TableProfile], graph: JoinGraph, values: ValueIndex
     ) -> ContextBuilder:
-        return ContextBuilder(self.roster, self.schema, profiles, graph, values, self._private)
+        return ContextBuilder(self.roster, self.schema, profiles, graph, values, self.private)
 
 
 class Indexes:

@@ -55,6 +55,11 @@ def name_words(name: str) -> tuple[str, ...]:
     return tuple(text_words(_HUMP.sub(" ", name)))
 
 
+def spaced_out(name: str) -> str:
+    """Put a space between a name's words, and leave each as it is."""
+    return _HUMP.sub(" ", name).replace("_", " ")
+
+
 FILLER_WORDS = word_set(
     """a about all also an and any are as at be been both but by can did do does each every find
     for from get give had has have how i if in into is it its list many me more most much no not

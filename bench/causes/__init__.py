@@ -1,0 +1,1 @@
+"""How often `meadow why` finds the segments at fault, and how fast."""

@@ -1,0 +1,261 @@
+"""The queries whose rows are the evidence. Every figure in an explanation is one of their cells."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlglot import exp
+
+from meadow_data.analysis.change.comparison import Cell, Comparison, Dimension
+from meadow_data.sql.names import literal, unused_name
+from meadow_data.support.display import capital, preview
+
+REST, TOTAL, OVERLAP = "Everything else", "Total", "Counted twice above"
+BEFORE, AFTER, CHANGE, FIRST_PART, SECOND_PART = range(1, 6)
+"""The places of the columns, in a table of parts or of members."""
+
+
+class Segment(NamedTuple):
+    members: tuple[tuple[Dimension, Any], ...]
+
+    @property
+    def words(self) -> str:
+        return " with ".join(
+            f"no {key.words}"
+            if value is None
+            else f"{key.words} {preview(value, 60).strip() or '(blank)'}"
+            for key, value in self.members
+        )
+
+
+class Tables:
+    def __init__(self, comparison: Comparison, labels: tuple[str, str]) -> None:
+        self._comparison, self._labels = comparison, labels
+        measure = comparison.measure
+        self._sums = [
+            "amount",
+            *(["base"] if measure.bottom else [] if measure.is_count else ["units"]),
+        ]
+        self._scale = "" if measure.scale == 1 else f"{measure.scale:.15g} * "
+
+    def parts(self, segments: Sequence[Segment]) -> str:
+        """A row for each segment, then the rest and the total. The rows above it add up to it."""
+        keys, tests = self._tests(segments)
+        matches = " + ".join(f"CASE WHEN {test} THEN 1 ELSE 0 END" for test in tests) or "0"
+        parts = [
+            (capital(s.words), f" WHERE {t}", "") for s, t in zip(segments, tests, strict=True)
+        ]
+        parts += (
+            [(OVERLAP, " WHERE matches > 1 HAVING count(*) > 0", "(1 - matches) * ")]
+            if tests[1:]
+            else []
+        )
+        parts += [(REST, " WHERE matches = 0", "")] if tests else []
+        selects = [
+            f"SELECT {place} AS place, {literal(label, self._comparison.dialect)} AS part, "
+            + ", ".join(f"coalesce(sum({weight}{name}), 0) AS {name}" for name in self._sides)
+            + f"\nFROM grouped{test}"
+            for place, (label, test, weight) in enumerate([*parts, (TOTAL, "", "")], 1)
+        ]
+        layers = {"parts": "\nUNION ALL\n".join(selects)}
+        return self._query(keys, matches, layers, "part", "Part", "place", len(selects))
+
+    def members(self, dimension: Dimension) -> str:
+        """A row for each member, the largest change first."""
+        name = self._column_names([dimension])[0]
+        change = self._effect if self._comparison.measure.bottom else "amount_after - amount_before"
+        order = f"abs({change}) DESC, 1"
+        return self._query({name: dimension}, "0", {}, name, capital(dimension.words), order)
+
+    def over_time(
+        self, grain: str, where: exp.Expr | None, segments: Sequence[Segment] = ()
+    ) -> str:
+        """The measure in each period, and then in each of the segments and outside it."""
+        comparison, (keys, tests) = self._comparison, self._tests(segments)
+        rows = comparison.rows({"period": exp.column(grain), **keys}, where, whole=True)
+        heading = comparison.quote(capital(comparison.name.removeprefix("the ")))
+        cells = [f"{self._measured('')} AS {heading}"]
+        for test in tests:
+            cells += [
+                self._measured(f"CASE WHEN {test} THEN {inside} ELSE {1 - inside} END * ")
+                for inside in (1, 0)
+            ]
+        return (
+            f"{_with({'compared': rows})}\n"
+            f"SELECT period AS {comparison.quote(capital(grain))}, {', '.join(cells)}\n"
+            "FROM compared\nWHERE period IS NOT NULL\nGROUP BY 1\nORDER BY 1"
+        )
+
+    def largest_rows(self, dimensions: Sequence[Dimension]) -> str:
+        comparison, names = self._comparison, self._column_names(dimensions)
+        rows = comparison.rows(dict(zip(names, dimensions, strict=True)), comparison.either)
+        before, after = (literal(label, comparison.dialect) for label in self._labels)
+        cells = [
+            f"{self._scale}amount AS amount",
+            f"CASE WHEN is_after = 1 THEN {after} ELSE {before} END AS side",
+            *names,
+        ]
+        return (
+            f"{_with({'compared': rows})}\nSELECT {', '.join(cells)}\nFROM compared\n"
+            "WHERE amount IS NOT NULL\nORDER BY abs(amount) DESC\nLIMIT 5"
+        )
+
+    def repeated_rows(self, columns: Sequence[Dimension], only: Segment | None = None) -> str:
+        """For each side: its rows, how many of them repeat another, and the amount in those."""
+        comparison = self._comparison
+        keys, tests = self._tests([only] if only else [])
+        alike: dict[str, Cell] = {f"c{number}": column for number, column in enumerate(columns, 1)}
+        rows = comparison.rows(alike | keys, comparison.either)
+        where = "".join(f"\nWHERE {test}" for test in tests)
+        layers = {
+            "compared": rows,
+            "alike": f"SELECT is_after, amount, count(*) AS copies\nFROM compared{where}\n"
+            f"GROUP BY is_after, amount, {', '.join(alike)}",
+        }
+        before, after = (literal(label, comparison.dialect) for label in self._labels)
+        cells = {
+            "Side": f"CASE WHEN is_after = 1 THEN {after} ELSE {before} END",
+            "Rows": "sum(copies)",
+            "Repeated rows": "sum(copies - 1)",
+            "Amount in them": f"{self._scale}coalesce(sum((copies - 1) * amount), 0)",
+        }
+        ending = "FROM alike\nGROUP BY is_after\nORDER BY is_after"
+        return f"{_with(layers)}\n{self._select(cells)}\n{ending}"
+
+    @property
+    def _sides(self) -> list[str]:
+        return [f"{name}_{side}" for name in self._sums for side in ("before", "after")]
+
+    def _column_names(self, dimensions: Sequence[Dimension]) -> list[str]:
+        names = ["is_after", "amount", "base", "units", "matches", "period", "side", "usual"]
+        for dimension in dimensions:
+            names.append(unused_name("_".join(dimension.words.lower().split())[:40], names))
+        return [self._comparison.quote(name) for name in names[len(names) - len(dimensions) :]]
+
+    def _tests(self, segments: Sequence[Segment]) -> tuple[dict[str, Cell], list[str]]:
+        used = list(dict.fromkeys(key for segment in segments for key, _ in segment.members))
+        names = dict(zip(used, self._column_names(used), strict=True))
+        tests = [
+            " AND ".join(
+                self._comparison.is_member(names[key], value) for key, value in segment.members
+            )
+            for segment in segments
+        ]
+        return {name: key for key, name in names.items()}, tests
+
+    def _over(self, top: str, bottom: str) -> str:
+        return f"{self._comparison.as_double(top)} / nullif({bottom}, 0)"
+
+    def _measured(self, weight: str) -> str:
+        top = f"sum({weight}amount)"
+        return self._scale + (
+            self._over(top, f"sum({weight}base)") if "base" in self._sums else top
+        )
+
+    @property
+    def _effect(self) -> str:
+        before, after = (
+            f"(amount_{side} - usual * base_{side}) / all_{side}" for side in ("before", "after")
+        )
+        return f"{after} - {before}"
+
+    def _query(
+        self,
+        keys: dict[str, Cell],
+        matches: str,
+        layers: dict[str, str],
+        label: str,
+        heading: str,
+        order: str,
+        total_place: int = 0,
+    ) -> str:
+        comparison, is_ratio = self._comparison, "base" in self._sums
+        added = {name: name for name in self._sums}
+        if "units" in added and not comparison.measure.units:
+            added["units"] = "CASE WHEN amount IS NULL THEN 0 ELSE 1 END"
+        sums = [
+            f"coalesce(sum(CASE WHEN is_after = {number} THEN {value} END), 0) AS {name}_{side}"
+            for name, value in added.items()
+            for number, side in enumerate(("before", "after"))
+        ]
+        grouped = ",\n  ".join([*keys, f"{matches} AS matches", *sums])
+        grouping = f"\nGROUP BY {', '.join(keys)}" if keys else ""
+        layers = {
+            "compared": comparison.rows(keys, comparison.either),
+            "grouped": f"SELECT\n  {grouped}\nFROM compared{grouping}",
+            **layers,
+        }
+        source = [*layers][-1]
+        if is_ratio:
+            rest = [
+                self._over(
+                    *(f"sum(CASE WHEN matches = 0 THEN {name}_{side} END)" for name in self._sums)
+                )
+                for side in ("before", "after")
+            ]
+            layers["whole"] = (
+                "SELECT\n  sum(base_before) AS all_before,\n  sum(base_after) AS all_after,\n"
+                f"  coalesce({_mean(*rest)}, 0) AS usual\nFROM grouped"
+            )
+        cells = self._ratio_cells(total_place) if is_ratio else self._sum_cells(total_place)
+        named = {
+            name: f"{self._scale}({cell})" if self._scale else cell for name, cell in cells.items()
+        }
+        heading = unused_name(heading, named)
+        joined = " CROSS JOIN whole" if is_ratio else ""
+        select = self._select({heading: label} | named)
+        return f"{_with(layers)}\n{select}\nFROM {source}{joined}\nORDER BY {order}"
+
+    def _sum_cells(self, total_place: int) -> dict[str, str]:
+        change = "amount_after - amount_before"
+        cells = dict(
+            zip(map(capital, self._labels), ("amount_before", "amount_after"), strict=True)
+        )
+        if "units" not in self._sums or not total_place:
+            return cells | {"Change": change}
+        price = _mean(
+            *(self._over(f"amount_{side}", f"units_{side}") for side in ("before", "after"))
+        )
+        volume = f"(units_after - units_before) * coalesce({price}, 0)"
+        has_units = self._comparison.measure.units is not None
+        names = (
+            ("From volume", "From average price")
+            if has_units
+            else ("From row count", "From value per row")
+        )
+        split = {names[0]: volume, names[1]: f"{change} - {volume}"}
+        return (
+            cells | {"Change": change} | (split if total_place == 1 else _above(total_place, split))
+        )
+
+    def _ratio_cells(self, total_place: int) -> dict[str, str]:
+        rates = [self._over(f"amount_{side}", f"base_{side}") for side in ("before", "after")]
+        before, after = (self._over(f"base_{side}", f"all_{side}") for side in ("before", "after"))
+        mix = f"({after} - {before}) * coalesce({_mean(*rates)} - usual, 0)"
+        split = {"From rate": f"{self._effect} - {mix}", "From mix": mix}
+        cells = dict(zip(map(capital, self._labels), rates, strict=True)) | {"Effect": self._effect}
+        return cells | (_above(total_place, split) if total_place > 1 else {})
+
+    def _select(self, cells: dict[str, str]) -> str:
+        quote = self._comparison.quote
+        return "SELECT\n  " + ",\n  ".join(
+            f"{cell} AS {quote(name)}" for name, cell in cells.items()
+        )
+
+
+def _above(total_place: int, cells: dict[str, str]) -> dict[str, str]:
+    """The whole splits otherwise than its parts do, so the total's row is left empty."""
+    return {
+        name: f"CASE WHEN place < {total_place} THEN {cell} END" for name, cell in cells.items()
+    }
+
+
+def _mean(one: str, other: str) -> str:
+    """Of a member that is on one side only, that side's figure."""
+    return f"coalesce(({one} + {other}) / 2, {one}, {other})"
+
+
+def _with(layers: dict[str, str]) -> str:
+    return "WITH " + ",\n".join(
+        f"{name} AS (\n{textwrap.indent(sql, '  ')}\n)" for name, sql in layers.items()
+    )

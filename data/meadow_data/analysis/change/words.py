@@ -1,0 +1,307 @@
+"""An explanation as a conclusion. It says what accounts for a change, never what caused it."""
+
+from collections.abc import Iterator
+
+from meadow_data.analysis.change.comparison import Dimension
+from meadow_data.analysis.change.days import is_usual
+from meadow_data.analysis.change.explain import Explanation, Turnover
+from meadow_data.analysis.change.surprise import BOTTOM
+from meadow_data.analysis.change.tables import AFTER, BEFORE, CHANGE, FIRST_PART, REST, SECOND_PART
+from meadow_data.prose.columns import period_words
+from meadow_data.prose.model import Cause, Conclusion, Evidence, Prose
+from meadow_data.prose.numbers import figure, percent
+from meadow_data.support.display import capital, plural, preview
+
+_MOST_NAMED = 3
+
+
+def conclusion_of(found: Explanation) -> Conclusion:
+    """Its figures cite the exhibits by their names."""
+    return _Wording(found).conclusion()
+
+
+class _Wording:
+    def __init__(self, found: Explanation) -> None:
+        self._found, self._name = found, found.comparison.name
+        self._rows = found.exhibits["parts"].result.rows
+        self._total = len(self._rows) - 1
+        self._change = float(self._rows[-1][CHANGE])
+        self._is_ratio = bool(found.comparison.measure.bottom)
+        link = "in" if found.calendar else "for"
+        self._sides = [
+            side if side in ("before", "after") else f"{link} {side}" for side in found.labels
+        ]
+
+    def conclusion(self) -> Conclusion:
+        found, dull = self._found, list(self._dull())
+        causes = (
+            Cause({key.name: value for key, value in segment.members}, *row[BEFORE : CHANGE + 1])
+            for segment, row in zip(found.segments, self._rows, strict=False)
+        )
+        verdict = [*(said for said, _ in dull), *self._verdict(bool(dull))]
+        evidence = [
+            *(point for _, point in dull),
+            *self._parts(),
+            *self._history(),
+            *self._members(),
+        ]
+        return Conclusion(
+            Prose.of(self._headline(), *(part for said in verdict for part in (" ", said))),
+            tuple(evidence),
+            tuple(map(Prose, self._ruled_out())),
+            tuple(map(Prose, self._cannot_tell())),
+            tuple(sorted(causes, key=lambda cause: -abs(cause.effect))),
+        )
+
+    def _cell(self, key: str | Dimension, row: int, column: int, unsigned: bool = False) -> Prose:
+        exhibit = self._found.exhibits[key]
+        value = exhibit.result.rows[row][column]
+        text = "nothing" if value is None else figure(abs(value) if unsigned else value)
+        return Prose.cited(text, exhibit.name, row, column)
+
+    def _share(self, share: float, key: str, row: int, column: int) -> Prose:
+        return Prose.cited(percent(share), self._found.exhibits[key].name, row, column)
+
+    def _headline(self) -> Prose:
+        before, after, change = (
+            self._cell("parts", self._total, n, n == CHANGE) for n in (BEFORE, AFTER, CHANGE)
+        )
+        base, (then, now) = float(self._rows[-1][BEFORE]), self._sides
+        if abs(self._change) <= 1e-12 * abs(base):
+            return Prose.of(f"{capital(self._name)} is the same {then} and {now}: ", after, ".")
+        if base > 0:
+            change = Prose.of(
+                change,
+                " (",
+                self._share(abs(self._change) / base, "parts", self._total, CHANGE),
+                ")",
+            )
+        if then.startswith("for "):
+            way = "higher" if self._change > 0 else "lower"
+            return Prose.of(
+                f"{capital(self._name)} is ",
+                change,
+                f" {way} {now} than {then}: ",
+                after,
+                " against ",
+                before,
+                ".",
+            )
+        way = "rose" if self._change > 0 else "fell"
+        return Prose.of(
+            f"{capital(self._name)} {way} by ",
+            change,
+            ", from ",
+            before,
+            f" {then} to ",
+            after,
+            f" {now}.",
+        )
+
+    def _dull(self) -> Iterator[tuple[Prose, Evidence]]:
+        """Yield each one's sentence for the answer, and its evidence."""
+        found, exhibits = self._found, self._found.exhibits
+        if found.shortfall and found.calendar:
+            said, detail = self._shortfall()
+            yield (
+                Prose.of(said, "" if self._is_ratio else Prose.of(" ", detail)),
+                Evidence(said, exhibits["days"].name),
+            )
+        if "repeats" in exhibits:
+            rows = exhibits["repeats"].result.rows
+            side = int(rows[1][2] / rows[1][1] > rows[0][2] / rows[0][1])
+            count, other = (self._cell("repeats", n, 2) for n in (side, 1 - side))
+            said = Prose.of(
+                "Rows seem to be duplicated: ", count, f" {self._sides[side]} repeat another"
+            )
+            amount = (
+                "" if self._is_ratio else Prose.of(", and hold ", self._cell("repeats", side, 3))
+            )
+            detail = Prose.of(
+                count,
+                f" rows {self._sides[side]} are alike but for their ids, against ",
+                other,
+                f" {self._sides[1 - side]}.",
+            )
+            yield Prose.of(said, amount, "."), Evidence(detail, exhibits["repeats"].name)
+        if "outlier" in exhibits:
+            side = found.labels.index(exhibits["outlier"].result.rows[0][1])
+            first, second = (self._cell("outlier", row, 0) for row in (0, 1))
+            said = Prose.of(
+                f"One row {self._sides[side]}, of ",
+                first,
+                ", accounts for at least half of the change.",
+            )
+            detail = Prose.of("The largest row is ", first, ", and the next ", second, ".")
+            yield said, Evidence(detail, exhibits["outlier"].name)
+
+    def _shortfall(self) -> tuple[Prose, Prose]:
+        found = self._found
+        assert found.shortfall and found.calendar
+        side, kind, days = found.shortfall
+        covered, label = found.calendar.days_covered(found.shortfall), capital(found.labels[side])
+        first, *_ = named = [period_words(day, "day") for day in days] or [""]
+        listed = (
+            Prose.listed(named).text
+            if len(named) <= _MOST_NAMED
+            else f"{len(named)} days between {first} and {named[-1]}"
+        )
+        said = {
+            "unfinished": f"{label} is unfinished: the data ends on {first}.",
+            "begun late": f"{label} is incomplete: the data begins on {first}.",
+            "missing": f"{label} has missing days: there are no rows for {listed}.",
+            "shorter": f"The periods differ in length: {covered[0]:,} days against {covered[1]:,}.",
+            "patchy": f"Days are missing: {covered[0]:,} have rows, against {covered[1]:,}.",
+        }[kind]
+        before, after = (
+            Prose.cited(
+                figure(float(self._rows[-1][n]) / count),
+                found.exhibits["parts"].name,
+                self._total,
+                n,
+            )
+            for n, count in zip((BEFORE, AFTER), covered, strict=True)
+        )
+        return Prose(said), Prose.of(
+            "For each day that is covered, it went from ", before, " to ", after, "."
+        )
+
+    def _verdict(self, is_dull: bool) -> Iterator[Prose]:
+        found = self._found
+        for row, segment in enumerate(found.segments):
+            effect, name = float(self._rows[row][CHANGE]), capital(segment.words)
+            if effect * self._change > 0:
+                share = self._share(effect / self._change, "parts", row, CHANGE)
+                yield Prose.of(f"{name} accounts for ", share, " of the change.")
+            else:
+                way = "up" if effect > 0 else "down"
+                yield Prose.of(
+                    f"{name} pulled it {way} by ", self._cell("parts", row, CHANGE, True), "."
+                )
+        if found.segments or is_dull or not self._change:
+            return
+        tail = ", and no segment stands out" if found.searched else ""
+        if is_usual(found.usual) or found.is_chance:
+            yield Prose(f"That is within the usual variation{tail}.")
+        elif found.searched:
+            yield Prose("The change is broad: no segment accounts for more than its share.")
+
+    def _parts(self) -> Iterator[Evidence]:
+        view, segments = self._found.exhibits["parts"].name, self._found.segments
+        for row, (label, *_) in enumerate(self._rows):
+            if row < len(segments) or label == REST:
+                before, after = (self._cell("parts", row, n) for n in (BEFORE, AFTER))
+                said = Prose.of(f"{label} went from ", before, " to ", after, ".")
+                yield Evidence(
+                    Prose.of(said, self._split(row, " That is ") if label != REST else ""), view
+                )
+        if (
+            not segments
+            and not self._is_ratio
+            and (split := self._split(self._total, "The change is "))
+        ):
+            yield Evidence(Prose.of(split), view)
+
+    def _split(self, row: int, lead: str) -> Prose | str:
+        names = self._found.exhibits["parts"].result.columns[FIRST_PART:]
+        if not names:
+            return ""
+        first, second = (self._cell("parts", row, n) for n in (FIRST_PART, SECOND_PART))
+        if self._is_ratio:
+            return Prose.of(
+                " It moves the whole by ",
+                first,
+                " through its own rate, and by ",
+                second,
+                " through its share of the mix.",
+            )
+        return Prose.of(lead, first, f" {names[0].lower()} and ", second, f" {names[1].lower()}.")
+
+    def _history(self) -> Iterator[Evidence]:
+        found = self._found
+        if found.usual and found.calendar and "history" in found.exhibits and not found.shortfall:
+            as_large, count = found.usual
+            grain, verb = found.calendar.grain, "were" if as_large > 1 else "was"
+            said = (
+                f"Of the {count} changes between other whole {grain}s, {as_large or 'none'} "
+                f"{verb} as large, up or down."
+            )
+            yield Evidence(Prose(said), found.exhibits["history"].name)
+
+    def _members(self) -> Iterator[Evidence]:
+        turnover = {one.dimension: one for one in self._found.turnover}
+        for key, exhibit in self._found.exhibits.items():
+            if isinstance(key, Dimension) and key in turnover:
+                yield Evidence(Prose.of(*self._turnover(turnover[key])), exhibit.name)
+            elif isinstance(key, Dimension):
+                rows = exhibit.result.rows
+                moves = [
+                    Prose.of(f"{_member(rows[n][0])} (", self._cell(key, n, CHANGE), ")")
+                    for n in range(min(2, len(rows)))
+                ]
+                said = Prose.of(
+                    f"By {key.words}, the largest moves were in ", Prose.listed(moves), "."
+                )
+                both = [(row[BEFORE], row[AFTER]) for row in rows if None not in row[BEFORE:CHANGE]]
+                count = sum(
+                    after > before if self._change >= 0 else after < before
+                    for before, after in both
+                )
+                way = "rose" if self._change >= 0 else "fell"
+                spread = (
+                    "" if exhibit.result.truncated else f" It {way} for {count} of the {len(both)}."
+                )
+                yield Evidence(Prose.of(said, spread), exhibit.name)
+
+    def _turnover(self, one: Turnover) -> Iterator[Prose]:
+        values = [row[0] for row in self._found.exhibits[one.dimension].result.rows]
+        lead = f"By {one.dimension.words}, "
+        for members, verb in ((one.vanished, "vanished"), (one.appeared, "appeared")):
+            if rows := [n for n, value in enumerate(values) if value in members]:
+                named = [
+                    Prose.of(f"{_member(values[n])} (", self._cell(one.dimension, n, CHANGE), ")")
+                    for n in rows[:_MOST_NAMED]
+                ]
+                more = [Prose(f"{len(rows) - _MOST_NAMED} more")] if rows[_MOST_NAMED:] else []
+                yield Prose.of(lead, Prose.listed([*named, *more]), f" {verb}.")
+                lead = " "
+
+    def _ruled_out(self) -> Iterator[str]:
+        found = self._found
+        calendar = found.calendar
+        if calendar and not (found.shortfall or calendar.is_patchy) and calendar.length(1) > 1:
+            yield "An unfinished period, or a run of missing days."
+        if found.looked_for_repeats and "repeats" not in found.exhibits:
+            yield "Duplicated rows."
+        if (
+            found.totals.kind in ("sum", "ratio")
+            and "outlier" not in found.exhibits
+            and sum(found.totals.rows) >= 10
+        ):
+            yield "One outlying row."
+        if found.searched:
+            listed = Prose.listed([dimension.words for dimension in found.searched]).text
+            lead = "Any other segment" if found.segments else "Any segment"
+            yield (
+                f"{lead} that moved clearly unlike the rest, by {listed}, alone or in "
+                "combinations of up to three."
+            )
+
+    def _cannot_tell(self) -> Iterator[str]:
+        found = self._found
+        yield "What brought it about. The data shows only where the change lies."
+        if found.calendar and not found.usual:
+            yield "Whether such a change is usual or seasonal: there are too few like periods."
+        if min(found.totals.rows) < 200 and found.totals.sums[:, BOTTOM].min() < 200:
+            yield f"Small shifts: one side has only {plural(min(found.totals.rows), 'row')}."
+        if found.overlapping:
+            listed = ", ".join(found.overlapping)
+            yield f"The split by {listed}, since one thing can be counted under several."
+        if found.unsearched:
+            yield f"The split by {', '.join(found.unsearched)}, which was not searched."
+        if not found.searched:
+            yield "Where it lies: no column splits these rows into segments."
+
+
+def _member(value: object) -> str:
+    return "(none)" if value is None else preview(value, 60)

@@ -1,0 +1,99 @@
+"""The sentence that states a result's finding claims only what the rows bear out."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from meadow_data import Result
+from meadow_data.prose.numbers import NumberFormat
+from meadow_data.prose.summary import summarise
+
+SPEND = "SELECT name, {} FROM orders JOIN customers c ON c.id = customer_id GROUP BY name "
+SUMS = SPEND.format("sum(total) AS spend")
+BY_MONTH = "SELECT substr(day, 1, 7) AS month, sum(total) AS sold FROM orders {} GROUP BY 1"
+
+
+@pytest.mark.parametrize(
+    ("sql", "said"),
+    [
+        ("SELECT count(*) FROM orders", "Count: 4."),
+        ("SELECT * FROM orders WHERE id < 0", "No rows match."),
+        (
+            "SELECT sum(total) FROM orders WHERE id < 0",
+            "The result is empty (NULL), as it is when no rows match.",
+        ),
+        (SUMS, "Bolt has the highest spend, 45, 56% of the total. Next is Acme, with 30."),
+        (SUMS + "ORDER BY spend DESC LIMIT 2", "Bolt has the highest spend, 45."),
+        (SUMS + "ORDER BY spend LIMIT 2", "Cog has the lowest spend, 5."),
+        (
+            SUMS + "ORDER BY name DESC LIMIT 2",
+            "Among these 2 rows, Bolt has the highest spend, 45.",
+        ),
+        (
+            SUMS + "HAVING spend < 40",
+            "Among these 2 rows, Acme has the highest spend, 30. Next is Cog, with 5.",
+        ),
+        (
+            SPEND.format("avg(total) AS mean"),
+            "Bolt has the highest mean, 45. Next is Acme, with 15.",
+        ),
+        (
+            SPEND.format("count(*) AS n") + "ORDER BY n",
+            "Bolt and Cog tie for the lowest n, with 1 each.",
+        ),
+        (
+            BY_MONTH.format("WHERE day > '2024'"),
+            "Sold fell from 45 in January 2024 to 5 in March 2024.",
+        ),
+        (
+            BY_MONTH.format(""),
+            "Sold went from 10 in January 2023 to 5 in March 2024. Its high was 45 in January 2024.",
+        ),
+        ("SELECT name FROM customers", "3 rows: Acme, Bolt and Cog."),
+    ],
+)
+def test_a_finding(shop, sql, said):
+    assert summarise(shop.run(sql), sql, "sqlite").text.replace("Bolt and Cog", "Cog and Bolt") == (
+        said.replace("Bolt and Cog", "Cog and Bolt")
+    )
+
+
+def test_a_result_that_is_cut_off_has_no_share_and_no_overall_rank(shop):
+    said = summarise(shop.run(SUMS, max_rows=2), SUMS, "sqlite").text
+    assert said == "Among the first 2 rows, Bolt has the highest spend, 45."
+
+
+def test_each_figure_cites_its_cell(shop):
+    result = shop.run(SUMS)
+    said = summarise(result, SUMS, "sqlite", view="v")
+    cited = [(said.text[c.start : c.end], result.rows[c.row][c.column]) for c in said.citations]
+    assert cited == [("45", 45), ("56%", 45), ("30", 30)]
+
+
+CELLS = [st.floats(), st.integers(), st.text(max_size=4), st.dates(), st.decimals(allow_nan=False)]
+
+
+@given(
+    st.lists(st.sampled_from(CELLS), min_size=1, max_size=3).flatmap(
+        lambda kinds: st.lists(st.tuples(*(kind | st.none() for kind in kinds)), max_size=5)
+    )
+)
+def test_any_rows_have_a_finding(rows):
+    columns = ["a", "b", "c"][: len(rows[0]) if rows else 1]
+    assert summarise(Result(columns, rows), "", "").text.endswith(".")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "shown"),
+    [
+        ("revenue", [1234567.5, 20.0], ["1,234,567.50", "20.00"]),
+        ("total", [686439321.999999, 0.25], ["686,439,322.00", "0.25"]),
+        ("n", [12345, 7], ["12,345", "7"]),
+        ("year", [1997], ["1997"]),
+        ("customer_id", [10248], ["10248"]),
+        ("rate", [0.000012345, 0.5], ["1.2e-05", "0.500"]),
+        ("change", [1e-12, -15248.975], ["0.00", "-15,248.98"]),
+    ],
+)
+def test_numbers_as_people_read_them(name, values, shown):
+    assert [*map(NumberFormat(name, values), values)] == shown
