@@ -23,6 +23,7 @@ from meadow_agents.engine.commands import (
     Reword,
     Say,
     Solve,
+    Steer,
     parse_command,
 )
 from meadow_agents.engine.controller import Controller
@@ -210,7 +211,7 @@ class Conversation:
         require_possible(command, self.state)
         if isinstance(command, Rename):
             self.workspace.renamed_views(command.view, command.to)
-        if isinstance(command, (Ask, Say, Edit, Reword)):
+        if isinstance(command, (Ask, Say, Edit, Reword, Steer)):
             command = replace(command, text=command.text.encode(errors="replace").decode())
         if command not in (Order.RESUME, Order.CONTINUE) and not isinstance(command, OF_SOURCES):
             self._resources.client.finished.clear()

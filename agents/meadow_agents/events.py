@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from meadow_agents.llm.model import Call
 from meadow_agents.state.answer import Answer
-from meadow_agents.state.messages import Message, Reply
+from meadow_agents.state.messages import Message, Reply, Step
 from meadow_agents.state.state import Need, Purpose
 from meadow_data import View
 
@@ -29,6 +29,20 @@ class StepOpened:
     label: str
     handler: str
     instruction: str
+
+
+@dataclass(frozen=True)
+class PlanGrew:
+    """An investigation gets one more step, in the chat that was to conclude it."""
+
+    step: Step
+
+
+@dataclass(frozen=True)
+class Steered:
+    """The user says where an investigation is to go or, with an order, that it is to end."""
+
+    message: Message
 
 
 @dataclass(frozen=True)
@@ -217,6 +231,8 @@ class Finished:
 Event = (
     Asked
     | StepOpened
+    | PlanGrew
+    | Steered
     | BranchOpened
     | Replaced
     | FellBack

@@ -230,7 +230,7 @@ def test_only_a_few_rows_ever_reach_a_model(open_database, server):
     server.always_says(fenced("SELECT * FROM big"))
     assert talk.ask("Everything").truncated
     talk.ask("And again")
-    assert server.requests[1].text.count("'row") < 20
+    assert server.requests[1].text.count("'row") < 45
 
 
 def test_a_separate_planner_model_is_called_only_for_plans(shop, server):

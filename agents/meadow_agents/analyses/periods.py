@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from meadow_agents.memory.analysis import Value
 from meadow_data import MeadowError
+from meadow_data.prose.columns import MONTHS
 
 RELATIVE = re.compile(
     r"(?i)\b(today|yesterday|(this|last|previous) (week|month|quarter|year)|last (\d{1,4}) days)\b"
@@ -16,6 +17,12 @@ FACETS = ("start", "end", "last", "month", "year", "yyyy")
 _DAY = timedelta(days=1)
 _WRITTEN = {"day": r"\d{4}-\d\d-\d\d", "month": r"\d{4}-\d\d", "year": r"\d{4}"}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_MONTH_NAMES = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS)
+_IN_WORDS = re.compile(
+    rf"(?i)\b(?:(?P<month>{_MONTH_NAMES})|q(?P<quarter>[1-4]))\b(?:,? (?:of )?(?P<year>\d{{4}})\b)?"
+    r"|\b(?:19|20)\d\d(?:-\d\d(?:-\d\d)?|[- ]?q[1-4])?\b"
+    rf"|{RELATIVE.pattern.removeprefix('(?i)')}"
+)
 
 
 class Period(NamedTuple):
@@ -40,6 +47,15 @@ class Period(NamedTuple):
                 return str(name)
         return f"{self.start}..{self.end - _DAY}"
 
+    def earlier(self, by_a_year: bool = False) -> "Period":
+        """Return the like period just before it, or a year before it."""
+        start, end = self
+        months = (end.year - start.year) * 12 + end.month - start.month
+        if start.day == end.day == 1:
+            return _months(start.year, start.month - 1 - (12 if by_a_year else months), months)
+        back = 364 * _DAY if by_a_year else end - start
+        return Period(start - back, end - back)
+
     def facet(self, name: str) -> Value:
         days = {"start": self.start, "end": self.end, "last": self.end - _DAY}
         if name in days:
@@ -48,6 +64,34 @@ class Period(NamedTuple):
         if not re.fullmatch(_WRITTEN[unit], str(self)):
             raise MeadowError(f"This analysis takes one whole {unit}, and {self} is not one.")
         return self.start.year if name == "year" else str(self)
+
+
+def periods_in(text: str, today: date, latest: date | None = None) -> list[Period]:
+    """A month with no year takes that of the next period named, or else is the latest such."""
+    found: list[Period] = []
+    latest = latest or today
+    for said in reversed(list(_IN_WORDS.finditer(text))):
+        if said[0] == "may":
+            continue
+        written = said[0]
+        if said["month"] or said["quarter"]:
+            months = [month[:3].lower() for month in MONTHS]
+            part = (
+                f"q{said['quarter']}"
+                if said["quarter"]
+                else f"{months.index(said['month'][:3].lower()) + 1:02}"
+            )
+            limit = found[0].end - _DAY if found else latest
+            year = said["year"] or limit.year - (_read(f"{limit.year}-{part}", today).start > limit)
+            written = f"{year}-{part}"
+        found.insert(0, Period.of(written, today))
+    return found
+
+
+def without_periods(text: str) -> str:
+    return re.sub(
+        r"(?i)(\b(in|for|during|from|to|and|with|since|on) )?\0", "", _IN_WORDS.sub("\0", text)
+    )
 
 
 def _read(words: str, today: date) -> Period:

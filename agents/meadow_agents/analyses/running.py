@@ -11,21 +11,25 @@ from meadow_agents.options import Options
 from meadow_agents.sandbox.data_access import DataAccess
 from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.state.answer import Answer
+from meadow_agents.state.messages import Reply
+from meadow_agents.state.outcome import finding_of
 from meadow_data import Finding, QueryError, Result, Workspace
 from meadow_data.sql.describe import describe
 
 
 def checked(workspace: Workspace, sql: str, result: Result, question: str | None = None) -> Answer:
     review = workspace.review(sql, result, question=question)
+    reply = Reply("", standalone_sql=workspace.standalone(sql), result=result)
     return Answer(
         "ok",
         describe(sql, workspace.dialect_of(sql)),
-        sql=workspace.standalone(sql),
+        sql=reply.standalone_sql,
         columns=result.columns,
         rows=result.rows,
         truncated=result.truncated,
         findings=review.findings,
         checks=review.checks,
+        conclusion=finding_of(reply, workspace.dialect_of(sql), question or ""),
     )
 
 
@@ -101,11 +105,12 @@ def _program(
     output = ran.output.strip() or ("" if ran.value is None else str(ran.value))
     answer = Answer("ok", output, findings=tuple(access.findings()), code=step.python)
     if access.published is None:
-        return answer
+        return replace(answer, conclusion=finding_of(Reply("", output=output), ""))
     held = workspace.hold_rows(*access.published)
     result = Result(list(held.columns), list(held.rows))
     _share(step, held.select_all(workspace.dialect), result, workspace)
-    return replace(answer, columns=result.columns, rows=result.rows)
+    found = finding_of(Reply("", output=output, result=result), "")
+    return replace(answer, columns=result.columns, rows=result.rows, conclusion=found)
 
 
 def _share(step: SavedStep, sql: str, result: Result, workspace: Workspace) -> None:

@@ -27,7 +27,8 @@ def analysis_of(state: State, workspace: Workspace, name: str, is_whole: bool = 
             add([*shared.view.reads, *shared.view.made_from])
             steps.setdefault(shared.view.name.lower(), _step_of(shared))
 
-    for place, reply in answered if is_whole else answered[-1:]:
+    repeatable = [(place, reply) for place, reply in answered if not reply.is_by_code]
+    for place, reply in (is_whole and repeatable) or answered[-1:]:
         own = [key for key, shared in views.items() if shared.exchange == place and reply.views]
         add(own[-1:] or [*reply.reads, *(read for view in reply.views for read in view.reads)])
         key = own[-1] if own else place
@@ -50,6 +51,10 @@ def _answer(state: State, place: int) -> Reply | None:
 
 def _step_of(shared: SharedView) -> SavedStep:
     view = shared.view
+    if shared.origin.is_by_code:
+        raise MeadowError(
+            f"{view.name} explains one change, and would fit no other. Repeat it with meadow why."
+        )
     if shared.origin.code:
         return SavedStep(view.name, python=shared.origin.code)
     if view.local:

@@ -23,7 +23,8 @@ def remember(state: State, resources: Resources) -> str | None:
     if resources.memory is None or not steps or exchange.is_problem:
         return None
     (chat, last), answer = steps[-1], answer_so_far(state, workspace)
-    if last.tier == "memory" or chat.handler == TypedSql.name or not (last.sql or last.code):
+    is_reusable = not (last.tier == "memory" or last.is_by_code or chat.handler == TypedSql.name)
+    if not is_reusable or not (last.sql or last.code):
         return None
     question, stands_alone = _question(state, len(state.exchanges) - 1)
     user = exchange.chats[0].supervisor
@@ -46,7 +47,7 @@ def remember(state: State, resources: Resources) -> str | None:
             date.today(),
             rules_digest(exchange.rules),
             stands_alone and is_whole and not _has_copied_values(state, [question, *corrections]),
-            workspace.private,
+            workspace.private and not any(shared.origin.is_by_code for shared in state.views),
         )
         resources.memory.remember(entry)
     except MeadowError as error:

@@ -8,6 +8,7 @@ from meadow_agents.builtin import learning
 from meadow_agents.builtin.agents.sql import TypedSql
 from meadow_agents.builtin.attempts import best_attempt, best_standby, with_readings
 from meadow_agents.builtin.executors.python import RunPython
+from meadow_agents.builtin.tracing import with_traced_assumptions
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.policy import Policy
 from meadow_agents.engine.turn import Turn
@@ -18,7 +19,8 @@ from meadow_agents.llm.secrets import redact
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.fold import fold
 from meadow_agents.state.messages import Message, Reply
-from meadow_agents.state.state import Chat, Purpose, State
+from meadow_agents.state.outcome import finding_of
+from meadow_agents.state.state import Purpose, State
 
 SAGE = "sage"
 
@@ -45,8 +47,12 @@ class Escalation(Policy):
     def executors_for_edit(self, reply: Reply) -> Sequence[Executor]:
         return (RunPython(),) if reply.code else TypedSql.executors
 
-    def before_offer(self, reply: Reply, chat: Chat) -> Reply:
-        return with_readings(reply, chat)
+    def before_offer(self, reply: Reply, turn: Turn) -> Reply:
+        reply = with_traced_assumptions(with_readings(reply, turn.state.task_chat), turn)
+        if reply.conclusion or reply.plan:
+            return reply
+        dialect = turn.workspace.dialect_of(reply.sql) if reply.sql else ""
+        return replace(reply, conclusion=finding_of(reply, dialect, turn.task))
 
     def remember(self, state: State, resources: Resources) -> str | None:
         return learning.remember(state, resources)
@@ -68,7 +74,8 @@ def _on_objection(turn: Turn, verdict: Verdict, executor: Executor) -> Event:
     goes_on = chat.kind == "branch" and chat.purpose == purpose
     if executor.helper or not goes_on or chat.handler != turn.state.open_chats[-2].handler:
         handler = executor.helper.name if executor.helper else chat.handler
-        standby = verdict.reply if verdict.reply and verdict.reply.result else None
+        can_stand = verdict.reply and (verdict.reply.result or verdict.reply.conclusion)
+        standby = verdict.reply if can_stand else None
         return events.BranchOpened(objection, handler, purpose, standby)
     if sum(m.sender == executor.name for m in chat.messages) < executor.max_retries:
         return events.Instructed(objection)

@@ -16,6 +16,8 @@ from meadow_agents.builtin.agents.sql import SqlWriter, TypedSql
 from meadow_agents.builtin.columns.agents import ColumnGenerator
 from meadow_agents.builtin.columns.judging import LabelStore
 from meadow_agents.builtin.executors.plan import Constraint
+from meadow_agents.builtin.investigation.concluder import Concluder
+from meadow_agents.builtin.investigation.why import ChangeExplainer
 from meadow_agents.engine.base import Agent, Executor
 from meadow_agents.parts import PARTS
 from meadow_agents.state.messages import Step
@@ -44,6 +46,7 @@ def assemble(
         writer,
         PythonWriter(),
         ColumnGenerator(LabelStore(cache)),
+        ChangeExplainer(),
         Decomposer([writer]),
         AttributeDetector(),
         TableSelector(),
@@ -54,6 +57,10 @@ def assemble(
         Recall(),
     ]
     team = {agent.name: agent for agent in [*built_in, *added] if agent.name not in without}
+    helpers = (SqlWriter.name, ChangeExplainer.name, PythonWriter.name, *(a.name for a in added))
+    team[Concluder.name] = Concluder(
+        [team[name] for name in dict.fromkeys(helpers) if name in team]
+    )
     return LeadPlanner(list(team.values()), [_ends_in_an_answer, *constraints])
 
 

@@ -13,6 +13,8 @@ class Order(Enum):
     RETRY = "<retry>"
     SKIP = "<skip>"
     SAGE = "<sage>"
+    ENOUGH = "<enough>"
+    """Have an investigation conclude from what it has found."""
     CONTINUE = "<continue>"
     """Decide nothing, but carry on with whatever can be done."""
     RESUME = "<resume>"
@@ -56,6 +58,13 @@ class Edit:
 @dataclass(frozen=True)
 class Reword:
     """Do the step again, with this as its instruction."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Steer:
+    """Keep the step that is waiting, and tell an investigation where to look next."""
 
     text: str
 
@@ -112,6 +121,7 @@ Command = (
     | Choose
     | Edit
     | Reword
+    | Steer
     | Back
     | Rename
     | Drop
@@ -121,6 +131,10 @@ Command = (
     | Moved
 )
 OF_SOURCES = (Open, Close, Settle, Moved)
+
+
+def says_enough(text: str) -> bool:
+    return re.fullmatch(r"(?i)\W*(that['’]?s |that is )?enough\W*", text) is not None
 
 
 def parse_command(text: str) -> Command:

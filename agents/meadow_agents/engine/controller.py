@@ -24,7 +24,9 @@ from meadow_agents.engine.commands import (
     Say,
     Settle,
     Solve,
+    Steer,
     parse_command,
+    says_enough,
 )
 from meadow_agents.engine.moves import Move
 from meadow_agents.engine.policy import Policy
@@ -88,7 +90,10 @@ class Controller:
                 return
             need = self.state.need
             if need is None:
-                yield from map(self.apply, self._move(chat, cancel, report))
+                for event in map(self.apply, self._move(chat, cancel, report)):
+                    yield event
+                    if self._is_a_dead_end(event) and user.auto_advance:
+                        yield self.apply(events.Skipped())
                 continue
             said = (
                 user.respond(chat.reply) if chat.reply and not (pauses or cancel.is_set()) else None
@@ -101,6 +106,11 @@ class Controller:
             yield self.apply(events.Stalled("The agents went round in circles and were stopped."))
             yield self.apply(events.InputNeeded("failure"))
 
+    def _is_a_dead_end(self, event: Event) -> bool:
+        """One step that cannot be done need not cost an investigation what the others found."""
+        gave_up = isinstance(event, events.Stalled) and event.gave_up
+        return gave_up and self.state.current.is_investigation and not self.state.at_last_step
+
     def _obey(self, command: Command, user: UserAgent, in_person: bool) -> Iterator[Event]:
         if self.state.active and self.state.need is None and command not in _CARRY_ON:
             yield events.Stalled(str(Cancelled()))  # The last run was abandoned part way.
@@ -111,6 +121,8 @@ class Controller:
             case Ask(text):
                 yield from self._wrap_up(user)
                 yield self._ask(text, user, isinstance(command, Solve))
+            case Say(text) if says_enough(text) and not why_not(Order.ENOUGH, self.state):
+                yield from steer(Order.ENOUGH, self.state, user.name)
             case Say(text) if need:
                 yield events.Instructed(Message("feedback", user.name, text))
             case Say(text):
@@ -127,7 +139,7 @@ class Controller:
             case Back(_, then):
                 yield from steer(command, self.state, user.name)
                 yield from self._obey(then, user, in_person) if then else ()
-            case Choose() | Edit() | Reword() | Order.SKIP | Order.SAGE:
+            case Choose() | Edit() | Reword() | Steer() | Order.SKIP | Order.SAGE | Order.ENOUGH:
                 yield from steer(command, self.state, user.name)
             case Order.RESUME if need == "failure":
                 yield events.Retried(past_cache=False)

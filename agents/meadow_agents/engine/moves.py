@@ -56,7 +56,9 @@ class Move:
             return self._review(chat.reply, executors[chat.accepted])
         if chat.kind == "branch":
             return [events.ChatClosed()]
-        reply = self.policy.before_offer(chat.reply, chat)
+        if chat.reply.next_step:
+            return [events.PlanGrew(chat.reply.next_step)]
+        reply = self.policy.before_offer(chat.reply, self._turn())
         return [events.Offered(with_inherited_doubts(reply, self.state))]
 
     def _reply(self) -> events.Replied:

@@ -9,7 +9,7 @@ from meadow_agents.events import Event
 from meadow_agents.llm.errors import ModelError
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.messages import Reply
-from meadow_agents.state.state import Chat, State
+from meadow_agents.state.state import State
 
 
 class Policy:
@@ -27,7 +27,7 @@ class Policy:
         """Return those that review code which the user wrote."""
         return ()
 
-    def before_offer(self, reply: Reply, chat: Chat) -> Reply:
+    def before_offer(self, reply: Reply, turn: Turn) -> Reply:
         return reply
 
     def remember(self, state: State, resources: Resources) -> str | None:

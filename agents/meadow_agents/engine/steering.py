@@ -15,6 +15,7 @@ from meadow_agents.engine.commands import (
     Rename,
     Reword,
     Say,
+    Steer,
 )
 from meadow_agents.events import Event
 from meadow_agents.state.fold import fold
@@ -30,11 +31,13 @@ def why_not(command: Command, state: State) -> str | None:
     """What stands in the command's way, if anything."""
     chat, waits = state.active, state.need in _STEERABLE
     match command:
-        case Ask(text) | Say(text) if not text.strip():
+        case Ask(text) | Say(text) | Steer(text) if not text.strip():
             return "The question is empty. Say what you would like to know."
         case Edit(text) | Reword(text) if not text.strip():
             return "The text is empty. To leave the step out, skip it."
-        case Ask(text) | Say(text) | Edit(text) | Reword(text) if len(text) > limits.QUESTION_CHARS:
+        case Ask(text) | Say(text) | Edit(text) | Reword(text) | Steer(text) if (
+            len(text) > limits.QUESTION_CHARS
+        ):
             return (
                 f"That is {len(text):,} characters, and the limit is {limits.QUESTION_CHARS:,}. "
                 "Shorten it. Data can go in a file, to be opened as a source."
@@ -49,13 +52,17 @@ def why_not(command: Command, state: State) -> str | None:
             if any(reply.result and not reply.views for reply in done):
                 return "A view of this question has been dropped. Ask it again."
             return why_not(then, fold(state, events.WentBack(step.id))) if then else None
+        case Order.ENOUGH | Steer() if chat is None or not state.current.is_investigation:
+            return "No investigation is under way. An open question, such as why, starts one."
+        case Order.ENOUGH if not (state.need in ("step", "answer") or _has_results(state)):
+            return "Nothing has been found yet. End the question instead."
         case Order.SAGE | Order.SKIP | Edit() | Reword() if chat is None or not waits:
             return "No step is waiting. Choose one in the Plan pane, or go back to it."
         case Order.SKIP | Edit() if chat and chat.kind != "step" and not state.current.is_problem:
             return "That is done to a step, and this is the plan."
         case Edit(is_python=False) if state.current.is_problem:
             return "A problem has no data for SQL to read."
-        case Order.SKIP if not any(state.current.finished_steps()) and _is_last(state):
+        case Order.SKIP if not _has_results(state) and _is_last(state):
             return "Without this step there would be no answer. End the question instead."
         case Drop(name) | Rename(name) if name.lower() not in {s.view.name for s in state.views}:
             return f"There is no view {name}."
@@ -88,10 +95,28 @@ def steer(command: Command, state: State, user: str) -> Iterator[Event]:
             )
         case Reword(text):
             yield events.Reworded(Message("feedback", user, text))
+        case Steer(text) if state.at_last_step:
+            yield events.Instructed(Message("feedback", user, text))
+        case Steer(text):
+            yield from _go_on(Message("feedback", user, text), state)
+        case Order.ENOUGH if state.need != "answer":
+            yield from _go_on(Message("order", user, "Enough. Conclude now."), state)
         case Order.SKIP:
             yield events.Skipped()
         case Order.SAGE:
             yield events.SageCalled(Message("order", user, _TO_SAGE))
+
+
+def _go_on(direction: Message, state: State) -> Iterator[Event]:
+    yield events.Steered(direction)
+    if state.need in ("plan", "step"):
+        yield events.Approved(direction.sender, in_person=True)
+    else:
+        yield events.Retried(past_cache=False) if state.at_last_step else events.Skipped()
+
+
+def _has_results(state: State) -> bool:
+    return any(state.current.finished_steps())
 
 
 def _own(text: str, is_python: bool, state: State) -> Reply:

@@ -18,6 +18,7 @@ from meadow_agents.state.messages import Grade, Message, Reading, Reply, Step
 from meadow_data import Finding, Result, View
 from meadow_data.checks.finding import Check
 from meadow_data.connectors.base import Row
+from meadow_data.prose.model import Cause, Citation, Conclusion, Evidence, Prose
 from meadow_data.query.local.rows import LocalRows
 from meadow_data.support.display import as_text, shorten
 
@@ -25,10 +26,11 @@ SAVED_ROWS = 10
 _SAVED_CELL_CHARS = 1_000
 _SHARED_FROM_CHARS = 200
 
-_RECORDS = (Answer, Call, Called, Check, Finding, Grade, LocalRows, Message, PromptPart, Reading)
-_CLASSES: dict[str, Any] = {
-    kind.__name__: kind for kind in (*get_args(Event), *_RECORDS, Reply, Result, Step, Usage, View)
-}
+_RECORDS = (
+    *(Answer, Call, Called, Check, Finding, Grade, LocalRows, Message, PromptPart, Reading),
+    *(Reply, Result, Step, Usage, View, Cause, Citation, Conclusion, Evidence, Prose),
+)
+_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (*get_args(Event), *_RECORDS)}
 _VALUES: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     bytes: (bytes.hex, bytes.fromhex),
     float: (repr, float),
@@ -88,9 +90,8 @@ class Encoder:
         else:
             given = value._asdict()
         record = {"@": type(value).__name__} | {k: self._encode(v) for k, v in given.items()}
-        return (
-            self._shared(record) if isinstance(value, (Call, LocalRows, Reply, Result)) else record
-        )
+        recurs = isinstance(value, (Call, Conclusion, LocalRows, Reply, Result))
+        return self._shared(record) if recurs else record
 
     def _shared(self, encoded: Any) -> dict[str, str]:
         digest = hashlib.sha256(json.dumps(encoded).encode()).hexdigest()[:16]

@@ -13,12 +13,14 @@ from meadow_agents.prompting.formatting import format_attempts, format_output
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.messages import STEP_REFERENCE, Message, Reply
 from meadow_agents.state.state import Chat, Exchange, SharedView, State
+from meadow_data.prose.digest import WHOLE_ROWS
 from meadow_data.sql.names import quote
 from meadow_data.support.display import shorten
 
 _RECENT_QUESTIONS = 4
 _RECENT_VIEWS = 24
 _VIEW_SQL_CHARS = 4_000
+_RESULT_CHARS = 3_600
 _ON_PRIVATE_DATA = (
     "You are shown no stored value, and a probe tells you only how many rows it found. Match text "
     "without regard to case or padding, and state any guess at a spelling as an assumption."
@@ -94,7 +96,7 @@ class Briefing:
                 f"- On {_subject(exchange, c)}: {message.text}" for c, message in elsewhere
             ),
             "Finished steps": "\n\n".join(
-                f"Step {step.label} ({step.handler}): {self._output(reply)}"
+                f"Step {step.label} ({step.handler}): {self._output(reply)}{self._exhibits(reply)}"
                 for step, reply in exchange.finished_steps()
             ),
             f"Your task: step {chat.label}, and no more": _task(self.state),
@@ -123,7 +125,8 @@ class Briefing:
                 entry += f" [a query that reads only this is in the dialect {dialect}]"
             if view.description:
                 entry += f": {shorten(view.description, 240)}"
-            if shared.origin.sql and not view.local and len(view.sql) <= room:
+            is_written = shared.origin.sql and not (view.local or shared.origin.is_by_code)
+            if is_written and len(view.sql) <= room:
                 entry += f"\n```sql\n{view.sql}\n```"
                 room -= len(view.sql)
             entries.append(entry)
@@ -154,13 +157,24 @@ class Briefing:
     def _output(self, reply: Reply, with_rows: bool = True) -> str:
         has_view = reply.result and reply.views
         if not has_view and not reply.output:
-            return shorten(reply.shown, 2_000)
+            found = reply.conclusion.text if reply.conclusion and not self.private else ""
+            return shorten(found or reply.shown, 2_000)
         lines = [f"the view {reply.views[0].name}" if has_view else "Python, which printed"]
         lines += [f"Assumed: {assumption}" for assumption in reply.assumptions]
         return "\n".join([*lines, self._gave(reply)] if with_rows or not has_view else lines)
 
     def _gave(self, reply: Reply) -> str:
-        return format_output(reply, self.private, self._fewer(5), max(400, int(2_000 * self.room)))
+        whole = reply if self.private else self.resources.with_all_rows(reply)
+        room = max(400, int(_RESULT_CHARS * self.room))
+        return format_output(whole, self.private, self._fewer(WHOLE_ROWS), room)
+
+    def _exhibits(self, reply: Reply) -> str:
+        if self.private or not (reply.is_explanation and reply.conclusion and reply.result):
+            return ""
+        views = (
+            f"\n\nThe view {e.views[0].name}:\n{self._gave(e)}" for e in reply.exhibits if e.views
+        )
+        return f"{''.join(views)}\n\nWhat code found in these:\n{reply.conclusion.text}"
 
     def _fewer(self, count: int) -> int:
         return math.ceil(count * self.room)
@@ -183,7 +197,8 @@ def topic(state: State) -> tuple[str, list[str]]:
     chosen = [name for _, reply in exchange.finished_steps() for name in reply.tables]
     # A follow-up rarely names the tables that it needs.
     recent = [name for shared in views_in_force(state)[-2:] for name in shared.view.reads]
-    said = [exchange.question, task_of(state), *(message.text for _, message in exchange.feedback)]
+    task = exchange.question if exchange.is_investigation and state.at_last_step else task_of(state)
+    said = [exchange.question, task, *(message.text for _, message in exchange.feedback)]
     return "\n".join(dict.fromkeys(said)), chosen + recent
 
 
@@ -239,6 +254,8 @@ def _task(state: State) -> str:
         for chat in reversed(planners)
         for step in chat.plan[len(chat.steps) :]
     ]
+    if state.current.is_investigation:
+        return task if state.at_last_step else f"{task}\n\nThis is one step of an investigation."
     if not later:
         return f"{task}\n\nThis is the last step: its result is the answer to the question."
     return f"{task}\n\nLater steps will build on it:\n" + "\n".join(f"- {step}" for step in later)

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.state import Chat, Exchange
 from meadow_data import Finding, Result
+from meadow_data.prose.digest import Digest, digest
 from meadow_data.support.display import preview, quoted, shorten
 
 _ATTEMPT_CHARS = 3_000
+_FEWEST_ROWS = 5
 
 
 def format_findings(findings: Iterable[Finding], private: bool) -> str:
@@ -22,7 +24,7 @@ def format_findings(findings: Iterable[Finding], private: bool) -> str:
     return "\n".join(lines)
 
 
-def format_output(reply: Reply, private: bool, rows: int = 5, max_chars: int = 2_000) -> str:
+def format_output(reply: Reply, private: bool, rows: int, max_chars: int) -> str:
     parts = []
     if reply.output and private:
         parts.append("(what it printed is private)")
@@ -60,17 +62,33 @@ def _whole(exchange: Exchange, branch: Chat) -> Iterator[Message]:
                 yield from _whole(exchange, inner)
 
 
-def format_rows(result: Result, private: bool, max_rows: int = 5, max_chars: int = 2_000) -> str:
-    """A few rows for a prompt, saying how many there are."""
+def format_rows(result: Result, private: bool, max_rows: int, max_chars: int) -> str:
+    """A small result whole, and of a large one its ends, its extremes and its sums."""
     if not result.rows:
         return "(no rows)"
-    lines = [" | ".join(preview(name, 60) for name in result.columns)]
-    lines += [" | ".join(map(quoted, row)) for row in result.rows[:max_rows]]
+    heading = " | ".join(preview(name, 60) for name in result.columns)
     count = f"more than {result.count}" if result.truncated else result.count
     if private:
-        return f"{shorten(lines[0], max_chars)}\n(rows: {count}; their values are private)"
-    note = f"(first {len(lines) - 1} of {count} rows)"
-    if count == len(lines) - 1:
-        note = "(the only row)" if count == 1 else f"(all {count} rows)"
-    width = max_chars // len(lines)
-    return "\n".join([*(shorten(line, width) for line in lines), note])
+        return f"{shorten(heading, max_chars)}\n(rows: {count}; their values are private)"
+    while True:
+        shown = digest(result, max_rows)
+        lines = [heading, *(" | ".join(map(quoted, result.rows[row])) for row in shown.rows)]
+        if sum(map(len, lines)) <= max_chars or len(shown.rows) <= _FEWEST_ROWS:
+            break
+        max_rows = max(_FEWEST_ROWS, len(shown.rows) * 2 // 3)
+    width = max_chars if sum(map(len, lines)) <= max_chars else max_chars // len(lines)
+    return "\n".join([*(shorten(line, width) for line in lines), _about(result, shown, count)])
+
+
+def _about(result: Result, shown: Digest, count: int | str) -> str:
+    read = "" if count == len(result.rows) else f" of the first {len(result.rows)}"
+    said = f"first {len(shown.rows)} of {count} rows"
+    if count == len(shown.rows):
+        said = "the only row" if count == 1 else f"all {count} rows"
+    elif len(shown.rows) < len(result.rows):
+        said = f"{len(shown.rows)} of {count} rows: the two ends and each column's extremes{read}"
+    sums = ", ".join(
+        f"{preview(result.columns[place], 60)} {total:.12g}"
+        for place, total in shown.totals.items()
+    )
+    return f"({said}; sums{read or ' of all rows'}: {sums})" if sums else f"({said})"

@@ -1,7 +1,8 @@
 """What stays the same for a whole conversation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import Model, Role
@@ -10,7 +11,8 @@ from meadow_agents.memory.examples import WorkedExample
 from meadow_agents.memory.store import Memory
 from meadow_agents.options import Options
 from meadow_agents.prompting.templates import Prompts
-from meadow_data import Workspace
+from meadow_agents.state.messages import Reply
+from meadow_data import QueryError, Result, Workspace
 
 CONTEXT_CHARS = 12_000
 
@@ -31,6 +33,16 @@ class Resources:
     index_wait: float | None
     context_chars: dict[Model | None, int] = field(default_factory=dict)
     """For models that have found a prompt too long."""
+    _read_again: dict[str, Result] = field(default_factory=dict)
+
+    def with_all_rows(self, reply: Reply) -> Reply:
+        """A resumed conversation holds only a result's first rows, so its query is run again."""
+        sql, result = reply.standalone_sql, reply.result
+        if sql and result and result.saved and result.omitted and sql not in self._read_again:
+            with suppress(QueryError):
+                self._read_again[sql] = self.workspace.run(sql, max_rows=self.options.max_rows)
+        is_cut = result is not None and result.saved
+        return replace(reply, result=self._read_again.get(sql or "", result)) if is_cut else reply
 
     @property
     def rules(self) -> tuple[str, ...]:

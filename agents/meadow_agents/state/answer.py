@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from meadow_agents.llm.model import Role, Usage
-from meadow_agents.state.messages import Grade, Reading, Tier
+from meadow_agents.state.messages import Grade, Reading, Reply, Tier
 from meadow_data import Finding
 from meadow_data.checks.finding import Check, is_fully_checked
+from meadow_data.prose.model import Cause, Conclusion
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,19 @@ class Answer:
     grade: Grade | None = None
     readings: tuple[Reading, ...] = ()
     usage_by_role: dict[Role, Usage] = field(default_factory=dict)
+    conclusion: Conclusion | None = None
+    exhibits: tuple[Reply, ...] = field(default=(), compare=False, repr=False)
+    """The results that the conclusion cites."""
+
+    @property
+    def summary(self) -> str | None:
+        """The answer in words, with its numbers."""
+        return self.conclusion.answer.text if self.conclusion else None
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        """The segments that account for a change, the largest first."""
+        return self.conclusion.causes if self.conclusion else ()
 
     @property
     def confirmed(self) -> bool:

@@ -23,6 +23,10 @@ def fold(state: State, event: events.Event) -> State:
     match event:
         case events.StepOpened(label, handler, instruction):
             return _open_step(state, chat, label, handler, instruction)
+        case events.PlanGrew(step):
+            return _grow(state, chat, step)
+        case events.Steered(message):
+            return _with_exchange(state, directions=(*state.current.directions, (chat.id, message)))
         case events.BranchOpened(objection, handler, purpose, standby):
             return _with_chat(_open_branch(state, objection, handler, purpose), standby=standby)
         case events.Replaced(objection, reply):
@@ -104,6 +108,17 @@ def _open_step(state: State, planner: Chat, label: str, handler: str, instructio
     return state if attempt is None else _reply(state, _signed(Reply(attempt), planner))
 
 
+def _grow(state: State, chat: Chat, step: Step) -> State:
+    planner = state.open_chats[-2]
+    assert planner.reply is not None
+    plan = (*planner.plan[:-1], step, planner.plan[-1])
+    state = _with_chat(state, planner.id, reply=replace(planner.reply, plan=plan))
+    feedback = (message for message in chat.messages if message.kind == "feedback")
+    task = Message("task", planner.handler, step.instruction)
+    state = _with_chat(_start_over(state, (task, *feedback)), handler=step.agent)
+    return state if step.attempt is None else _reply(state, _signed(Reply(step.attempt), chat))
+
+
 def _open_branch(state: State, objection: Message, handler: str, purpose: Purpose) -> State:
     last_sql = state.open_chats[-1].last_sql
     if purpose == "takeover":
@@ -134,7 +149,10 @@ def _reword(state: State, chat: Chat, message: Message) -> State:
     assert planner.reply is not None
     place, plan = len(planner.steps) - 1, list(planner.plan)
     uses = (int(number) for number in STEP_REFERENCE.findall(message.text))
-    plan[place] = Step(chat.handler, message.text, tuple(n for n in uses if 1 <= n <= place))
+    known = tuple(number for number in uses if 1 <= number <= place)
+    plan[place] = replace(
+        plan[place], instruction=message.text, uses=known, attempt=None, details=""
+    )
     state = _with_chat(state, planner.id, reply=replace(planner.reply, plan=tuple(plan)))
     return _start_over(state, (replace(chat.messages[0], text=message.text), message))
 
@@ -196,8 +214,7 @@ def _approve(state: State, chat: Chat, in_person: bool) -> State:
 def _offer(state: State, chat: Chat, reply: Reply) -> State:
     # Repairs stay in their branches: the chat goes on from the repaired reply.
     messages = (*chat.messages[:-1], Message("reply", chat.handler, reply.text, reply))
-    exchange = len(state.exchanges) - 1
-    drafts = tuple(SharedView(view, reply, exchange, chat.id) for view in reply.views)
+    drafts = SharedView.drafts_of(reply, len(state.exchanges) - 1, chat.id)
     state = replace(state, views=state.views + drafts)
     return _with_chat(state, messages=messages, phase="offered", reply=reply)
 
@@ -237,7 +254,8 @@ def _retry(state: State, chat: Chat) -> State:
     while messages[-1].kind in ("reply", "failure"):
         messages.pop()
     planner = state.open_chats[-2] if chat.kind == "step" else None
-    if planner and len(messages) == 1 and planner.plan[len(planner.steps) - 1].attempt is not None:
+    step = planner and planner.plan[len(planner.steps) - 1]
+    if planner and step and len(messages) == 1 and step.attempt is not None and not step.was_added:
         # The attempt was the planner's, so that is the call to make again.
         state = _close(_with_chat(state, messages=tuple(messages)), "dropped")
         return _retry(state, planner)

@@ -7,6 +7,7 @@ from typing import Literal
 from meadow_agents.llm.model import Role, Usage
 from meadow_data import Finding, Result, View
 from meadow_data.checks.finding import Check
+from meadow_data.prose.model import Conclusion
 
 Tier = Role | Literal["memory", "user"]
 
@@ -23,6 +24,10 @@ class Step:
     """The agent's first reply, where the planner has made it already."""
     details: str = ""
     """What its agent needs to know and the user need not read."""
+    decides: bool = False
+    """It ends an investigation, and its agent may first put another step before it."""
+    was_added: bool = False
+    """It was put there so, in the light of the results before it."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,23 @@ class Reply:
     grade: Grade | None = None
     readings: tuple[Reading, ...] = ()
     """Where candidates disagreed, most votes first."""
+    conclusion: Conclusion | None = None
+    """What was found, in words. It quotes stored values."""
+    exhibits: tuple["Reply", ...] = ()
+    """Further results that the conclusion rests on, each with its view."""
+    next_step: Step | None = None
+    """In place of a conclusion: the step to take first."""
+    is_by_code: bool = False
+    """Its query was made for the segments that today's rows show, so it is not to be reused."""
+
+    @property
+    def with_exhibits(self) -> tuple["Reply", ...]:
+        return (*self.exhibits, self)
+
+    @property
+    def is_explanation(self) -> bool:
+        """It gives evidence for its answer, and is more than one result's summary."""
+        return bool(self.conclusion and self.conclusion.sections)
 
     @property
     def warnings(self) -> list[Finding]:

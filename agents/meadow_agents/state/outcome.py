@@ -6,15 +6,18 @@ from dataclasses import replace
 
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
-from meadow_agents.state.state import Chat, State
+from meadow_agents.state.state import Chat, Exchange, State
 from meadow_data import Finding, MeadowError, Result, Workspace
 from meadow_data.checks.review import RULES
 from meadow_data.examiner import LOCAL_ROWS
+from meadow_data.prose.model import Conclusion, Prose
+from meadow_data.prose.summary import summarise
 
 _AS_SAVED = Finding("saved", "note", "These are the first rows, as they were when saved.")
 _NOT_RUN_AGAIN = Finding(
     "saved", "warning", "This is what Python gave when it ran, and may be out of date. Ask again."
 )
+_MOST_PRINTED_CHARS = 300
 
 
 def answer_so_far(state: State, workspace: Workspace) -> Answer:
@@ -36,18 +39,30 @@ def _unfinished(state: State, chat: Chat, workspace: Workspace) -> Answer:
         with suppress(MeadowError):
             failure = replace(failure, sql=chat.last_sql and workspace.standalone(chat.last_sql))
         return replace(failure, needs_setup=chat.needs_setup)
-    replies = [reply for _, reply in state.current.finished_steps()]
-    if chat.reply and not chat.plan:
-        replies.append(chat.reply)
     if state.need == "answer" or (chat.phase == "approved" and state.at_last_step):
-        answer = _success(replies)
-        return replace(answer, findings=(*answer.findings, *_skipped(state)))
+        return _read_off(state.current)
     waiting = chat.reply.shown if chat.reply else ""
     return Answer("needs_input", waiting)
 
 
-def _skipped(state: State) -> Iterator[Finding]:
-    steps = list(state.current.steps_in_force())
+def answers_given(state: State) -> Iterator[tuple[int, Answer]]:
+    """Yield each answer that stands or is on offer, with its question's place."""
+    hidden = state.superseded
+    for place, exchange in enumerate(state.exchanges):
+        is_given = exchange.answer.status == "ok" if exchange.answer else state.need == "answer"
+        if is_given and place not in hidden:
+            yield place, _read_off(exchange)
+
+
+def _read_off(exchange: Exchange) -> Answer:
+    replies = [reply for _, reply in exchange.finished_steps()]
+    last = (exchange.open_chats or exchange.chats[:1])[-1]
+    answer = answer_of([*replies, last.reply] if last.reply and not last.plan else replies)
+    return replace(answer, findings=(*answer.findings, *_skipped(exchange)))
+
+
+def _skipped(exchange: Exchange) -> Iterator[Finding]:
+    steps = list(exchange.steps_in_force())
     for step in steps:
         if step.phase == "skipped" and step is steps[-1]:
             yield Finding(
@@ -61,10 +76,13 @@ def with_fresh_rows(answer: Answer, workspace: Workspace, max_rows: int) -> Answ
     """For a saved answer, which holds only its first rows as they were. Raises `QueryError`."""
     if answer.status == "ok" and answer.queries:
         return replace(answer, findings=(_NOT_RUN_AGAIN, *answer.findings))
+    if answer.conclusion and answer.conclusion.sections:
+        return replace(answer, findings=tuple(dict.fromkeys([*answer.findings, _AS_SAVED])))
     if answer.status != "ok" or answer.sql is None:
         return answer
     result = workspace.run(answer.sql, max_rows=max_rows)
     review = workspace.review(answer.sql, result)
+    fresh = Reply("", standalone_sql=answer.sql, result=result)
     others = (
         finding
         for finding in answer.findings
@@ -77,14 +95,31 @@ def with_fresh_rows(answer: Answer, workspace: Workspace, max_rows: int) -> Answ
         truncated=result.truncated,
         findings=tuple(dict.fromkeys([*review.findings, *others])),
         checks=review.checks,
+        conclusion=finding_of(fresh, workspace.dialect_of(answer.sql)),
+        exhibits=(),
     )
 
 
-def _success(replies: list[Reply]) -> Answer:
-    # A last step in words, such as an explanation, goes with the rows before it.
+def finding_of(reply: Reply, dialect: str, question: str = "") -> Conclusion | None:
+    """What a program printed is its finding, unless that is long. Rows are summed up by code."""
+    printed = reply.output.strip()
+    if printed and len(printed) <= _MOST_PRINTED_CHARS and printed.count("\n") < 3:
+        return Conclusion(Prose(printed))
+    if reply.result is None:
+        return None
+    sql, view = reply.standalone_sql or "", reply.views[0].name if reply.views else ""
+    return Conclusion(summarise(reply.result, sql, dialect, question, view))
+
+
+def answer_of(replies: list[Reply]) -> Answer:
+    """Return the answer that these steps give. The last one's words go with the rows before it."""
     last = replies[-1]
-    source = next((reply for reply in reversed(replies) if reply.result or reply.code), last)
-    result = source.result or Result([], [])
+    every = [one for reply in replies for one in reply.with_exhibits if one.result]
+    by_view = {one.views[0].name: one for one in every if one.views}
+    cited = [by_view[v] for v in (last.conclusion.views if last.conclusion else ()) if v in by_view]
+    with_figures = [reply for reply in reversed(replies) if reply.result or reply.code]
+    source = last if last.result else next(iter([*cited, *with_figures]), last)
+    result, is_in_words = source.result or Result([], []), not (last.result or last.code)
     shown = dict.fromkeys((*source.findings, *last.findings))
     # A step that the answer does not build on may still have lent it a figure.
     elsewhere = [
@@ -95,7 +130,7 @@ def _success(replies: list[Reply]) -> Answer:
     ]
     return Answer(
         "ok",
-        last.output or last.shown,
+        last.conclusion.text if is_in_words and last.conclusion else last.output or last.shown,
         sql=source.standalone_sql,
         columns=result.columns,
         rows=result.rows,
@@ -111,6 +146,8 @@ def _success(replies: list[Reply]) -> Answer:
         tier=last.tier,
         grade=last.grade,
         readings=last.readings,
+        conclusion=last.conclusion or source.conclusion,
+        exhibits=tuple(cited or ([source] if source.result else [])),
     )
 
 

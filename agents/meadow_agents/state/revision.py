@@ -24,19 +24,29 @@ def go_back(state: State, id_: int) -> State:
     has_failed = chat.messages[-1].kind == "failure"
     phase: Phase = "offered" if chat.reply else "stalled" if has_failed else "replying"
     chats[id_] = replace(chat, phase=phase, output=None, steps=())
+    root = chats[0]
+    if root.reply and exchange.is_investigation:
+        # A step that was chosen for a result goes when that result is reopened.
+        begun = len(root.steps)
+        plan = tuple(step for n, step in enumerate(root.plan) if n < begun or not step.was_added)
+        chats[0] = replace(root, reply=replace(root.reply, plan=plan))
+    directions = tuple(said for said in exchange.directions if said[0] < id_)
     kept = [shared for shared in state.views if shared.exchange != place or shared.chat < id_]
-    if reply := chat.reply:
-        kept += (SharedView(replace(view, draft=True), reply, place, id_) for view in reply.views)
-    exchange = replace(
-        exchange, chats=tuple(chats), stack=tuple(path), answer=None, endorsed=False, memory_note=""
-    )
+    kept += SharedView.drafts_of(chat.reply, place, id_) if chat.reply else ()
+    exchange = replace(exchange, chats=tuple(chats), stack=tuple(path), directions=directions)
+    exchange = replace(exchange, answer=None, endorsed=False, memory_note="")
     return replace(state, exchanges=(*state.exchanges[:-1], exchange), views=tuple(kept))
 
 
 def change_views(state: State, changes: Mapping[str, View | None]) -> State:
     """Replies name their views to models, so they change too."""
 
+    names = {old: view.name for old, view in changes.items() if view}
+
     def in_reply(reply: Reply | None) -> Reply | None:
+        if reply and reply.conclusion:
+            exhibits = tuple(filter(None, map(in_reply, reply.exhibits)))
+            reply = replace(reply, conclusion=reply.conclusion.renamed(names), exhibits=exhibits)
         if reply is None or not any(view.name in changes for view in reply.views):
             return reply
         views = tuple(filter(None, (changes.get(view.name, view) for view in reply.views)))

@@ -1,7 +1,7 @@
 """A conversation at one moment. `fold.py` builds it from events."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from meadow_agents.llm.model import Call, Role, Usage, usage_by_role
@@ -113,6 +113,16 @@ class Exchange:
     """A person approved the answer, in so many words."""
     memory_note: str = ""
     """What became of it then."""
+    directions: tuple[tuple[int, Message], ...] = ()
+    """Where the user wants an investigation to go, each with the chat at which they said so."""
+
+    @property
+    def is_investigation(self) -> bool:
+        return any(step.decides for step in self.chats[0].plan)
+
+    @property
+    def has_had_enough(self) -> bool:
+        return any(message.kind == "order" for _, message in self.directions[-1:])
 
     @property
     def open_chats(self) -> list[Chat]:
@@ -148,6 +158,14 @@ class SharedView:
     origin: Reply
     exchange: int
     chat: int
+
+    @classmethod
+    def drafts_of(cls, reply: Reply, exchange: int, chat: int) -> "tuple[SharedView, ...]":
+        return tuple(
+            cls(replace(view, draft=True), origin, exchange, chat)
+            for origin in reply.with_exhibits
+            for view in origin.views
+        )
 
 
 @dataclass(frozen=True)

@@ -267,6 +267,13 @@ def eventful(session, server):
         say(live, "Make rows")
         server.replies[:] = [fenced("SELECT stauts FROM orders WHERE order_id < 0"), *["?"] * 3]
         say(live, "<next>", "Mend it, and fall back on it")
+        server.replies[:] = [
+            "Investigate: [why] Compare the years.",
+            "Metric: revenue\nBefore: year = 2024\nAfter: year = 2025",
+            f"Next: [sql] Count.\n{fenced('SELECT count(*) AS n FROM orders', 'View: counted')}",
+            "Answer: There are 1,400 orders.\nEvidence:\n- counted: It shows 1,400.",
+        ]
+        say(live, "<next>", "Why did it rise?", "<next>", "<next>", "<enough>", "<next>")
     return live
 
 

@@ -9,9 +9,10 @@ from meadow_agents.builtin.agents.recall import Recall, recalled
 from meadow_agents.builtin.agents.schema_guide import SchemaGuide
 from meadow_agents.builtin.agents.sql import SqlWriter, TypedSql, typed_sql
 from meadow_agents.builtin.compact.query import ask_for_query
-from meadow_agents.builtin.compact.routing import route, wants_steps
+from meadow_agents.builtin.compact.routing import is_open, route, wants_steps
 from meadow_agents.builtin.executors.explore import MAX_PROBES, Explore
 from meadow_agents.builtin.executors.plan import Constraint, ReadPlan
+from meadow_agents.builtin.investigation.concluder import CONCLUDING
 from meadow_agents.engine.base import Agent
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.model import ReplyShape, Role
@@ -74,7 +75,7 @@ class LeadPlanner(Planner):
     def __init__(self, agents: Sequence[Agent], constraints: Sequence[Constraint] = ()) -> None:
         super().__init__(agents, constraints)
         # A look comes before the choice of form, so that every form is still open after it.
-        self.executors = (Explore(), *self.executors)
+        self.executors = (Explore(), ReadPlan(agents, constraints, self._shortcuts, CONCLUDING))
 
     def generate_reply(self, turn: Turn) -> Reply | str:
         has_looked = turn.in_branch and turn.messages[0].sender == Explore.name
@@ -88,7 +89,7 @@ class LeadPlanner(Planner):
         if not has_looked and (entry := recalled(turn)):
             return Reply(f"```sql\n{entry.sql}\n```", plan=(Step(Recall.name, turn.task),))
         if turn.is_compact():
-            if wants_steps(turn):
+            if wants_steps(turn) or (is_open(turn) and not turn.is_compact("planner")):
                 return self._plan(turn, "planner")
             return route(turn, self.agents) or ask_for_query(turn)
         if turn.model("planner") == turn.model() or turn.role == "sage":

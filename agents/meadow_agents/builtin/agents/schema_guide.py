@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from meadow_agents.builtin.tracing import schema_sources, sourced
 from meadow_agents.engine.base import Agent, Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.state.messages import Reply
 from meadow_data import Finding
+from meadow_data.prose.model import Conclusion
 
 
 class MarkAsUnqueried(Executor):
@@ -22,7 +24,11 @@ class MarkAsUnqueried(Executor):
             f"These words come from the schema (tables: {len(tables) - views}, stored views: "
             f"{views}), not from a query."
         )
-        return Verdict.accept(replace(reply, findings=(Finding("no_query", "note", message),)))
+        noted = replace(reply, findings=(Finding("no_query", "note", message),))
+        if reply.tier is None:
+            return Verdict.accept(noted)
+        traced = schema_sources(turn).trace(reply.text)
+        return sourced(replace(noted, conclusion=Conclusion(traced)), turn)
 
 
 class SchemaGuide(Agent):

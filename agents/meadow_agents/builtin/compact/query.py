@@ -97,7 +97,8 @@ def _earlier(turn: Turn, outline: Outline) -> Iterator[PromptPart]:
             said = [exchange.question, *(message.text for _, message in exchange.feedback)]
             yield PromptPart("user", f"Q: {shorten(' '.join(said), 1_000)}")
             whole = f"SELECT * FROM {output.views[0].name}"
-            yield _query(output.sql if output.sql and len(output.sql) <= 2_000 else whole)
+            is_shown = output.sql and len(output.sql) <= 2_000 and not output.is_by_code
+            yield _query(output.sql if output.sql and is_shown else whole)
 
 
 def _request(turn: Turn, outline: Outline, is_pointed: bool, follows: bool) -> Iterator[PromptPart]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from meadow_agents.builtin.compact.change import asks_about_a_change
 from meadow_agents.engine.base import Agent
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ReplyTooLong
@@ -18,6 +19,10 @@ _STEPS = re.compile(
     r"(?i)\b(step[ -]by[ -]step|make a plan|step (1|one):)|^\W*in (\w+ )?steps\b"
     r"|, in (\w+ )?steps\b"
     r"|(^|[.:;] *)first,? (find|list|count|get|compute|calculate|work|take|show|make)\b.*\bthen\b"
+)
+_OPEN = re.compile(
+    r"(?i)^\W*(why\b|what (stands out|explains|drove|caused|is behind)|investigate\b"
+    r"|how (are we|is (the )?business) doing)"
 )
 _CUES = {
     "python": r"(^|, *)(in|with|using|use) python\b|\b(in|with|using) python\W*$"
@@ -39,6 +44,11 @@ _UNCLEAR = "Clarify: What would you like to know, and about which table?"
 
 def wants_steps(turn: Turn) -> bool:
     return _STEPS.search(turn.task) is not None
+
+
+def is_open(turn: Turn) -> bool:
+    """Whether no one query is likely to settle the question."""
+    return _OPEN.match(turn.task) is not None
 
 
 def route(turn: Turn, agents: Sequence[Agent]) -> str | None:
@@ -82,11 +92,13 @@ def _listing(turn: Turn) -> str:
 
 
 def _agent_for(turn: Turn, offered: dict[str, Agent]) -> str | None:
+    if "why" in offered and asks_about_a_change(turn):
+        return "why"
     for name, cue in _CUES.items():
         if name in offered and re.search(f"(?i){cue}", turn.task):
             return name
     words = set(text_words(turn.task)) - FILLER_WORDS
-    for name in sorted(offered.keys() - _CUES.keys() - {"sql", "schema"}):
+    for name in sorted(offered.keys() - _CUES.keys() - {"sql", "schema", "why"}):
         if re.search(rf"(?i)\b(use|with|ask) (the )?{re.escape(name)}\b", turn.task):
             return name
     added = [

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from meadow_agents.engine.base import Agent, Executor, Verdict
 from meadow_agents.engine.turn import Turn
-from meadow_agents.prompting.parsing.plan import announces_plan, read_plan
+from meadow_agents.prompting.parsing.plan import announces_plan, read_plan, read_step
 from meadow_agents.prompting.parsing.text import ReplyError, leading_label
 from meadow_agents.state.messages import Reply, Step
 from meadow_data import limits
@@ -18,7 +18,8 @@ class ReadPlan(Executor):
     """A reply that is no plan is some agent's first attempt at the whole task.
 
     `shortcuts` maps the label that such a reply starts with to its agent; "```python" takes one
-    whose only code is that, and "" all others.
+    whose only code is that, and "" all others. With `concluding`, a reply may also give only the
+    first step of an investigation, which ends in that one.
     """
 
     name = "plan reader"
@@ -28,7 +29,9 @@ class ReadPlan(Executor):
         agents: Sequence[Agent],
         constraints: Sequence[Constraint],
         shortcuts: Mapping[str, str],
+        concluding: Step | None = None,
     ) -> None:
+        self._concluding = concluding
         self._names = [agent.name for agent in agents if agent.description]
         self._constraints = constraints
         self._shortcuts = shortcuts
@@ -54,6 +57,8 @@ class ReadPlan(Executor):
                 and self._is_meant(label, text)
             ):
                 return (Step(agent, turn.task, attempt=said),)
+        if self._concluding and (first := read_step(text, "investigate", self._names)):
+            return (first, self._concluding)
         if plan := read_plan(text, self._names):
             return plan
         if (
@@ -76,7 +81,7 @@ class ReadPlan(Executor):
                 f"The plan has {len(plan)} steps, and {limits.PLAN_STEPS} is the most."
             )
         for number, step in enumerate(plan, 1):
-            if step.agent not in self._names and step.attempt is None:
+            if step.agent not in self._names and step.attempt is None and not step.decides:
                 raise ReplyError(
                     f"Step {number} names the unknown agent {step.agent}. "
                     f"The agents are: {', '.join(self._names)}."

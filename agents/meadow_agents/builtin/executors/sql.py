@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from meadow_agents.builtin.tracing import is_guesswork
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.parsing.lines import chart_asked_for, read_lines
@@ -47,10 +48,10 @@ class ReadQuery(Executor):
 def described(reply: Reply, code: str, turn: Turn) -> Reply:
     """A new reply that holds what the lines around the code say."""
     lines = read_lines(reply.text)
-    known = " ".join([code, turn.question, turn.task, *lines.assumptions])
+    known = " ".join([code, *lines.assumptions])
     return Reply(
         reply.text,
-        summary=lines.description if _states_no_result(lines.description, known) else "",
+        summary="" if is_guesswork(lines.description, known, turn) else lines.description,
         assumptions=lines.assumptions,
         view_name=lines.view_name,
         restated=lines.question,
@@ -72,12 +73,6 @@ def keeps_query(disputed: Reply, query: str | None, reason: str | None) -> bool:
 def noting(reply: Reply, rule: str, message: str) -> Reply:
     said = message.strip()
     return replace(reply, findings=(*reply.findings, Finding(rule, "note", said, said)))
-
-
-def _states_no_result(description: str, known: str) -> bool:
-    """It was written before the query ran, so a figure from nowhere is made up."""
-    figures = set(re.findall(r"\d+", description)) - set(re.findall(r"[1-9]\d*|0", known))
-    return not figures and not re.match(r"(?i)there (is|are|was|were)\b|the answer", description)
 
 
 class RunQuery(Executor):

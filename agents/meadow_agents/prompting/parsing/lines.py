@@ -28,8 +28,8 @@ def read_lines(text: str) -> Lines:
 
 
 def chart_kind(words: str) -> str:
-    found = re.search(r"(?i)\b(bar|line|scatter|histogram)", words)
-    return found[1].lower() if found else ""
+    found = re.search(r"(?i)\b(stacked|grouped|heat ?map|bar|line|scatter|histogram)", words)
+    return found[1].lower().replace(" ", "") if found else ""
 
 
 def chart_asked_for(question: str) -> str:
@@ -38,7 +38,8 @@ def chart_asked_for(question: str) -> str:
         r"(?i)^\W*(now |please |and )*(plot|chart|graph|draw)\b|\bvisuali[sz]e"
         r"|\b(plot|chart|graph) (it|this|that|them)\b|\b(as|in|me) a (plot|chart|graph)\b"
     )
-    named = re.search(r"(?i)\b(bar|line) (chart|plot|graph)|histogram|scatter", question)
+    kinds = r"\b(bar|line) (chart|plot|graph)|(stacked|grouped) bar|histogram|scatter|heat ?map"
+    named = re.search(kinds, question, re.IGNORECASE)
     return chart_kind(named[0]) if named else "auto" if re.search(asks, question) else ""
 
 

@@ -3,7 +3,12 @@
 import re
 from collections.abc import Collection
 
-from meadow_agents.prompting.parsing.text import ReplyError, label_pattern, split_fences
+from meadow_agents.prompting.parsing.text import (
+    ReplyError,
+    label_pattern,
+    leading_label,
+    split_fences,
+)
 from meadow_agents.state.messages import STEP_REFERENCE, Step
 
 _NUMBERED = re.compile(r"[\s#*-]*(?:step\s*)?(\d{1,6})[.):][*\s]+(.*)", re.IGNORECASE)
@@ -37,6 +42,20 @@ def read_plan(text: str, agents: Collection[str]) -> tuple[Step, ...]:
         uses = dict.fromkeys(int(found) for found in STEP_REFERENCE.findall(instruction))
         steps.append(Step(agent, instruction, tuple(uses)))
     return tuple(steps)
+
+
+def read_step(text: str, label: str, agents: Collection[str]) -> Step | None:
+    """Read `Label: [agent] instruction`. Code below that line is the agent's first attempt."""
+    if not (said := leading_label(text, label)):
+        return None
+    line, _, rest = said.partition("\n")
+    agent, instruction = _agent_and_instruction(line.strip(), agents) or ("", "")
+    if agent not in agents or not instruction.strip():
+        raise ReplyError(
+            f"After {label.capitalize()}: comes an agent's name in brackets, and what it is to do. "
+            f"The agents are: {', '.join(agents)}."
+        )
+    return Step(agent, instruction, attempt=rest.strip() if f"```{agent}" in rest.lower() else None)
 
 
 def _numbered_items(text: str) -> list[str]:

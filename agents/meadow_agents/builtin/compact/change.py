@@ -1,0 +1,141 @@
+"""A why question with a small model. Code reads the periods, and the model gives only a measure."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
+
+from meadow_agents.analyses.periods import Period, periods_in, without_periods
+from meadow_agents.builtin.compact.query import FENCE_END
+from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.errors import ReplyTooLong
+from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
+from meadow_agents.prompting.briefing import as_prompt
+from meadow_agents.prompting.parsing.comparison import write_comparison
+from meadow_agents.prompting.parsing.sql import read_query
+from meadow_agents.prompting.parsing.text import ReplyError
+from meadow_agents.prompting.prefix import compact_prefix, stored_values
+from meadow_data import QueryError
+from meadow_data.analysis.change.comparison import Request
+from meadow_data.support.display import shorten
+from meadow_data.support.words import text_words
+
+_ASKS_WHY = r"why|what (?:explains|drove|caused|is behind|accounts for)|explain"
+_CHANGED = (
+    r"(?:drop|dip|jump|spike|slump|surge|chang|declin|decreas|increas|improv)(?:e|s|es|p?ed|p?ing)?"
+    r"|f[ae]ll(?:s|en|ing)?|r[io]s(?:e|es|en|ing)|gr[eo]w(?:s|n|th|ing)?|shr[aiu]nk"
+    r"|up|down|(?:lower|higher|low|high|fewer|more|worse|better)"
+)
+_HOW_ARE_WE = re.compile(r"(?i)^\W*how (are we|is (the )?business) doing")
+_A_YEAR_EARLIER = re.compile(r"(?i)year[- ]o(n|ver)[- ]year|\byoy\b|a year (earlier|ago|before)")
+_LINKING = (
+    r"did|do|does|was|were|is|are|has|have|had|there|the|our|an?|so|much|go|went|gone|suddenly"
+    r"|sharply|compared|than|versus|vs|between|against"
+)
+_WORDINGS = (
+    "Q: What is the total of {}, over all time, as one number?",
+    "Q: How much or how many: {}? Give one number for all dates together.",
+)
+_QUERY = ReplyShape("```sql\nSELECT", FENCE_END, 200)
+
+
+def asks_about_a_change(turn: Turn) -> bool:
+    """Without periods, "lower than" compares two groups, which code cannot pick out."""
+    task = turn.task
+    if _HOW_ARE_WE.match(task):
+        return bool(turn.workspace.team.definitions.metrics)
+    asks = re.match(rf"(?i)\W*({_ASKS_WHY})\b.*\b({_CHANGED})\b", task)
+    compares = re.search(r"(?i)\b(than|versus|vs|compared)\b", task)
+    return bool(asks and (periods_in(task, date.today()) or not compares))
+
+
+def pick_comparison(turn: Turn) -> str:
+    """Return the lines that a strong model would write."""
+    feedback = [message.text for _, message in turn.state.current.feedback]
+    try:
+        measured = _measure(turn, feedback)
+        latest = turn.workspace.team.last_day(measured, turn.workspace.run)
+        before, after = _periods(turn.task, feedback, latest)
+    except QueryError as error:
+        return f"Cannot answer: {error}"
+    request = replace(measured, before=_condition(before), after=_condition(after))
+    lines = [write_comparison(request), f"Assumption: {after} is compared with {before}."]
+    if request.measure:
+        kept = f" where {request.where}" if request.where else ""
+        lines.append(
+            f"Assumption: The measure is {request.measure}{kept}, dated by {request.time}."
+        )
+    return "\n".join(lines)
+
+
+def _measure(turn: Turn, feedback: list[str]) -> Request:
+    definitions = turn.workspace.team.definitions
+    if _HOW_ARE_WE.match(turn.task):
+        return Request("", "", definitions.metrics[0].name)
+    subject = _subject(turn.task)
+    remarks = [said for said in feedback if not periods_in(said, date.today())]
+    for metric in definitions.named_in(subject) if not remarks else ():
+        if text_words(metric.name.replace("_", " ")) == text_words(subject):
+            return Request("", "", metric.name)
+    remarks += [f"The team's definition: {metric}" for metric in definitions.named_in(subject)]
+    fault = "no measure is named"
+    for wording in _WORDINGS if subject else ():
+        asked = "\n".join([wording.format(subject), *remarks])
+        try:
+            said = turn.send_fitting(partial(_prompt, turn, asked), turn.role, _QUERY)
+            return replace(_as_request(turn, read_query(said) or ""), name=subject)
+        except (QueryError, ReplyError, ReplyTooLong) as error:
+            fault = shorten(str(error), 300)
+    raise QueryError(
+        f"what to measure was not worked out ({fault.rstrip('.')}). Name it, or define a metric."
+    )
+
+
+def _prompt(turn: Turn, asked: str, limit: int) -> Prompt:
+    outline = turn.outline(limit)
+    request = PromptPart("user", "\n".join([asked, *stored_values(outline)]))
+    return as_prompt([compact_prefix(turn.resources, outline)], [request])
+
+
+def _as_request(turn: Turn, sql: str) -> Request:
+    workspace = turn.workspace
+    try:
+        workspace.rehearse(sql)
+    except QueryError as error:
+        if (mended := workspace.mend(sql, error, max_rows=1)) is None:
+            raise
+        sql = mended.sql
+    found = workspace.as_metric(sql, "")
+    return Request("", "", "", found.table, found.measure, found.where, time=found.time)
+
+
+def _subject(question: str) -> str:
+    """ "Why did orders from Peru fall in May?" gives "orders from Peru"."""
+    words = re.sub(rf"(?i)^\W*({_ASKS_WHY})\b", "", _A_YEAR_EARLIER.sub("", question))
+    words = re.sub(
+        rf"(?i)\b({_CHANGED})\b( (in|of)\b)?|\b({_LINKING})\b", "", without_periods(words)
+    )
+    return re.sub(
+        r"(?i)( (in|to|and|with|from|for|by))+$", "", " ".join(words.split()).strip("?.!, ")
+    )
+
+
+def _periods(question: str, feedback: list[str], latest: date) -> tuple[Period, Period]:
+    """One period is held against the like one before it. With none, the last whole month is."""
+    named = periods_in(question, date.today(), latest)
+    for said in feedback:
+        with suppress(IndexError):
+            more = periods_in(said, date.today(), latest)
+            named = more if more[1:] else [max(named), more[0]] if named else [more[0]]
+    next_day = latest + timedelta(days=1)
+    after = max(named, default=Period.of("last month", next_day))
+    if len(set(named)) > 1:
+        return min(named), after
+    return after.earlier(
+        by_a_year=bool(_A_YEAR_EARLIER.search(" ".join([question, *feedback])))
+    ), after
+
+
+def _condition(period: Period) -> str:
+    return f"day >= '{period.start}' AND day < '{period.end}'"

@@ -1,0 +1,1 @@
+"""Open questions: explaining a change, choosing the next step, and concluding."""

@@ -1,0 +1,44 @@
+"""The agent that explains a change. A model picks the measure and the sides, and code the rest."""
+
+from dataclasses import replace
+
+from meadow_agents.analyses.explaining import explained
+from meadow_agents.builtin.compact.change import pick_comparison
+from meadow_agents.builtin.executors.sql import cannot_answer
+from meadow_agents.engine.base import Agent, Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.prompting.parsing.comparison import read_comparison
+from meadow_agents.prompting.parsing.lines import read_lines
+from meadow_agents.prompting.parsing.text import ReplyError
+from meadow_agents.state.messages import Reply
+from meadow_data import QueryError
+from meadow_data.support.display import shorten
+
+
+class ExplainChange(Executor):
+    name = "explainer"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if refusal := cannot_answer(reply):
+            return refusal
+        try:
+            found = explained(turn.workspace, read_comparison(reply.text))
+        except (ReplyError, QueryError) as error:
+            if turn.is_compact():
+                return Verdict.escalate(shorten(str(error), 1_500))
+            return Verdict.retry(shorten(str(error), 1_500), "Reply again, in the same form.")
+        assumptions = read_lines(reply.text).assumptions
+        return Verdict.accept(replace(found, text=reply.text, assumptions=assumptions))
+
+
+class ChangeExplainer(Agent):
+    name = "why"
+    description = (
+        "finds by code which segments account for a measure's change between two periods or groups"
+    )
+    executors = (ExplainChange(),)
+
+    def generate_reply(self, turn: Turn) -> str:
+        if turn.is_compact():
+            return pick_comparison(turn)
+        return turn.ask_model(turn.prompt("why", engine=turn.workspace.engine_to_write_for))
