@@ -13,7 +13,7 @@ from meadow_agents.history.log import Log
 from meadow_agents.history.saved import Saved, read, remarks
 from meadow_agents.llm.progress import Progress
 from meadow_agents.memory.guesses import Guesses
-from meadow_data import MeadowError
+from meadow_data import MeadowError, Workspace
 from meadow_data.open_sources import Batches
 from meadow_data.sources import as_path, from_identity, identity, is_server, matching, title
 from meadow_tui.setup.settings import Settings
@@ -23,25 +23,13 @@ class Session(AbstractContextManager["Session"]):
     def __init__(self, settings: Settings, index_wait: float | None = None) -> None:
         summary = folder.find(settings.resume, _source_of(settings)) if settings.resume else None
         saved = read(summary.path) if summary else None
-        first, *later = _batches_to_resume(summary, saved, settings) if summary and saved else [()]
         asked_for = settings.sources
-        if summary and saved:
-            rules = tuple(dict.fromkeys([*saved.rules, *settings.rules]))
-            settings = replace(
-                settings,
-                sources=first,
-                read_options={**saved.read_options, **settings.read_options},
-                private=summary.private,
-                rules=rules,
-            )
+        settings, self.workspace = (
+            reopen(summary, saved, settings)
+            if summary and saved
+            else (settings, settings.open_workspace())
+        )
         self.settings = settings
-        self.workspace = settings.open_workspace()
-        if later:
-            # One that was opened on the way does not keep the rest from being resumed.
-            opened, may_lack = self.workspace.opened, identity([*chain(*later)]).split()
-            self.workspace.change_sources(
-                opened.reopened((first, *later), opened.options, may_lack)
-            )
         self.conversation = Conversation(
             self.workspace,
             memory=settings.memory_choice,
@@ -86,6 +74,24 @@ class Session(AbstractContextManager["Session"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def reopen(summary: folder.Summary, saved: Saved, settings: Settings) -> tuple[Settings, Workspace]:
+    """Open a saved conversation's sources as it had them."""
+    first, *later = _batches_to_resume(summary, saved, settings)
+    settings = replace(
+        settings,
+        sources=first,
+        read_options={**saved.read_options, **settings.read_options},
+        private=summary.private,
+        rules=tuple(dict.fromkeys([*saved.rules, *settings.rules])),
+    )
+    workspace = settings.open_workspace()
+    if later:
+        # One that was opened on the way does not keep the rest from being resumed.
+        opened, may_lack = workspace.opened, identity([*chain(*later)]).split()
+        workspace.change_sources(opened.reopened((first, *later), opened.options, may_lack))
+    return settings, workspace
 
 
 def _source_of(settings: Settings) -> str | None:

@@ -72,6 +72,7 @@ class Tools:
             for f in answer.findings
         ]
         optional = {
+            "summary": not is_private and answer.summary,
             "sql": answer.sql != known_sql and answer.sql,
             "printed": answer.code and not is_private and shorten(answer.text, _ROW_CHARS),
             "private": is_private and "The rows are withheld. Give the user the SQL to run.",

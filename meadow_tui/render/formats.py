@@ -58,6 +58,9 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "confirmed": answer.confirmed,
             "fully_checked": answer.fully_checked,
             "answer": answer.text,
+            "summary": answer.summary,
+            "causes": [vars(cause) for cause in answer.causes],
+            "conclusion": _conclusion(answer),
             "assumptions": answer.assumptions,
             "findings": [
                 {
@@ -82,6 +85,27 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "usage": usage_json(answer.usage, answer.usage_by_role),
         }
     )
+
+
+def _conclusion(answer: Answer) -> dict[str, Any] | None:
+    found = answer.conclusion
+    if not (found and found.sections):
+        return None
+    return {
+        "evidence": [{"text": point.said.text, "view": point.view} for point in found.evidence],
+        "ruled_out": [part.text for part in found.ruled_out],
+        "cannot_tell": [part.text for part in found.cannot_tell],
+        "views": {
+            shown.views[0].name: {
+                "sql": shown.standalone_sql,
+                "columns": result.columns,
+                "rows": result.rows,
+                "truncated": result.truncated or result.omitted > 0,
+            }
+            for shown in answer.exhibits
+            if shown.views and (result := shown.result)
+        },
+    }
 
 
 def _reading(reading: Reading) -> dict[str, Any]:

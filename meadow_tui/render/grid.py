@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from rich.cells import cell_len
 
 from meadow_data import Result
+from meadow_data.prose.numbers import NumberFormat
 from meadow_data.support.display import is_number, preview
 
 Piece = tuple[str, str]
@@ -86,6 +88,16 @@ def _width(columns: list[list[Piece]], total: int) -> int:
 
 def _left_out(count: int) -> str:
     return f"{_GAP}+{count} more"
+
+
+def readable(result: Result, most_rows: int) -> Result:
+    """Return its first rows, with their numbers rounded for reading."""
+    rows = result.rows[:most_rows]
+    forms = [NumberFormat(name, [row[n] for row in rows]) for n, name in enumerate(result.columns)]
+    rounded = [
+        tuple(form.rounded(cell) for form, cell in zip(forms, row, strict=True)) for row in rows
+    ]
+    return replace(result, rows=rounded, omitted=result.count - len(rows))
 
 
 def plain_grid(result: Result, max_cell: int = 80) -> list[str]:

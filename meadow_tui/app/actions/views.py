@@ -20,7 +20,8 @@ from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.app.engine import Engine
 from meadow_tui.app.panes.views import ViewsPane
 from meadow_tui.app.widgets.chart import ChartScreen
-from meadow_tui.render.charts.choose import ROWS_CHARTED, Chart, fitting_charts
+from meadow_tui.render.charts.choose import ROWS_CHARTED, fitting_charts
+from meadow_tui.render.charts.model import Chart
 from meadow_tui.render.export.rows import ENDINGS, Export
 from meadow_tui.render.export.target import checked_target
 

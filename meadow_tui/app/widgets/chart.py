@@ -11,8 +11,8 @@ from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from meadow_tui.render.charts.choose import Chart
 from meadow_tui.render.charts.draw import draw
+from meadow_tui.render.charts.model import BARS, Chart
 
 _MOST_BARS = 300
 _PAGE_LINES = 36
@@ -34,7 +34,7 @@ class ChartView(Widget):
     def _room(self) -> int:
         if not self.has_class("whole"):
             return 16 if self.app.size.height >= 32 else 9
-        is_bars = self.chart.kind in ("bar", "histogram")
+        is_bars = self.chart.kind in (*BARS, "heatmap")
         return _MOST_BARS if is_bars else min(self.app.size.height, _PAGE_LINES) - 2
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:

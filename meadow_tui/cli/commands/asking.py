@@ -70,6 +70,7 @@ def ask(
       meadow demo                          a tour, with no model
       meadow sql shop.db QUERY             run and check SQL, with no model
       meadow metric shop.db NAME --by KEY  compute one of the team's metrics
+      meadow why shop.db --help            find what accounts for a change
       meadow run shop.db NAME              repeat a saved analysis
       meadow mcp shop.db                   serve checked queries to another agent
       meadow profile shop.db               what is known about the data

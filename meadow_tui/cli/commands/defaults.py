@@ -34,7 +34,7 @@ def apply_config(context: click.Context, main: click.Command) -> None:
     context.default_map = {
         "bench": dict.fromkeys(["both", "predict", "evaluate"], unaided) | {"export": defaults},
         **dict.fromkeys(
-            ["ask", "sql", "profile", "solve", "doctor", "metric", "run", "mcp"], defaults
+            ["ask", "sql", "profile", "solve", "doctor", "metric", "why", "run", "mcp"], defaults
         ),
         "memory": dict.fromkeys(
             ["list", "rule", "add", "forget", "edit", "export", "import", "save"], defaults

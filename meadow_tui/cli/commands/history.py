@@ -3,9 +3,9 @@
 import click
 
 from meadow_data import MeadowError
-from meadow_data.sources import title
 from meadow_data.support.display import plural
 from meadow_tui.cli.commands import completion
+from meadow_tui.cli.commands.defaults import settings_from
 from meadow_tui.console import say, write
 
 
@@ -54,16 +54,19 @@ def delete(ids: tuple[str, ...], everything: bool) -> int:
 @history.command()
 @click.argument("id_", metavar="ID", shell_complete=completion.conversations)
 @click.argument("file", shell_complete=completion.files)
+@click.option(
+    "--question",
+    "questions",
+    type=click.IntRange(min=1),
+    multiple=True,
+    metavar="N",
+    help="For .html: only this question, counted from 1. May be repeated.",
+)
+@click.option("--title", default="", metavar="TEXT", help="For .html: the page's heading.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-def export(id_: str, file: str, force: bool) -> int:
-    """Write a conversation to FILE: a report if it ends in .md, a script if in .sql."""
-    from meadow_agents.history.folder import find
-    from meadow_agents.history.saved import read
-    from meadow_tui.render.export.conversation import ENDINGS, export_conversation
-    from meadow_tui.render.export.target import command_target
+def export(id_: str, file: str, questions: tuple[int, ...], title: str, force: bool) -> int:
+    """Write a conversation to FILE: a report (.html), a transcript (.md) or a script (.sql)."""
+    from meadow_tui.cli.headless.history import export_saved
 
-    summary = find(id_)
-    path = command_target(file, ENDINGS, summary.source, force)
-    state = read(summary.path).state
-    say(export_conversation(state, title(summary.sources), summary.engine, path, force))
+    say(export_saved(settings_from(sources=(), output=file, force=force), id_, questions, title))
     return 0

@@ -89,7 +89,8 @@ output_options = together(
         "-o",
         metavar="FILE",
         shell_complete=completion.files,
-        help="Also write every row: csv, json, jsonl, parquet, xlsx.",
+        help="Also write every row (csv, json, jsonl, parquet, xlsx), a report (html) or a chart "
+        "(svg, png).",
     ),
     click.option("--force", is_flag=True, help="Let --output replace a file."),
     _option(

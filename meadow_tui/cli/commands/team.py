@@ -56,6 +56,32 @@ def metric(words: tuple[str, ...], by: tuple[str, ...], where: str, **options: A
 
 @click.command(epilog=ON_FILES)
 @_sources("sources", "SOURCE...")
+@click.option("--metric", default="", metavar="NAME", help="One of the team's metrics.")
+@click.option("--table", default="", metavar="NAME", help="The table whose rows are measured.")
+@click.option("--measure", default="", metavar="SQL", help="A sum, count, average or ratio.")
+@click.option("--name", default="", metavar="TEXT", help="What to call the measure.")
+@click.option("--before", required=True, metavar="SQL", help="Such as month = '2024-05'.")
+@click.option("--after", required=True, metavar="SQL", help="Such as month = '2024-06'.")
+@click.option("--where", default="", metavar="SQL", help="A condition for both sides.")
+@click.option(
+    "--by", multiple=True, metavar="KEY", help="Search only such columns. May be repeated."
+)
+@output_options
+@source_options
+def why(sources: tuple[str, ...], **options: Any) -> int:
+    """Find the segments that account for a change between two periods or groups."""
+    from meadow_data.analysis.change.comparison import Request
+    from meadow_tui.cli.headless.team import run_why
+
+    names = ("metric", "table", "measure", "name", "before", "after", "where", "by")
+    request = Request(**{name: options.pop(name) for name in names})
+    if (bool(request.table), bool(request.measure)) != (not request.metric,) * 2:
+        raise click.UsageError("Give either --metric, or both --table and --measure.")
+    return run_why(settings_from(sources=sources, **options), request)
+
+
+@click.command(epilog=ON_FILES)
+@_sources("sources", "SOURCE...")
 @click.argument("name")
 @click.option(
     "--set",

@@ -1,6 +1,7 @@
 """One question or problem from the command line: progress on stderr, the answer on stdout."""
 
 import time
+from dataclasses import replace
 
 from meadow_agents import Answer, Conversation, events
 from meadow_agents.engine.commands import Ask, Command, Order, Say, parse_command
@@ -12,10 +13,10 @@ from meadow_agents.state.state import State
 from meadow_data import MeadowError
 from meadow_data.sources import is_server
 from meadow_data.support.display import preview
+from meadow_tui.cli.headless.files import Output
 from meadow_tui.cli.headless.output import (
     deliver,
     deliver_solution,
-    export_for,
     tell_notes,
     wait_for_indexing,
 )
@@ -36,7 +37,7 @@ def answer_question(settings: Settings, question: str | None) -> int:
         require_possible(Ask(question), State())  # Before any wait for the source.
     with Session(settings) as session:
         conversation, workspace = session.conversation, session.workspace
-        export = export_for(settings, workspace)
+        output = Output.asked_for(settings, workspace)
         for weights in missing_weights(settings):
             download(weights)
         tell_notes(workspace, settings)
@@ -61,7 +62,8 @@ def answer_question(settings: Settings, question: str | None) -> int:
         if answer.status == "needs_input" and session.log.is_saved:
             say(f"Go on with: meadow --resume {session.log.id}")
         finish = deliver_solution if conversation.state.current.is_problem else deliver
-        return finish(answer, workspace, settings, export=export)
+        output = output and replace(output, title=conversation.state.current.question)
+        return finish(answer, workspace, settings, output=output)
 
 
 def play_tour(settings: Settings) -> int:
@@ -95,6 +97,8 @@ def _follow(conversation: Conversation, command: Command) -> Answer:
 
 def _progress_lines(event: events.Event, question: str) -> list[str]:
     match event:
+        case events.PlanGrew(step):
+            return [f"● Next, {step.agent}: {step.instruction}"]
         case events.StepOpened(label, handler, instruction) if instruction != question:
             return [f"● Step {label}, {handler}: {wording.instruction(instruction)}"]
         case events.BranchOpened(message, purpose="takeover"):

@@ -3,20 +3,20 @@
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 
 from meadow_agents.state.answer import Answer
 from meadow_data import MeadowError, Result, Workspace
+from meadow_data.prose.model import Conclusion
 from meadow_data.support.display import printable
+from meadow_tui.cli.headless.files import Output, all_rows, chart_for
 from meadow_tui.console import ANSWERED, NO_ANSWER, WRONG_USAGE, say, write
 from meadow_tui.render import formats, wording
-from meadow_tui.render.export.rows import ENDINGS, Export
-from meadow_tui.render.export.target import command_target
-from meadow_tui.render.grid import plain_grid
+from meadow_tui.render.grid import plain_grid, readable
 from meadow_tui.setup.settings import Settings
 
 STREAMED_FORMATS = {"csv": formats.csv_lines, "jsonl": formats.jsonl_lines}
+_ROWS_OF_EVIDENCE = 12
 
 
 def wait_for_indexing(workspace: Workspace) -> None:
@@ -50,11 +50,11 @@ def deliver(
     settings: Settings,
     with_grounds: bool = True,
     streamed: bool = False,
-    export: Export | None = None,
+    output: Output | None = None,
 ) -> int:
-    """Print the answer, and return the exit status. With `export`, its rows go there too."""
-    if export and answer.status == "ok":
-        say(_exported(answer, workspace, export))
+    """Print the answer, and return the exit status. With `output`, it goes there too."""
+    if output and answer.status == "ok":
+        say(output.write(answer, workspace))
     if settings.format not in STREAMED_FORMATS and len(answer.rows) > settings.max_rows:
         answer = replace(answer, rows=answer.rows[: settings.max_rows], truncated=True)
     if settings.format == "json":
@@ -68,16 +68,17 @@ def deliver(
     remarks = [*(_grounds(answer) if with_grounds else []), *_findings(answer)]
     if settings.format in STREAMED_FORMATS:
         if not streamed:
-            with _all_rows(answer, workspace) as (columns, rows):
+            with all_rows(answer, workspace) as (columns, rows):
                 write(STREAMED_FORMATS[settings.format](columns, rows))
         for line in remarks:
             say(line)
     else:
-        if answer.chart and settings.format == "table":
+        is_argued = answer.conclusion is not None and bool(answer.conclusion.sections)
+        if answer.chart and settings.format == "table" and not is_argued:
             write([_chart(answer, workspace), ""])
         if settings.format != "json":
             _print_report(answer, remarks, settings.format, with_grounds)
-        if answer.truncated and export:
+        if answer.truncated and output and output.has_all_rows:
             say(f"Only the first {len(answer.rows)} rows are shown here. The file has them all.")
         elif answer.truncated:
             say(
@@ -87,29 +88,12 @@ def deliver(
     return _sign_off(answer, settings)
 
 
-def _exported(answer: Answer, workspace: Workspace, export: Export) -> str:
-    # The rows at hand have lost their types, which Parquet keeps.
-    wants_types = export.path.suffix.lower() == ".parquet" and not answer.code
-    if answer.sql and answer.columns and (answer.truncated or wants_types):
-        return export.write_query(workspace, answer.sql)
-    with _all_rows(answer, workspace) as (columns, rows):
-        return export.write(columns, rows)
-
-
-def export_for(settings: Settings, workspace: Workspace) -> Export | None:
-    """Checked before any work is done."""
-    if settings.output is None:
-        return None
-    path = command_target(settings.output, ENDINGS, workspace.source, settings.force)
-    return Export(path, settings.force, settings.for_spreadsheet)
-
-
 def deliver_solution(
-    answer: Answer, workspace: Workspace, settings: Settings, export: Export | None = None
+    answer: Answer, workspace: Workspace, settings: Settings, output: Output | None = None
 ) -> int:
     """By default stdout is what the code printed and no more, for scripts to read."""
-    if answer.status != "ok" or settings.format != "table" or export:
-        return deliver(answer, workspace, settings, export=export)
+    if answer.status != "ok" or settings.format != "table" or output:
+        return deliver(answer, workspace, settings, output=output)
     for line in filter(None, [answer.explanation, answer.code, *_findings(answer)]):
         say(line)
     write([answer.text])
@@ -129,7 +113,8 @@ def _sign_off(answer: Answer, settings: Settings) -> int:
 
 
 def _grounds(answer: Answer) -> list[str]:
-    said = filter(None, [answer.text, answer.explanation])
+    is_argued = answer.conclusion and answer.conclusion.sections
+    said = filter(None, [] if is_argued else [answer.text, answer.explanation])
     return [*said, *map(wording.assumption, answer.assumptions)]
 
 
@@ -142,46 +127,55 @@ def _findings(answer: Answer) -> list[str]:
     ]
 
 
-@contextmanager
-def _all_rows(answer: Answer, workspace: Workspace) -> Iterator[tuple[list[str], formats.Rows]]:
-    if not answer.columns:
-        yield ["answer"], [(answer.text,)]
-    elif not answer.truncated or answer.sql is None:
-        yield answer.columns, answer.rows
-    else:
-        with workspace.stream(answer.sql) as rows:
-            yield rows.columns, rows
-
-
 def _chart(answer: Answer, workspace: Workspace) -> str:
-    from meadow_tui.render.charts.choose import ROWS_CHARTED, chart_of
     from meadow_tui.render.charts.draw import draw
 
-    result = Result(answer.columns, answer.rows, answer.truncated)
-    if answer.truncated and answer.sql:
-        result = workspace.run(answer.sql, max_rows=ROWS_CHARTED)
     try:
-        drawn = draw(
-            chart_of(result, answer.chart), min(shutil.get_terminal_size().columns, 100), 22
-        )
+        drawn = draw(chart_for(answer, workspace), min(shutil.get_terminal_size().columns, 100), 22)
     except MeadowError as error:
         return str(error)
     return "\n".join(map(str.rstrip, drawn.plain.splitlines()))
 
 
 def _print_report(answer: Answer, remarks: list[str], name: str, with_code: bool) -> None:
+    is_markdown, found = name == "markdown", answer.conclusion
     listings = _listings(answer) if with_code else []
-    rows = ""
-    if name == "markdown":
-        if answer.columns:
-            rows = "\n".join(formats.markdown_lines(answer.columns, answer.rows))
-        parts = [rows, *remarks, *(f"```{language}\n{code}\n```" for language, code in listings)]
+    if found and found.sections:
+        parts, listings = [*_argument(answer, found, is_markdown)], []
     else:
-        if answer.columns:
-            result = Result(answer.columns, answer.rows, answer.truncated)
-            rows = "\n".join([*plain_grid(result), wording.row_count(result)])
-        parts = [rows, "\n".join(remarks), *(code for _, code in listings)]
+        result = Result(answer.columns, answer.rows, answer.truncated)
+        is_said = with_code and found and found.answer.text != answer.text
+        parts = [_text(found.answer.text, is_markdown) if found and is_said else ""]
+        parts.append(_table(result, is_markdown) if answer.columns else "")
+    if is_markdown:
+        parts += [*remarks, *(f"```{language}\n{code}\n```" for language, code in listings)]
+    else:
+        parts += ["\n".join(remarks), *(code for _, code in listings)]
     write([printable("\n\n".join(filter(None, parts)))])
+
+
+def _argument(answer: Answer, found: Conclusion, is_markdown: bool) -> Iterator[str]:
+    """Each view follows the last of the points that rest on it."""
+    results = {shown.views[0].name: shown.result for shown in answer.exhibits if shown.views}
+    yield _text(found.answer.text, is_markdown)
+    for view, points in found.evidence_by_view.items():
+        yield _text(" ".join(point.text for point in points), is_markdown)
+        if result := results.get(view):
+            cited = (c.row + 1 for point in points for c in point.citations if c.view == view)
+            yield _table(readable(result, max(_ROWS_OF_EVIDENCE, *cited, 0)), is_markdown)
+    for title, items in found.reservations.items():
+        yield "\n".join([f"{title}:", *(f"- {_text(point.text, is_markdown)}" for point in items)])
+
+
+def _text(words: str, is_markdown: bool) -> str:
+    return formats.markdown_text(words) if is_markdown else words
+
+
+def _table(result: Result, is_markdown: bool) -> str:
+    if not is_markdown:
+        return "\n".join([*plain_grid(result), wording.row_count(result)])
+    cut = ["", f"{wording.row_count(result).capitalize()}."] if result.omitted else []
+    return "\n".join([*formats.markdown_lines(result.columns, result.rows), *cut])
 
 
 def _listings(answer: Answer) -> list[tuple[str, str]]:

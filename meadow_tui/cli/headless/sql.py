@@ -4,7 +4,8 @@ from meadow_agents.analyses.running import checked
 from meadow_agents.state.answer import Answer
 from meadow_data import QueryError, Result, Workspace
 from meadow_data.mending.mender import offer
-from meadow_tui.cli.headless.output import STREAMED_FORMATS, deliver, export_for, tell_notes
+from meadow_tui.cli.headless.files import Output
+from meadow_tui.cli.headless.output import STREAMED_FORMATS, deliver, tell_notes
 from meadow_tui.console import write
 from meadow_tui.setup.settings import Settings
 
@@ -16,7 +17,7 @@ def run_query(settings: Settings, sql: str, question: str | None) -> int:
 
 
 def deliver_query(workspace: Workspace, settings: Settings, sql: str, question: str | None) -> int:
-    export = export_for(settings, workspace)
+    output = Output.asked_for(settings, workspace, question or "")
     tell_notes(workspace, settings)
     try:
         result = _run(workspace, sql, settings)
@@ -26,7 +27,7 @@ def deliver_query(workspace: Workspace, settings: Settings, sql: str, question: 
         return deliver(Answer("failed", error=said, sql=sql), workspace, settings, False)
     answer = checked(workspace, sql, result, question)
     is_computed = workspace.team.reads_metrics(sql) and settings.format not in STREAMED_FORMATS
-    return deliver(answer, workspace, settings, is_computed, streamed=True, export=export)
+    return deliver(answer, workspace, settings, is_computed, streamed=True, output=output)
 
 
 def _run(workspace: Workspace, sql: str, settings: Settings) -> Result:

@@ -1,14 +1,18 @@
-"""`meadow metric` and `meadow run`."""
+"""`meadow metric`, `meadow why` and `meadow run`."""
 
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from meadow_agents.analyses.explaining import explained
 from meadow_agents.analyses.running import run_analysis
 from meadow_agents.state.answer import Answer
+from meadow_agents.state.outcome import answer_of
 from meadow_data import MeadowError, QueryError
+from meadow_data.analysis.change.comparison import Request
 from meadow_data.support.display import preview, printable
-from meadow_tui.cli.headless.output import deliver, export_for, tell_notes
+from meadow_tui.cli.headless.files import Output
+from meadow_tui.cli.headless.output import deliver, tell_notes
 from meadow_tui.cli.headless.sql import deliver_query
 from meadow_tui.console import write
 from meadow_tui.setup.settings import Settings
@@ -24,12 +28,24 @@ def run_metrics(settings: Settings, names: Sequence[str], by: Sequence[str], whe
         return deliver_query(workspace, settings, sql, None)
 
 
+def run_why(settings: Settings, request: Request) -> int:
+    with settings.open_workspace() as workspace, workspace.session():
+        settings.open_memory(workspace)
+        output = Output.asked_for(settings, workspace)
+        tell_notes(workspace, settings)
+        try:
+            answer = answer_of([explained(workspace, request)])
+        except QueryError as error:
+            return deliver(Answer("failed", error=str(error)), workspace, settings)
+        return deliver(answer, workspace, settings, output=output)
+
+
 def run_saved(settings: Settings, name: str, given: Mapping[str, str]) -> int:
-    """A table or Markdown shows each answer. Other formats, and a file, take the last."""
+    """A table, Markdown or a report has each answer. Other formats and files take the last."""
     with settings.open_workspace() as workspace, workspace.session():
         if (memory := settings.open_memory(workspace)) is None:
             raise MeadowError("Saved analyses are kept in memory. Leave out --no-memory.")
-        analysis, export = memory.analysis(name), export_for(settings, workspace)
+        analysis, output = memory.analysis(name), Output.asked_for(settings, workspace)
         tell_notes(workspace, settings)
         try:
             answers = run_analysis(analysis, given, workspace, settings, threading.Event())
@@ -44,4 +60,6 @@ def run_saved(settings: Settings, name: str, given: Mapping[str, str]) -> int:
                 deliver(answer, workspace, replace(settings, strict=False), bool(answer.code))
                 write([""])
         last = answers[-1][1]
-        return deliver(last, workspace, settings, bool(last.code), export=export)
+        # A question names the values that it was first asked with, so it heads nothing here.
+        output = output and replace(output, title=name, earlier=tuple(a for _, a in answers[:-1]))
+        return deliver(last, workspace, settings, bool(last.code), output=output)

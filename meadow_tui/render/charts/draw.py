@@ -1,101 +1,186 @@
-"""A chart as lines of text, in the terminal's own colours."""
+"""A chart as lines of text. Each series has its own mark, so that none depends on colour."""
 
 import math
 import threading
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
+from rich.color import Color
 from rich.text import Text
 
-from meadow_data.support.display import shorten
-from meadow_tui.render.charts.choose import Chart, Point, round_step
-from meadow_tui.render.grid import column_texts
+from meadow_data.prose.numbers import NumberFormat
+from meadow_tui.render.charts.model import BARS, Chart, Point, round_step, spread_labels, unbroken
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_COLOURS = ("cyan", "magenta", "green", "orange", "blue", "red")
+_FILLS = "█░▓▚▒▬"
+_SHADES = "░▒▓█"
 _MARKS = "●x+o*#"
 _DOTS_A_CELL = (2, 4)
+_CELLS_BETWEEN_MARKS = 6
 # plotext has one figure for the whole process.
 _figure = threading.Lock()
 
 
-def draw(chart: Chart, width: int, height: int) -> Text:
-    remarks = list(chart.remarks)
-    if chart.kind in ("bar", "histogram"):
-        points = chart.series[""]
-        shown = points if chart.kind == "histogram" else points[: max(height - 2 - len(remarks), 3)]
-        body = _bars(shown, width)
-        if len(shown) < len(points):
-            remarks.append(f"The first {len(shown)} of {len(points):,} bars.")
+class Palette(NamedTuple):
+    series: Sequence[str] = ("cyan", "magenta", "green", "yellow", "blue", "red")
+    negative: str = "red"
+
+
+def draw(chart: Chart, width: int, height: int, palette: Palette = Palette()) -> Text:  # noqa: B008
+    remarks, key = list(chart.remarks), [*_key(chart, palette, width)]
+    room = height - 1 - len(remarks) - len(key)
+    if chart.kind in (*BARS, "heatmap"):
+        table, each = chart.table, len(chart.series) if chart.kind == "grouped" else 1
+        fits = chart.kind == "histogram" or len(table) * each + (chart.kind == "heatmap") <= room
+        shown = table if fits else table[: max((room - 1) // each, 3)]
+        drawer = _heatmap if chart.kind == "heatmap" else _bars
+        body = [*drawer(chart, shown, width, palette)]
+        remarks += [f"The first {len(shown)} of {len(table):,}."] if shown != table else []
     else:
-        body = _plot(chart, width, max(height - 1 - len(remarks) - (len(chart.series) > 1), 6))
-    lines = [
-        Text(shorten(chart.title, width), "bold"),
-        *body,
-        *(Text(said, "dim") for said in remarks),
-    ]
-    return Text("\n").join(lines)
+        body = _plot(chart, width, max(room, 7), palette)
+    notes = (Text(_cut(said, width), "dim") for said in remarks)
+    return Text("\n").join([Text(_cut(chart.title, width), "bold"), *key, *body, *notes])
 
 
-def _bars(points: list[Point], width: int) -> list[Text]:
-    """Draw bars that start at zero, each with its value written out."""
-    figures = column_texts(
-        [int(p.y) if p.y == int(p.y) and abs(p.y) < 1e15 else p.y for p in points], 40
-    )
-    left = min(max(cell_len(point.label) for point in points), width // 3)
+def _cut(words: str, width: int) -> str:
+    return words if cell_len(words) <= width else set_cell_size(words, width - 1) + "…"
+
+
+def _padded(words: str, width: int) -> str:
+    return set_cell_size(_cut(words, width), width)
+
+
+def _key(chart: Chart, palette: Palette, width: int) -> Iterator[Text]:
+    line, marks = Text(), _FILLS if chart.kind in BARS else _MARKS
+    names = chart.series if len(chart.series) > 1 and chart.kind != "heatmap" else {}
+    for name, colour, mark in zip(names, palette.series, marks, strict=False):
+        entry = Text.assemble((mark, colour), f" {_cut(name, 16)}  ")
+        if line.cell_len + entry.cell_len > width:
+            yield line
+            line = Text()
+        line += entry
+    yield from [line] if line else []
+
+
+Table = list[tuple[str, list[float | None]]]
+
+
+def _formatted(values: list[float]) -> list[str]:
+    return [*map(NumberFormat("value", values), values)]
+
+
+def _bars(chart: Chart, table: Table, width: int, palette: Palette) -> Iterator[Text]:
+    """Bars start at zero, and each has its value written out."""
+    lines: list[tuple[str, list[tuple[int, float]]]] = []
+    for label, values in table:
+        parts = [(place, value) for place, value in enumerate(values) if value is not None]
+        apart = [("" if n else label, [part]) for n, part in enumerate(parts)]
+        lines += [(label, parts)] if chart.kind == "stacked" else apart
+    totals = [sum(value for _, value in parts) for _, parts in lines]
+    figures = _formatted(totals)
     right = max(map(len, figures))
-    low, high = min(0, *(p.y for p in points)), max(0, *(p.y for p in points))
+    left = min(max(cell_len(label) for label, _ in lines), max((width - right) * 2 // 5, 2))
+    low, high = min(0, *totals), max(0, *totals)
     scale = max(width - left - right - 3, 4) / (high - low or 1)
+    scale = scale if math.isfinite(scale) else 0
     zero = round(-low * scale)
-    lines = []
-    for point, figure in zip(points, figures, strict=True):
-        cells, eighths = divmod(round(abs(point.y) * scale * 8), 8)
-        bar = " " * zero + "█" * cells + _EIGHTHS[eighths].strip()
-        if point.y < 0:
-            bar = ("█" * min(max(cells, 1), zero)).rjust(zero)
-        label = point.label
-        if cell_len(label) > left:
-            label = set_cell_size(label, left - 1) + "…"
-        colour = "red" if point.y < 0 else "cyan"
-        lines.append(
-            Text.assemble(set_cell_size(label, left), f" {figure:>{right}} ", (bar, colour))
-        )
-    return lines
+    for (label, parts), total, figure in zip(lines, totals, figures, strict=True):
+        line, reached = Text(f"{_padded(label, left)} {figure:>{right}} "), 0.0
+        if total < 0:
+            place, cells = parts[0][0], min(max(round(-total * scale), 1), zero)
+            colour = palette.series[place] if len(chart.series) > 1 else palette.negative
+            line.append((_FILLS[place] * cells).rjust(zero), colour)
+        elif len(chart.series) == 1:
+            cells, eighths = divmod(round(total * scale * 8), 8)
+            line.append(" " * zero + "█" * cells + _EIGHTHS[eighths].strip(), palette.series[0])
+        else:
+            line.append(" " * zero)
+            for place, value in parts:
+                cells = round((reached + value) * scale) - round(reached * scale)
+                line.append(_FILLS[place] * cells, palette.series[place])
+                reached += value
+        yield line
 
 
-def _plot(chart: Chart, width: int, height: int) -> list[Text]:
+def _heatmap(chart: Chart, table: Table, width: int, palette: Palette) -> Iterator[Text]:
+    """Where the figures do not fit, the shades stand alone."""
+    values = [value for _, row in table for value in row if value is not None]
+    figures, low, high = (
+        dict(zip(values, _formatted(values), strict=True)),
+        min(values),
+        max(values),
+    )
+    left = min(max(cell_len(label) for label, _ in table), width // 3)
+    room, longest = (width - left) // len(chart.series), max(map(len, figures.values()))
+    has_figures = room >= longest + 3
+    wanted = max(longest + 3, *(cell_len(name) + 1 for name in chart.series))
+    cell = max(min(room, wanted), 1)
+    names = [*chart.series][: width - left]
+    every = math.ceil(min(max(map(cell_len, names)) + 1, 9) / cell) if not has_figures else 1
+    headings = (" " + _padded(name, cell * every - 1) for name in names[::every])
+    yield Text(set_cell_size(" " * left + "".join(headings), width).rstrip(), "dim")
+    for label, row in table:
+        line = Text(_padded(label, left))
+        for value in row[: len(names)]:
+            if value is None:
+                line.append(" " * cell)
+                continue
+            shade = _SHADES[min(int(4 * (value / 2 - low / 2) / ((high / 2 - low / 2) or 1)), 3)]
+            figure = f"{figures[value]:>{longest}}".ljust(cell - 3) if has_figures else ""
+            line.append(
+                (shade * (2 if has_figures else max(cell - 1, 1))).rjust(cell - len(figure)),
+                palette.series[0],
+            )
+            line.append(figure)
+        yield line
+    if not has_figures:
+        yield Text(_cut(f"░ {figures[low]} to █ {figures[high]}", width), "dim")
+
+
+def _plot(chart: Chart, width: int, height: int, palette: Palette) -> list[Text]:
     import plotext
 
-    everything = sorted(point for points in chart.series.values() for point in points)
-    is_alone = len(chart.series) == 1
-    dot = "•" if chart.kind == "scatter" and len(everything) < 500 else "braille"
+    everything = chart.points
     with _figure:
         plotext.clear_figure()
         plotext.theme("clear")
         plotext.limit_size(False, False)
-        plotext.plot_size(width, height)
-        for points, colour, mark in zip(chart.series.values(), _COLOURS, _MARKS, strict=False):
-            if chart.kind == "scatter":
-                add, shown = plotext.scatter, _visible(points, width, height)
-            else:
-                add, shown = plotext.plot, _outline(points, width)
-            marker = dot if is_alone else mark
-            add([p.x for p in shown], [p.y for p in shown], color=colour, marker=marker)
+        plotext.plot_size(width, height - 1)
+        for points, name, mark in zip(chart.series.values(), palette.series, _MARKS, strict=False):
+            parsed = Color.parse(name)
+            colour = tuple(parsed.triplet) if parsed.triplet else parsed.number
+            dots, marker = _visible(points, width, height), "•" if len(points) < 500 else "braille"
+            if chart.kind == "line":
+                for stretch in unbroken(points):
+                    plotext.plot(
+                        *_axes(_outline(stretch, everything, width)), color=colour, marker="braille"
+                    )
+                alone = [stretch[0] for stretch in unbroken(points) if not stretch[1:]]
+                spaced = points[:: len(points) * _CELLS_BETWEEN_MARKS // width + 1]
+                dots, marker = ([*alone, *spaced], mark) if len(chart.series) > 1 else (alone, "•")
+            if dots:
+                plotext.scatter(*_axes(dots), color=colour, marker=marker)
         plotext.yticks(*_ticks([point.y for point in everything]))
-        plotext.xticks(
-            *(_ticks([p.x for p in everything]) if chart.x_is_number else _dates(everything, width))
-        )
+        if chart.x_is_number:
+            plotext.xticks(*_ticks([point.x for point in everything]))
+        else:
+            longest = max(len(point.label) for point in everything)
+            labels = spread_labels(everything, max(1, (width - 10) // (longest + 6)))
+            plotext.xticks([*labels], [*labels.values()])
         lines = [Text.from_ansi(line) for line in plotext.build().splitlines()]
-    key = (
-        Text.assemble((mark, "yellow" if c == "orange" else c), f" {shorten(name, 20)}")
-        for name, c, mark in zip(chart.series, _COLOURS, _MARKS, strict=False)
-    )
-    return lines if is_alone else [*lines, Text("  ").join(key)]
+    titles = f"↑ {chart.y_title}  " if chart.y_title else ""
+    return [*lines, Text(_cut(f"{titles}→ {chart.x_title}", width).rjust(width), "dim")]
+
+
+def _axes(points: list[Point]) -> tuple[list[float], list[float]]:
+    return [point.x for point in points], [point.y for point in points]
 
 
 def _visible(points: list[Point], width: int, height: int) -> list[Point]:
     """Keep one point for each dot of the screen, since drawing is slow."""
-    spans = [max(axis) - min(axis) or 1 for axis in ([p.x for p in points], [p.y for p in points])]
+    spans = [max(axis, default=0) - min(axis, default=0) or 1 for axis in _axes(points)]
     across, up = (
         cells * dots / span
         for cells, dots, span in zip((width, height), _DOTS_A_CELL, spans, strict=True)
@@ -103,9 +188,9 @@ def _visible(points: list[Point], width: int, height: int) -> list[Point]:
     return list({(round(p.x * across), round(p.y * up)): p for p in points}.values())
 
 
-def _outline(points: list[Point], width: int) -> list[Point]:
+def _outline(points: list[Point], everything: list[Point], width: int) -> list[Point]:
     """The lowest and highest point in each column of dots, which is all that shows of a line."""
-    scale = 2 * width / (points[-1].x - points[0].x or 1)
+    scale = 2 * width / (everything[-1].x - everything[0].x or 1)
     columns: dict[int, list[Point]] = {}
     for point in points:
         columns.setdefault(round(point.x * scale), []).append(point)
@@ -125,11 +210,3 @@ def _ticks(values: list[float]) -> tuple[list[float], list[str]]:
         for n in range(math.ceil(Decimal(low) / step), math.floor(Decimal(high) / step) + 1)
     ]
     return list(map(float, places)), [f"{place:,f}" for place in places]
-
-
-def _dates(points: list[Point], width: int) -> tuple[list[float], list[str]]:
-    """Labels that are in the data, spread evenly."""
-    count = max(2, min(6, width // (len(points[0].label) + 10)))
-    wanted = (points[0].x + (points[-1].x - points[0].x) * n / (count - 1) for n in range(count))
-    chosen = {(near := min(points, key=lambda p: abs(p.x - x))).x: near.label for x in wanted}
-    return list(chosen), list(chosen.values())

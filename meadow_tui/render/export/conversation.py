@@ -1,4 +1,4 @@
-"""A conversation as a SQL script that any client can run, or as a Markdown report."""
+"""A conversation as a SQL script that any client can run, or as a transcript in Markdown."""
 
 import re
 from collections.abc import Iterator
@@ -105,7 +105,11 @@ def _report(exchanges: list[Exchange], source: str) -> Iterator[str]:
 
 
 def _reported(reply: Reply) -> Iterator[str]:
-    yield _words(reply.shown)
+    found = reply.conclusion
+    yield _words(found.answer.text) if found and found.answer.text != reply.output.strip() else ""
+    for title, points in found.sections.items() if found else ():
+        yield "\n".join([f"{title}:\n", *(f"- {_words(point.text)}" for point in points)])
+    yield _words(reply.shown) if reply.result or reply.code or not found else ""
     yield reply.output and _fenced("text", reply.output)
     if result := reply.result:
         yield "\n".join(formats.markdown_lines(result.columns, result.rows[:_ROWS_IN_A_REPORT]))

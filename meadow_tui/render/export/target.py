@@ -9,6 +9,9 @@ from meadow_data import MeadowError
 from meadow_data.sources import includes
 from meadow_data.support.atomic import replacing
 
+PAGE = ".html"
+PICTURES = (".svg", ".png")
+
 
 class AlreadyThere(MeadowError):
     """The user may agree to replace it."""

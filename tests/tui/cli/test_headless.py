@@ -11,6 +11,7 @@ NAMES = fenced(SQL, "Description: Lists the first customers.", "Assumption: firs
 CHECKS = ["question_mismatch", "constants_only", "empty_result", "mixed_types", "duplicate_rows"]
 ONE_CALL = {"calls": 1, "cached": 0, "prompt_tokens": 1000, "completion_tokens": 50, "cost": None}
 PASSED = f"✓ Checked. Looked for, and not found: {', '.join(CHECKS).replace('_', ' ')}\n"
+SUMMARY = "Acme has the lowest n, 1. Next is Bolt, with 2."
 
 
 @pytest.fixture
@@ -39,6 +40,9 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "confirmed": True,
         "fully_checked": True,
         "answer": "Lists the first customers.",
+        "summary": SUMMARY,
+        "causes": [],
+        "conclusion": None,
         "assumptions": ["first is by id"],
         "findings": [],
         "checks": [{"rule": rule, "status": "passed"} for rule in checks],
@@ -63,10 +67,13 @@ GROUNDS = "Lists the first customers.\nAssumed: first is by id\n"
     [
         ("csv", "name,n\nAcme,1\nBolt,2\n"),
         ("jsonl", '{"name": "Acme", "n": 1}\n{"name": "Bolt", "n": 2}\n'),
-        ("table", f"name  n\n────  ─\nAcme  1\nBolt  2\n2 rows\n\n{GROUNDS}{PASSED}\n{SQL}\n"),
+        (
+            "table",
+            f"{SUMMARY}\n\nname  n\n────  ─\nAcme  1\nBolt  2\n2 rows\n\n{GROUNDS}{PASSED}\n{SQL}\n",
+        ),
         (
             "markdown",
-            "| name | n |\n| --- | ---: |\n| Acme | 1 |\n| Bolt | 2 |\n\n"
+            f"{SUMMARY}\n\n| name | n |\n| --- | ---: |\n| Acme | 1 |\n| Bolt | 2 |\n\n"
             f"Lists the first customers.\n\nAssumed: first is by id\n\n"
             f"{PASSED}\n```sql\n{SQL}\n```\n",
         ),

@@ -11,6 +11,7 @@ from rich.cells import cell_len
 from meadow_data import MeadowError, Result
 from meadow_tui.render.charts.choose import chart_of, fitting_charts
 from meadow_tui.render.charts.draw import draw
+from meadow_tui.render.charts.model import unbroken
 from tests.scripted import fenced
 
 
@@ -32,7 +33,16 @@ from tests.scripted import fenced
         ("price", [(1.5,), (2,)], "histogram", "rows by price"),
         ("shop n", [("a", 1), ("a", 2)], "histogram", "rows by n"),
         ("name n", [(str(n % 9), 10 - n) for n in range(10)], "bar", "n by name"),
-        ("a_id b_id", [(1, 5), (2, 5)], "bar", "rows by a_id"),
+        ("a_id b_id", [(1, 5), (2, 5)], "bar", "rows by a id"),
+        ("shop may june", [("a", 1, 2), ("b", 3, 1)], "grouped", "may and june by shop"),
+        ("shop may june change", [("a", 1, 2, 1), ("b", 3, 1, -2)], "bar", "change by shop"),
+        ("shop kind n", [(s, k, 1) for s in "ab" for k in "xy"], "grouped", "n by shop and kind"),
+        (
+            "cohort age users",
+            [(f"2024-0{m}", age, 9 - age) for m in (1, 2, 3) for age in range(4 - m)],
+            "heatmap",
+            "users by cohort and age",
+        ),
         ("status", [("a",), ("a",), (None,)], "bar", "rows by status"),
     ],
 )
@@ -51,6 +61,25 @@ def test_bars_start_at_zero_and_say_what_is_left_out():
         "Only the first 4 rows are drawn.",
         "Left out for having no value: 1 row.",
     ]
+
+
+def test_a_line_is_not_drawn_across_missing_months_or_nulls():
+    rows = [(f"2024-{month:02}", 5) for month in (1, 2, 3, 7, 8, 10, 11)] + [("2024-09", None)]
+    chart = chart_of(Result(["month", "n"], rows))
+    assert [len(stretch) for stretch in unbroken(chart.series[""])] == [3, 2, 2]
+    line = next(line for line in draw(chart, 80, 12).plain.splitlines() if "┤" in line)
+    assert len(line.partition("┤")[2].strip("│").split()) == 3
+
+
+@pytest.mark.parametrize("kind", ["grouped", "stacked"])
+def test_series_of_bars_differ_without_colour(kind):
+    rows = [("a", "x", 10), ("a", "y", 20), ("b", "x", 30), ("b", "y", 10)]
+    lines = draw(chart_of(Result(["shop", "kind", "n"], rows), kind), 46, 12).plain.splitlines()
+    assert lines[1].split() == ["█", "x", "░", "y"]
+    stacked = [f"a 30 {'█' * 10}{'░' * 20}", f"b 40 {'█' * 30}{'░' * 10}"]
+    assert (
+        lines[2:] == stacked if kind == "stacked" else [line[-1] for line in lines[2:]] == [*"█░█░"]
+    )
 
 
 def test_a_histogram_counts_each_value_once_in_its_bin():

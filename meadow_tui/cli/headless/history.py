@@ -1,0 +1,41 @@
+"""`meadow history export`."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cache
+
+from meadow_agents.history.folder import find
+from meadow_agents.history.saved import read
+from meadow_data import MeadowError, Workspace
+from meadow_data.sources import title
+from meadow_tui.console import say
+from meadow_tui.render.export.conversation import ENDINGS, export_conversation
+from meadow_tui.render.export.target import PAGE, command_target
+from meadow_tui.session import reopen
+from meadow_tui.setup.settings import Settings
+
+
+def export_saved(settings: Settings, id_: str, questions: Sequence[int], heading: str) -> str:
+    """Return what to tell the user. Sources are opened only for rows that the log lacks."""
+    summary, force = find(id_), settings.force
+    path = command_target(settings.output or "", (PAGE, *ENDINGS), summary.source, force)
+    saved, source = read(summary.path), title(summary.sources)
+    if path.suffix.lower() != PAGE:
+        if questions or heading:
+            raise MeadowError("--question and --title are for a report. End FILE in .html.")
+        return export_conversation(saved.state, source, summary.engine, path, force)
+    from meadow_tui.render.report.conversation import answers_to_report
+    from meadow_tui.render.report.page import write_report
+
+    with ExitStack() as stack:
+
+        @cache
+        def workspace() -> Workspace | None:
+            try:
+                return stack.enter_context(reopen(summary, saved, settings)[1])
+            except MeadowError as error:
+                say(f"! The report has only the rows that were saved. {error}")
+                return None
+
+        answers = answers_to_report(saved.state, questions, workspace)
+    return write_report(answers, heading, source, path, force, summary.changed.date())

@@ -1,0 +1,44 @@
+"""Answers as a page of HTML. The template escapes every text."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+from meadow_agents.state.answer import Answer
+from meadow_data import MeadowError
+from meadow_data.prose.columns import period_words
+from meadow_data.support.display import plural, printable
+from meadow_tui.render.export.target import writing
+from meadow_tui.render.report.sections import section_of
+
+
+def write_report(
+    answers: Sequence[tuple[str, Answer]],
+    title: str,
+    source: str,
+    path: Path,
+    overwrite: bool,
+    day: date | None = None,
+) -> str:
+    """Each answer comes with its question, if that is to head it. Return what to tell the user."""
+    if not answers:
+        raise MeadowError("A report needs at least one question that was answered.")
+    sections = [section_of(*pair, number) for number, pair in enumerate(answers, 1)]
+    if not sections[1:]:
+        title, sections = title or sections[0].heading, [sections[0]._replace(heading="")]
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    page = environment.from_string((files(__package__) / "page.html").read_text("utf-8")).render(
+        title=title or f"Findings from {source}",
+        source=source,
+        day=period_words(day or date.today(), "day"),
+        sections=sections,
+    )
+    with writing(path, overwrite) as draft:
+        draft.write_text(printable(re.sub(r"\r\n?", "\n", page)), encoding="utf-8")
+    return f"Wrote a report of {plural(len(answers), 'question')} to {path}."

@@ -1,0 +1,102 @@
+"""`meadow why`, on changes whose cause is known."""
+
+import pytest
+
+from tests.changes import AUGUST, HALVED, IN_AUGUST, IN_THE_NORTH_ONLINE, JULY, sales
+from tests.databases import create, run_elsewhere
+from tests.sources import SERVERS, make
+
+REVENUE = "sum(quantity * price)"
+NORTH_ONLINE = {"channel": "web", "region": "north"}
+
+
+@pytest.fixture
+def why(meadow, tmp_path):
+    def run(change, measure=REVENUE, *more, kind="sqlite", sides=(JULY, AUGUST)):
+        source = make(kind, sales(change), tmp_path)
+        flags = ["--table=sales", "--measure", measure, "--before", sides[0], "--after", sides[1]]
+        return meadow("why", *source, *flags, "--format=json", *more)
+
+    return run
+
+
+def segments(found):
+    return [cause["segment"] for cause in found["causes"]]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb", "csv", *SERVERS])
+def test_a_segment_of_two_tables_is_found_and_the_parts_add_up(why, tmp_path, kind):
+    found = why(HALVED, kind=kind).json
+    own = create(tmp_path / "own.db", "duckdb", sales(HALVED))
+    sql = f"SELECT {REVENUE} FROM sales WHERE {IN_THE_NORTH_ONLINE}"
+    [(after,)] = run_elsewhere(own, "duckdb", sql)
+    assert segments(found) == [NORTH_ONLINE]
+    assert found["causes"][0]["after"] == pytest.approx(float(after), abs=1)
+    *parts, total = found["rows"]
+    assert sum(row[3] for row in parts) == pytest.approx(total[2] - total[1])
+    assert all(row[4] + row[5] == pytest.approx(row[3]) for row in parts)
+    assert "accounts for" in found["summary"]
+
+
+@pytest.mark.parametrize("measure", ["avg(price)", "sum(quantity * price) / sum(quantity)"])
+def test_a_ratio_splits_into_rate_and_mix(why, measure):
+    found = why(HALVED, measure).json
+    (*_, effect, rate, mix), rest, total = found["rows"]
+    assert segments(found) == [NORTH_ONLINE]
+    assert (rate + mix, effect + rest[3]) == pytest.approx((effect, total[2] - total[1]))
+    assert abs(mix) < abs(rate) / 5
+
+
+def test_a_member_that_vanished_is_named(why):
+    found = why(f"DELETE FROM sales WHERE {IN_AUGUST} AND channel = 'call'", "count(*)").json
+    assert segments(found) == [{"channel": "call"}]
+    assert any(
+        "call" in e["text"] and "vanished" in e["text"] for e in found["conclusion"]["evidence"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ("", "within the usual variation"),
+        (f"UPDATE sales SET price = price * 0.7 WHERE {IN_AUGUST}", "The change is broad"),
+        ("DELETE FROM sales WHERE sold > '2024-08-20'", "the data ends on 20 August 2024"),
+        ("DELETE FROM sales WHERE sold BETWEEN '2024-08-05' AND '2024-08-11'", "has missing days"),
+        (
+            "INSERT INTO sales SELECT id + 9000, sold, shop_id, channel, quantity, price "
+            "FROM sales WHERE sold > '2024-08-20'",
+            "Rows seem to be duplicated: 550 in August 2024",
+        ),
+        ("UPDATE sales SET price = 90000 WHERE id = 40", "One row in August 2024"),
+    ],
+)
+def test_a_dull_cause_or_none_names_no_segment(why, change, said):
+    found = why(change).json
+    assert (found["causes"], said in found["summary"]) == ([], True), found["summary"]
+
+
+def test_two_groups_and_only_the_keys_that_are_named(why):
+    cheap = "UPDATE sales SET price = price * 0.5 WHERE channel = 'web' AND shop_id IN (1, 2)"
+    found = why(
+        cheap, "avg(price)", "--by=region", sides=("channel = 'till'", "channel = 'web'")
+    ).json
+    assert segments(found) == [{"region": "north"}]
+    assert "lower for web than for till" in found["summary"]
+
+
+@pytest.mark.parametrize(
+    ("measure", "sides", "said"),
+    [
+        ("max(price)", (JULY, AUGUST), "cannot be split into parts that add up"),
+        (REVENUE, (JULY, "year = 2024"), "Some rows meet both conditions"),
+        (REVENUE, (JULY, "month = '2031-01'"), "nothing to compare"),
+        (REVENUE, (JULY, "1) FROM sales; DROP TABLE sales; SELECT (1"), "not one SQL expression"),
+    ],
+)
+def test_what_cannot_be_explained_is_refused_by_name(why, measure, sides, said):
+    done = why("", measure, sides=sides)
+    assert (done.status, said in done.json["error"]) == (1, True)
+
+
+def test_a_metric_and_a_measure_exclude_each_other(why):
+    assert why("", REVENUE, "--metric=revenue").status == 2
