@@ -14,6 +14,7 @@ from meadow_data.analysis.metric_table import keys_of, request
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.reach import MetricError, Place
 from meadow_data.analysis.reading_off import as_metric
+from meadow_data.analysis.suggestions.suggester import Suggester
 from meadow_data.checks.finding import Finding, note
 from meadow_data.knowledge.definitions.applying import lacking
 from meadow_data.knowledge.definitions.model import Definition, Definitions, Metric
@@ -107,6 +108,10 @@ class Team:
         with suppress(ValueError):
             return date.fromisoformat(str(run(with_mark(sql, dialect)).rows[0][0])[:10])
         raise MetricError(f"No row of {measured.table} has a date.")
+
+    @property
+    def suggester(self) -> Suggester:
+        return Suggester(self._metrics, next(iter(self.table_names), ""))
 
     def keys_of(self, metrics: Sequence[Metric]) -> dict[str, Place | None]:
         return keys_of(self._metrics, metrics)

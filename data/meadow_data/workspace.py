@@ -355,6 +355,10 @@ class Workspace:
     def profile(self) -> list[TableProfile]:
         return self._index.profiles()
 
+    def known_profiles(self) -> list[TableProfile]:
+        """As `profile` does, but of a large server it gives only the statistics."""
+        return self._index.known_profiles()
+
     def joins(self, tables: Sequence[str] | None = None) -> list[Join]:
         """The declared keys, and those found from names, types and values.
 

@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+from meadow_agents.builtin.agents.prepared import PreparedQuery
 from meadow_agents.builtin.agents.sql import TypedSql
 from meadow_agents.builtin.executors.explore import Explore
 from meadow_agents.memory.entry import Entry, rules_digest
@@ -23,7 +24,8 @@ def remember(state: State, resources: Resources) -> str | None:
     if resources.memory is None or not steps or exchange.is_problem:
         return None
     (chat, last), answer = steps[-1], answer_so_far(state, workspace)
-    is_reusable = not (last.tier == "memory" or last.is_by_code or chat.handler == TypedSql.name)
+    needs_no_model = chat.handler in (TypedSql.name, PreparedQuery.name)
+    is_reusable = not (last.tier == "memory" or last.is_by_code or needs_no_model)
     if not is_reusable or not (last.sql or last.code):
         return None
     question, stands_alone = _question(state, len(state.exchanges) - 1)

@@ -8,6 +8,7 @@ from meadow_agents.builtin.agents.attributes import AttributeDetector
 from meadow_agents.builtin.agents.clarifier import Clarifier
 from meadow_agents.builtin.agents.cleaner import SchemaCleaner
 from meadow_agents.builtin.agents.planner import Decomposer, LeadPlanner
+from meadow_agents.builtin.agents.prepared import PreparedQuery, PreparedWhy
 from meadow_agents.builtin.agents.python import PythonWriter
 from meadow_agents.builtin.agents.recall import Recall
 from meadow_agents.builtin.agents.schema_guide import SchemaGuide
@@ -55,6 +56,8 @@ def assemble(
         Clarifier(),
         TypedSql(),
         Recall(),
+        PreparedQuery(),
+        PreparedWhy(),
     ]
     team = {agent.name: agent for agent in [*built_in, *added] if agent.name not in without}
     helpers = (SqlWriter.name, ChangeExplainer.name, PythonWriter.name, *(a.name for a in added))

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum
 
+from meadow_agents.state.messages import Step
 from meadow_data.files.options import Settled
 
 
@@ -41,6 +42,13 @@ class Solve(Ask):
 
 
 @dataclass(frozen=True)
+class Prepared(Ask):
+    """A new question that comes with the one step that answers it."""
+
+    step: Step
+
+
+@dataclass(frozen=True)
 class Choose:
     """Take this one of the readings on offer, counted from 1."""
 
@@ -75,6 +83,13 @@ class Back:
 
     label: str | None = None
     then: "Command | None" = None
+
+
+@dataclass(frozen=True)
+class IfItRuns:
+    """Obey a command that runs the user's own code. If that fails, nothing has changed."""
+
+    command: "Command"
 
 
 @dataclass(frozen=True)
@@ -123,6 +138,7 @@ Command = (
     | Reword
     | Steer
     | Back
+    | IfItRuns
     | Rename
     | Drop
     | Open

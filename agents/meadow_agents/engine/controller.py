@@ -17,8 +17,10 @@ from meadow_agents.engine.commands import (
     Command,
     Drop,
     Edit,
+    IfItRuns,
     Open,
     Order,
+    Prepared,
     Rename,
     Reword,
     Say,
@@ -38,7 +40,7 @@ from meadow_agents.llm.progress import Progress
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.fold import fold
-from meadow_agents.state.messages import Message
+from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.outcome import answer_so_far, with_usage
 from meadow_agents.state.state import Chat, State
 from meadow_data import Cancelled, MeadowError
@@ -61,12 +63,15 @@ class Controller:
 
     def apply(self, event: Event) -> Event:
         """Fold the event into the state, from which the workspace's views follow."""
-        before, self.state = self.state, fold(self.state, event)
+        self._take(fold(self.state, event))
         if isinstance(event, events.Asked) and self._resources.index_wait is not None:
             self._index_by = time.monotonic() + self._resources.index_wait
-        if self.state.views is not before.views:
-            self._resources.workspace.views.publish(self._owner, (s.view for s in self.state.views))
         return event
+
+    def _take(self, state: State) -> None:
+        before, self.state = self.state, state
+        if state.views is not before.views:
+            self._resources.workspace.views.publish(self._owner, (s.view for s in state.views))
 
     def run(
         self,
@@ -78,6 +83,9 @@ class Controller:
         """Obey the command, then work until the question is finished or the user is needed."""
         if isinstance(command, OF_SOURCES):
             yield self.apply(self._change_sources(command, cancel))
+            return
+        if isinstance(command, IfItRuns):
+            yield from self._unless_it_fails(self.run(command.command, user, cancel, report))
             return
         yield from map(self.apply, self._obey(command, user, in_person=True))
         # Auto-advance would at once undo what the user has just stopped to look at.
@@ -106,6 +114,19 @@ class Controller:
             yield self.apply(events.Stalled("The agents went round in circles and were stopped."))
             yield self.apply(events.InputNeeded("failure"))
 
+    def _unless_it_fails(self, work: Iterator[Event]) -> Iterator[Event]:
+        """Hold the events back until there is a result. Raises `MeadowError` if there is none."""
+        before, held = self.state, []
+        for event in work:
+            if isinstance(event, events.Stalled):
+                self._take(before)
+                raise MeadowError(event.error)
+            held.append(event)
+            if isinstance(event, events.Offered) and not event.reply.plan:
+                break
+        yield from held
+        yield from work
+
     def _is_a_dead_end(self, event: Event) -> bool:
         """One step that cannot be done need not cost an investigation what the others found."""
         gave_up = isinstance(event, events.Stalled) and event.gave_up
@@ -121,6 +142,8 @@ class Controller:
             case Ask(text):
                 yield from self._wrap_up(user)
                 yield self._ask(text, user, isinstance(command, Solve))
+                if isinstance(command, Prepared):
+                    yield events.Replied(Reply(command.step.details, plan=(command.step,)))
             case Say(text) if says_enough(text) and not why_not(Order.ENOUGH, self.state):
                 yield from steer(Order.ENOUGH, self.state, user.name)
             case Say(text) if need:

@@ -11,6 +11,7 @@ from meadow_agents.engine.commands import (
     Command,
     Drop,
     Edit,
+    IfItRuns,
     Order,
     Rename,
     Reword,
@@ -31,6 +32,8 @@ def why_not(command: Command, state: State) -> str | None:
     """What stands in the command's way, if anything."""
     chat, waits = state.active, state.need in _STEERABLE
     match command:
+        case IfItRuns(tried):
+            return why_not(tried, state)
         case Ask(text) | Say(text) | Steer(text) if not text.strip():
             return "The question is empty. Say what you would like to know."
         case Edit(text) | Reword(text) if not text.strip():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple
 
@@ -21,14 +22,16 @@ from meadow_data.knowledge.index import Index
 from meadow_data.knowledge.jobs import waiting_until
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.query.reader import Reader
+from meadow_data.query.translating.kinds import TIMES, kind_of_type
 from meadow_data.sql.dialects import ACROSS_SOURCES, traits
 from meadow_data.sql.names import unused_name
 from meadow_data.sql.schema import Table
 from meadow_data.sql.scopes import own
-from meadow_data.support.words import closest
+from meadow_data.support.words import closest, name_words, word_set
 
 _ROUNDS_OF_FOCUS = 3
 _MOST_TABLES_IN_FOCUS = 16
+_NOT_OF_EVENTS = word_set("birth birthdate born dob update updated modified")
 
 
 class Computed(NamedTuple):
@@ -187,6 +190,25 @@ class Metrics:
         for name, select in zip(names, selects, strict=True):
             query.with_(name, as_=select, copy=False)
         return query
+
+    def time_place(self, reach: Reach) -> Place | None:
+        """Return the first date of the table, or else of one that its rows refer to."""
+        near = (table for table in reach.tables if len(reach.paths[table.name][0]) < 2)
+        for table in sorted(near, key=lambda table: len(reach.paths[table.name][0])):
+            with waiting_until(math.inf):
+                profile = self.index.profile(table)
+            for column in table.columns:
+                facts = profile.column(column.name)
+                is_date = kind_of_type(column.type or "TEXT", table.dialect) in TIMES
+                is_date |= bool(facts and facts.date_format.startswith("YYYY-"))
+                if is_date and _NOT_OF_EVENTS.isdisjoint(name_words(column.name)):
+                    with suppress(MetricError):
+                        return reach.find([table.bare_name, column.name], "")
+        return None
+
+    def time_of(self, reach: Reach) -> str:
+        place = self.time_place(reach)
+        return place.sql if place else ""
 
     def as_time(self, place: Place, column: exp.Expr) -> exp.Expr:
         """SQLite would make NULL of a date that is written in another way."""

@@ -30,6 +30,10 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         return f"{self.table.name}.{self.column.name}"
 
+    @property
+    def sql(self) -> str:
+        return f"{self.table.quote(self.table.bare_name)}.{self.table.quote(self.column.name)}"
+
 
 class Reach:
     def __init__(self, base: Table, schema: Schema, graph: JoinGraph) -> None:

@@ -1,15 +1,13 @@
 """A hand-written select in a metric's terms: its measure, its keys and its filter."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from sqlglot import exp
 
 from meadow_data.analysis.metrics import Metrics
-from meadow_data.analysis.reach import MetricError, Reach
+from meadow_data.analysis.reach import MetricError
 from meadow_data.knowledge.definitions.model import Metric
-from meadow_data.query.translating.kinds import TIMES, kind_of_type
 from meadow_data.sql.scopes import Scopes, own
 from meadow_data.sql.shapes import aggregates, conditions
 
@@ -78,7 +76,7 @@ def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
             "Its tables are not joined many to one, so no one table's rows are measured."
         )
     measure = unformatted(cell)
-    time = time_of(reach, scopes.dialect)
+    time = metrics.time_of(reach)
     tests = [by_table_names(scopes, test) for test in filters_of(scopes, select)]
     kept = [
         test
@@ -92,14 +90,3 @@ def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
     where = written(exp.and_(*kept)) if kept else ""
     metric = Metric(name or cell.alias or "metric", written(by_table_names(scopes, measure)))
     return replace(metric, table=reach.base.name, where=where, time=time)
-
-
-def time_of(reach: Reach, dialect: str) -> str:
-    """The first date of the nearest table that has one, if that is the table or its parent."""
-    for table in sorted(reach.tables, key=lambda table: len(reach.paths[table.name][0])):
-        for column in table.columns if len(reach.paths[table.name][0]) < 2 else ():
-            if kind_of_type(column.type or "TEXT", dialect) in TIMES:
-                with suppress(MetricError):
-                    reach.find([table.bare_name, column.name], "")
-                    return f"{table.quote(table.bare_name)}.{table.quote(column.name)}"
-    return ""

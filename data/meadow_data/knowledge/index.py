@@ -92,6 +92,13 @@ class Index:
         self._jobs.result("all", lambda: self._profiles.learn(self.schema.tables))
         return [self._profiles.read[table.name] for table in self.schema.tables]
 
+    def known_profiles(self) -> list[TableProfile]:
+        """Of every table, from no more than is read unasked."""
+        return list(self._known().values())
+
+    def is_read_unasked(self, name: str) -> bool:
+        return name not in self._lazy
+
     def graph(self, about: Iterable[str] = ()) -> JoinGraph:
         """The joins, with the rows of these tables looked at."""
         return self._in_focus("graph", self._focus(about), self._overrule)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise, permutations
@@ -22,8 +23,8 @@ _MOST_BINS = 16
 _MOST_GRID_COLUMNS = 40
 _MANY_BARS = 60
 _VERSIONS = word_set(
-    f"""{" ".join(MONTHS)} {" ".join(month[:3] for month in MONTHS)} q before after previous prior
-    current last this budget actual plan target"""
+    " ".join(f"{month} {month[:3]}" for month in MONTHS).lower()
+    + " q before after previous prior current last this budget actual plan target"
 )
 _CHANGES = word_set("change difference diff delta effect")
 _THE_REST = word_set("other rest everything")
@@ -64,6 +65,16 @@ def chart_of(result: Result, kind: str = "auto") -> Chart:
     if kind == "auto" or chart.kind in kinds:
         return chart
     return replace(chart, remarks=(*chart.remarks, f"A {kind} chart does not fit these columns."))
+
+
+def telling_chart(result: Result, kind: str = "") -> Chart | None:
+    """Return the kind that was asked for, or else a chart that shows more than the table does."""
+    with suppress(MeadowError):
+        chart = chart_of(result, kind or "auto")
+        is_telling = chart.kind not in ("scatter", "histogram") and chart.y_title != "rows"
+        if kind or (is_telling and len(chart.points) > 2 and result.rows[1:]):
+            return chart
+    return None
 
 
 def _is_in_order(column: ResultColumn) -> bool:

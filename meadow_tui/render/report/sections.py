@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
-from meadow_data import MeadowError, Result
+from meadow_data import Result
 from meadow_data.checks.review import RULES
 from meadow_data.prose.columns import ResultColumn, is_total_label
 from meadow_data.prose.model import Conclusion, Prose
 from meadow_data.prose.numbers import NumberFormat
 from meadow_data.sql.marks import without_mark
 from meadow_data.support.display import capital, plural
-from meadow_tui.render.charts.choose import chart_of
+from meadow_tui.render.charts.choose import telling_chart
 from meadow_tui.render.charts.picture import NARROW, WIDE, remarks_on, svg_of
 
 _WHOLE_ROWS, _FIRST_ROWS = 25, 12
@@ -121,23 +120,15 @@ def _block(
 
 
 def _figure(result: Result, kind: str, name: str, words: str) -> Figure | None:
-    """Unless one was asked for, a chart must show more than the table does."""
-    with suppress(MeadowError):
-        chart = chart_of(result, kind or "auto")
-        is_telling = chart.kind not in ("scatter", "histogram") and chart.y_title != "rows"
-        is_whole = not (result.saved and result.omitted)
-        if is_whole and (kind or (is_telling and len(chart.points) > 2 and result.rows[1:])):
-            most = _WHOLE_ROWS if len(chart.table) <= _FIRST_ROWS + 3 else _FIRST_ROWS
-            wide, narrow = (
-                Markup(
-                    _NEEDLESS_INLINE.sub("", svg_of(chart, inches, f"{name}-{inches}", words, most))
-                )
-                for inches in (WIDE, NARROW)
-            )
-            return Figure(
-                capital(chart.title), wide, narrow, " ".join(remarks_on(chart, most)), chart.kind
-            )
-    return None
+    chart = None if result.saved and result.omitted else telling_chart(result, kind)
+    if chart is None:
+        return None
+    most = _WHOLE_ROWS if len(chart.table) <= _FIRST_ROWS + 3 else _FIRST_ROWS
+    wide, narrow = (
+        Markup(_NEEDLESS_INLINE.sub("", svg_of(chart, inches, f"{name}-{inches}", words, most)))
+        for inches in (WIDE, NARROW)
+    )
+    return Figure(capital(chart.title), wide, narrow, " ".join(remarks_on(chart, most)), chart.kind)
 
 
 def _table(result: Result, cited: set[tuple[int, int]]) -> Table:

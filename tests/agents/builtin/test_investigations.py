@@ -99,7 +99,7 @@ def test_going_back_drops_the_steps_that_were_chosen_later(talk, server):
     server.will_say(START, COUNT, conclusion(), conclusion("Cog spent 5."))
     talk.ask("What stands out?")
     assert say(talk, Back("1")) == ["Spend by customer."]
-    say(talk, "<next>")
+    say(talk, "<enough>")
     assert (talk.answer.summary, len(talk.state.views)) == ("Cog spent 5.", 1)
 
 

@@ -20,13 +20,14 @@ _ONLY_MARKED = ("constants_only", "file_doubts")
 class CheckQuery(Executor):
     name = "checker"
 
-    def __init__(self, objects: bool = True) -> None:
-        self._objects = objects
+    def __init__(self, objects: bool = True, reads_the_question: bool = True) -> None:
+        self._objects, self._reads_the_question = objects, reads_the_question
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if reply.sql is None:
             return Verdict.accept()
-        question = None if reply.tier in ("user", "memory") else question_of(turn)
+        is_by_a_model = self._reads_the_question and reply.tier not in ("user", "memory")
+        question = question_of(turn) if is_by_a_model else None
         review = turn.workspace.review(reply.sql, reply.result, question=question)
         # The debugger has been through an empty result, and has said what it found.
         debugged = any(finding.rule == EMPTY_RESULT for finding in reply.findings)

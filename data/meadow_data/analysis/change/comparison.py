@@ -14,7 +14,6 @@ from meadow_data.analysis.measuring import Key, Measuring, expression
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.periods import GRAINS
 from meadow_data.analysis.reach import MetricError, Place
-from meadow_data.analysis.reading_off import time_of
 from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.prose.columns import heading_words
 from meadow_data.query.results import Result
@@ -96,7 +95,7 @@ class Comparison:
         kind, reach = self._kinds[number], self.reaches[number]
         names = own(exp.and_(self.before, self.after), exp.Column)
         if any(self._is_grain(name, number) for name in names):
-            return kind.time or time_of(reach, self.dialect)
+            return kind.time or self.metrics.time_of(reach)
         for name in names:
             with suppress(MetricError):
                 place = reach.find([part.name for part in name.parts], self.name)

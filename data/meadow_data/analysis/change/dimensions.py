@@ -1,13 +1,14 @@
 """The columns by which a change is searched: the table's own, and those of what it refers to."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from meadow_data.analysis.change.comparison import Comparison, Dimension
+from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.reach import MetricError, Path, Place, Reach
 from meadow_data.knowledge.joins.naming import looks_like_key, looks_like_measure, table_words
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
@@ -37,12 +38,16 @@ def choose_dimensions(comparison: Comparison) -> Chosen:
         )
     named = (key.replace('"', "").split(".") for key in by)
     found = [tuple(reach.find(parts, comparison.name) for reach in reaches) for parts in named]
-    found = list(dict.fromkeys(found)) or list(_likely(comparison))
+    measured = {
+        c.name.lower() for t in comparison.measure.terms for c in t.value.find_all(exp.Column)
+    }
+    likely = likely_keys(comparison.metrics, reaches, measured, comparison.dialect)
+    found = list(dict.fromkeys(found)) or list(likely)
     counts = Counter(places[0].column.name.lower() for places in found)
     every = [
         Dimension(
             own.column.name if counts[own.column.name.lower()] == 1 else _full_name(own),
-            _words(own, comparison),
+            key_words(own, comparison.metrics),
             places,
         )
         for places in found
@@ -57,17 +62,16 @@ def _full_name(place: Place) -> str:
     return f"{place.table.bare_name}.{place.column.name}"
 
 
-def _likely(comparison: Comparison) -> Iterator[tuple[Place, ...]]:
-    first, *others = comparison.reaches
-    index, metrics = comparison.metrics.index, comparison.metrics
-    measured = {
-        c.name.lower() for t in comparison.measure.terms for c in t.value.find_all(exp.Column)
-    }
+def likely_keys(
+    metrics: Metrics, reaches: Sequence[Reach], measured: Collection[str], dialect: str
+) -> Iterator[tuple[Place, ...]]:
+    """Yield the columns that group the rows, the likeliest first, as each reach gets to them."""
+    (first, *others), index = reaches, metrics.index
     source, ranked = index.roster.home(first.base).source, []
     paths = {t.name: path for t in first.tables if (path := _one_path(first, t.name)) is not None}
     joined = {(path[-1].table, c) for path in paths.values() if path for c in path[-1].columns}
     for name, path in paths.items():
-        table = index.roster.schema_in(comparison.dialect)[name]
+        table = index.roster.schema_in(dialect)[name]
         if index.roster.home(table).source is not source:
             continue
         profile = index.profile(table)
@@ -93,7 +97,7 @@ def _likely(comparison: Comparison) -> Iterator[tuple[Place, ...]]:
         with suppress(MetricError):
             for join in (join for one in places for join in one.path):
                 metrics.require_one_match(join)
-            if len(places) == len(comparison.reaches):
+            if len(places) == len(reaches):
                 yield places
 
 
@@ -133,7 +137,7 @@ def _groups_rows(column: ColumnProfile, table: TableProfile) -> bool:
     return column.kind in ("text", "boolean")
 
 
-def _words(place: Place, comparison: Comparison) -> str:
+def key_words(place: Place, metrics: Metrics) -> str:
     *first, last = table_words(place.table.name)
     # Only the last word is a plural: a row of sales_reps is a sales rep.
     written = {name_words(word): word.lower() for word in spaced_out(place.table.bare_name).split()}
@@ -141,7 +145,7 @@ def _words(place: Place, comparison: Comparison) -> str:
     own = heading_words(place.column.name)
     if not place.path:
         return place.column.name if own == "value" else own
-    label = _label_of(comparison.metrics.index.profile(place.table))
+    label = _label_of(metrics.index.profile(place.table))
     if label and label.name == place.column.name:
         return thing
     return own if own.lower().startswith(thing) else f"{thing} {own}"
