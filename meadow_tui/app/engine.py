@@ -1,5 +1,6 @@
 """Running the conversation on worker threads. They post messages and never touch a widget."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +11,7 @@ from textual.message import Message
 from textual.worker import get_current_worker
 
 from meadow_agents import Conversation
-from meadow_agents.engine.commands import OF_SOURCES, Command, Open
+from meadow_agents.engine.commands import OF_SOURCES, Ask, Command, IfItRuns, Open
 from meadow_agents.history.folder import summaries
 from meadow_agents.history.saved import broken_views
 from meadow_agents.llm.progress import Progress
@@ -65,8 +66,12 @@ class Progressed(Message):
     progress: Progress
 
 
+@dataclass
 class EngineIdle(Message):
     """The engine has finished, or needs the user."""
+
+    refusal: MeadowError | None = None
+    """Why code that was only being tried did not run."""
 
 
 @dataclass
@@ -92,6 +97,9 @@ class Engine:
         self.correcting = False
         """The user pressed the feedback key, where Enter would ask a new question."""
         self.next_command: Command | None = None
+        self.queue: list[str] = []
+        """Questions that were typed while another ran."""
+        self._trial: asyncio.Future[State] | None = None
         self._owner, self._keys, self._on_follow = owner, keys, on_follow
 
     @property
@@ -128,13 +136,42 @@ class Engine:
         events = conversation.send(command, report)
 
         def work() -> None:
-            for _ in events:
-                post(Advanced(conversation.state))
-            post(EngineIdle())
+            try:
+                for _ in events:
+                    post(Advanced(conversation.state))
+            except MeadowError as error:
+                if not isinstance(command, IfItRuns):
+                    raise
+                post(EngineIdle(error))
+            else:
+                post(EngineIdle())
 
         self._start(work)
         self.scene, self.correcting, self.remarks = replace(self.scene, busy=True), False, []
         self.follow()
+
+    async def try_out(self, command: Command) -> State:
+        """Return once the user's own code has run. If it raises `MeadowError`, all is as it was."""
+        self.send(IfItRuns(command))
+        self._trial = asyncio.get_running_loop().create_future()
+        return await self._trial
+
+    def advance(self, state: State) -> None:
+        self.scene = replace(self.scene, state=state)
+        if self._trial and not self._trial.done():
+            self._trial.set_result(state)
+
+    def rest(self, refusal: MeadowError | None) -> None:
+        self.scene = replace(self.scene, busy=False)
+        if refusal and self._trial and not self._trial.done():
+            self._trial.set_exception(refusal)
+
+    def next_in_line(self) -> Command | None:
+        """A question that is queued does not end work that waits for the user."""
+        command, self.next_command = self.next_command, None
+        if command is None and self.queue and self.scene.state.need in (None, "answer"):
+            return Ask(self.queue.pop(0))
+        return command
 
     def _change_sources(self, command: Command) -> None:
         session = self.session

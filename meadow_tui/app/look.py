@@ -20,6 +20,7 @@ GOOD = "$text-success"
 WARN = "$text-warning"
 BAD = "$text-error"
 ACCENT = "$text-accent"
+FIGURE = "$text-primary"
 PENDING = ("○", MUTED)
 
 _MAX_CHARS = 20_000

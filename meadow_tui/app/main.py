@@ -18,11 +18,12 @@ from textual.worker import Worker
 
 from meadow_data import MeadowError
 from meadow_tui.app.panes.layout import Panes
+from meadow_tui.app.themes import DARK, LIGHT
 from meadow_tui.app.widgets.key_line import KeyLine
 from meadow_tui.app.widgets.prompt import Prompt
 from meadow_tui.console import INTERRUPTED
 from meadow_tui.setup.config import update_config
-from meadow_tui.setup.keys import ACTIONS, Keys
+from meadow_tui.setup.keys import ACTIONS, ANY_PANE, Keys
 from meadow_tui.setup.settings import Settings
 
 if TYPE_CHECKING:
@@ -53,8 +54,10 @@ class MeadowApp(App[None]):
             for name in ACTIONS
             for key in self.keys.of(name)
         )
-        if settings.config.theme in self.available_themes:
-            self.theme = settings.config.theme
+        for theme in (DARK, LIGHT):
+            self.register_theme(theme)
+        wanted = settings.config.theme
+        self.theme = wanted if wanted and wanted in self.available_themes else DARK.name
 
     def compose(self) -> ComposeResult:
         with Container(id="stage"):
@@ -143,7 +146,7 @@ class MeadowApp(App[None]):
         if len(self.screen_stack) > 1 or (name == "next_pane" and self.prompt.has_focus):
             return False
         focused = self.main_view and self.main_view.panes.focused
-        return ACTIONS[name].pane in ("", focused and focused.id)
+        return ACTIONS[name].pane in (("", ANY_PANE, focused.id) if focused else ("",))
 
     async def action_key(self, name: str) -> None:
         """Keys that follow wait here until any dialog is open, since they are meant for it."""
@@ -167,9 +170,13 @@ class MeadowApp(App[None]):
             return view.perform(name)
         return None
 
+    def action_suggest(self, number: int) -> None:
+        if self.main_view:
+            self.main_view.suggest(number)
+
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         for name, action in ACTIONS.items():
-            where = f" in {action.pane.title()}" if action.pane and self.keys.of(name) else ""
+            where = f" in {action.where}" if action.pane and self.keys.of(name) else ""
             explained = f"{action.help} ({self.keys[name]}{where})"
             if name != "palette":
                 yield SystemCommand(

@@ -11,12 +11,23 @@ from textual.timer import Timer
 from textual.widgets import Static
 from textual.worker import Worker
 
-from meadow_agents.engine.commands import Ask, Choose, Command, Open, Order, Say, parse_command
+from meadow_agents.analyses.suggesting import command_for
+from meadow_agents.engine.commands import (
+    Ask,
+    Choose,
+    Command,
+    Open,
+    Order,
+    Say,
+    parse_command,
+    says_enough,
+)
+from meadow_agents.engine.steering import require_possible
 from meadow_agents.llm.embedded import reading_progress
 from meadow_agents.llm.progress import Notice
 from meadow_data import MeadowError
 from meadow_data.sources import is_server
-from meadow_data.support.display import unmarked
+from meadow_data.support.display import preview, unmarked
 from meadow_tui import tour
 from meadow_tui.app import hints, look
 from meadow_tui.app.actions.dispatch import call_action
@@ -26,11 +37,13 @@ from meadow_tui.app.engine import (
     Connected,
     Engine,
     EngineFailed,
+    EngineIdle,
     Opening,
     Progressed,
     SourcesReady,
 )
-from meadow_tui.app.help import welcome
+from meadow_tui.app.offers import Offers
+from meadow_tui.app.overview import overview
 from meadow_tui.app.panes.branches import BranchesPane
 from meadow_tui.app.panes.chat import ChatPane
 from meadow_tui.app.panes.layout import Panes
@@ -38,6 +51,7 @@ from meadow_tui.app.panes.plan import PlanPane
 from meadow_tui.app.panes.views import ViewsPane
 from meadow_tui.app.paths import dropped_sources
 from meadow_tui.app.scene import Scene
+from meadow_tui.app.widgets.answer_parts import Statement
 from meadow_tui.app.widgets.completing import completions
 from meadow_tui.app.widgets.key_line import KeyLine
 from meadow_tui.app.widgets.prompt import Prompt
@@ -64,8 +78,9 @@ class MainView(Container):
         self.keys, self.prompt, self._key_line = keys, prompt, key_line
         self._take_first_question = take_first_question
         self.plan, self.chat = PlanPane(), ChatPane()
-        self.branches, self.views = BranchesPane(), ViewsPane()
+        self.branches, self.views = BranchesPane(), ViewsPane(self.chat.leave_to_views)
         self.panes = Panes(self.plan, self.chat, self.branches, self.views)
+        self.offers = Offers(self, self.engine, self._show_offers)
         self._status = StatusLine()
         self._remark = Static(id="remark")
         self._opening = ""
@@ -75,7 +90,7 @@ class MainView(Container):
     @property
     def parts(self) -> dict[str, object]:
         """What an action may ask for, by the name of its parameter."""
-        names = "app engine keys prompt panes plan branches views submit greet"
+        names = "app engine keys prompt panes plan chat branches views submit greet"
         return {name: getattr(self, name) for name in names.split()}
 
     def compose(self) -> ComposeResult:
@@ -86,7 +101,12 @@ class MainView(Container):
         self.engine.connect(self.engine.own_settings)
         self.set_interval(0.2, self._draw_preparing)
 
+    def on_resize(self) -> None:
+        if self.engine.session:
+            self.greet()
+
     def on_unmount(self) -> None:
+        self.offers.stop()
         if self.engine.session:
             self.engine.session.close()
 
@@ -100,6 +120,12 @@ class MainView(Container):
                 self._perform(slash[1].lower(), slash[2] or "")
             elif sources := dropped_sources(text):
                 self.engine.send(Open(tuple(sources)))
+            elif says_enough(text) and self.engine.scene.is_investigating:
+                self._perform("enough", "")
+            elif self.engine.scene.busy and isinstance(parse_command(text), Say):
+                require_possible(Ask(text), self.engine.scene.state)
+                self.engine.queue.append(text)
+                self._draw_remarks()
             else:
                 self.engine.send(self._meaning(text))
             return
@@ -116,7 +142,15 @@ class MainView(Container):
         is_question = isinstance(command, Say) and not hints.gives_feedback(
             self.engine.scene, self.engine.correcting
         )
+        if is_question and (suggestion := self.offers.numbered(text)):
+            return command_for(suggestion)
         return Ask(text) if is_question else command
+
+    def suggest(self, number: int) -> None:
+        with look.errors_noted(self.app):
+            if suggestion := self.offers.numbered(str(number)):
+                self.engine.send(command_for(suggestion))
+                self.prompt.focus()
 
     def perform(self, name: str) -> Worker[None] | None:
         with look.errors_noted(self.app):
@@ -156,6 +190,8 @@ class MainView(Container):
         self.prompt.past = list(dict.fromkeys(reversed(event.typed_before)))[::-1]
         self.prompt.complete = lambda typed: completions(typed, self.engine.schema, workspace)
         self.engine.scene, self._cue = Scene(self.engine.conversation.state), None
+        self.engine.scene = replace(self.engine.scene, dialect=workspace.dialect)
+        self.offers.profiles = []
         self.greet()
         self.engine.follow()
         self.start(self._begin(event, is_first=before is None))
@@ -163,7 +199,9 @@ class MainView(Container):
     def on_sources_ready(self, event: SourcesReady) -> None:
         engine = self.engine
         engine.is_connecting, engine.schema = False, event.schema
-        engine.scene = replace(engine.scene, state=event.state)
+        engine.scene = replace(
+            engine.scene, state=event.state, dialect=engine.conversation.workspace.dialect
+        )
         doubts = [unmarked(r.text) for r in event.schema.all_remarks() if r.is_doubt]
         engine.remarks = [*event.warnings, *wording.doubts_to_settle(doubts, self.keys["notes"])]
         look.note(self.app, event.news)
@@ -181,7 +219,7 @@ class MainView(Container):
             self.engine.send(Order.RESUME)
 
     def on_advanced(self, event: Advanced) -> None:
-        self.engine.scene = replace(self.engine.scene, state=event.state)
+        self.engine.advance(event.state)
         self.chat.clear_stream()
         self._draw_soon()
 
@@ -192,9 +230,9 @@ class MainView(Container):
         else:
             self.chat.show_progress(event.progress)
 
-    def on_engine_idle(self) -> None:
-        self.engine.scene = replace(self.engine.scene, busy=False)
-        command, self.engine.next_command = self.engine.next_command, None
+    def on_engine_idle(self, event: EngineIdle) -> None:
+        self.engine.rest(event.refusal)
+        command = self.engine.next_in_line()
         self.draw()
         if command:
             with look.errors_noted(self.app):
@@ -216,8 +254,22 @@ class MainView(Container):
         self._follow()
 
     def greet(self) -> None:
-        workspace = self.engine.conversation.workspace
-        self.chat.welcome(welcome(workspace, self.engine.schema, self.engine.settings, self.keys))
+        engine, profiles = self.engine, self.offers.profiles
+        if not engine.scene.state.exchanges:
+            workspace, has_model = engine.conversation.workspace, engine.settings.has_model
+            self.chat.welcome(
+                overview(workspace, engine.schema, profiles, has_model, self.keys, self.app.size)
+            )
+
+    def _show_offers(self) -> None:
+        self.greet()
+        self.chat.offer(self.offers.suggestions)
+
+    def on_statement_chosen(self, event: Statement.Chosen) -> None:
+        with look.errors_noted(self.app):
+            self.views.point_at(event.figure.result, event.figure.row, event.figure.column)
+            if event.is_entered:
+                self.panes.go_to(self.views)
 
     def _follow(self) -> None:
         self.chat.anchor()
@@ -234,6 +286,8 @@ class MainView(Container):
         self.engine.scene = replace(self.engine.scene, is_replay=self.engine.settings.is_tour)
         for pane in (self.plan, self.chat, self.branches, self.views):
             pane.show(self.engine.scene)
+        self.offers.follow()
+        self.chat.offer(self.offers.suggestions)
         title, hint = hints.for_prompt(self.engine.scene, self.engine.correcting)
         if self.prompt.border_title != title:
             self.prompt.border_title = title
@@ -245,7 +299,9 @@ class MainView(Container):
 
     def draw_keys(self) -> None:
         focused = self.panes.focused
-        self._key_line.show(hints.keys_to_show(self.engine.scene, focused.id if focused else None))
+        has_memory = bool(self.engine.session and self.engine.conversation.memory)
+        names = hints.keys_to_show(self.engine.scene, focused.id if focused else None)
+        self._key_line.show(names, hints.labels(self.engine.scene, has_memory))
 
     def _draw_preparing(self) -> None:
         if self.engine.session and self.engine.is_connecting:
@@ -257,6 +313,9 @@ class MainView(Container):
 
     def _draw_remarks(self) -> None:
         lines = [look.text(f"! {remark}", look.WARN) for remark in self.engine.remarks]
+        if self.engine.queue:
+            waiting = " · ".join(preview(question, 60) for question in self.engine.queue)
+            lines.append(look.text(f"○ Queued: {waiting}", look.MUTED))
         lasting = hints.lasting_feedback(self.engine.scene)
         if lasting not in ("", self.engine.kept_feedback) and self.engine.conversation.memory:
             lines.append(look.text(hints.TO_KEEP.format_map(self.keys), look.ACCENT))

@@ -4,7 +4,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, Exchange, State
+
+_WAITING = {
+    None: "Ready",
+    "plan": "The plan waits for you",
+    "step": "This step waits for you",
+    "answer": "Answered",
+    "question": "A question for you",
+    "failure": "No answer",
+}
+_AT_WORK = {
+    "planner": "Working out how to answer",
+    "sql": "Writing a query",
+    "python": "Writing Python",
+    "solver": "Working it out",
+}
+_IN_A_BRANCH = {
+    "repair": "Correcting it",
+    "rethink": "Thinking again",
+    "takeover": "Asking the larger model",
+}
 
 
 class Place(NamedTuple):
@@ -20,6 +41,33 @@ class Scene:
     """None follows the work as it happens."""
     busy: bool = False
     is_replay: bool = False
+    dialect: str = ""
+
+    @property
+    def doing(self) -> str:
+        """What is under way or wanted, in an analyst's words."""
+        chat, need = self.state.active, self.state.need
+        if chat is None or need:
+            return _WAITING[need]
+        if chat.phase != "replying":
+            return "Running and checking it"
+        if chat.kind == "branch":
+            return _IN_A_BRANCH[chat.purpose]
+        return _AT_WORK.get(chat.handler, "Working on it")
+
+    @property
+    def is_investigating(self) -> bool:
+        return self.state.active is not None and self.state.current.is_investigation
+
+    @property
+    def answer(self) -> Reply | None:
+        """The latest question's, once it has one."""
+        if self.busy or not self.state.exchanges:
+            return None
+        chat = self.state.active
+        if chat:
+            return chat.reply if self.state.need == "answer" else None
+        return self.state.current.chats[0].output
 
     @property
     def in_focus(self) -> tuple[Exchange, list[Chat]] | None:

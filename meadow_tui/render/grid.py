@@ -22,11 +22,11 @@ _MOST_IN_CENTS = 1e12
 
 
 def grid_lines(
-    result: Result, max_cell: int = 80, max_width: int | None = None
+    result: Result, max_cell: int = 80, max_width: int | None = None, for_reading: bool = False
 ) -> list[list[Piece]]:
     """Columns past `max_width` are left out whole: a cropped number would read as another."""
     columns = [
-        list(_column(name, [row[place] for row in result.rows], max_cell))
+        list(_column(name, [row[place] for row in result.rows], max_cell, for_reading))
         for place, name in enumerate(result.columns)
     ]
     total = len(columns)
@@ -41,10 +41,12 @@ def grid_lines(
     return lines
 
 
-def _column(name: str, values: list[Any], max_cell: int) -> Iterator[Piece]:
+def _column(name: str, values: list[Any], max_cell: int, for_reading: bool) -> Iterator[Piece]:
+    form = NumberFormat(name, values) if for_reading else None
+    texts = [form(value, max_cell) for value in values] if form else column_texts(values, max_cell)
     cells = [(preview(name, max_cell), "bold")]
     styles = ("dim" if value is None else "" for value in values)
-    cells += zip(column_texts(values, max_cell), styles, strict=True)
+    cells += zip(texts, styles, strict=True)
     width = max(cell_len(text) for text, _ in cells)
     cells.insert(1, ("─" * width, "dim"))
     numeric = any(map(is_number, values))

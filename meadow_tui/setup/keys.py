@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from meadow_tui.setup.config import faulty_config
 
+ANY_PANE = "any"
+
 
 class Action(NamedTuple):
     name: str
@@ -13,22 +15,29 @@ class Action(NamedTuple):
     title: str
     help: str
     pane: str = ""
-    """Its key works only while this pane has the focus."""
+    """Its key works only while this pane has the focus, or any does."""
+
+    @property
+    def where(self) -> str:
+        return "any pane" if self.pane == ANY_PANE else self.pane.title()
 
 
 GROUPS: dict[str, list[Action]] = {
     "Deciding": [
-        Action("next", "ctrl+n", "Next", "Approve the plan or step; remember the answer"),
+        Action("next", "ctrl+n", "Approve", "Approve the plan or step; remember the answer"),
         Action("feedback", "ctrl+f", "Feedback", "Correct what is shown"),
         Action("retry", "ctrl+r", "Retry", "Try the step again, past the cache"),
         Action("end", "ctrl+g", "End", "End the question; approved steps keep their views"),
         Action("cancel", "escape,ctrl+c", "Cancel", "Stop the work, or go back to the prompt"),
+        Action("steer", "", "Steer", "Tell an investigation where to look next"),
+        Action("enough", "", "Enough", "Have an investigation conclude from what it has"),
         Action("auto", "ctrl+t", "Auto", "Turn auto-advance on or off"),
     ],
     "Steering the step that is waiting, or the one chosen in Plan": [
+        Action("sql", "f5", "Show SQL", "Unfold or fold the code behind each answer"),
         Action("edit", "f4", "Edit", "Edit the step's code, and run it"),
         Action("fix", "f7", "Fix", "Run the corrected query that a finding offers"),
-        Action("sage", "ctrl+l", "Ask Sage", "Give the step to the large model now"),
+        Action("sage", "ctrl+l", "Larger model", "Give the step to Sage, the larger model"),
         Action("back", "b", "Go back", "Reopen the step; later ones become stale", "plan"),
         Action("reword", "w", "Reword", "Change the step's instruction", "plan"),
         Action("skip", "s", "Skip", "Go on without the step", "plan"),
@@ -36,12 +45,13 @@ GROUPS: dict[str, list[Action]] = {
         Action("sent", "p", "Prompts sent", "See exactly what each model was sent", "plan"),
     ],
     "The view that is shown": [
-        Action("chart", "f6", "Chart", "Draw a bar, line, scatter or histogram"),
-        Action("export", "ctrl+s", "Export", "Save every row as CSV, JSON, Parquet or XLSX"),
+        Action("chart", "f6", "Chart", "Draw it, in each way that fits"),
+        Action("export", "ctrl+s", "Export", "Save every row, or its chart as a picture"),
         Action("sort", "s", "Sort", "Sort by this column: up, down, not at all", "views"),
         Action("filter", "slash", "Filter", "Keep the rows that match", "views"),
         Action("reload", "l", "Reload", "Read the rows again from the database", "views"),
         Action("inspect", "enter", "Inspect", "See this cell whole", "views"),
+        Action("rows", "e", "Rows behind", "See the rows that make up this figure", "views"),
         Action("copy", "c", "Copy cell", "Copy this cell", "views"),
         Action("copy_row", "y", "Copy row", "Copy this row, with tabs between cells", "views"),
         Action("lineage", "b", "Built from", "See the tables, views and SQL behind it", "views"),
@@ -57,6 +67,9 @@ GROUPS: dict[str, list[Action]] = {
         Action("next_pane", "tab", "Next pane", "Move the focus"),
         Action("previous_pane", "shift+tab", "Previous pane", "Move the focus back"),
         Action("zoom", "f2", "Zoom", "Give the focused pane, or the chat, the whole screen"),
+        Action("grow", "plus", "Grow pane", "Give the pane more room", ANY_PANE),
+        Action("shrink", "minus", "Shrink pane", "Give the pane less room", ANY_PANE),
+        Action("fit", "equals_sign", "Fit panes", "Let their contents size them again", ANY_PANE),
         Action("palette", "ctrl+p", "Palette", "Find any action"),
         Action("help", "f1", "Help", "Open this page"),
         Action("theme", "", "Theme", "Change the colours"),
@@ -67,7 +80,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("close", "", "Close a source", "Take one out of this conversation"),
         Action("notes", "", "Notes on files", "Confirm or correct what was guessed about them"),
         Action("new", "", "New conversation", "Start with no questions and no views"),
-        Action("report", "", "Export conversation", "Save it as a Markdown report or a SQL script"),
+        Action("report", "", "Report", "Write a page to send, or Markdown, or a SQL script"),
         Action("solve", "", "Solve", "Work out a problem that is not about the data"),
         Action("rule", "", "Rule", "State a rule that every agent obeys"),
         Action("keep", "f8", "Keep as a rule", "Make a rule of your last feedback"),
@@ -82,13 +95,14 @@ GROUPS: dict[str, list[Action]] = {
 ACTIONS = {action.name: action for group in GROUPS.values() for action in group}
 
 _SIGNS = {"/": "slash", "[": "left_square_bracket", "]": "right_square_bracket"}
+_SIGNS |= {"+": "plus", "-": "minus", "=": "equals_sign"}
 _SHOWN_AS = {name: sign for sign, name in _SIGNS.items()} | {"escape": "Esc"}
 _NAMED = "escape|tab|enter|space|insert|delete|home|end|pageup|pagedown|up|down|left|right"
 _KEY = re.compile(
     rf"((ctrl|alt|shift)\+)*(f[1-9]|f1[0-2]|[a-z0-9]|{_NAMED}|{'|'.join(_SIGNS.values())})"
 )
 # A config may have given their keys to other actions before these existed.
-_ADDED_LATER = {"fix", "keep", "metric"}
+_ADDED_LATER = {"fix", "keep", "metric", "sql", "rows", "grow", "shrink", "fit"}
 # Terminals send these as Tab, Enter or Backspace, and the prompt needs those.
 _TAKEN = ("ctrl+i", "ctrl+m", "ctrl+h", "ctrl+j")
 
@@ -129,6 +143,6 @@ class Keys:
                 f'keys.{action.name} cannot be "{key}". Give one such as ctrl+k or f5'
             )
         for other in ACTIONS.values():
-            meet = not (action.pane and other.pane) or action.pane == other.pane
+            meet = action.pane == other.pane or {action.pane, other.pane} & {"", ANY_PANE}
             if other is not action and meet and key in self._keys[other.name]:
                 raise faulty_config(f"{key} is the key of both {action.name} and {other.name}")

@@ -51,7 +51,9 @@ def merit(reply: Reply) -> tuple[bool, int]:
 
 def _unconfirmed(attempt: Reply, more: str = "") -> Reply:
     verdict = (
-        f"the critic gave this {attempt.score}/10." if attempt.score else "it could not be graded."
+        f"a second look gave this {attempt.score}/10."
+        if attempt.score
+        else "it could not be graded."
     )
     message = f"Unconfirmed: {verdict} {attempt.grade.critique if attempt.grade else ''}{more}"
     finding = Finding("critic", "warning", message, message)

@@ -10,11 +10,17 @@ from meadow_agents.memory.entry import Entry, rules_digest
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import answer_so_far
-from meadow_agents.state.state import Exchange, State
+from meadow_agents.state.state import Chat, Exchange, State
 from meadow_data import MeadowError, Workspace
 from meadow_data.question.follow_ups import leans_on_context
 
 _LITERAL = re.compile(r"'%?([^'%]{2,})%?'|\b(\d{2,}(?:\.\d+)?)\b|[=<>]\s*(\d(?:\.\d+)?)\b")
+
+
+def is_remembered(step: Chat, reply: Reply) -> bool:
+    needs_no_model = step.handler in (TypedSql.name, PreparedQuery.name)
+    is_reusable = not (reply.tier == "memory" or reply.is_by_code or needs_no_model)
+    return is_reusable and bool(reply.sql or reply.code)
 
 
 def remember(state: State, resources: Resources) -> str | None:
@@ -24,9 +30,7 @@ def remember(state: State, resources: Resources) -> str | None:
     if resources.memory is None or not steps or exchange.is_problem:
         return None
     (chat, last), answer = steps[-1], answer_so_far(state, workspace)
-    needs_no_model = chat.handler in (TypedSql.name, PreparedQuery.name)
-    is_reusable = not (last.tier == "memory" or last.is_by_code or needs_no_model)
-    if not is_reusable or not (last.sql or last.code):
+    if not is_remembered(chat, last):
         return None
     question, stands_alone = _question(state, len(state.exchanges) - 1)
     user = exchange.chats[0].supervisor

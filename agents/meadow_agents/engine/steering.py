@@ -24,7 +24,7 @@ from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.state import Chat, State
 from meadow_data import MeadowError, limits
 
-_TO_SAGE = "Sage, take this over. Work it out for yourself from the start."
+TO_SAGE = "Sage, take this over. Work it out for yourself from the start."
 _STEERABLE = ("plan", "step", "answer", "failure")
 
 
@@ -107,7 +107,7 @@ def steer(command: Command, state: State, user: str) -> Iterator[Event]:
         case Order.SKIP:
             yield events.Skipped()
         case Order.SAGE:
-            yield events.SageCalled(Message("order", user, _TO_SAGE))
+            yield events.SageCalled(Message("order", user, TO_SAGE))
 
 
 def _go_on(direction: Message, state: State) -> Iterator[Event]:

@@ -31,7 +31,7 @@ from meadow_data.support.words import closest, name_words, word_set
 
 _ROUNDS_OF_FOCUS = 3
 _MOST_TABLES_IN_FOCUS = 16
-_NOT_OF_EVENTS = word_set("birth birthdate born dob update updated modified")
+NOT_OF_EVENTS = word_set("birth birthdate born dob update updated modified")
 
 
 class Computed(NamedTuple):
@@ -201,7 +201,7 @@ class Metrics:
                 facts = profile.column(column.name)
                 is_date = kind_of_type(column.type or "TEXT", table.dialect) in TIMES
                 is_date |= bool(facts and facts.date_format.startswith("YYYY-"))
-                if is_date and _NOT_OF_EVENTS.isdisjoint(name_words(column.name)):
+                if is_date and NOT_OF_EVENTS.isdisjoint(name_words(column.name)):
                     with suppress(MetricError):
                         return reach.find([table.bare_name, column.name], "")
         return None

@@ -5,7 +5,8 @@ from typing import cast
 
 from textual.app import App
 
-from meadow_agents.engine.commands import Order, Solve
+from meadow_agents.engine.commands import Command, Order, Solve, Steer
+from meadow_agents.engine.steering import require_possible
 from meadow_agents.options import Effort
 from meadow_data import MeadowError
 from meadow_tui.app import hints
@@ -17,9 +18,9 @@ from meadow_tui.app.widgets.prompt import Prompt
 from meadow_tui.setup.keys import Keys
 
 _EFFORTS = {
-    "auto": "auto\nThe critic and Sage are called on doubt. A clean answer costs one call.",
+    "auto": "auto\nA second look, or the larger model, on doubt. A clean answer costs one call.",
     "fast": "fast\nOne attempt and its repairs.",
-    "careful": "careful\nSeveral candidates vote, and the critic grades every answer.",
+    "careful": "careful\nSeveral attempts are compared, and every answer gets a second look.",
 }
 
 
@@ -51,13 +52,33 @@ def do_end(engine: Engine) -> None:
     engine.send(Order.END)
 
 
+def do_enough(engine: Engine) -> None:
+    _direct(engine, Order.ENOUGH)
+
+
+def do_steer(engine: Engine, prompt: Prompt, words: str) -> None:
+    if words:
+        _direct(engine, Steer(words))
+    else:
+        prompt.give_back("/steer ")
+        prompt.focus()
+
+
+def _direct(engine: Engine, command: Command) -> None:
+    require_possible(command, engine.scene.state)
+    engine.interrupt_with(command) if engine.scene.busy else engine.send(command)
+
+
 def do_cancel(engine: Engine, prompt: Prompt, panes: Panes, views: ViewsPane) -> None:
     if prompt.completions.items:
         prompt.completions.show(())
     elif engine.is_connecting:
         engine.stops_connecting = True
-    elif engine.scene.busy:
+    elif engine.scene.busy or engine.queue:
         engine.conversation.cancel()
+        if engine.queue and not prompt.text:
+            prompt.give_back(engine.queue[0])
+        engine.queue.clear()
     elif not views.stop_reading():
         if panes.is_zoomed:
             panes.toggle_zoom()

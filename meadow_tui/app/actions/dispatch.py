@@ -6,6 +6,7 @@ from typing import Any
 
 from meadow_tui.app.actions import (
     decisions,
+    exporting,
     navigation,
     save,
     setup,
@@ -17,7 +18,7 @@ from meadow_tui.app.actions import (
 
 FUNCTIONS = {
     name.removeprefix("do_"): function
-    for module in (decisions, navigation, save, setup, sources, steps, teaching, views)
+    for module in (decisions, exporting, navigation, save, setup, sources, steps, teaching, views)
     for name, function in vars(module).items()
     if name.startswith("do_")
 }

@@ -4,11 +4,13 @@ import asyncio
 
 from textual.app import App
 
+from meadow_data import MeadowError
 from meadow_tui.app.dialogs.basic import Reader, ask
 from meadow_tui.app.dialogs.schema import SchemaScreen
 from meadow_tui.app.engine import Engine
 from meadow_tui.app.help import help_page
 from meadow_tui.app.panes.branches import BranchesPane
+from meadow_tui.app.panes.chat import ChatPane
 from meadow_tui.app.panes.layout import Panes
 from meadow_tui.app.panes.plan import PlanPane
 from meadow_tui.app.panes.views import ViewsPane
@@ -44,6 +46,23 @@ def do_show_views(panes: Panes, views: ViewsPane) -> None:
 
 def do_zoom(panes: Panes) -> None:
     panes.toggle_zoom()
+
+
+def do_grow(panes: Panes) -> None:
+    panes.resize_by(1)
+
+
+def do_shrink(panes: Panes) -> None:
+    panes.resize_by(-1)
+
+
+def do_fit(panes: Panes) -> None:
+    panes.fit()
+
+
+def do_sql(chat: ChatPane) -> None:
+    if not chat.toggle_code():
+        raise MeadowError("No answer in the chat has SQL or Python behind it yet.")
 
 
 async def do_schema(app: App[None], engine: Engine, prompt: Prompt) -> None:

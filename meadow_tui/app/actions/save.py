@@ -1,4 +1,4 @@
-"""What outlasts the screen: saved conversations, reports, rules and memory."""
+"""What outlasts the screen: saved conversations, rules and memory."""
 
 import asyncio
 from dataclasses import replace
@@ -12,12 +12,9 @@ from meadow_data.sources import identity
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.basic import ask
 from meadow_tui.app.dialogs.conversations import ConversationPicker
-from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.app.dialogs.memory import MemoryScreen
 from meadow_tui.app.engine import Engine
 from meadow_tui.app.widgets.prompt import Prompt
-from meadow_tui.render.export.conversation import ENDINGS, export_conversation
-from meadow_tui.render.export.target import checked_target
 from meadow_tui.render.wording import rule_kept
 
 
@@ -40,21 +37,6 @@ def do_new(engine: Engine) -> None:
     settings = engine.own_settings if engine.settings.is_tour else engine.settings
     sources = engine.conversation.workspace.opened.given if not engine.settings.is_tour else ()
     engine.connect(replace(settings, resume=None, sources=tuple(sources) or settings.sources))
-
-
-async def do_report(app: App[None], engine: Engine, words: str) -> None:
-    state, workspace = engine.scene.state, engine.conversation.workspace
-    if not state.exchanges:
-        raise MeadowError("There is nothing to export yet. Ask a question first.")
-
-    def write(job: Job) -> str:
-        path = checked_target(job.texts[0], ENDINGS, workspace.source, job.ticks[0])
-        return export_conversation(state, workspace.name, workspace.engine, path, job.ticks[0])
-
-    about = "End the name in .md for a report, or in .sql for a script that runs in any client."
-    fields = [Field("File", words or "report.md"), Field("Replace the file if it exists", False)]
-    if said := await ask(app, Form("Export the conversation", about, fields, write, "exports")):
-        look.note(app, said)
 
 
 def memory_of(engine: Engine) -> Memory:

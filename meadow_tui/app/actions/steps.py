@@ -4,10 +4,12 @@ from textual.app import App
 
 from meadow_agents.engine.commands import Ask, Back, Command, Edit, Order, Reword
 from meadow_agents.engine.steering import require_possible
+from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, Exchange
 from meadow_data import MeadowError
 from meadow_tui.app.actions.inspecting import attempt_pages, latest_code, prompt_pages
 from meadow_tui.app.dialogs.basic import Reader, ask
+from meadow_tui.app.dialogs.code_editor import CodeEditor
 from meadow_tui.app.dialogs.editor import Editor
 from meadow_tui.app.engine import Engine
 from meadow_tui.app.widgets.prompt import Prompt
@@ -63,16 +65,20 @@ async def do_edit(app: App[None], engine: Engine, prompt: Prompt) -> None:
     if not is_earlier:
         _aimed(engine, Edit(code or "?", is_python))
 
-    def run(text: str) -> None:
+    async def run(text: str) -> Reply | None:
         # The semicolon tells it from words. An earlier question's steps stay as they were.
         typed = text if text.rstrip().endswith(";") else f"{text}\n;"
-        engine.send(Ask(typed) if is_earlier else _aimed(engine, Edit(text, is_python)))
+        state = await engine.try_out(
+            Ask(typed) if is_earlier else _aimed(engine, Edit(text, is_python))
+        )
         prompt.focus()
+        return state.active.reply if state.active else None
 
     title = f"{'Python' if is_python else 'SQL'} of {_name(chat)}" + (
         ", to run anew" if is_earlier else ""
     )
-    await ask(app, Editor(title, code, "python" if is_python else "sql", "runs it", run))
+    sources = None if is_python else (engine.conversation.workspace, engine.schema)
+    await ask(app, CodeEditor(title, code, run, engine.conversation.cancel, sources))
 
 
 def do_fix(engine: Engine) -> None:

@@ -1,5 +1,6 @@
 """Acting on the view that the Views pane shows."""
 
+import asyncio
 import json
 import re
 from contextlib import suppress
@@ -7,6 +8,7 @@ from dataclasses import replace
 
 from textual.app import App
 
+from meadow_agents.analyses.suggesting import command_for, rows_behind
 from meadow_agents.engine.commands import Drop, Rename
 from meadow_agents.engine.steering import require_possible
 from meadow_data import MeadowError
@@ -15,15 +17,11 @@ from meadow_data.query.browsing import Browsing
 from meadow_data.support.display import as_text, plural
 from meadow_tui.app import look
 from meadow_tui.app.actions.inspecting import lineage
+from meadow_tui.app.clipboard import copy
 from meadow_tui.app.dialogs.basic import Menu, Reader, ask
 from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.app.engine import Engine
 from meadow_tui.app.panes.views import ViewsPane
-from meadow_tui.app.widgets.chart import ChartScreen
-from meadow_tui.render.charts.choose import ROWS_CHARTED, fitting_charts
-from meadow_tui.render.charts.model import Chart
-from meadow_tui.render.export.rows import ENDINGS, Export
-from meadow_tui.render.export.target import checked_target
 
 _CHARS_INSPECTED = 30_000
 _ON_FILTERS = (
@@ -32,14 +30,14 @@ _ON_FILTERS = (
 )
 
 
-def _shown(views: ViewsPane) -> Browsing:
+def shown_in(views: ViewsPane) -> Browsing:
     if views.browsing is None:
         raise MeadowError("No view is shown. Each result becomes one.")
     return views.browsing
 
 
 def _row(views: ViewsPane) -> Row:
-    _shown(views)
+    shown_in(views)
     if views.grid.current_row is None:
         raise MeadowError("The view has no rows.")
     return views.grid.current_row
@@ -54,12 +52,12 @@ def do_next_view(views: ViewsPane) -> None:
 
 
 def do_sort(engine: Engine, views: ViewsPane) -> None:
-    shown = _in_its_dialect(views.asked_for or _shown(views), engine)
+    shown = _in_its_dialect(views.asked_for or shown_in(views), engine)
     views.browse(shown.sorted_by(views.grid.column))
 
 
 def do_reload(views: ViewsPane) -> None:
-    views.browse(_shown(views))
+    views.browse(shown_in(views))
 
 
 def _in_its_dialect(shown: Browsing, engine: Engine) -> Browsing:
@@ -69,7 +67,7 @@ def _in_its_dialect(shown: Browsing, engine: Engine) -> Browsing:
 
 
 async def do_filter(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:
-    shown, column = _shown(views), views.grid.column
+    shown, column = shown_in(views), views.grid.column
     sample, shown = views.sample(column), _in_its_dialect(shown, engine)
 
     def filtered(typed: str) -> Browsing:
@@ -95,7 +93,7 @@ def do_inspect(app: App[None], views: ViewsPane) -> None:
         kind += f", {plural(len(value), 'character' if kind == 'text' else 'byte')}"
     rest = look.text("\n… c copies all of it." if len(shown) > _CHARS_INSPECTED else "", look.MUTED)
     grid = views.grid
-    title = f"{_shown(views).view.columns[grid.column]}, row {grid.row + 1:,}: {kind}"
+    title = f"{shown_in(views).view.columns[grid.column]}, row {grid.row + 1:,}: {kind}"
     app.push_screen(Reader([(title, look.whole(shown[:_CHARS_INSPECTED]) + rest)], _copied(value)))
 
 
@@ -104,26 +102,33 @@ def _copied(value: object) -> str:
 
 
 def do_copy(app: App[None], views: ViewsPane) -> None:
-    app.copy_to_clipboard(_copied(_row(views)[views.grid.column]))
-    look.note(app, "Copied the cell.")
+    copy(app, _copied(_row(views)[views.grid.column]), "the cell")
 
 
 def do_copy_row(app: App[None], views: ViewsPane) -> None:
     texts = map(_copied, _row(views))
     cells = ('"' + t.replace('"', '""') + '"' if re.search('[\t\r\n"]', t) else t for t in texts)
-    app.copy_to_clipboard("\t".join(cells))
-    look.note(app, "Copied the row.")
+    copy(app, "\t".join(cells), "the row")
+
+
+async def do_rows(engine: Engine, views: ViewsPane) -> None:
+    engine.require_idle()
+    row, origin, workspace = _row(views), views.origin, engine.conversation.workspace
+    if engine.scene.state.need not in (None, "answer"):
+        raise MeadowError("That is a new question. Approve or end this one first.")
+    assert origin is not None
+    engine.send(command_for(await asyncio.to_thread(rows_behind, origin, row, workspace)))
 
 
 def do_lineage(app: App[None], engine: Engine, views: ViewsPane) -> None:
     app.push_screen(
-        Reader([("Built from", lineage(_shown(views).view, engine.conversation.workspace))])
+        Reader([("Built from", lineage(shown_in(views).view, engine.conversation.workspace))])
     )
 
 
 async def do_rename(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:
     engine.require_idle()
-    old = _shown(views).view.name
+    old = shown_in(views).view.name
 
     def check(job: Job) -> str:
         engine.conversation.workspace.renamed_views(old, job.texts[0])
@@ -137,7 +142,7 @@ async def do_rename(app: App[None], engine: Engine, views: ViewsPane, words: str
 
 async def do_drop(app: App[None], engine: Engine, views: ViewsPane) -> None:
     engine.require_idle()
-    name = _shown(views).view.name
+    name = shown_in(views).view.name
     require_possible(Drop(name), engine.scene.state)
     others = engine.conversation.workspace.views.dependents(name)[1:]
     words = f"These are built on it, and go too: {', '.join(others)}. " if others else ""
@@ -148,43 +153,3 @@ async def do_drop(app: App[None], engine: Engine, views: ViewsPane) -> None:
     )
     if await ask(app, menu) == "drop":
         engine.send(Drop(name))
-
-
-async def do_chart(app: App[None], engine: Engine, views: ViewsPane) -> None:
-    shown, workspace = _shown(views), engine.conversation.workspace
-
-    in_sight = views.whole_result
-
-    def read(job: Job) -> list[Chart]:
-        with workspace.session(job.cancel):
-            return fitting_charts(in_sight or workspace.run(shown.sql, max_rows=ROWS_CHARTED))
-
-    if charts := await ask(app, Form("Chart", f"Reading {shown.view.name}.", [], read)):
-        app.push_screen(ChartScreen(_named(shown), charts))
-
-
-def _named(shown: Browsing) -> str:
-    return shown.view.name + (f" {shown.described_filter}" if shown.filter else "")
-
-
-async def do_export(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:
-    shown, workspace = _shown(views), engine.conversation.workspace
-
-    def write(job: Job) -> str:
-        for_spreadsheet, overwrite = job.ticks
-        path = checked_target(job.texts[0], ENDINGS, workspace.source, overwrite)
-        with workspace.session(job.cancel):
-            export = Export(path, overwrite, for_spreadsheet)
-            return export.write_query(
-                workspace, shown.sql, lambda count: job.report(f"{count:,} rows")
-            )
-
-    endings = ", ".join(ENDINGS)
-    about = f"Every row of {_named(shown)}, read afresh. The ending sets the format: {endings}."
-    fields = [
-        Field("File", words or f"{shown.view.name}.csv"),
-        Field("CSV is for a spreadsheet: text such as =1+1 stays text", True),
-        Field("Replace the file if it exists", False),
-    ]
-    if said := await ask(app, Form("Export", about, fields, write, "exports")):
-        look.note(app, said)

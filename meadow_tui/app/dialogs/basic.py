@@ -11,6 +11,7 @@ from textual.screen import ModalScreen, Screen
 from textual.widgets import OptionList, Static
 
 from meadow_tui.app import look
+from meadow_tui.app.clipboard import copy
 
 T = TypeVar("T")
 
@@ -79,8 +80,7 @@ class Reader(ModalScreen[None]):
 
     def action_copy(self) -> None:
         shown = self._pages[self._place][1].plain
-        self.app.copy_to_clipboard(shown if self._to_copy is None else self._to_copy)
-        look.note(self.app, "Copied.")
+        copy(self.app, shown if self._to_copy is None else self._to_copy, "it")
 
 
 async def ask(app: App[None], dialog: Screen[T | None]) -> T | None:

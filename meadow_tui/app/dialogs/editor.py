@@ -1,18 +1,23 @@
-"""A highlighted editor for a step's code."""
+"""An editor for text that may be refused. It then stays open, and says why."""
 
 from collections.abc import Callable
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import TextArea
+from textual.widgets import Static, TextArea
 
+from meadow_agents.llm.secrets import redact
+from meadow_data import MeadowError
 from meadow_tui.app import look
+from meadow_tui.app.themes import editor_theme
 
 
 class Editor(ModalScreen[str | None]):
-    """Gives the text. `keep` may refuse it with a `MeadowError`, and the editor then stays open."""
+    """Gives the text. `keep` may refuse it with a `MeadowError`."""
 
     AUTO_FOCUS = "TextArea"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -24,29 +29,43 @@ class Editor(ModalScreen[str | None]):
         self, title: str, text: str, language: str | None, verb: str, keep: Callable[[str], None]
     ) -> None:
         super().__init__()
-        self._area = TextArea.code_editor(
-            text, language=language, theme="css", soft_wrap=True, classes="page"
-        )
+        self._area = self._new_area(text, language)
         self._area.cursor_blink = False
-        look.framed(self._area, title, f"Ctrl+S {verb} · Esc closes")
+        self._news = Static(classes="news")
+        self._page = Vertical(self._area, self._news, classes="page")
+        look.framed(self._page, title, f"Ctrl+S {verb} · Esc closes")
         self._verb, self._keep = verb, keep
         self._safe_to_drop = {text}
 
+    def _new_area(self, text: str, language: str | None) -> TextArea:
+        return TextArea.code_editor(text, language=language, theme="css", soft_wrap=True)
+
     def compose(self) -> ComposeResult:
-        yield self._area
+        yield self._page
 
     def on_mount(self) -> None:
-        # Its own theme has colours for a dark ground only.
-        self._area.theme = "css" if self.app.current_theme.dark else "github_light"
+        self._area.register_theme(theme := editor_theme(self.app.current_theme))
+        self._area.theme = theme.name
         self._area.move_cursor(self._area.document.end)
+        self._tell(Content())
+
+    def _tell(self, news: Content) -> None:
+        self._news.update(news)
+        self._news.display = bool(news)
+
+    def _refuse(self, error: MeadowError) -> None:
+        self._tell(look.text(f"✗ {redact(str(error))}", look.BAD))
 
     def action_finish(self) -> None:
         # Behind the characters that the editor has yet to take.
         self._area.call_later(self._finish)
 
     def _finish(self) -> None:
-        with look.errors_noted(self.app):
+        try:
             self._keep(self._area.text)
+        except MeadowError as error:
+            self._refuse(error)
+        else:
             self.dismiss(self._area.text)
 
     def action_leave(self) -> None:

@@ -98,7 +98,7 @@ class Form(ModalScreen[T | None], Generic[T]):
             yield Static(look.text(self._words), classes="words")
             for label, value, is_secret in self._fields:
                 if isinstance(value, bool):
-                    yield TickBox(label, value, compact=True)
+                    yield TickBox(look.text(label), value, compact=True)
                 else:
                     typed = Input(value, password=is_secret, compact=True, select_on_focus=False)
                     yield Horizontal(Label(label), typed)

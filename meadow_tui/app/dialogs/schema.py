@@ -27,7 +27,7 @@ from meadow_tui.app import look
 from meadow_tui.app.dialogs.basic import Menu, ask
 from meadow_tui.app.dialogs.defining import join_form, note_form
 from meadow_tui.app.dialogs.form import Form
-from meadow_tui.app.help import remark_line
+from meadow_tui.app.overview import remark_line
 from meadow_tui.render import profile_wording
 
 _MOST_LISTED = 200

@@ -1,22 +1,116 @@
-"""The Branches pane: executors and agents repairing replies."""
+"""The Branches pane: the workings behind an answer. It opens when a reply needs repair."""
 
 import re
+from collections.abc import Iterator
 
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.containers import VerticalGroup, VerticalScroll
 from textual.content import Content
+from textual.events import Resize
 from textual.widgets import Collapsible, Static
 
-from meadow_agents.state.state import Chat
-from meadow_data.support.display import preview
+from meadow_agents.llm.model import Usage
+from meadow_agents.state.messages import Reply
+from meadow_agents.state.state import Chat, Exchange
+from meadow_data.checks.finding import Check
+from meadow_data.support.display import plural, preview
 from meadow_tui.app import look
+from meadow_tui.app.panes.layout import Room, ask_for_room
 from meadow_tui.app.scene import Scene
+from meadow_tui.render import wording
 
 _FENCE_LINE = re.compile(r"^```\w*$\n?", re.MULTILINE)
-_EMPTY = "Nothing needed repair. When an executor objects to a reply, the repair shows here."
+_EMPTY = "The workings show here: who wrote each query, what was checked, and any repair."
 
 
-def branch_headline(branch: Chat) -> Content:
+class _Workings(VerticalGroup):
+    def on_resize(self, event: Resize) -> None:
+        if isinstance(self.parent, BranchesPane):
+            self.parent.ask_for_room()
+
+
+class BranchesPane(VerticalScroll):
+    def __init__(self) -> None:
+        super().__init__(id="branches", classes="pane side")
+        self._folds: list[Collapsible] = []
+        self._branches: list[Chat] = []
+        self._account = Static(id="account")
+        self._workings = _Workings(self._account)
+        self._headline, self._is_urgent = "", False
+
+    def compose(self) -> ComposeResult:
+        yield self._workings
+
+    def show(self, scene: Scene) -> None:
+        exchange, chats = scene.in_focus or (None, [])
+        branches = [chat for chat in chats if chat.kind == "branch"]
+        account = look.lines(*_account(exchange, chats, scene.is_replay)) if exchange else None
+        look.update(self._account, account or look.text(_EMPTY, look.MUTED))
+        reply = scene.step and scene.step[1].reply
+        by = _author(reply, scene.is_replay) if reply else ""
+        checks = plural(len(reply.checks), "check") if reply and reply.checks else ""
+        self._headline, self._is_urgent = " · ".join(filter(None, [by, checks])), bool(branches)
+        if branches != self._branches:
+            same = 0
+            shared = min(len(branches), len(self._branches))
+            while same < shared and branches[same] == self._branches[same]:
+                same += 1
+            self._branches = branches
+            self._workings.remove_children(self._folds[same:])
+            self._folds[same:] = map(_fold, branches[same:])
+            self._workings.mount_all(self._folds[same:], before=self._account)
+        self.ask_for_room()
+
+    def ask_for_room(self) -> None:
+        lines = max(self._workings.outer_size.height, len(self._folds), 1)
+        headline = look.text(self._headline, look.MUTED)
+        ask_for_room(self, Room(lines, 0, self._is_urgent, headline))
+
+
+def _author(reply: Reply, is_replay: bool) -> str:
+    is_replayed = is_replay and reply.tier != "user"
+    return "replayed" if is_replayed else wording.author(reply.tier, reply.grade)
+
+
+def _account(exchange: Exchange, chats: list[Chat], is_replay: bool) -> Iterator[Content]:
+    for chat in chats:
+        if chat.kind != "branch" and (reply := chat.reply) and len(reply.plan) != 1:
+            who = [
+                f"Step {chat.label}" if chat.label else "",
+                chat.handler,
+                _author(reply, is_replay),
+            ]
+            yield look.text(" · ".join(filter(None, who)))
+            yield Content("  ").join(map(_check, reply.checks))
+    if exchange.usage != Usage():
+        yield look.text("\n".join(wording.usage_by_role(exchange.usage_by_role)), look.MUTED)
+
+
+def _check(check: Check) -> Content:
+    marks = {"passed": ("✓", look.GOOD), "found": ("!", look.WARN)}
+    said = check.rule if check.status in marks else f"{check.rule} ({check.status})"
+    return look.text(*marks.get(check.status, look.PENDING)) + look.text(f"\xa0{said}", look.MUTED)
+
+
+def _fold(branch: Chat) -> Collapsible:
+    step = f"step {branch.label} · " if branch.label else ""
+    parts = [look.text(f"{step}{branch.supervisor} ⇄ {branch.handler}", look.MUTED)]
+    if branch.disputed_sql:
+        parts.append(look.sql(branch.disputed_sql))
+    for message in branch.messages:
+        colour = look.ACCENT if message.kind == "reply" else look.WARN
+        words = _FENCE_LINE.sub("", message.text).replace("\n\n", "\n").strip()
+        parts.append(look.text(f"{message.sender}: ", colour) + look.text(words))
+    if branch.phase == "done" and branch.reply and (grade := branch.reply.grade):
+        parts.append(
+            look.text("critic: ", look.GOOD) + look.text(f"{grade.score}/10. {grade.critique}")
+        )
+    fold = Collapsible(Static(look.lines(*parts)), collapsed=branch.phase == "done")
+    fold.title = _headline(branch)  # type: ignore[assignment]  # A str would be markup.
+    return fold
+
+
+def _headline(branch: Chat) -> Content:
     glyph, colour = look.mark(branch)
     problem = " ".join(branch.messages[0].headline.removeprefix("The query failed:").split())
     stood_by = (
@@ -35,47 +129,3 @@ def branch_headline(branch: Chat) -> Content:
         }
     words = f" {outcome.get(branch.phase, branch.supervisor)}: {preview(problem, 200)}"
     return look.text(glyph, colour) + look.text(words, look.MUTED)
-
-
-class BranchesPane(VerticalScroll):
-    def __init__(self) -> None:
-        super().__init__(id="branches", classes="pane side")
-        self._folds: list[Collapsible] = []
-        self._branches: list[Chat] = []
-        self._empty = Static(look.text(_EMPTY, look.MUTED))
-
-    def compose(self) -> ComposeResult:
-        yield self._empty
-
-    def show(self, scene: Scene) -> None:
-        chats = scene.in_focus[1] if scene.in_focus else []
-        branches = [chat for chat in chats if chat.kind == "branch"]
-        if branches == self._branches:
-            return
-        same = 0
-        shared = min(len(branches), len(self._branches))
-        while same < shared and branches[same] == self._branches[same]:
-            same += 1
-        self._branches = branches
-        self._empty.display = not branches
-        self.remove_children(self._folds[same:])
-        self._folds[same:] = map(_fold, branches[same:])
-        self.mount_all(self._folds[same:])
-
-
-def _fold(branch: Chat) -> Collapsible:
-    step = f"step {branch.label} · " if branch.label else ""
-    parts = [look.text(f"{step}{branch.supervisor} ⇄ {branch.handler}", look.MUTED)]
-    if branch.disputed_sql:
-        parts.append(look.sql(branch.disputed_sql))
-    for message in branch.messages:
-        colour = look.ACCENT if message.kind == "reply" else look.WARN
-        words = _FENCE_LINE.sub("", message.text).replace("\n\n", "\n").strip()
-        parts.append(look.text(f"{message.sender}: ", colour) + look.text(words))
-    if branch.phase == "done" and branch.reply and (grade := branch.reply.grade):
-        parts.append(
-            look.text("critic: ", look.GOOD) + look.text(f"{grade.score}/10. {grade.critique}")
-        )
-    fold = Collapsible(Static(look.lines(*parts)), collapsed=branch.phase == "done")
-    fold.title = branch_headline(branch)  # type: ignore[assignment]  # A str would be markup.
-    return fold

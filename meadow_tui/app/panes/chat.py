@@ -1,80 +1,66 @@
-"""The Chat pane: what supervisors and handlers have said, and the reply now streaming."""
+"""The Chat pane: questions and answers, the reply now streaming, and what might be asked next."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from typing import assert_never
+from typing import ClassVar, assert_never
 
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalGroup, VerticalScroll
 from textual.content import Content
 from textual.events import MouseScrollUp
-from textual.geometry import Size
 from textual.widget import Widget
-from textual.widgets import Collapsible, Static
+from textual.widgets import Static
 
 from meadow_agents.llm.progress import Progress
-from meadow_agents.state.messages import Reply
-from meadow_data import Finding, MeadowError, Result
-from meadow_data.checks.finding import Check
-from meadow_data.support.display import plural
+from meadow_data import Result
+from meadow_data.analysis.suggestions.moves import Suggestion
 from meadow_tui.app import look
 from meadow_tui.app.panes import transcript
-from meadow_tui.app.panes.branches import branch_headline
+from meadow_tui.app.panes.answer import reply_widgets
 from meadow_tui.app.scene import Scene
-from meadow_tui.app.widgets.chart import ChartView
+from meadow_tui.app.widgets.answer_parts import CodeFold, Figure, ResultGrid, Statement
 from meadow_tui.app.widgets.live_reply import LiveReply
+from meadow_tui.app.widgets.offer_list import OfferList
 from meadow_tui.render import wording
-from meadow_tui.render.charts.choose import chart_of
-from meadow_tui.render.grid import grid_lines
 
 # Every widget in the chat is laid out again at each key press.
 _QUESTIONS_AT_A_TIME = 3
-
-
-class ResultGrid(Widget):
-    """The first rows of a result, in as many columns as fit."""
-
-    def __init__(self, result: Result) -> None:
-        super().__init__()
-        self._result = result
-
-    @property
-    def _row_count(self) -> int:
-        """Few enough that the headings stay in sight on a small screen."""
-        return min(len(self._result.rows), 10 if self.app.size.height >= 32 else 5)
-
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return self._row_count + 3
-
-    def render(self) -> Content:
-        head = replace(self._result, rows=self._result.rows[: self._row_count])
-        lines = grid_lines(head, max_cell=32, max_width=self.size.width)
-        count = wording.row_count(self._result, self._row_count) + (
-            ", as saved" if self._result.saved else ""
-        )
-        return Content("\n").join(
-            [*(Content.assemble(*line) for line in lines), look.text(count, look.MUTED)]
-        )
+_LINES_FOR_CHARTS = 32
 
 
 class ChatPane(VerticalScroll):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left", "turn_figure(-1)"),
+        Binding("right", "turn_figure(1)"),
+        Binding("enter", "enter_figure"),
+    ]
+
     def __init__(self) -> None:
         super().__init__(id="chat", classes="pane")
         self._shown: list[tuple[transcript.Entry, list[Widget]]] = []
         self._welcome = Static(look.text("Opening the database…", look.MUTED), id="welcome")
         self._earlier = Static(look.text("↑ Scroll up for earlier questions", look.MUTED))
+        self._live = LiveReply(id="live")
+        self._offers = OfferList(id="offers")
+        # Anchored, a chat that is shorter than its pane would stand at the bottom.
+        self._page = VerticalGroup(self._welcome, self._earlier, self._live, self._offers)
         self._scene = Scene()
         self._questions = _QUESTIONS_AT_A_TIME
-        self._live = LiveReply(id="live")
+        self._in_views: Result | None = None
+        self._start: Widget | None = None
+        """Where the latest reply begins, until the chat has had to stop there."""
+        self._figure: tuple[Statement, Figure] | None = None
+        self._shows_code = False
 
     def compose(self) -> ComposeResult:
-        yield self._welcome
-        yield self._earlier
-        yield self._live
+        yield self._page
 
     def welcome(self, content: Content) -> None:
-        self._welcome.update(content)
+        look.update(self._welcome, content)
+
+    def offer(self, suggestions: Sequence[Suggestion]) -> None:
+        scene = self._scene
+        self._offers.show([] if scene.chosen else suggestions, not scene.state.exchanges)
 
     def show_progress(self, progress: Progress) -> None:
         self._live.show_progress(progress)
@@ -88,8 +74,77 @@ class ChatPane(VerticalScroll):
         self._scene = scene
         self._welcome.display = not scene.state.exchanges
         self._earlier.display = self._has_earlier
-        self._show_entries(transcript.transcript(scene, self._questions), scene.is_replay)
-        self._live.show(scene.state.active if scene.busy and scene.chosen is None else None)
+        self._show_entries(transcript.transcript(scene, self._questions))
+        self._live.show(scene.doing if scene.busy and scene.chosen is None else "")
+        if not scene.busy:
+            self.call_after_refresh(self._keep_the_start_in_sight)
+
+    def leave_to_views(self, result: Result | None) -> None:
+        """Its table is not repeated here while the Views pane is in sight."""
+        self._in_views = result
+        latest = self._shown[-2:]
+        for entry, widgets in self._shown:
+            is_latest = any(entry is other for other, _ in latest)
+            for grid in (widget for widget in widgets if isinstance(widget, ResultGrid)):
+                grid.set_class(is_latest and grid.result is result, "in-views")
+
+    def toggle_code(self) -> bool:
+        """Return whether there is any. Later answers follow suit."""
+        folds = list(self.query(CodeFold))
+        self._shows_code = bool(folds) and not folds[-1].is_open
+        for fold in folds:
+            fold.unfold(self._shows_code)
+        if folds:
+            self.release_anchor()
+            self.call_after_refresh(self.scroll_to_widget, folds[-1], animate=False)
+        return bool(folds)
+
+    # Figures
+
+    def action_turn_figure(self, by: int) -> None:
+        every = [(said, figure) for said in self.query(Statement) for figure in said.figures]
+        if not every:
+            return
+        findings = [said for said, _ in every if said.has_class("finding")]
+        place = next((n for n, (said, _) in enumerate(every) if said in findings[-1:]), 0)
+        if self._figure:
+            now = self._figure[1]
+            place = next((n + by for n, (_, one) in enumerate(every) if one is now), place)
+        self._mark(every[place % len(every)])
+
+    def action_enter_figure(self) -> None:
+        if self._figure:
+            self.post_message(Statement.Chosen(self._figure[1], is_entered=True))
+        else:
+            self.action_turn_figure(0)
+
+    def _mark(self, chosen: tuple[Statement, Figure] | None) -> None:
+        if self._figure and self._figure[0].is_attached:
+            self._figure[0].mark(None)
+        self._figure = chosen
+        if chosen:
+            chosen[0].mark(chosen[1])
+            self.release_anchor()
+            self.call_after_refresh(self.scroll_to_widget, chosen[0], animate=False)
+            self.post_message(Statement.Chosen(chosen[1], is_entered=False))
+
+    # Scrolling
+
+    def watch_virtual_size(self) -> None:
+        self.call_after_refresh(self._keep_the_start_in_sight)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._keep_the_start_in_sight)
+
+    def _keep_the_start_in_sight(self) -> None:
+        """The finding comes first, so a tall answer is shown from its top."""
+        start = self._start
+        if start and start.is_attached and start.size and not self._scene.busy:
+            top = start.virtual_region.y
+            if self.scroll_y > top:
+                self._start = None
+                self.release_anchor()
+                self.scroll_to(y=top, animate=False)
 
     @property
     def _has_earlier(self) -> bool:
@@ -113,16 +168,18 @@ class ChatPane(VerticalScroll):
         self._questions += _QUESTIONS_AT_A_TIME
         entries = transcript.transcript(self._scene, self._questions)
         earlier = entries[: len(entries) - len(self._shown)]
-        fresh = [(entry, _widgets(entry, self._scene.is_replay)) for entry in earlier]
+        fresh = [(entry, self._widgets(entry)) for entry in earlier]
         first, self._shown = self._shown[0][1][0], fresh + self._shown
         self._earlier.display = self._has_earlier
         self.release_anchor()
-        self.mount_all([widget for _, widgets in fresh for widget in widgets], before=first)
+        self._page.mount_all([widget for _, widgets in fresh for widget in widgets], before=first)
         self.call_after_refresh(
             lambda: self.scroll_to(y=first.virtual_region.y - self.size.height // 2, animate=False)
         )
 
-    def _show_entries(self, entries: list[transcript.Entry], is_replay: bool) -> None:
+    # Entries
+
+    def _show_entries(self, entries: list[transcript.Entry]) -> None:
         """Keep the widgets that still match: old ones leave at the top, new ones come below."""
         kept = 0
         stale = []
@@ -133,100 +190,45 @@ class ChatPane(VerticalScroll):
                 kept += 1
             else:
                 stale += widgets
-        fresh = [(entry, _widgets(entry, is_replay)) for entry in entries[kept:]]
+        fresh = [(entry, self._widgets(entry)) for entry in entries[kept:]]
         self._shown += fresh
         if stale:
-            self.remove_children(stale)
+            self._page.remove_children(stale)
         if fresh:
-            self.mount_all([w for _, widgets in fresh for w in widgets], before=self._live)
+            self._mark(None)
+            is_reply = isinstance(fresh[-1][0], transcript.Replied)
+            self._start = next(iter(fresh[-1][1]), None) if is_reply else None
+            self.leave_to_views(self._in_views)
+            self._page.mount_all([w for _, widgets in fresh for w in widgets], before=self._live)
 
-
-def _widgets(entry: transcript.Entry, is_replay: bool) -> list[Widget]:
-    match entry:
-        case transcript.Said(text, to):
-            lead = look.text(f"you → {to}  " if to else "› ", look.ACCENT)
-            return [Static(lead + look.text(text, "" if to else "bold"), classes="said")]
-        case transcript.StepBegan(label, agent, instruction):
-            lead = look.text(f"Step {label} · {agent}  ", "bold")
-            return [Static(lead + look.text(wording.instruction(instruction)), classes="step")]
-        case transcript.Branched(branch):
-            return [Static(branch_headline(branch), classes="one-line")]
-        case transcript.Replied():
-            return _reply_widgets(entry, is_replay)
-        case transcript.Checking(result):
-            return [ResultGrid(result), Static(look.text("○ Not checked yet", look.MUTED))]
-        case transcript.Failed(error, sql):
-            tried = [Static(look.sql(sql), classes="sql")] if sql else []
-            return [*tried, Static(look.text(f"✗ {error}", look.BAD), classes="failed")]
-        case transcript.Ended():
-            return [Static(look.text("○ Ended. Approved steps keep their views.", look.MUTED))]
-        case transcript.Remarked(text):
-            return [Static(look.text(text, look.MUTED))]
-        case _:
-            assert_never(entry)
-
-
-def _reply_widgets(entry: transcript.Replied, is_replay: bool) -> list[Widget]:
-    reply = entry.reply
-    views = ", ".join(view.name for view in reply.views) if reply.result else ""
-    author = (
-        ""
-        if reply.plan or reply.tier in ("memory", "user")
-        else wording.author(reply.tier, reply.grade)
-    )
-    author = "replayed" if is_replay and reply.tier != "user" else author
-    heading = " · ".join(filter(None, [f"{entry.sender} → you", author, views and f"view {views}"]))
-    words = wording.instruction(reply.shown) if reply.plan else reply.shown
-    widgets: list[Widget] = [Static(look.text(heading, look.MUTED), classes="reply")]
-    if reply.code:
-        widgets.append(Static(look.python(reply.code), classes="sql"))
-    elif sql := reply.standalone_sql if entry.is_answer else reply.sql:
-        widgets.append(Static(look.sql(sql), classes="sql"))
-    widgets.append(Static(look.text(words)))
-    if reply.output:
-        widgets.append(Static(look.text(reply.output, "bold"), classes="output"))
-    if reply.result:
-        widgets.append(_chart(reply.result, reply.chart) or ResultGrid(reply.result))
-    remarks = [look.text(wording.assumption(item), look.MUTED) for item in reply.assumptions]
-    remarks += [
-        look.text(
-            wording.finding(found, _how_to_fix(found, reply)),
-            look.WARN if found.severity == "warning" else look.MUTED,
-        )
-        for found in reply.findings
-    ]
-    if remarks:
-        widgets.append(Static(look.lines(*remarks)))
-    if reply.readings:
-        widgets.append(Static(_readings(reply), classes="readings"))
-    return [*widgets, _checks(reply.checks, reply.findings)] if reply.checks else widgets
-
-
-def _how_to_fix(found: Finding, reply: Reply) -> str:
-    return "/fix runs that." if found is reply.fixable else "Fix the first one to see it."
-
-
-def _chart(result: Result, kind: str) -> Widget | None:
-    with suppress(MeadowError):
-        return ChartView(chart_of(result, kind)) if kind else None
-    return None
-
-
-def _readings(reply: Reply) -> Content:
-    lines = [look.text("The candidates disagree. Type a number to take that reading.", look.ACCENT)]
-    for number, reading in enumerate(reply.readings, 1):
-        mark = ("● ", look.ACCENT) if reading.reply.has_code_of(reply) else ("○ ", look.MUTED)
-        lines.append(look.text(*mark) + look.text(wording.reading(number, reading)))
-    return look.lines(*lines)
-
-
-def _checks(checks: Sequence[Check], findings: Sequence[Finding]) -> Collapsible:
-    marks = {"passed": ("✓", look.GOOD), "found": ("!", look.WARN)}
-    lines = (
-        look.text(*marks.get(status, look.PENDING)) + f" {rule.replace('_', ' ')}: {status}"
-        for rule, status in checks
-    )
-    passed = sum(check.status == "passed" for check in checks)
-    count = f"{passed} of {plural(len(checks), 'check')} found nothing"
-    title = f"{wording.verdict(checks, findings)} · {count}"
-    return Collapsible(Static(look.lines(*lines)), title=title)
+    def _widgets(self, entry: transcript.Entry) -> list[Widget]:
+        match entry:
+            case transcript.Said(text, is_question):
+                lead = look.text("› " if is_question else "↳ ", f"bold {look.ACCENT}")
+                said = look.text(text, "bold" if is_question else "")
+                return [Static(lead + said, classes="said")]
+            case transcript.StepBegan(label, instruction):
+                lead = look.text(f"Step {label}  ", f"bold {look.ACCENT}")
+                return [
+                    Static(
+                        lead + look.text(wording.instruction(instruction), look.MUTED),
+                        classes="part",
+                    )
+                ]
+            case transcript.Replied():
+                is_tall = self.app.size.height >= _LINES_FOR_CHARTS
+                widgets = list(reply_widgets(entry, self._scene.dialect, is_tall))
+                if self._shows_code and widgets and isinstance(widgets[-1], CodeFold):
+                    widgets[-1].unfold(True)
+                return widgets
+            case transcript.Checking(result):
+                return [ResultGrid(result), Static(look.text("○ Not checked yet", look.MUTED))]
+            case transcript.Failed(error, sql):
+                tried = [Static(look.sql(sql), classes="sql")] if sql else []
+                return [Static(look.text(f"✗ {error}", look.BAD), classes="part"), *tried]
+            case transcript.Ended():
+                return [Static(look.text("○ Ended. Approved steps keep their views.", look.MUTED))]
+            case transcript.Remarked(text):
+                return [Static(look.text(text, look.MUTED))]
+            case _:
+                assert_never(entry)

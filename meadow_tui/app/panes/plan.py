@@ -7,18 +7,19 @@ from typing import NamedTuple
 
 from textual import on
 from textual.content import Content
+from textual.events import Blur, Focus
 from textual.message import Message
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from meadow_agents.state.state import Chat, Exchange
+from meadow_data.support.display import plural
 from meadow_tui.app import look
+from meadow_tui.app.panes.layout import Room, ask_for_room
 from meadow_tui.app.scene import Place, Scene, is_only_step
 from meadow_tui.render import wording
 
-# With the focus it has them all. Without, drawing more would slow every answer.
-_QUESTIONS_SHOWN = 8
-_LINES_EACH = 3
+_LINES_EACH = 2
 
 
 class Node(NamedTuple):
@@ -42,22 +43,38 @@ class PlanPane(OptionList):
 
     def show(self, scene: Scene) -> None:
         self._scene = scene
-        first = 0 if self.has_focus or scene.chosen else -_QUESTIONS_SHOWN
+        # With the focus it has every question. Without, drawing them would slow every answer.
+        first = 0 if self.has_focus or scene.chosen else -1
         recent = list(enumerate(scene.state.exchanges))[first:]
         nodes = [node for index, exchange in recent for node in _question(index, exchange)]
         if nodes != self._plan_nodes or not self.option_count:
             self._plan_nodes = nodes
             self._draw()
+        self._ask_for_room()
         if scene.chosen is None:
             begun = [place for place, node in enumerate(nodes) if node.place]
             with self.prevent(OptionList.OptionHighlighted):
                 self.highlighted = begun[-1] if begun else None
 
-    def on_focus(self) -> None:
+    def _ask_for_room(self) -> None:
+        state = self._scene.state
+        steps = len(state.current.chats[0].plan) if state.exchanges else 0
+        is_under_way = steps > 1 and state.active is not None and state.need != "answer"
+        counts = [plural(len(state.exchanges), "question")] if state.exchanges else []
+        counts += [f"the latest in {steps} steps"] if steps > 1 else []
+        headline = "" if is_under_way else ", ".join(counts)
+        lines = sum(str(option.prompt).count("\n") + 1 for option in self.options)
+        is_urgent = is_under_way or self._scene.chosen is not None
+        ask_for_room(self, Room(lines, 0, is_urgent, look.text(headline, look.MUTED)))
+
+    @on(Focus)
+    @on(Blur)
+    def _show_again(self) -> None:
         self.call_later(lambda: self.show(self._scene))
 
     def on_resize(self) -> None:
         self._draw()
+        self._ask_for_room()
         self.scroll_to_highlight()
 
     def _draw(self) -> None:
@@ -70,7 +87,7 @@ class PlanPane(OptionList):
 
     def _label(self, node: Node) -> Content:
         below = node.guide.replace("├", "│").replace("└", " ") + "  "
-        width = max(self.content_size.width - len(below) - 1, 12)
+        width = max((self.content_size.width or self.app.size.width) - len(below) - 2, 12)
         words = look.text(node.text).plain
         first, *rest = textwrap.wrap(words, width, max_lines=_LINES_EACH, placeholder="…") or [""]
         style = "" if node.guide else "bold"
@@ -96,7 +113,7 @@ def _steps(index: int, exchange: Exchange, planner: Chat, guide: str) -> Iterato
         is_last = number == len(planner.plan)
         branch = guide + ("└" if is_last else "├")
         label = f"{planner.label}.{number}".lstrip(".")
-        text = f"{label} {step.agent}: {wording.instruction(step.instruction)[:400]}"
+        text = f"{label}. {wording.instruction(step.instruction)[:400]}"
         if number > len(planner.steps):
             is_stale = any(c.phase == "stale" and c.label == label for c in exchange.chats)
             yield Node(None, look.PENDING, ("stale: " if is_stale else "") + text, branch)
@@ -104,7 +121,7 @@ def _steps(index: int, exchange: Exchange, planner: Chat, guide: str) -> Iterato
         chat = exchange.chats[planner.steps[number - 1]]
         if is_only_step(exchange, chat):
             views = chat.reply.views if chat.reply else ()
-            text = " → ".join([step.agent, *(view.name for view in views)])
+            text = ", ".join(view.name for view in views) or "in one step"
         text = ("skipped: " if chat.phase == "skipped" else "") + text
         yield Node(Place(index, chat.id), look.mark(chat), text, branch)
         yield from _steps(index, exchange, chat, guide + (" " if is_last else "│"))

@@ -1,14 +1,15 @@
 """The chat as a list of entries, in the order things happened."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
-from meadow_agents.llm.model import Usage
+from meadow_agents.engine.steering import TO_SAGE
 from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.state import Chat, Exchange
 from meadow_data import Result
 from meadow_tui.app.scene import Scene, children, is_only_step
-from meadow_tui.render import wording
+
+_IN_PLAIN_WORDS = {TO_SAGE: "Let the larger model try."}
 
 
 @dataclass(frozen=True)
@@ -16,21 +17,21 @@ class Said:
     """The user's question or feedback."""
 
     text: str
-    to: str = ""
+    is_question: bool = True
 
 
 @dataclass(frozen=True)
 class StepBegan:
     label: str
-    agent: str
     instruction: str
 
 
 @dataclass(frozen=True)
 class Replied:
-    sender: str
     reply: Reply
     is_answer: bool
+    evidence: Mapping[str, Reply] = field(compare=False)
+    """The replies whose results it may cite, by the names of their views."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,6 @@ class Checking:
     """A query's rows, while its checks go on."""
 
     result: Result
-
-
-@dataclass(frozen=True)
-class Branched:
-    branch: Chat
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ class Remarked:
     text: str
 
 
-Entry = Said | StepBegan | Replied | Checking | Branched | Failed | Ended | Remarked
+Entry = Said | StepBegan | Replied | Checking | Failed | Ended | Remarked
 
 
 def transcript(scene: Scene, questions: int) -> list[Entry]:
@@ -92,12 +88,8 @@ def _entries(exchange: Exchange, chat: Chat, is_last: bool) -> Iterator[Entry]:
     opened = children(exchange, chat)
     for place, message in enumerate(chat.messages, 1):
         following = [child for child in opened if child.after == place]
-        yield from (Branched(child) for child in following if child.kind == "branch")
         if entry := _entry(exchange, chat, message, is_last):
             yield entry
-        is_latest = place == len(chat.messages) and message.reply and not message.reply.plan
-        if is_last and is_latest and exchange.usage != Usage():
-            yield Remarked("\n".join(wording.usage_by_role(exchange.usage_by_role)))
         for step in following:
             # A step that was retried from the plan has nothing left to show.
             if step.phase == "stale":
@@ -111,6 +103,7 @@ def _entries(exchange: Exchange, chat: Chat, is_last: bool) -> Iterator[Entry]:
         and chat.reply.result
     ):
         yield Checking(chat.reply.result)
+    yield from (Said(said.text, False) for at, said in exchange.directions if at == chat.id)
     if chat.parent is None and chat.phase == "dropped" and not _any_failed(exchange):
         yield Ended()
     if chat.phase == "skipped":
@@ -129,13 +122,15 @@ def _entry(exchange: Exchange, chat: Chat, message: Message, is_last: bool) -> E
         case "task" if chat.parent is None:
             return Said(message.text)
         case "task" if not is_only_step(exchange, chat):
-            return StepBegan(chat.label, chat.handler, message.text)
+            return StepBegan(chat.label, message.text)
         case "feedback" | "order" if message.sender == chat.supervisor:
-            return Said(message.text, to=chat.handler)
+            return Said(_IN_PLAIN_WORDS.get(message.text, message.text), is_question=False)
         case "reply" if (
             reply and not reply.replan and (len(reply.plan) != 1 or reply.needs_approval)
         ):
-            return Replied(message.sender, reply, is_last)
+            steps = [*(output for _, output in exchange.finished_steps()), reply]
+            every = (one for step in steps for one in step.with_exhibits)
+            return Replied(reply, is_last, {one.views[0].name: one for one in every if one.views})
         case "failure":
             return Failed(message.text, chat.last_sql if message is chat.messages[-1] else None)
     return None

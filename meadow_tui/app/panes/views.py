@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
+from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import SharedView
 from meadow_data import MeadowError, Result, Workspace
 from meadow_data.connectors.base import Row
@@ -19,12 +20,16 @@ from meadow_data.query.browsing import Browsing
 from meadow_data.query.paging import Pages
 from meadow_data.support.display import plural, preview
 from meadow_tui.app import look
+from meadow_tui.app.panes.layout import Room, ask_for_room
 from meadow_tui.app.scene import Scene
 from meadow_tui.app.widgets.row_grid import RowGrid
 
 _FIRST_ROWS = 1_000
 _SECONDS_BETWEEN_COUNTS = 0.15
-_EMPTY = "Each result becomes a view that later steps and questions can build on."
+_FRAME_CELLS = 5
+_CELL_CHARS = 100
+_EMPTY = "Each result shows here as a view, which later questions can build on."
+_GONE = "The data has changed since that answer, and its row is no longer among the first."
 
 
 class ViewsPane(Vertical):
@@ -35,14 +40,16 @@ class ViewsPane(Vertical):
         cancel: threading.Event
         take: Callable[[], None]
 
-    def __init__(self) -> None:
+    def __init__(self, on_open: Callable[[Result | None], None]) -> None:
+        """`on_open` is given an answer's result whenever the pane shows that as it is."""
         super().__init__(id="views", classes="pane side")
+        self._on_open = on_open
         self.workspace: Workspace | None = None
         self.browsing: Browsing | None = None
         self.whole_result: Result | None = None
         """What is shown, if that is all of it."""
         self.grid = RowGrid()
-        self._caption = Static(id="view-name")
+        self._caption = Static(id="view-caption")
         self._views: tuple[SharedView, ...] = ()
         self._followed: SharedView | None = None
         self._open: SharedView | None = None
@@ -52,6 +59,8 @@ class ViewsPane(Vertical):
         self._on_its_way: Browsing | None = None
         self._is_reading = self._has_more = self._may_read_on = False
         self._problem = self._subtitle = ""
+        self._is_the_news = self._is_asked_for = self._is_in_the_way = False
+        self._pointer: tuple[Row, int, int] | None = None
 
     def compose(self) -> ComposeResult:
         yield self._caption
@@ -69,8 +78,39 @@ class ViewsPane(Vertical):
             self._open, self.browsing = successor, replace(self.browsing, view=successor.view)
         elif followed or self._open:
             self._open_view(followed)
-        self._followed = followed
+        self._is_asked_for &= _is_same(followed, self._followed) and not scene.busy
+        self._followed, reply = followed, scene.step and scene.step[1].reply
+        is_its_own = bool(reply and followed and followed.origin.result is reply.result)
+        is_only_rows = reply and not (reply.chart or reply.is_explanation or reply.plan)
+        self._is_in_the_way = bool(reply and reply.is_explanation)
+        self._is_the_news = bool(is_its_own and is_only_rows and reply and reply.views)
         self._draw_caption()
+
+    @property
+    def origin(self) -> Reply | None:
+        return self._open.origin if self._open else None
+
+    def point_at(self, result: Result, row: int, column: int) -> None:
+        """Show the cell that a figure comes from. Raises `MeadowError` if its view is gone."""
+        shared = next((s for s in self._views if s.origin.result is result), None)
+        if shared is None:
+            raise MeadowError("That figure's view has been dropped or replaced.")
+        self._is_asked_for = True
+        self._open_view(shared, (result.rows[row] if row < len(result.rows) else (), row, column))
+        self._draw_caption()
+
+    def _follow_pointer(self, rows: list[Row]) -> None:
+        """Rows that were read again may have moved, or changed."""
+        if self._pointer:
+            (wanted, row, column), self._pointer = self._pointer, None
+            places = [*range(len(rows))[row : row + 1], *range(len(rows))]
+            found = next(
+                (n for n in places if _previews(rows[n])[: len(wanted)] == _previews(wanted)), None
+            )
+            if found is None:
+                self._problem = _GONE
+            else:
+                self.grid.point_at(found, column)
 
     def read_again(self) -> None:
         """The sources have changed, so the rows that came with each view may not be its rows."""
@@ -97,8 +137,11 @@ class ViewsPane(Vertical):
     def on_unmount(self) -> None:
         self._cancel.set()
 
-    def _open_view(self, shared: SharedView | None) -> None:
+    def _open_view(
+        self, shared: SharedView | None, pointer: tuple[Row, int, int] | None = None
+    ) -> None:
         self._cancel.set()
+        self._pointer = pointer
         self._open, self.browsing = shared, Browsing(shared.view) if shared else None
         self._is_reading, self._has_more, self._problem = False, False, ""
         self._first_rows, self.whole_result = [], None
@@ -134,12 +177,9 @@ class ViewsPane(Vertical):
         arrow = " ▼" if browsing.descending else " ▲"
         own = browsing.view.columns
         names = own if len(own) == len(result.columns) else result.columns
-        headings = [
-            name + (arrow if n == browsing.sort_column else "") for n, name in enumerate(names)
-        ]
-        self.grid.load(
-            headings, result.rows, keep_column=bool(self.grid.count) or not browsing.is_plain
-        )
+        arrows = {} if browsing.sort_column is None else {browsing.sort_column: arrow}
+        self.grid.load(names, result.rows, bool(self.grid.count) or not browsing.is_plain, arrows)
+        self._follow_pointer(result.rows)
 
     def on_row_grid_moved(self) -> None:
         is_wanted = self._may_read_on and self.grid.is_near_the_end and self.grid.has_focus
@@ -200,28 +240,44 @@ class ViewsPane(Vertical):
             self._draw_caption()
 
     def _draw_caption(self) -> None:
-        if self._open is None or self.browsing is None:
-            look.update(
-                self._caption, look.text("This has no view." if self._views else _EMPTY, look.MUTED)
+        shared, browsing, count = self._open, self.browsing, self.grid.count
+        caption = look.text("This has no view." if self._views else _EMPTY, look.MUTED)
+        room, subtitle = Room(), ""
+        if shared and browsing:
+            caption = look.lines(
+                look.text(preview(browsing.described_filter, 80), look.ACCENT)
+                if browsing.filter
+                else None,
+                look.text(self._problem and f"✗ {preview(self._problem, 200)}", look.BAD),
             )
-            subtitle = ""
-        else:
-            view, count = self._open.view, self.grid.count
-            status = (
-                look.text("○ draft ", look.WARN) if view.draft else look.text("✓ kept ", look.GOOD)
+            status = ("○ draft ", look.MUTED) if shared.view.draft else ("✓ kept ", look.GOOD)
+            name = look.text(*status) + look.text(shared.view.name, "bold")
+            columns = (
+                max(self.grid.width_needed, name.cell_length + len("Views    ")) + _FRAME_CELLS
             )
-            filtered = self.browsing.filter and f" {preview(self.browsing.described_filter, 80)}"
-            name = status + look.text(view.name, "bold") + look.text(filtered, look.ACCENT)
-            problem = look.text(self._problem and f"✗ {preview(self._problem, 200)}", look.BAD)
-            look.update(self._caption, look.lines(name, problem))
+            # An explanation has its evidence in the chat, and needs the room for that.
+            columns = min(columns, self.app.size.width // 2) if self._is_in_the_way else columns
+            is_urgent = self._is_the_news or self._is_asked_for
+            room = Room(
+                count + 1 + (2 if caption else 0), columns, is_urgent, name, not self._is_in_the_way
+            )
             rows = f"{count:,}+ rows" if self._has_more else plural(count, "row")
             rows = f"{self.grid.row + 1:,} of {rows}" if self.grid.row else rows
-            place = next(n for n, shared in enumerate(self._views, 1) if shared is self._open)
+            place = next(n for n, other in enumerate(self._views, 1) if other is shared)
             subtitle = (
                 f"{'reading… ' if self._is_reading else ''}{rows} · [ {place}/{len(self._views)} ]"
             )
+        look.update(self._caption, caption)
+        self._caption.display = bool(caption)
+        ask_for_room(self, room)
+        is_as_answered = shared and browsing and not browsing.filter and shared.origin.result
+        self._on_open(is_as_answered if is_as_answered and not is_as_answered.saved else None)
         if subtitle != self._subtitle:
             self._subtitle, self.border_subtitle = subtitle, Content(subtitle)
+
+
+def _previews(row: Row) -> list[str]:
+    return [preview(cell, _CELL_CHARS) for cell in row]
 
 
 def _is_same(one: SharedView | None, other: SharedView | None) -> bool:

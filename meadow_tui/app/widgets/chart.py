@@ -11,7 +11,8 @@ from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from meadow_tui.render.charts.draw import draw
+from meadow_tui.app.themes import chart_colours
+from meadow_tui.render.charts.draw import Palette, draw
 from meadow_tui.render.charts.model import BARS, Chart
 
 _MOST_BARS = 300
@@ -22,12 +23,13 @@ class ChartView(Widget):
     def __init__(self, chart: Chart, classes: str = "") -> None:
         super().__init__(classes=classes)
         self.chart = chart
-        self._drawn: tuple[tuple[int, int, int], Text] | None = None
+        self._drawn: tuple[object, Text] | None = None
 
     def _text(self, width: int, height: int) -> Text:
-        key = (id(self.chart), width, height)
+        key = (id(self.chart), width, height, self.app.theme)
         if self._drawn is None or self._drawn[0] != key:
-            self._drawn = (key, draw(self.chart, max(width, 20), height))
+            palette = Palette(*chart_colours(self.app.current_theme))
+            self._drawn = (key, draw(self.chart, max(width, 20), height, palette))
         return self._drawn[1]
 
     @property
@@ -44,10 +46,13 @@ class ChartView(Widget):
         return self._text(self.size.width, self._room)
 
 
-class ChartScreen(ModalScreen[None]):
+class ChartScreen(ModalScreen[Chart | None]):
+    """Gives the chart that the user wants saved, if any."""
+
     AUTO_FOCUS = "VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,f6", "dismiss"),
+        Binding("ctrl+s", "save"),
         Binding("left", "turn(-1)", priority=True),
         Binding("right", "turn(1)", priority=True),
     ]
@@ -65,11 +70,14 @@ class ChartScreen(ModalScreen[None]):
     def on_mount(self) -> None:
         self.action_turn(0)
 
+    def action_save(self) -> None:
+        self.dismiss(self._view.chart)
+
     def action_turn(self, by: int) -> None:
         self._place = (self._place + by) % len(self._charts)
         self._view.chart = self._charts[self._place]
         count = len(self._charts)
         turning = f"← chart {self._place + 1} of {count} → · " if count > 1 else ""
-        self._page.border_subtitle = f"{turning}Esc closes"
+        self._page.border_subtitle = f"{turning}Ctrl+S saves it · Esc closes"
         self._view.clear_cached_dimensions()
         self._view.refresh(layout=True)

@@ -22,13 +22,13 @@ def completions(typed: str, schema: Schema, workspace: Workspace) -> list[Comple
         return [Completion(f"{command} {name}", look.text(preview(name, 200))) for name in found]
     if typed.startswith("/"):
         named = (a for name, a in ACTIONS.items() if name.startswith(typed[1:].lower()))
-        return [_completion(f"/{action.name}", action.help) for action in named]
+        return [completion(f"/{action.name}", action.help) for action in named]
     wanted = typed.lower().replace('"', "")
     names = list(_names(wanted, schema, workspace))
     sought = wanted.rpartition(".")[2]
     fitting = [name for name in names if sought in name[0]]
     fitting.sort(key=lambda name: not name[0].startswith(sought))
-    return [_completion(text, kind) for _, text, kind in islice(fitting, _MOST)]
+    return [completion(text, kind) for _, text, kind in islice(fitting, _MOST)]
 
 
 def _open_sources(start: str, workspace: Workspace) -> list[str]:
@@ -62,7 +62,7 @@ def _names(wanted: str, schema: Schema, workspace: Workspace) -> Iterator[tuple[
                 )
 
 
-def _completion(text: str, about: str) -> Completion:
+def completion(text: str, about: str) -> Completion:
     return Completion(
         text, look.text(preview(text, 80)) + look.text(f"  {preview(about, 60)}", look.MUTED)
     )

@@ -4,7 +4,7 @@ Textual's `Footer` does not drop what does not fit: at 80 columns it pushes Help
 screen (tests/tui/app/test_key_line.py).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from textual.content import Content
 from textual.widget import Widget
@@ -13,7 +13,7 @@ from meadow_tui.setup.keys import ACTIONS, Keys
 
 _ALWAYS = ("palette", "help", "quit")
 _BRIEFLY = {
-    "sage": "Sage",
+    "sql": "SQL",
     "back": "Back",
     "sent": "Prompts",
     "copy": "Copy",
@@ -27,17 +27,16 @@ class KeyLine(Widget):
         super().__init__()
         self._keys = keys
         self._names: Sequence[str] = ()
+        self._labels: Mapping[str, str] = {}
 
-    def show(self, names: Sequence[str]) -> None:
-        """The most useful first."""
-        if names != self._names:
-            self._names = names
+    def show(self, names: Sequence[str], labels: Mapping[str, str]) -> None:
+        """The most useful come first. `labels` say what a key does just now."""
+        if (names, labels) != (self._names, self._labels):
+            self._names, self._labels = names, labels
             self.refresh()
 
     def render(self) -> Content:
-        left, right = (
-            [self._hint(n) for n in names if self._keys.of(n)] for names in (self._names, _ALWAYS)
-        )
+        left, right = ([self._hint(name) for name in names] for names in (self._names, _ALWAYS))
         while left and sum(hint.cell_length + 2 for hint in left + right) > self.size.width + 2:
             (right if len(right) > 2 else left).pop(0 if len(right) > 2 else -1)
         start, end = (Content("  ").join(hints) for hints in (left, right))
@@ -45,7 +44,9 @@ class KeyLine(Widget):
 
     def _hint(self, name: str) -> Content:
         key = self._keys[name].replace("Ctrl+", "^")
-        title = _BRIEFLY.get(name, ACTIONS[name].title)
+        title = self._labels.get(name) or _BRIEFLY.get(name, ACTIONS[name].title)
+        if not self._keys.of(name):
+            return Content.from_markup(f"[b $text-accent][@click=app.do('{name}')]{key}[/][/]")
         return Content.from_markup(
             f"[b $text-accent]$key[/] [@click=app.do('{name}')]$title[/]", key=key, title=title
         )

@@ -7,7 +7,6 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from meadow_agents.llm.progress import Counted, Notice, Progress, Streamed
-from meadow_agents.state.state import Chat
 from meadow_tui.app import look
 from meadow_tui.render import wording
 
@@ -23,11 +22,10 @@ class LiveReply(Widget):
     _drawn = Content()
     _timer: Timer | None = None
 
-    def show(self, chat: Chat | None) -> None:
-        self.display = chat is not None
-        if chat:
-            doing = "writing" if chat.phase == "replying" else "being checked"
-            self._doing = f"● {chat.handler} is {doing}…"
+    def show(self, doing: str) -> None:
+        self.display = bool(doing)
+        if doing:
+            self._doing = f"● {doing}…"
             self._draw()
 
     def show_progress(self, progress: Progress) -> None:

@@ -1,4 +1,4 @@
-"""The status line: who is talking to whom, the step, the model and what has been spent."""
+"""The status line: what is happening, the step, the model and what has been spent."""
 
 from textual.content import Content
 from textual.widget import Widget
@@ -63,9 +63,9 @@ class StatusLine(Widget):
     def _talk(self) -> Content:
         chats = self._scene.state.open_chats
         if not chats:
-            return look.text("○ ready" if self._session else self._opening, look.MUTED)
+            return look.text("○ Ready" if self._session else self._opening, look.MUTED)
         chat = chats[-1]
         glyph, colour = look.mark(chat)
-        step = f"step {chat.label} of {len(chats[0].plan)}" if chat.label else "plan"
-        step = "problem" if self._scene.state.current.is_problem else step
-        return look.text(glyph, colour) + look.text(f" {chat.supervisor} ⇄ {chat.handler} · {step}")
+        steps = len(chats[0].plan)
+        step = f" · step {chat.label} of {steps}" if chat.label and steps > 1 else ""
+        return look.text(glyph, colour) + look.text(f" {self._scene.doing}{step}")

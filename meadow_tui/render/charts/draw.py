@@ -1,6 +1,7 @@
 """A chart as lines of text. Each series has its own mark, so that none depends on colour."""
 
 import math
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -10,11 +11,13 @@ from rich.cells import cell_len, set_cell_size
 from rich.color import Color
 from rich.text import Text
 
+from meadow_data.prose.columns import MONTHS
 from meadow_data.prose.numbers import NumberFormat
+from meadow_data.support.display import capital
 from meadow_tui.render.charts.model import BARS, Chart, Point, round_step, spread_labels, unbroken
 
-_EIGHTHS = " ▏▎▍▌▋▊▉"
-_FILLS = "█░▓▚▒▬"
+_SLIVER = "▏"
+_FILLS = "▇░▓▚▒▬"
 _SHADES = "░▒▓█"
 _MARKS = "●x+o*#"
 _DOTS_A_CELL = (2, 4)
@@ -41,7 +44,7 @@ def draw(chart: Chart, width: int, height: int, palette: Palette = Palette()) ->
     else:
         body = _plot(chart, width, max(room, 7), palette)
     notes = (Text(_cut(said, width), "dim") for said in remarks)
-    return Text("\n").join([Text(_cut(chart.title, width), "bold"), *key, *body, *notes])
+    return Text("\n").join([Text(_cut(capital(chart.title), width), "bold"), *key, *body, *notes])
 
 
 def _cut(words: str, width: int) -> str:
@@ -93,8 +96,8 @@ def _bars(chart: Chart, table: Table, width: int, palette: Palette) -> Iterator[
             colour = palette.series[place] if len(chart.series) > 1 else palette.negative
             line.append((_FILLS[place] * cells).rjust(zero), colour)
         elif len(chart.series) == 1:
-            cells, eighths = divmod(round(total * scale * 8), 8)
-            line.append(" " * zero + "█" * cells + _EIGHTHS[eighths].strip(), palette.series[0])
+            bar = _FILLS[0] * round(total * scale) or (_SLIVER if total else "")
+            line.append(" " * zero + bar, palette.series[0])
         else:
             line.append(" " * zero)
             for place, value in parts:
@@ -147,6 +150,8 @@ def _plot(chart: Chart, width: int, height: int, palette: Palette) -> list[Text]
         plotext.clear_figure()
         plotext.theme("clear")
         plotext.limit_size(False, False)
+        plotext.xaxes(True, False)
+        plotext.yaxes(True, False)
         plotext.plot_size(width, height - 1)
         for points, name, mark in zip(chart.series.values(), palette.series, _MARKS, strict=False):
             parsed = Color.parse(name)
@@ -166,12 +171,18 @@ def _plot(chart: Chart, width: int, height: int, palette: Palette) -> list[Text]
         if chart.x_is_number:
             plotext.xticks(*_ticks([point.x for point in everything]))
         else:
-            longest = max(len(point.label) for point in everything)
-            labels = spread_labels(everything, max(1, (width - 10) // (longest + 6)))
-            plotext.xticks([*labels], [*labels.values()])
+            longest = max(len(_brief(point.label)) for point in everything)
+            labels = spread_labels(everything, max(1, (width - 10) // (longest + 4)))
+            plotext.xticks([*labels], [*map(_brief, labels.values())])
         lines = [Text.from_ansi(line) for line in plotext.build().splitlines()]
+    for line in lines:
+        line.highlight_regex("[─│┤┬└]+", "dim")
     titles = f"↑ {chart.y_title}  " if chart.y_title else ""
     return [*lines, Text(_cut(f"{titles}→ {chart.x_title}", width).rjust(width), "dim")]
+
+
+def _brief(label: str) -> str:
+    return re.sub(rf"\b({'|'.join(MONTHS)}) (?=\d)", lambda month: f"{month[1][:3]} ", label)
 
 
 def _axes(points: list[Point]) -> tuple[list[float], list[float]]:

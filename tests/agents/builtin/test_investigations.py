@@ -137,7 +137,8 @@ def test_auto_advance_goes_on_past_a_step_that_cannot_be_done(talk, server):
 
 
 def test_a_large_result_is_shown_by_its_extremes_and_sums(open_database, server):
-    script = "CREATE TABLE t AS SELECT 'k' || range AS k, (range = 300)::INT * 9000 + 1 AS n FROM range(600)"
+    cells = "'k' || range AS k, (range = 300)::INT * 9000 + 1 AS n"
+    script = f"CREATE TABLE t AS SELECT {cells} FROM range(600)"
     talk = Conversation(open_database("duckdb", script), server.model())
     server.will_say(f"Investigate: [sql] All.\n{fenced('SELECT * FROM t')}")
     talk.ask("What stands out?")

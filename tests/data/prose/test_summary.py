@@ -47,7 +47,8 @@ BY_MONTH = "SELECT substr(day, 1, 7) AS month, sum(total) AS sold FROM orders {}
         ),
         (
             BY_MONTH.format(""),
-            "Sold went from 10 in January 2023 to 5 in March 2024. Its high was 45 in January 2024.",
+            "Sold went from 10 in January 2023 to 5 in March 2024. "
+            "Its high was 45 in January 2024.",
         ),
         ("SELECT name FROM customers", "3 rows: Acme, Bolt and Cog."),
     ],

@@ -106,7 +106,7 @@ publish([{"name": r["name"], "each": r["sold"] / n["n"]} for r in rows])"""
     assert defaults == {"country": "USA"}
     assert (run().json["rows"], run("country=France").json["rows"]) == ([[15]], [[45]])
     shown = run("country=France", flags=()).out
-    assert all(part in shown for part in ("1. First asked as", "█", "each", "most", "= France"))
+    assert all(part in shown for part in ("1. First asked as", "▇", "each", "most", "= France"))
 
 
 def test_one_date_takes_one_day(save, run):

@@ -69,7 +69,8 @@ GROUNDS = "Lists the first customers.\nAssumed: first is by id\n"
         ("jsonl", '{"name": "Acme", "n": 1}\n{"name": "Bolt", "n": 2}\n'),
         (
             "table",
-            f"{SUMMARY}\n\nname  n\n────  ─\nAcme  1\nBolt  2\n2 rows\n\n{GROUNDS}{PASSED}\n{SQL}\n",
+            f"{SUMMARY}\n\nname  n\n────  ─\nAcme  1\nBolt  2\n2 rows\n\n"
+            f"{GROUNDS}{PASSED}\n{SQL}\n",
         ),
         (
             "markdown",

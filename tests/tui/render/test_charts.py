@@ -55,9 +55,9 @@ def test_bars_start_at_zero_and_say_what_is_left_out():
     result = Result(["k", "n"], [("a", 20), ("b", 10), ("c", -10), ("d", None)], truncated=True)
     assert draw(chart_of(result), 37, 9).plain.splitlines() == [
         "n by k",
-        f"a  20 {' ' * 10}{'█' * 20}",
-        f"b  10 {' ' * 10}{'█' * 10}",
-        f"c -10 {'█' * 10}",
+        f"a  20 {' ' * 10}{'▇' * 20}",
+        f"b  10 {' ' * 10}{'▇' * 10}",
+        f"c -10 {'▇' * 10}",
         "Only the first 4 rows are drawn.",
         "Left out for having no value: 1 row.",
     ]
@@ -75,10 +75,10 @@ def test_a_line_is_not_drawn_across_missing_months_or_nulls():
 def test_series_of_bars_differ_without_colour(kind):
     rows = [("a", "x", 10), ("a", "y", 20), ("b", "x", 30), ("b", "y", 10)]
     lines = draw(chart_of(Result(["shop", "kind", "n"], rows), kind), 46, 12).plain.splitlines()
-    assert lines[1].split() == ["█", "x", "░", "y"]
-    stacked = [f"a 30 {'█' * 10}{'░' * 20}", f"b 40 {'█' * 30}{'░' * 10}"]
+    assert lines[1].split() == ["▇", "x", "░", "y"]
+    stacked = [f"a 30 {'▇' * 10}{'░' * 20}", f"b 40 {'▇' * 30}{'░' * 10}"]
     assert (
-        lines[2:] == stacked if kind == "stacked" else [line[-1] for line in lines[2:]] == [*"█░█░"]
+        lines[2:] == stacked if kind == "stacked" else [line[-1] for line in lines[2:]] == [*"▇░▇░"]
     )
 
 

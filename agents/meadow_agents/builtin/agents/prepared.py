@@ -26,7 +26,9 @@ class PreparedQuery(Agent):
 
     def _worked_out(self, text: str, turn: Turn) -> Reply:
         sql = text.removeprefix("```sql").rpartition("```")[0].strip()
-        return with_rows(Reply(text), sql, turn.workspace.run(sql, max_rows=turn.max_rows), turn)
+        return with_rows(
+            Reply(text, f"{turn.task}."), sql, turn.workspace.run(sql, max_rows=turn.max_rows), turn
+        )
 
 
 class PreparedWhy(PreparedQuery):

@@ -52,7 +52,7 @@ class Critic(Executor):
 def _without_a_critic(reply: Reply, turn: Turn) -> Verdict:
     """A small model passes too much of its own work. Doubt goes straight to a larger one."""
     if not (turn.can_escalate and (reply.warnings or turn.is_contested)):
-        said = "No critic graded this, since the only model is a small one."
+        said = "This had no second look, since the only model is a small one."
         return Verdict.accept(noting(reply, "ungraded", said) if turn.is_problem else None)
     why = format_findings(reply.warnings[:1], turn.private) or "The last result was turned down."
     return Verdict("escalate", replace(reply, grade=Grade(None, why)), why, _outcome(reply, turn))

@@ -60,7 +60,7 @@ def _spokesman(group: Sequence["_Ballot"]) -> Reply:
 
 def _tally(readings: Sequence[Reading], wanted: int) -> Finding:
     votes, ran = readings[0].votes, sum(reading.votes for reading in readings)
-    message = f"{votes} of {wanted} candidates gave this result."
+    message = f"{votes} of {wanted} attempts gave this result."
     if ran > votes:
         message += f" {ran - votes} gave {'another' if len(readings) == 2 else 'others'}."
     if wanted > ran:

@@ -181,8 +181,10 @@ class _Wording:
         if found.segments or is_dull or not self._change:
             return
         tail = ", and no segment stands out" if found.searched else ""
-        if is_usual(found.usual) or found.is_chance:
+        if is_usual(found.usual) or (found.is_chance and not found.usual):
             yield Prose(f"That is within the usual variation{tail}.")
+        elif found.is_chance:
+            yield Prose(f"That is a large move, but chance could give it with so few rows{tail}.")
         elif found.searched:
             yield Prose("The change is broad: no segment accounts for more than its share.")
 

@@ -150,7 +150,9 @@ class Written(Subject):
         cells: list[exp.Expr] = [exp.Star()]
         if main and self._sources[1:]:
             named = (self._qualified(c) for cell in self.cells for c in own(cell, exp.Column))
-            others = [c for c in dict.fromkeys(named) if c.text("table").lower() != main.alias.lower()]
+            others = [
+                c for c in dict.fromkeys(named) if c.text("table").lower() != main.alias.lower()
+            ]
             cells = [*others, exp.Column(this=exp.Star(), table=self._alias_of(main.node))]
         select.set("expressions", cells)
         tests = [_equal(self._qualified(key), values[key]) for key in keys]

@@ -48,11 +48,14 @@ class Suggester:
         self._metrics, self._index, self._table = metrics, metrics.index, table_of_metrics
 
     def starters(self) -> list[Suggestion]:
-        profiles = sorted(self._index.known_profiles(), key=lambda table: -(table.rows or 0))
+        schema = self._index.schema
+        profiles = sorted(
+            self._index.known_profiles(), key=lambda p: (schema[p.name].is_view, -(p.rows or 0))
+        )
         filled = [profile for profile in profiles if profile.rows != 0]
         read = [p for p in filled if self._index.is_read_unasked(p.name) and not p.problem]
         found = [*islice(self._of_metrics(), _STARTERS)] or [*self._of_tables(read)]
-        looks = (self._first_rows(self._index.schema[profile.name]) for profile in filled)
+        looks = (self._first_rows(schema[profile.name]) for profile in filled)
         return [*found, *islice(looks, max(_STARTERS - 1 - len(found), 0))][:_STARTERS]
 
     def _of_metrics(self) -> Iterator[Suggestion]:

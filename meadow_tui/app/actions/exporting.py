@@ -1,0 +1,124 @@
+"""What leaves the app: a view's rows, its chart, and a report of the conversation."""
+
+from pathlib import Path
+
+from textual.app import App
+
+from meadow_agents.state.outcome import answers_given
+from meadow_data import MeadowError
+from meadow_data.query.browsing import Browsing
+from meadow_data.support.display import preview
+from meadow_tui.app import look
+from meadow_tui.app.actions.views import shown_in
+from meadow_tui.app.dialogs.basic import ask
+from meadow_tui.app.dialogs.form import Field, Form, Job
+from meadow_tui.app.engine import Engine
+from meadow_tui.app.panes.views import ViewsPane
+from meadow_tui.app.widgets.chart import ChartScreen
+from meadow_tui.render.charts.choose import ROWS_CHARTED, fitting_charts
+from meadow_tui.render.charts.model import Chart
+from meadow_tui.render.export import conversation, rows
+from meadow_tui.render.export.target import PAGE, PICTURES, checked_target
+
+_REPLACE = Field("Replace the file if it exists", False)
+_ON_REPORTS = (
+    "One page to send, with the findings, charts and tables of the questions that are ticked. "
+    "End the name in .md or .sql for the whole conversation as Markdown or as a script."
+)
+
+
+async def do_chart(app: App[None], engine: Engine, views: ViewsPane) -> None:
+    shown, workspace = shown_in(views), engine.conversation.workspace
+
+    def read(job: Job) -> list[Chart]:
+        return _charts(engine, views, job)
+
+    charts = await ask(app, Form("Chart", f"Reading {shown.view.name}.", [], read))
+    chart = await ask(app, ChartScreen(_named(shown), charts)) if charts else None
+    if chart is None:
+        return
+
+    def write(job: Job) -> str:
+        path = checked_target(job.texts[0], PICTURES, workspace.source, job.ticks[0])
+        return _save_picture(chart, path, job.ticks[0])
+
+    fields = [Field("File", f"{shown.view.name}.png"), _REPLACE]
+    about = f"End the name in {' or '.join(PICTURES)}."
+    if said := await ask(app, Form("Save the chart", about, fields, write, "saves")):
+        look.note(app, said)
+
+
+def _charts(engine: Engine, views: ViewsPane, job: Job) -> list[Chart]:
+    workspace = engine.conversation.workspace
+    with workspace.session(job.cancel):
+        whole = views.whole_result or workspace.run(shown_in(views).sql, max_rows=ROWS_CHARTED)
+    return fitting_charts(whole)
+
+
+def _save_picture(chart: Chart, path: Path, overwrite: bool) -> str:
+    from meadow_tui.render.charts.picture import save_chart
+
+    return save_chart(chart, path, overwrite)
+
+
+def _named(shown: Browsing) -> str:
+    return shown.view.name + (f" {shown.described_filter}" if shown.filter else "")
+
+
+async def do_export(app: App[None], engine: Engine, views: ViewsPane, words: str) -> None:
+    shown, workspace = shown_in(views), engine.conversation.workspace
+
+    def write(job: Job) -> str:
+        for_spreadsheet, overwrite = job.ticks
+        path = checked_target(job.texts[0], (*rows.ENDINGS, *PICTURES), workspace.source, overwrite)
+        if path.suffix.lower() in PICTURES:
+            return _save_picture(_charts(engine, views, job)[0], path, overwrite)
+        with workspace.session(job.cancel):
+            export = rows.Export(path, overwrite, for_spreadsheet)
+            return export.write_query(
+                workspace, shown.sql, lambda count: job.report(f"{count:,} rows")
+            )
+
+    about = (
+        f"Every row of {_named(shown)}, read afresh. The ending sets the format: "
+        f"{', '.join(rows.ENDINGS)}. {' or '.join(PICTURES)} saves its chart."
+    )
+    fields = [
+        Field("File", words or f"{shown.view.name}.csv"),
+        Field("CSV is for a spreadsheet: text such as =1+1 stays text", True),
+        _REPLACE,
+    ]
+    if said := await ask(app, Form("Export", about, fields, write, "exports")):
+        look.note(app, said)
+
+
+async def do_report(app: App[None], engine: Engine, words: str) -> None:
+    state, workspace = engine.scene.state, engine.conversation.workspace
+    if not state.exchanges:
+        raise MeadowError("There is nothing to report yet. Ask a question first.")
+    answered = [place for place, _ in answers_given(state)]
+
+    def write(job: Job) -> str:
+        from meadow_tui.render.report.conversation import answers_to_report
+        from meadow_tui.render.report.page import write_report
+
+        (name, title), (overwrite, *ticks) = job.texts, job.ticks
+        path = checked_target(name, (PAGE, *conversation.ENDINGS), workspace.source, overwrite)
+        if path.suffix.lower() != PAGE:
+            if title or not all(ticks):
+                raise MeadowError(
+                    f"A title and a choice of questions need a name that ends in {PAGE}."
+                )
+            return conversation.export_conversation(
+                state, workspace.name, workspace.engine, path, overwrite
+            )
+        chosen = [place + 1 for place, is_ticked in zip(answered, ticks, strict=True) if is_ticked]
+        with workspace.session(job.cancel):
+            answers = answers_to_report(state, chosen, lambda: workspace) if chosen else []
+        return write_report(answers, title, workspace.name, path, overwrite)
+
+    questions = (" ".join(state.exchanges[place].question.split()) for place in answered)
+    fields = [Field("File", words or f"report{PAGE}"), Field("Title"), _REPLACE]
+    fields += (Field(preview(question, 64), True) for question in questions)
+    if said := await ask(app, Form("Report", _ON_REPORTS, fields, write, "writes it")):
+        look.note(app, said)

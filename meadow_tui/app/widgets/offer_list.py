@@ -1,0 +1,49 @@
+"""The numbered questions at the end of the chat."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+from textual.geometry import Size
+from textual.widget import Widget
+
+from meadow_data.analysis.suggestions.moves import Suggestion
+from meadow_data.support.display import preview
+from meadow_tui.app import look
+
+_GAP = "   "
+_TO_START = "Type a number to start, or click. These need no model."
+
+
+class OfferList(Widget):
+    """Starters take a line each. Next moves run on, and none is broken across lines."""
+
+    _shown: tuple[Sequence[Suggestion], bool] = ((), False)
+
+    def show(self, suggestions: Sequence[Suggestion], are_starters: bool) -> None:
+        self.display = bool(suggestions)
+        if (suggestions, are_starters) != self._shown:
+            self._shown = (suggestions, are_starters)
+            self.clear_cached_dimensions()
+            self.refresh(layout=True)
+
+    def _lines(self, width: int) -> list[Content]:
+        suggestions, are_starters = self._shown
+        lines = [look.text(_TO_START if are_starters else "Next", look.MUTED)]
+        for number, one in enumerate(suggestions, 1):
+            item = Content.from_markup(
+                f"[b {look.ACCENT}]{number}[/] [@click=app.suggest({number})]$words[/]",
+                words=preview(one.question if are_starters else one.label, max(width - 9, 10)),
+            )
+            if are_starters:
+                lines.append(item)
+            else:
+                is_full = lines[-1].cell_length + len(_GAP) + item.cell_length > width
+                lines += [Content(" " * len("Next"))] if is_full else []
+                lines[-1] += Content(_GAP) + item
+        return lines
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._lines(width))
+
+    def render(self) -> Content:
+        return look.lines(*self._lines(self.size.width))
