@@ -97,7 +97,7 @@ def keys_and_cancel(server: Any) -> Iterator[str]:
         server.always_says(Trickle("streamed words " * 5_000, seconds_a_word=0.01))
         work = {
             "a reply streams": ("Hello\r", "streamed"),
-            "a query runs": (f"{ENDLESS};\r", "checked"),
+            "a query runs": (f"{ENDLESS};\r", "checking"),
         }
         for name, (keys, sign) in work.items():
             _seconds_until(terminal, sign, keys)

@@ -41,7 +41,7 @@ class Escalation(Policy):
         if event := handed or _settle(turn, why):
             return event
         before = [c.messages[0].headline for c in turn.state.open_chats if c.purpose == "takeover"]
-        said = "\nSage could not take over: ".join([*before, why.text])
+        said = "\nThe larger model could not take over: ".join([*before, why.text])
         return events.Stalled(said, isinstance(error, ModelSetupError), may_pass=error.is_transient)
 
     def executors_for_edit(self, reply: Reply) -> Sequence[Executor]:

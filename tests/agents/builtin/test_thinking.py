@@ -129,7 +129,7 @@ class TestLoop:
         assert (answer.status, answer.text, answer.confirmed) == ("ok", shown, False)
         assert answer.tier == ("sage" if shown == "sage" else "swift")
         assert answer.findings[0].message == (
-            f"Unconfirmed: the critic gave this {max(sage_score, 6)}/10. Checked. "
+            f"Unconfirmed: a second look gave this {max(sage_score, 6)}/10. Checked. "
             "It is the best of 5 attempts."
         )
 
@@ -321,7 +321,7 @@ class TestCareful:
         assert [reading.votes for reading in answer.readings] == [3, 1]
         assert any({"USA", 2} <= set(row) for row in answer.rows)
         assert answer.findings[-1].message == (
-            "3 of 5 candidates gave this result. 1 gave another. 1 gave none."
+            "3 of 5 attempts gave this result. 1 gave another. 1 gave none."
         )
         assert (answer.confirmed, roles(talk)) == (True, "swift " * 5 + "feedback")
         assert "Takes the highest id." in server.critic_requests[0].text

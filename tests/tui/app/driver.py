@@ -77,7 +77,7 @@ JUDGING = [
 ]
 
 _KEYS = re.compile(
-    r"(ctrl|shift)\+.*|f\d|escape|tab|up|down|left|right|enter|space|end|home|page\w+|[a-z/\[\]]"
+    r"(ctrl|shift)\+.*|f\d|escape|tab|up|down|left|right|enter|space|end|home|page\w+|[a-z/\[\]+=-]"
 )
 SQL_ONLY = Config(offer_setup=False)
 _CELL_WIDTH = 12.2
@@ -170,6 +170,13 @@ def screen_text(app):
         gap = round(float(piece.get("x")) / _CELL_WIDTH) - cell_len(lines[row])
         lines[row] += " " * gap + piece.text.replace("\xa0", " ").rstrip("\n")
     return "\n".join(set_cell_size(line, app.size.width) for line in lines)
+
+
+async def click_on(pilot, words):
+    lines = screen_text(pilot.app).splitlines()
+    row = next(number for number, line in enumerate(lines) if words in line)
+    await pilot.click(offset=(lines[row].index(words), row))
+    await do(pilot)
 
 
 def notes(app):

@@ -44,7 +44,7 @@ def test_editing_an_earlier_step_makes_the_later_one_stale(server):
         editor = pilot.app.screen.focused
         assert ("sum(i.quantity" in editor.text, editor.is_syntax_aware) == (True, True)
         await do(pilot, edited)
-        assert "stale: 2 sql" in screen_text(pilot.app)
+        assert "stale: 2. Average" in screen_text(pilot.app)
         await do(pilot, "/attempts")
         assert f"+ {edited}" in screen_text(pilot.app)
         await do(pilot, "escape", "ctrl+n")

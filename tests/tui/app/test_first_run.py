@@ -111,7 +111,7 @@ def test_a_key_that_was_declined_is_not_offered_again(monkeypatch):
         await do(pilot, "end", "enter")
 
     async def unasked(pilot):
-        assert "only SQL runs" in words(pilot)
+        assert "so ask in SQL" in words(pilot)
         assert len(pilot.app.screen_stack) == 1
 
     for script in (decline, want_none, unasked):

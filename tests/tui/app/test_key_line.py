@@ -13,7 +13,7 @@ def test_help_and_quit_stay_in_sight_at_80_columns():
     async def script(pilot):
         await do(pilot, "SELECT count(*) FROM orders")
         last_line = screen_text(pilot.app).splitlines()[-1]
-        assert all(title in last_line for title in ("Next", "Help", "Quit"))
+        assert all(title in last_line for title in ("Approve", "Help", "Quit"))
 
     drive(app_for(), script, NARROW)
 
@@ -31,4 +31,4 @@ def test_the_library_footer_would_lose_them():
             return screen_text(pilot.app).splitlines()[-1]
 
     shown = asyncio.run(last_line())
-    assert "Next" in shown and "Help" not in shown
+    assert "Approve" in shown and "Help" not in shown

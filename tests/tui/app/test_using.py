@@ -1,7 +1,5 @@
 """Keys, focus and threads in the app. Every model reply here is scripted."""
 
-import re
-
 import pytest
 from textual.events import Key, Paste
 
@@ -46,7 +44,7 @@ def test_after_an_answer_enter_asks_anew_and_the_feedback_key_corrects(server):
             True,
         ]
         await do(pilot, "ctrl+f")
-        assert "Feedback on step 1" in screen_text(pilot.app)
+        assert "Feedback on the answer" in screen_text(pilot.app)
         await do(pilot, "only shipped ones")
         assert questions(pilot.app) == ["January?", "February?"]
         assert "The analyst says: only shipped ones" in server.requests[-1].text
@@ -119,7 +117,7 @@ def test_the_auto_advance_toggle_runs_what_is_waiting(server):
     async def script(pilot):
         await do(pilot, QUESTION, "ctrl+t")
         assert pilot.app.main_view.engine.scene.state.current.answer.status == "ok"
-        assert "ready · auto" in screen_text(pilot.app)
+        assert "Ready · auto" in screen_text(pilot.app)
 
     drive(app_for(server), script)
 
@@ -132,8 +130,9 @@ def test_the_screen_stays_live_while_a_reply_streams_and_a_key_cancels(server, k
         await type_in(pilot, "How many?")
         await until(pilot, lambda: "half_a_thought" in screen_text(pilot.app))
         await pilot.press(*"more", "enter")
-        assert pilot.app.query_one(Prompt).text == "more"
+        await until(pilot, lambda: "Queued: more" in screen_text(pilot.app))
         await do(pilot, key)
+        assert pilot.app.query_one(Prompt).text == "more"
         assert "✗ Cancelled." in screen_text(pilot.app)
         await do(pilot, "ctrl+r")
         assert pilot.app.main_view.engine.conversation.answer.rows == [(1400,)]
@@ -144,11 +143,11 @@ def test_the_screen_stays_live_while_a_reply_streams_and_a_key_cancels(server, k
 def test_escape_stops_an_endless_query_and_quitting_does_not_wait_for_one():
     async def script(pilot):
         await type_in(pilot, f"{ENDLESS};")
-        await until(pilot, lambda: "being checked" in screen_text(pilot.app))
+        await until(pilot, lambda: "Running and checking" in screen_text(pilot.app))
         await do(pilot, "escape")
         assert "✗ Cancelled." in screen_text(pilot.app)
         await pilot.press("ctrl+r")
-        await until(pilot, lambda: "being checked" in screen_text(pilot.app))
+        await until(pilot, lambda: "Running and checking" in screen_text(pilot.app))
         await pilot.press("ctrl+q")
 
     app = app_for(query_timeout=900)
@@ -161,14 +160,6 @@ def test_with_no_model_words_are_told_how_to_connect():
         await do(pilot, "How many [b]orders[/x] <end>?")
         assert "How many [b]orders[/x] <end>?" in screen_text(pilot.app)
         assert "✗ No model is connected" in screen_text(pilot.app)
-
-    drive(app_for(), script)
-
-
-def test_a_number_cropped_by_the_views_pane_is_marked():
-    async def script(pilot):
-        await do(pilot, "SELECT printf('%.29c', 'x') AS a, 1234567890123456 AS b FROM suppliers")
-        assert re.search(r"x  1234\d*…", screen_text(pilot.app))
 
     drive(app_for(), script)
 

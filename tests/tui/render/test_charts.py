@@ -54,7 +54,7 @@ def test_a_fitting_chart_is_chosen(columns, rows, kind, title):
 def test_bars_start_at_zero_and_say_what_is_left_out():
     result = Result(["k", "n"], [("a", 20), ("b", 10), ("c", -10), ("d", None)], truncated=True)
     assert draw(chart_of(result), 37, 9).plain.splitlines() == [
-        "n by k",
+        "N by k",
         f"a  20 {' ' * 10}{'▇' * 20}",
         f"b  10 {' ' * 10}{'▇' * 10}",
         f"c -10 {'▇' * 10}",
@@ -124,5 +124,5 @@ def test_asking_for_a_plot_draws_one_headless_too(meadow, server, shop_file):
     done = meadow(
         shop_file, *server.flags(), "--auto-advance", "--instruction", "plot this by month"
     )
-    assert done.out.startswith("sold by month\n")
+    assert done.out.startswith("Sold by month\n")
     assert "40┤" in done.out

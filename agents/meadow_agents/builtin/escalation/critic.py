@@ -73,7 +73,7 @@ def _is_called_for(reply: Reply, turn: Turn) -> bool:
 def _why_stop(attempts: Sequence[Reply], turn: Turn) -> str | None:
     scores = [attempt.score for attempt in attempts]
     if turn.role == "sage":
-        return "Sage fell short too"
+        return "The larger model fell short too"
     if len(scores) >= turn.options.max_iterations:
         return f"No pass in {len(scores)} round{'s' if len(scores) > 1 else ''}"
     if len(scores) - 1 - scores.index(max(scores)) >= _ROUNDS_WITHOUT_GAIN:

@@ -105,9 +105,10 @@ class Moves:
         return Suggestion(f"{capital(self._words)} by {key}", f"by {key}", sql)
 
     def _is_unwieldy(self, place: Place) -> tuple[bool, bool]:
-        facts = self._metrics.index.profile(place.table).column(place.column.name)
+        profile = self._metrics.index.profile(place.table)
+        facts = profile.column(place.column.name)
         return (
-            not facts or facts.kind != "text",
+            not facts or facts.kind != "text" or facts.nulls > profile.rows_read / 4,
             not facts or not 2 < facts.distinct <= _FEW_MEMBERS,
         )
 

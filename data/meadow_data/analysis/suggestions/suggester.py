@@ -3,22 +3,20 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, timedelta
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from meadow_data.analysis.change.comparison import Request
 from meadow_data.analysis.metrics import Metrics
-from meadow_data.analysis.periods import GRAINS, first_day
-from meadow_data.analysis.reach import MetricError, Place
+from meadow_data.analysis.periods import GRAINS
+from meadow_data.analysis.reach import MetricError
 from meadow_data.analysis.suggestions.moves import Moves, Suggestion
 from meadow_data.analysis.suggestions.subjects import Defined, Subject, Written
 from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.knowledge.joins.naming import looks_like_key
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
-from meadow_data.prose.columns import ResultColumn, heading_words, may_add_up, period_words
+from meadow_data.prose.columns import ResultColumn, heading_words, may_add_up
 from meadow_data.query.results import Result
 from meadow_data.sql.marks import with_mark
 from meadow_data.sql.names import quote
@@ -56,7 +54,7 @@ class Suggester:
         read = [p for p in filled if self._index.is_read_unasked(p.name) and not p.problem]
         found = [*islice(self._of_metrics(), _STARTERS)] or [*self._of_tables(read)]
         looks = (self._first_rows(schema[profile.name]) for profile in filled)
-        return [*found, *islice(looks, max(_STARTERS - 1 - len(found), 0))][:_STARTERS]
+        return [*islice(chain(found, looks), _STARTERS)]
 
     def _of_metrics(self) -> Iterator[Suggestion]:
         for number, metric in enumerate(self._metrics.definitions.metrics):
@@ -65,9 +63,6 @@ class Suggester:
                 moves = Moves(subject, self._metrics)
                 usual = [*moves.over_time(), *islice(moves.breakdowns(), 1)]
                 yield from usual[-1:] if number else usual
-                if not number:
-                    asked = Request("", "", metric.name)
-                    yield from self._latest_change(subject, asked, heading_words(metric.name))
 
     def _of_tables(self, profiles: Sequence[TableProfile]) -> Iterator[Suggestion]:
         """The main table has dates and an amount, and of those the most rows."""
@@ -75,13 +70,11 @@ class Suggester:
         for profile in profiles[:_TABLES_TRIED]:
             with suppress(MetricError):
                 measured.append(self._measured(profile))
-        for _, subject, asked in sorted(measured, key=lambda each: each[0])[:1]:
-            moves = Moves(subject, self._metrics, asked.name)
+        for _, moves in sorted(measured, key=lambda each: each[0])[:1]:
             yield from moves.over_time()
             yield from islice(moves.breakdowns(), 2)
-            yield from self._latest_change(subject, asked, asked.name)
 
-    def _measured(self, profile: TableProfile) -> tuple[tuple[bool, int], Subject, Request]:
+    def _measured(self, profile: TableProfile) -> tuple[tuple[bool, int], Moves]:
         table = self._index.schema[profile.name]
         dialect = self._index.roster.home(table).source.dialect
         table = self._index.roster.schema_in(dialect)[profile.name]
@@ -99,28 +92,7 @@ class Suggester:
         if (statement := try_parse(sql, dialect)) is None:
             raise MetricError(f"{table.name} cannot be measured.")
         subject = Written(statement, self._metrics, [name])
-        time = subject.time.sql if subject.time else ""
-        asked = Request("", "", table=table.name, measure=measure, name=words, time=time)
-        return (subject.time is None, rank), subject, asked
-
-    def _latest_change(self, subject: Subject, asked: Request, words: str) -> Iterator[Suggestion]:
-        days = self._first_and_last_day(subject.time) if subject.time else None
-        if days and days[0].year > 1:
-            after = _month_before(first_day(days[1] + timedelta(days=1), "month"))
-            if (before := _month_before(after)) >= first_day(days[0], "month"):
-                yield Suggestion(
-                    f"Why did {words} change in {period_words(after, 'month')}?",
-                    change=replace(
-                        asked, before=f"month = '{before}'", after=f"month = '{after}'", name=words
-                    ),
-                )
-
-    def _first_and_last_day(self, time: Place) -> list[date] | None:
-        facts = self._index.profile(time.table).column(time.column.name)
-        with suppress(ValueError):
-            if facts and str(facts.high) < "9999":
-                return [date.fromisoformat(str(end)[:10]) for end in (facts.low, facts.high)]
-        return None
+        return (subject.time is None, rank), Moves(subject, self._metrics, words)
 
     def _first_rows(self, table: Table) -> Suggestion:
         sql = f"SELECT * FROM {table.sql_name} LIMIT 100"
@@ -189,7 +161,3 @@ def _rank_as_amount(column: ColumnProfile) -> int:
     ranks = (n for n, amounts in enumerate(_AMOUNTS) if words & amounts)
     is_amount = is_number and may_add_up(column.name) and not looks_like_key(column.name)
     return next(ranks, len(_AMOUNTS)) if is_amount else len(_AMOUNTS)
-
-
-def _month_before(month: date) -> date:
-    return first_day(month - timedelta(days=1), "month")

@@ -45,7 +45,12 @@ def _counted_as_one(query: Query, select: exp.Select, end: End) -> Problem | Non
     calls, keys = aggregates(select), group_keys(select)
     if not (calls and keys and all(map(counts_rows, calls))):
         return None
-    if any(end.source in query.sources_in(key) for key in keys):
+    # Grouped by it, or by a table that hangs from it, the unmatched rows are a group of their own.
+    hanging = [end.source]
+    for source in query.sources(select):
+        if source.side == "LEFT" and any(s in hanging for s in query.sources_in(source.clause)):
+            hanging.append(source)
+    if any(source in hanging for key in keys for source in query.sources_in(key)):
         return None
     if end.source not in multipliers(query, select, query.sources(select)[:1]):
         return None

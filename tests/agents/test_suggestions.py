@@ -1,0 +1,94 @@
+"""Questions that code suggests. No model is connected."""
+
+import pytest
+
+from meadow_agents import Conversation
+from meadow_agents.analyses.suggesting import command_for, next_moves, rows_behind
+from meadow_agents.engine.commands import Edit, IfItRuns
+from meadow_data import MeadowError, Workspace
+from tests.changes import HALVED, sales
+from tests.conftest import UNHURRIED
+
+STOOD = "FROM orders WHERE status <> 'cancelled'"
+
+
+@pytest.fixture
+def sample():
+    with Workspace.open("sample:sales", **UNHURRIED) as workspace:
+        yield Conversation(workspace)
+
+
+def take(talk, suggestion):
+    list(talk.send(command_for(suggestion)))
+    return talk.answer
+
+
+def moves_after(talk, sql):
+    list(talk.send(sql))
+    return {m.label: m for m in next_moves(talk.state.active.reply, talk.workspace, False)}
+
+
+@pytest.mark.parametrize("source", ["sample:sales", "sample:untidy"])
+def test_every_starter_is_answered_with_no_model(source):
+    with Workspace.open(source, **UNHURRIED) as workspace:
+        talk = Conversation(workspace)
+        answers = [take(talk, starter) for starter in workspace.team.suggester.starters()]
+    assert [(a.status, a.usage.calls, bool(a.rows)) for a in answers] == [("ok", 0, True)] * 4
+
+
+def test_a_breakdown_keeps_the_filter_and_adds_up_to_the_answer(sample):
+    moves = moves_after(sample, f"SELECT count(*) AS n {STOOD}")
+    total = sample.answer.rows[0][0]
+    regrouped = [move for label, move in moves.items() if not label.startswith("the rows")]
+    assert len(regrouped) == 3
+    for move in regrouped:
+        answer = take(sample, move)
+        assert sum(count for _, count in answer.rows) == total
+        assert "filter still applies: status <> 'cancelled'" in answer.assumptions[0]
+
+
+def test_the_rows_behind_a_figure_are_those_that_were_counted(sample):
+    list(sample.send(f"SELECT rep_id, count(*) AS n {STOOD} GROUP BY 1"))
+    reply = sample.state.active.reply
+    assert None in dict(reply.result.rows)
+    for row in reply.result.rows:
+        behind = rows_behind(reply, row, sample.workspace)
+        assert len(sample.workspace.run(behind.sql).rows) == row[1]
+
+
+def test_rows_are_not_guessed_for_a_group_whose_key_is_not_shown(sample):
+    list(sample.send("SELECT status, count(*) FROM orders GROUP BY status, rep_id"))
+    reply = sample.state.active.reply
+    with pytest.raises(MeadowError, match="does not show all"):
+        rows_behind(reply, reply.result.rows[0], sample.workspace)
+
+
+def test_a_series_offers_why_it_moved(open_database, engine):
+    with open_database(engine, sales(HALVED)) as workspace:
+        talk = Conversation(workspace)
+        moves = moves_after(
+            talk,
+            "SELECT substr(CAST(day AS TEXT), 1, 7) AS month, sum(quantity * price) AS revenue "
+            "FROM sales WHERE day >= '2024-07-01' AND day < '2024-09-01' GROUP BY 1",
+        )
+        (july, august), why = sorted(talk.answer.rows), moves["why it fell in August 2024"]
+        total = take(talk, why).rows[-1]
+    assert total[1:3] == pytest.approx((july[1], august[1]))
+
+
+def test_a_period_that_has_only_begun_is_pointed_out(open_database):
+    script = (
+        "CREATE TABLE t (day DATE, amount INT);"
+        "INSERT INTO t VALUES ('2024-01-01', 5), ('2024-03-31', 7), ('2024-06-06', 1)"
+    )
+    with open_database("duckdb", script) as workspace:
+        answer = take(Conversation(workspace), workspace.team.suggester.starters()[0])
+    assert answer.assumptions[0].endswith("ends part way through a month, on 6 June 2024")
+
+
+def test_an_edit_that_fails_leaves_the_answer_and_its_view(sample):
+    list(sample.send("SELECT count(*) FROM orders"))
+    before = (sample.state, [*sample.events], [*sample.workspace.views])
+    with pytest.raises(MeadowError, match="no such table"):
+        list(sample.send(IfItRuns(Edit("SELECT 1 FROM odrers"))))
+    assert (sample.state, sample.events, [*sample.workspace.views]) == before
