@@ -68,8 +68,8 @@ def test_a_series_offers_why_it_moved(open_database, engine):
         talk = Conversation(workspace)
         moves = moves_after(
             talk,
-            "SELECT substr(CAST(day AS TEXT), 1, 7) AS month, sum(quantity * price) AS revenue "
-            "FROM sales WHERE day >= '2024-07-01' AND day < '2024-09-01' GROUP BY 1",
+            "SELECT substr(CAST(sold AS TEXT), 1, 7) AS month, sum(quantity * price) AS revenue "
+            "FROM sales GROUP BY 1",
         )
         (july, august), why = sorted(talk.answer.rows), moves["why it fell in August 2024"]
         total = take(talk, why).rows[-1]

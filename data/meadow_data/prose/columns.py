@@ -21,7 +21,9 @@ MONTHS = (
 _TIME_WORDS = word_set("year yr month week day hour quarter decade minute weekday")
 _TOTALLED = word_set("count cnt sum total avg average mean per n distinct unique")
 _CODES = word_set("zip zipcode postcode postal phone fax isbn ean extension rank")
-_NOT_ADDED_UP = word_set("avg average mean median rate ratio price per min max distinct unique")
+_NOT_ADDED_UP = word_set(
+    "avg average mean median rate ratio price per min max distinct unique percent percentage pct"
+)
 _TOTAL_LABEL = re.compile(r"(?i)\W*((grand|sub)\W*)?(totals?|all|overall)\W*")
 _CALL = re.compile(
     r"(?i)(count|sum|avg|min|max)\(\s*(distinct\s+)?(?:\w+\.)?[\"`]?([\w *]*)[\"`]?\)"
@@ -94,7 +96,7 @@ class ResultColumn:
 
 
 def may_add_up(name: str) -> bool:
-    return _NOT_ADDED_UP.isdisjoint(name_words(name))
+    return "%" not in name and _NOT_ADDED_UP.isdisjoint(name_words(name))
 
 
 def period_words(start: date, grain: str) -> str:

@@ -12,7 +12,7 @@ _WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 8
 _NO_NAMES = OPERATION_WORDS | word_set(
     f"""{" ".join(MONTHS)} {" ".join(month[:3] for month in MONTHS)} monday tuesday wednesday
-    thursday friday saturday sunday meadow sql null python other q h"""
+    thursday friday saturday sunday meadow sql null python other q h""".lower()
 )
 # A capital says nothing at the start of a sentence, so there a name is known by what it does.
 _ACTS = re.compile(

@@ -115,6 +115,7 @@ def _headline(branch: Chat) -> Content:
     problem = " ".join(branch.messages[0].headline.removeprefix("The query failed:").split())
     stood_by = (
         branch.reply is not None
+        and branch.reply.sql is not None
         and branch.disputed_sql == branch.reply.sql
         and not branch.reply.code
     )

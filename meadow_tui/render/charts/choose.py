@@ -40,6 +40,12 @@ def fitting_charts(result: Result) -> list[Chart]:
         c for c in columns[1:] if c.is_number and c.is_time
     ][-1:]
     others = [column for column in columns if column not in measures]
+    if measures and others and len(set(others[0].labels)) == len(rows):
+        # The first column names the rows, so a date among the figures is one of them, and no axis.
+        others = [
+            others[0],
+            *(c for c in others[1:] if not c.is_time or c.place < measures[0].place),
+        ]
     if others and not any(column.is_time for column in others):
         measures.sort(key=lambda c: (not _is_in_order(c), _CHANGES.isdisjoint(name_words(c.name))))
     # Each measure gets its turn as the one that is drawn.

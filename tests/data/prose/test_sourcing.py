@@ -24,6 +24,7 @@ def traced(text):
     ("text", "shown"),
     [
         ("Germany fell by 15,000 in June 1997.", None),
+        ("It is not known for July, or for a Monday.", None),
         ("Germany had about 20k, and New Zealand 1,200.", None),
         ("In all it was 20,861.\n\n1. Peru stayed at 61.", None),
         ("Germany fell by {20000.4 - 5000}.", "Germany fell by 15,000."),

@@ -91,10 +91,10 @@ def test_words_are_markdown_and_what_they_quote_stays_text(server):
 def test_the_first_screen_shows_the_data_and_its_starters_need_no_model():
     async def script(pilot):
         assert "1,400 rows   Jan 2023 to Dec 2025" in screen_text(pilot.app)
-        await click_on(pilot, "Order items quantity by month")
+        await click_on(pilot, "Revenue by month")
         await do(pilot, "1")
         first, second = questions(pilot.app)
-        assert (first, second[:16]) == ("Order items quantity by month", "Why did quantity")
+        assert (first, second[:15]) == ("Revenue by month", "Why did revenue")
         assert pilot.app.main_view.engine.conversation.answer.conclusion.sections
 
     drive(app_for(), script)

@@ -44,8 +44,8 @@ def test_the_view_takes_the_width_of_its_columns_and_leaves_years_and_ids_alone(
     async def script(pilot):
         await do(
             pilot,
-            "SELECT 1997 AS year, 10248 AS order_id, printf('%.40c', 'x') AS name, -15248.5 AS fall "
-            "UNION ALL SELECT 1998, 10249, 'y', 3;",
+            "SELECT 1997 AS year, 10248 AS order_id, printf('%.40c', 'x') AS name, "
+            "-15248.5 AS fall UNION ALL SELECT 1998, 10249, 'y', 3;",
         )
         assert re.search(r"1997 +10248  x{40}  -15,248.50", screen_text(pilot.app))
         assert re.search(r"1998 +10249  y +3.00", screen_text(pilot.app))

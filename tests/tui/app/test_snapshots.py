@@ -15,6 +15,16 @@ from tests.tui.app import driver
 from tests.tui.app.driver import NARROW, QUESTION, REPLIES, TO_THE_ANSWER, WIDE, app_for, do
 
 INFLATED = "SELECT sum(shipping_fee) AS fees FROM orders JOIN order_items USING (order_id)"
+MONTHLY = "SELECT substr(ordered_at, 1, 7) AS month, count(*) AS orders FROM orders"
+BY_YEAR = (
+    "SELECT substr(ordered_at, 1, 4) AS year, status, count(*) AS orders FROM orders GROUP BY 1, 2"
+)
+COHORTS = (
+    "WITH y AS (SELECT customer_id, CAST(substr(ordered_at, 1, 4) AS INT) AS year FROM orders), "
+    "f AS (SELECT customer_id, min(year) AS first_year FROM y GROUP BY 1) "
+    "SELECT first_year, year - first_year AS years_later, count(DISTINCT customer_id) AS customers "
+    "FROM y JOIN f USING (customer_id) GROUP BY 1, 2"
+)
 
 FLOWS = {
     "plan": (REPLIES, [QUESTION]),
@@ -27,6 +37,26 @@ FLOWS = {
         [fenced(INFLATED, "View: shipping"), "Stand by: the fee is wanted for each line."],
         ["What did we charge for shipping?"],
     ),
+    "answer": ([driver.BY_MONTH], ["How many orders are there each month?"]),
+    "unfolded": (REPLIES, [*TO_THE_ANSWER, "f5"]),
+    "why": ([], ["1", "1"]),
+    "figure": ([], ["1", "1", "CHAT", "right", "right"]),
+    "workings": (REPLIES, [*TO_THE_ANSWER, "BRANCHES"]),
+    "wide_table": (
+        [],
+        ["SELECT * FROM orders JOIN customers USING (customer_id)", "VIEWS", *["right"] * 7],
+    ),
+    "grouped": ([], [BY_YEAR, "f6", "right"]),
+    "stacked": ([], [BY_YEAR, "f6", "right", "right"]),
+    "cohorts": ([], [COHORTS, "f6"]),
+    "gap": ([], [f"{MONTHLY} WHERE ordered_at NOT LIKE '2024-0%' GROUP BY 1", "f6"]),
+    "words": (
+        ["Schema: Two tables hold **sales**:\n\n- `orders`\n- `order_items`"],
+        ["What is there?"],
+    ),
+    "editor_error": ([], ["SELECT count(*) FROM orders", "f4", "SELECT totl\nFROM orders"]),
+    "editor_warning": ([], ["SELECT count(*) FROM orders", "f4", INFLATED]),
+    "report": (REPLIES, [*TO_THE_ANSWER, "/report"]),
     "help": ([], ["f1"]),
     "editor": (REPLIES, [QUESTION, "ctrl+n", "f4"]),
     "attempts": (REPLIES, [*TO_THE_ANSWER, "/attempts"]),
@@ -60,8 +90,8 @@ FLOWS = {
 }
 GRADES = {"solve": [scored(2, "These are decimals, not versions: compare them as numbers.")] * 3}
 TABS = {
-    WIDE: {"PLAN": 1, "BRANCHES": 3, "VIEWS": 4},
-    NARROW: {"PLAN": 2, "BRANCHES": 3, "VIEWS": 4},
+    WIDE: {"PLAN": 1, "CHAT": 2, "BRANCHES": 3, "VIEWS": 4},
+    NARROW: {"CHAT": 1, "PLAN": 2, "BRANCHES": 3, "VIEWS": 4},
 }
 
 
@@ -72,6 +102,22 @@ def size(request):
 
 @pytest.mark.parametrize("flow", FLOWS)
 def test_flow(snap_compare, server, size, flow, monkeypatch):
+    assert looks_the_same(snap_compare, server, size, flow, monkeypatch)
+
+
+@pytest.mark.parametrize("flow", ["answer", "warning", "editor_error", "grouped"])
+def test_light_theme(snap_compare, server, size, flow, monkeypatch):
+    light = Config(offer_setup=False, theme="meadow-light")
+    assert looks_the_same(snap_compare, server, size, flow, monkeypatch, light)
+
+
+@pytest.mark.parametrize("flow", ["grouped", "stacked", "cohorts"])
+def test_no_colour(snap_compare, server, flow, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert looks_the_same(snap_compare, server, NARROW, flow, monkeypatch)
+
+
+def looks_the_same(snap_compare, server, size, flow, monkeypatch, config=driver.SQL_ONLY):
     # The prompt names the version, which differs between machines.
     monkeypatch.setattr(
         "meadow_data.connectors.sqlite.connector.SqliteConnector.engine", "SQLite 3.40.1"
@@ -80,8 +126,8 @@ def test_flow(snap_compare, server, size, flow, monkeypatch):
     server.will_say(*replies)
     server.critic_will_say(*GRADES.get(flow, ()))
     moves = [key for move in moves for key in (["tab"] * TABS[size].get(move, 0) or [move])]
-    app = app_for(server, candidates=3)
-    assert snap_compare(
+    app = app_for(server, config, candidates=3)
+    return snap_compare(
         app, terminal_size=size, run_before=lambda pilot: driver.do_for_a_picture(pilot, *moves)
     )
 
@@ -105,6 +151,15 @@ def test_completion(snap_compare, size):
     async def run(pilot):
         await do(pilot)
         await pilot.press(*"Revenue by @co")
+
+    assert snap_compare(app_for(), terminal_size=size, run_before=run)
+
+
+def test_completion_in_the_editor(snap_compare, size):
+    async def run(pilot):
+        await do(pilot, "SELECT count(*) FROM orders", "f4", "space")
+        await pilot.press(*"JOIN ")
+        await driver.until(pilot, lambda: "customers ON" in driver.screen_text(pilot.app))
 
     assert snap_compare(app_for(), terminal_size=size, run_before=run)
 

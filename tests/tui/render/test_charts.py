@@ -28,6 +28,7 @@ from tests.scripted import fenced
         ),
         ("day n", [("2024-01-01", 1), ("2024-01-01", 2)], "scatter", "n against day"),
         ("customer_id name total", [(1, "a", Decimal(2)), (2, "b", 3)], "bar", "total by name"),
+        ("band n since", [("a", 1, "2024-01-01"), ("b", 2, "2023-05-02")], "bar", "n by band"),
         ("price weight", [(1.5, 2), (1.5, 5)], "scatter", "weight against price"),
         ("month sold", [("01", "1.50"), ("02", "20.00")], "line", "sold by month"),
         ("price", [(1.5,), (2,)], "histogram", "rows by price"),

@@ -285,8 +285,8 @@ class _Wording:
             listed = Prose.listed([dimension.words for dimension in found.searched]).text
             lead = "Any other segment" if found.segments else "Any segment"
             yield (
-                f"{lead} that moved clearly unlike the rest, by {listed}, alone or in "
-                "combinations of up to three."
+                f"{lead} that moved further than chance or its own past swings allow, by {listed}, "
+                "alone or in combinations of up to three."
             )
 
     def _cannot_tell(self) -> Iterator[str]:
