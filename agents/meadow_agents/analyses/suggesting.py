@@ -34,8 +34,10 @@ def command_for(suggestion: Suggestion) -> Ask:
 
 def next_moves(reply: Reply, workspace: Workspace, has_model: bool) -> list[Suggestion]:
     """Those that code can answer. Where there are none, those that a model might."""
-    if reply.result is None or not reply.result.rows or reply.is_explanation:
+    if not (reply.sql and reply.result and reply.result.rows) or reply.is_explanation:
         return []
+    if reply.fixable and reply.fixable.severity == "warning":
+        return []  # Each would carry the fault on.
     found, columns = list[Suggestion](), ResultColumn.all_of(reply.result)
     with suppress(MeadowError), workspace.session():
         found = workspace.team.suggester.following(_asked(reply, workspace))

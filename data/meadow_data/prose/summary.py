@@ -93,9 +93,8 @@ class _Summary:
             cells = [Prose.of(f"{c.words} ", self._figure(c, 0, True)) for c in shown]
             return Prose.of(f"{self._label(0)}: ", Prose.listed(cells), ".")
         if len(columns) == 1:
-            return Prose.of(
-                f"{capital(columns[0].words)}: ", self._figure(columns[0], 0, True), "."
-            )
+            words = "count" if columns[0].words in ("n", "cnt") else columns[0].words
+            return Prose.of(f"{capital(words)}: ", self._figure(columns[0], 0, True), ".")
         cells = [Prose.of(f"{c.words} ", self._figure(c, 0, True)) for c in columns[:_MOST_NAMED]]
         more = [Prose("more")] if columns[_MOST_NAMED:] else []
         return Prose.of("One row, with ", Prose.listed([*cells, *more]), ".")

@@ -88,7 +88,8 @@ def _remarks(reply: Reply) -> Iterator[Content]:
         recalled = " · an answer that you approved before" if reply.tier == "memory" else ""
         yield look.text(f"{glyph} {words}", colour) + look.text(against + recalled, look.MUTED)
     for found in reply.warnings:
-        yield look.text(wording.finding(found, _how_to_fix(found, reply)), look.WARN)
+        said = wording.finding(found, _how_to_fix(found, reply))
+        yield look.text(said.removeprefix("! Warning: ") if reply.checks else said, look.WARN)
     yield from (look.text(wording.assumption(item), look.MUTED) for item in reply.assumptions)
     for found in reply.notes:
         yield look.text(wording.finding(found, _how_to_fix(found, reply)), look.MUTED)

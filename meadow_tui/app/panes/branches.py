@@ -1,7 +1,7 @@
 """The Branches pane: the workings behind an answer. It opens when a reply needs repair."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from textual.app import ComposeResult
 from textual.containers import VerticalGroup, VerticalScroll
@@ -49,7 +49,8 @@ class BranchesPane(VerticalScroll):
         reply = scene.step and scene.step[1].reply
         by = _author(reply, scene.is_replay) if reply else ""
         checks = plural(len(reply.checks), "check") if reply and reply.checks else ""
-        self._headline, self._is_urgent = " · ".join(filter(None, [by, checks])), bool(branches)
+        self._headline = " · ".join(filter(None, [by, checks]))
+        self._is_urgent = bool(branches) and (scene.busy or scene.state.need == "failure")
         if branches != self._branches:
             same = 0
             shared = min(len(branches), len(self._branches))
@@ -64,7 +65,7 @@ class BranchesPane(VerticalScroll):
     def ask_for_room(self) -> None:
         lines = max(self._workings.outer_size.height, len(self._folds), 1)
         headline = look.text(self._headline, look.MUTED)
-        ask_for_room(self, Room(lines, 0, self._is_urgent, headline))
+        ask_for_room(self, Room(lines, 0, self._is_urgent, headline, bool(self._branches)))
 
 
 def _author(reply: Reply, is_replay: bool) -> str:
@@ -81,15 +82,18 @@ def _account(exchange: Exchange, chats: list[Chat], is_replay: bool) -> Iterator
                 _author(reply, is_replay),
             ]
             yield look.text(" · ".join(filter(None, who)))
-            yield Content("  ").join(map(_check, reply.checks))
+            yield from _checks(reply.checks)
     if exchange.usage != Usage():
         yield look.text("\n".join(wording.usage_by_role(exchange.usage_by_role)), look.MUTED)
 
 
-def _check(check: Check) -> Content:
+def _checks(checks: Sequence[Check]) -> Iterator[Content]:
     marks = {"passed": ("✓", look.GOOD), "found": ("!", look.WARN)}
-    said = check.rule if check.status in marks else f"{check.rule} ({check.status})"
-    return look.text(*marks.get(check.status, look.PENDING)) + look.text(f"\xa0{said}", look.MUTED)
+    for status in dict.fromkeys(check.status for check in checks):
+        rules = ", ".join(check.rule for check in checks if check.status == status)
+        yield look.text(*marks.get(status, look.PENDING)) + look.text(
+            f" {status}: {rules}", look.MUTED
+        )
 
 
 def _fold(branch: Chat) -> Collapsible:

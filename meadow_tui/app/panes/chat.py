@@ -101,6 +101,13 @@ class ChatPane(VerticalScroll):
 
     # Figures
 
+    def on_focus(self) -> None:
+        if any(said.figures for said in self.query(Statement)):
+            self.border_subtitle = "← → find each figure's cell · Enter goes there"
+
+    def on_blur(self) -> None:
+        self.border_subtitle = ""
+
     def action_turn_figure(self, by: int) -> None:
         every = [(said, figure) for said in self.query(Statement) for figure in said.figures]
         if not every:
@@ -197,7 +204,10 @@ class ChatPane(VerticalScroll):
         if fresh:
             self._mark(None)
             is_reply = isinstance(fresh[-1][0], transcript.Replied)
-            self._start = next(iter(fresh[-1][1]), None) if is_reply else None
+            is_tall = self.app.size.height >= _LINES_FOR_CHARTS
+            asked = [w for entry, w in self._shown[-2:-1] if isinstance(entry, transcript.Said)]
+            leading = asked[0] if asked and is_tall else fresh[-1][1]
+            self._start = next(iter(leading), None) if is_reply else None
             self.leave_to_views(self._in_views)
             self._page.mount_all([w for _, widgets in fresh for w in widgets], before=self._live)
 

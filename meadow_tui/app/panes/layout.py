@@ -28,7 +28,7 @@ class Room(NamedTuple):
     """It is shown even while the focus is elsewhere."""
     headline: Content = Content()
     """This follows its title, and is all that shows of it when it is folded."""
-    stays_beside: bool = False
+    stays_when_wide: bool = False
     """On a wide screen it is shown, urgent or not."""
 
 
@@ -156,9 +156,7 @@ class Panes(Container):
 
     def _is_open(self, pane: Widget) -> bool:
         room = self._rooms[pane]
-        return (
-            pane is self.focused or room.is_urgent or (self._is_beside(pane) and room.stays_beside)
-        )
+        return pane is self.focused or room.is_urgent or (self._wide and room.stays_when_wide)
 
     @on(events.Resize)
     @on(events.DescendantFocus)

@@ -61,7 +61,7 @@ class PlanPane(OptionList):
         steps = len(state.current.chats[0].plan) if state.exchanges else 0
         is_under_way = steps > 1 and state.active is not None and state.need != "answer"
         counts = [plural(len(state.exchanges), "question")] if state.exchanges else []
-        counts += [f"the latest in {steps} steps"] if steps > 1 else []
+        counts += [f"{steps} steps"] if steps > 1 and not state.exchanges[1:] else []
         headline = "" if is_under_way else ", ".join(counts)
         lines = sum(str(option.prompt).count("\n") + 1 for option in self.options)
         is_urgent = is_under_way or self._scene.chosen is not None

@@ -28,7 +28,10 @@ class ChartView(Widget):
     def _text(self, width: int, height: int) -> Text:
         key = (id(self.chart), width, height, self.app.theme)
         if self._drawn is None or self._drawn[0] != key:
-            palette = Palette(*chart_colours(self.app.current_theme))
+            ground = "" if self.app.no_color else self.background_colors[1].rich_color.name
+            palette = Palette(
+                *chart_colours(self.app.current_theme), ground if ground[:1] == "#" else ""
+            )
             self._drawn = (key, draw(self.chart, max(width, 20), height, palette))
         return self._drawn[1]
 

@@ -1,4 +1,4 @@
-"""A chart as lines of text. Each series has its own mark, so that none depends on colour."""
+"""A chart as lines of text. Each series has a mark or a name, so that none depends on colour."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
-from rich.color import Color
+from rich.color import Color, blend_rgb
 from rich.text import Text
 
 from meadow_data.prose.columns import MONTHS
@@ -17,7 +17,7 @@ from meadow_data.support.display import capital
 from meadow_tui.render.charts.model import BARS, Chart, Point, round_step, spread_labels, unbroken
 
 _SLIVER = "▏"
-_FILLS = "▇░▓▚▒▬"
+_FILLS = "▇▒▓░▚▬"
 _SHADES = "░▒▓█"
 _MARKS = "●x+o*#"
 _DOTS_A_CELL = (2, 4)
@@ -29,6 +29,8 @@ _figure = threading.Lock()
 class Palette(NamedTuple):
     series: Sequence[str] = ("cyan", "magenta", "green", "yellow", "blue", "red")
     negative: str = "red"
+    ground: str = ""
+    """The screen's own colour, if others can be mixed with it."""
 
 
 def draw(chart: Chart, width: int, height: int, palette: Palette = Palette()) -> Text:  # noqa: B008
@@ -36,7 +38,8 @@ def draw(chart: Chart, width: int, height: int, palette: Palette = Palette()) ->
     room = height - 1 - len(remarks) - len(key)
     if chart.kind in (*BARS, "heatmap"):
         table, each = chart.table, len(chart.series) if chart.kind == "grouped" else 1
-        fits = chart.kind == "histogram" or len(table) * each + (chart.kind == "heatmap") <= room
+        room -= 2 if chart.kind == "heatmap" else 0
+        fits = chart.kind == "histogram" or len(table) * each <= room
         shown = table if fits else table[: max((room - 1) // each, 3)]
         drawer = _heatmap if chart.kind == "heatmap" else _bars
         body = [*drawer(chart, shown, width, palette)]
@@ -56,8 +59,8 @@ def _padded(words: str, width: int) -> str:
 
 
 def _key(chart: Chart, palette: Palette, width: int) -> Iterator[Text]:
-    line, marks = Text(), _FILLS if chart.kind in BARS else _MARKS
-    names = chart.series if len(chart.series) > 1 and chart.kind != "heatmap" else {}
+    line, marks = Text(), _FILLS if chart.kind == "stacked" else _MARKS
+    names = chart.series if len(chart.series) > 1 and chart.kind in ("stacked", "line") else {}
     for name, colour, mark in zip(names, palette.series, marks, strict=False):
         entry = Text.assemble((mark, colour), f" {_cut(name, 16)}  ")
         if line.cell_len + entry.cell_len > width:
@@ -77,14 +80,19 @@ def _formatted(values: list[float]) -> list[str]:
 def _bars(chart: Chart, table: Table, width: int, palette: Palette) -> Iterator[Text]:
     """Bars start at zero, and each has its value written out."""
     lines: list[tuple[str, list[tuple[int, float]]]] = []
+    names = [_cut(name, 16) for name in chart.series]
+    indent = min(max(cell_len(label) for label, _ in table), width // 4)
     for label, values in table:
         parts = [(place, value) for place, value in enumerate(values) if value is not None]
-        apart = [("" if n else label, [part]) for n, part in enumerate(parts)]
-        lines += [(label, parts)] if chart.kind == "stacked" else apart
+        apart = [
+            (f"{_padded('' if n else label, indent)}  {names[part[0]]}", [part])
+            for n, part in enumerate(parts)
+        ]
+        lines += apart if chart.kind == "grouped" else [(label, parts)]
     totals = [sum(value for _, value in parts) for _, parts in lines]
     figures = _formatted(totals)
     right = max(map(len, figures))
-    left = min(max(cell_len(label) for label, _ in lines), max((width - right) * 2 // 5, 2))
+    left = min(max(cell_len(label) for label, _ in lines), max((width - right) // 2, 2))
     low, high = min(0, *totals), max(0, *totals)
     scale = max(width - left - right - 3, 4) / (high - low or 1)
     scale = scale if math.isfinite(scale) else 0
@@ -94,10 +102,10 @@ def _bars(chart: Chart, table: Table, width: int, palette: Palette) -> Iterator[
         if total < 0:
             place, cells = parts[0][0], min(max(round(-total * scale), 1), zero)
             colour = palette.series[place] if len(chart.series) > 1 else palette.negative
-            line.append((_FILLS[place] * cells).rjust(zero), colour)
-        elif len(chart.series) == 1:
+            line.append((_FILLS[0] * cells).rjust(zero), colour)
+        elif chart.kind != "stacked":
             bar = _FILLS[0] * round(total * scale) or (_SLIVER if total else "")
-            line.append(" " * zero + bar, palette.series[0])
+            line.append(" " * zero + bar, palette.series[parts[0][0]])
         else:
             line.append(" " * zero)
             for place, value in parts:
@@ -118,11 +126,16 @@ def _heatmap(chart: Chart, table: Table, width: int, palette: Palette) -> Iterat
     left = min(max(cell_len(label) for label, _ in table), width // 3)
     room, longest = (width - left) // len(chart.series), max(map(len, figures.values()))
     has_figures = room >= longest + 3
-    wanted = max(longest + 3, *(cell_len(name) + 1 for name in chart.series))
+    wanted = max(longest + 4, *(cell_len(name) + 1 for name in chart.series))
     cell = max(min(room, wanted), 1)
     names = [*chart.series][: width - left]
     every = math.ceil(min(max(map(cell_len, names)) + 1, 9) / cell) if not has_figures else 1
-    headings = (" " + _padded(name, cell * every - 1) for name in names[::every])
+    headings = (
+        f"{_cut(name, cell - 1)} ".rjust(cell)
+        if has_figures
+        else " " + _padded(name, cell * every - 1)
+        for name in names[::every]
+    )
     yield Text(set_cell_size(" " * left + "".join(headings), width).rstrip(), "dim")
     for label, row in table:
         line = Text(_padded(label, left))
@@ -130,16 +143,25 @@ def _heatmap(chart: Chart, table: Table, width: int, palette: Palette) -> Iterat
             if value is None:
                 line.append(" " * cell)
                 continue
-            shade = _SHADES[min(int(4 * (value / 2 - low / 2) / ((high / 2 - low / 2) or 1)), 3)]
-            figure = f"{figures[value]:>{longest}}".ljust(cell - 3) if has_figures else ""
+            heat = (value / 2 - low / 2) / ((high / 2 - low / 2) or 1)
+            if palette.ground and has_figures:
+                cold, hot = (
+                    Color.parse(c).get_truecolor() for c in (palette.ground, palette.series[0])
+                )
+                ground = blend_rgb(cold, hot, 0.1 + 0.5 * heat)
+                line.append(f"{figures[value]} ".rjust(cell), f"on {ground.hex}")
+                continue
+            shade = _SHADES[min(int(4 * heat), 3)]
+            figure = f"{figures[value]:>{longest}} " if has_figures else ""
             line.append(
                 (shade * (2 if has_figures else max(cell - 1, 1))).rjust(cell - len(figure)),
                 palette.series[0],
             )
             line.append(figure)
         yield line
-    if not has_figures:
-        yield Text(_cut(f"░ {figures[low]} to █ {figures[high]}", width), "dim")
+    axes = [f"↓ {chart.x_title}", chart.y_title and f"→ {chart.y_title}"]
+    scale = "" if has_figures else f"░ {figures[low]} to █ {figures[high]}"
+    yield Text(_cut("  ".join(filter(None, [scale, *axes])), width), "dim")
 
 
 def _plot(chart: Chart, width: int, height: int, palette: Palette) -> list[Text]:
@@ -212,7 +234,7 @@ def _outline(points: list[Point], everything: list[Point], width: int) -> list[P
 def _ticks(values: list[float]) -> tuple[list[float], list[str]]:
     """Round numbers within their range."""
     low, high = min(values), max(values)
-    rough = (high - low) / 5
+    rough = (high - low) / 6
     if not 1e-9 < rough < 1e15:
         return sorted({low, high}), [f"{end:.6g}" for end in sorted({low, high})]
     step = round_step(rough)

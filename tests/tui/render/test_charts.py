@@ -72,15 +72,15 @@ def test_a_line_is_not_drawn_across_missing_months_or_nulls():
     assert len(line.partition("┤")[2].strip("│").split()) == 3
 
 
-@pytest.mark.parametrize("kind", ["grouped", "stacked"])
-def test_series_of_bars_differ_without_colour(kind):
+def test_series_of_bars_differ_without_colour():
     rows = [("a", "x", 10), ("a", "y", 20), ("b", "x", 30), ("b", "y", 10)]
-    lines = draw(chart_of(Result(["shop", "kind", "n"], rows), kind), 46, 12).plain.splitlines()
-    assert lines[1].split() == ["▇", "x", "░", "y"]
-    stacked = [f"a 30 {'▇' * 10}{'░' * 20}", f"b 40 {'▇' * 30}{'░' * 10}"]
-    assert (
-        lines[2:] == stacked if kind == "stacked" else [line[-1] for line in lines[2:]] == [*"▇░▇░"]
+    grouped, stacked = (
+        draw(chart_of(Result(["shop", "kind", "n"], rows), kind), 46, 12).plain.splitlines()[1:]
+        for kind in ("grouped", "stacked")
     )
+    assert [line[:7] for line in grouped] == ["a  x 10", "   y 20", "b  x 30", "   y 10"]
+    assert stacked[0].split() == ["▇", "x", "▒", "y"]
+    assert stacked[1:] == [f"a 30 {'▇' * 10}{'▒' * 20}", f"b 40 {'▇' * 30}{'▒' * 10}"]
 
 
 def test_a_histogram_counts_each_value_once_in_its_bin():
