@@ -78,10 +78,10 @@ class _Summary:
         worded = [key for key in self._keys if not key.is_number or key.is_time][:3]
         is_person = bool(worded[1:]) and "first" in name_words(worded[0].name)
         keys = worded[: 2 if is_person else 1] or self._keys[:2]
-        while len(set(zip(*(key.labels for key in keys), strict=True))) < self._count:
-            if not worded[len(keys) :]:
-                break
-            keys = worded[: len(keys) + 1]
+        grouping = [key for key in self._keys if key.place in self._outline.keys]
+        for further in (key for key in dict.fromkeys([*worded, *grouping]) if key not in keys):
+            if len(set(zip(*(key.labels for key in keys), strict=True))) < self._count:
+                keys = [*keys, further]
         return (" " if is_person else " · ").join(_in_words(key, row) for key in keys)
 
     def _one_row(self) -> Prose:
@@ -198,7 +198,9 @@ def _in_words(key: ResultColumn, row: int) -> str:
     """A bare number, or a missing value, needs its column's name."""
     value, spoken = key.values[row], key.spoken[row]
     is_year = key.is_time and len(spoken) == len("1997")
-    needs_name = value is None or isinstance(value, bool) or (key.is_number and not is_year)
+    if value is None:
+        return f"(no {key.words})"
+    needs_name = isinstance(value, bool) or (key.is_number and not is_year)
     return f"{key.words} {spoken}" if needs_name else spoken
 
 

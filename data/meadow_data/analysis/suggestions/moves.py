@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from sqlglot import exp
 
@@ -105,12 +105,18 @@ class Moves:
         return Suggestion(f"{capital(self._words)} by {key}", f"by {key}", sql)
 
     def _is_unwieldy(self, place: Place) -> tuple[bool, bool]:
-        profile = self._metrics.index.profile(place.table)
-        facts = profile.column(place.column.name)
+        facts = self._metrics.index.profile(place.table).column(place.column.name)
+        links = [(join.table, join.columns[0]) for join in place.path]
+        has_holes = any(starmap(self._has_holes, [*links, (place.table.name, place.column.name)]))
         return (
-            not facts or facts.kind != "text" or facts.nulls > profile.rows_read / 4,
+            not facts or facts.kind != "text" or has_holes,
             not facts or not 2 < facts.distinct <= _FEW_MEMBERS,
         )
+
+    def _has_holes(self, table: str, column: str) -> bool:
+        profile = self._metrics.index.profile(self._metrics.index.schema[table])
+        facts = profile.column(column)
+        return facts is not None and facts.nulls > profile.rows_read / 4
 
     def _grain(self, time: Place) -> str:
         facts = self._metrics.index.profile(time.table).column(time.column.name)
