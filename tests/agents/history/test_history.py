@@ -300,3 +300,14 @@ def test_version_1_opens_whole(session):
         assert again.workspace.run(
             "SELECT count(*) FROM made JOIN picked ON k = order_id"
         ).rows == [(8,)]
+
+
+def test_a_stored_investigation_opens_whole(session):
+    history_folder().mkdir(parents=True, exist_ok=True)
+    shutil.copy(FIXTURE.with_name("investigation-v1.jsonl"), history_folder() / "00000001.jsonl")
+    with session("", resume="00000001") as again:
+        talk = again.conversation
+        assert {type(event).__name__ for event in talk.events} >= {"PlanGrew", "Steered"}
+        assert (again.remarks, talk.answer.summary) == ([], "Revenue fell to 5,731.")
+        cited = talk.answer.conclusion.answer.citations[0]
+        assert again.workspace.run(f"SELECT * FROM {cited.view}").rows

@@ -22,6 +22,11 @@ BY_MONTH = "SELECT substr(day, 1, 7) AS month, sum(total) AS sold FROM orders {}
             "SELECT sum(total) FROM orders WHERE id < 0",
             "The result is empty (NULL), as it is when no rows match.",
         ),
+        (
+            "SELECT name, o.id % 2 AS odd, sum(total) AS spend FROM orders o JOIN customers c "
+            "ON c.id = customer_id GROUP BY 1, 2 ORDER BY 3 DESC LIMIT 3",
+            "Bolt · odd 1 has the highest spend, 45. Next is Acme · odd 0, with 20.",
+        ),
         (SUMS, "Bolt has the highest spend, 45, 56% of the total. Next is Acme, with 30."),
         (SUMS + "ORDER BY spend DESC LIMIT 2", "Bolt has the highest spend, 45."),
         (SUMS + "ORDER BY spend LIMIT 2", "Cog has the lowest spend, 5."),

@@ -68,9 +68,12 @@ class Defined(Subject):
         return self.where.sql(self.dialect) if self.where else ""
 
     def by(self, place: Place, heading: str) -> str:
-        key = f"{place.table.bare_name}.{place.column.name}"
-        asked = request(self._table, [self.name], [key], self._filter, self.dialect)
-        return f"{asked} ORDER BY {quote(self.name, self.dialect)} DESC"
+        table, column, named, measure = (
+            quote(name, self.dialect)
+            for name in (place.table.bare_name, place.column.name, heading, self.name)
+        )
+        cells, kept = f"{table}.{column} AS {named}, {measure}", self._filter
+        return f"SELECT {cells} FROM {self._table}{kept and f' WHERE {kept}'} ORDER BY 2 DESC"
 
     def over(self, grain: str) -> str:
         asked = request(self._table, [self.name], [grain], self._filter, self.dialect)
