@@ -17,6 +17,8 @@ _WAITING = {
 }
 _AT_WORK = {
     "planner": "Working out how to answer",
+    "why": "Working out what to compare",
+    "conclude": "Reading the results",
     "sql": "Writing a query",
     "python": "Writing Python",
     "solver": "Working it out",

@@ -87,6 +87,8 @@ def _remarks(reply: Reply) -> Iterator[Content]:
         against = " against the data" if glyph != "!" else ""
         recalled = " · an answer that you approved before" if reply.tier == "memory" else ""
         yield look.text(f"{glyph} {words}", colour) + look.text(against + recalled, look.MUTED)
+    elif reply.is_explanation and not reply.warnings:
+        yield look.text("✓ Each figure has a source", look.GOOD)
     for found in reply.warnings:
         said = wording.finding(found, _how_to_fix(found, reply))
         yield look.text(said.removeprefix("! Warning: ") if reply.checks else said, look.WARN)

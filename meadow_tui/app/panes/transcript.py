@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from meadow_agents.builtin.investigation.concluder import CONCLUDING
 from meadow_agents.engine.steering import TO_SAGE
 from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.state import Chat, Exchange
 from meadow_data import Result
 from meadow_tui.app.scene import Scene, children, is_only_step
 
-_IN_PLAIN_WORDS = {TO_SAGE: "Let the larger model try."}
+_IN_PLAIN_WORDS = {
+    TO_SAGE: "Let the larger model try.",
+    CONCLUDING.instruction: "Weigh up what was found.",
+}
 
 
 @dataclass(frozen=True)
@@ -122,7 +126,7 @@ def _entry(exchange: Exchange, chat: Chat, message: Message, is_last: bool) -> E
         case "task" if chat.parent is None:
             return Said(message.text)
         case "task" if not is_only_step(exchange, chat):
-            return StepBegan(chat.label, message.text)
+            return StepBegan(chat.label, _IN_PLAIN_WORDS.get(message.text, message.text))
         case "feedback" | "order" if message.sender == chat.supervisor:
             return Said(_IN_PLAIN_WORDS.get(message.text, message.text), is_question=False)
         case "reply" if (
