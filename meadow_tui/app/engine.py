@@ -99,6 +99,7 @@ class Engine:
         self.next_command: Command | None = None
         self.queue: list[str] = []
         """Questions that were typed while another ran."""
+        self.is_editing = False
         self._trial: asyncio.Future[State] | None = None
         self._owner, self._keys, self._on_follow = owner, keys, on_follow
 
@@ -169,9 +170,14 @@ class Engine:
     def next_in_line(self) -> Command | None:
         """A question that is queued does not end work that waits for the user."""
         command, self.next_command = self.next_command, None
-        if command is None and self.queue and self.scene.state.need in (None, "answer"):
+        is_free = self.scene.state.need in (None, "answer") and not self.is_editing
+        if command is None and self.queue and is_free:
             return Ask(self.queue.pop(0))
         return command
+
+    def take_back_queue(self) -> str:
+        queued, self.queue = self.queue, []
+        return "\n".join(queued)
 
     def _change_sources(self, command: Command) -> None:
         session = self.session

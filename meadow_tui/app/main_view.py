@@ -122,7 +122,11 @@ class MainView(Container):
                 self.engine.send(Open(tuple(sources)))
             elif says_enough(text) and self.engine.scene.is_investigating:
                 self._perform("enough", "")
-            elif self.engine.scene.busy and isinstance(parse_command(text), Say):
+            elif (
+                self.engine.scene.busy
+                and isinstance(parse_command(text), Say)
+                and not text.isdigit()
+            ):
                 require_possible(Ask(text), self.engine.scene.state)
                 self.engine.queue.append(text)
                 self._draw_remarks()
@@ -169,7 +173,7 @@ class MainView(Container):
             with look.errors_noted(self.app):
                 await flow
             if self.is_attached:
-                self.draw()
+                self._go_on()
 
         return self.run_worker(guarded(), group="dialogs")
 
@@ -192,6 +196,8 @@ class MainView(Container):
         self.engine.scene, self._cue = Scene(self.engine.conversation.state), None
         self.engine.scene = replace(self.engine.scene, dialect=workspace.dialect)
         self.offers.profiles = []
+        if self.engine.queue:
+            self.prompt.give_back(self.engine.take_back_queue())
         self.greet()
         self.engine.follow()
         self.start(self._begin(event, is_first=before is None))
@@ -232,7 +238,11 @@ class MainView(Container):
 
     def on_engine_idle(self, event: EngineIdle) -> None:
         self.engine.rest(event.refusal)
-        command = self.engine.next_in_line()
+        self._go_on()
+
+    def _go_on(self) -> None:
+        is_at_work = self.engine.scene.busy or self.engine.is_connecting
+        command = None if is_at_work else self.engine.next_in_line()
         self.draw()
         if command:
             with look.errors_noted(self.app):

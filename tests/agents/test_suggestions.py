@@ -92,3 +92,50 @@ def test_an_edit_that_fails_leaves_the_answer_and_its_view(sample):
     with pytest.raises(MeadowError, match="no such table"):
         list(sample.send(IfItRuns(Edit("SELECT 1 FROM odrers"))))
     assert (sample.state, sample.events, [*sample.workspace.views]) == before
+
+
+WITH_CUSTOMERS = "FROM orders o JOIN customers c USING (customer_id)"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT c.country, c.name, count(*) n {WITH_CUSTOMERS} GROUP BY c.country",
+        "SELECT status, shipping_fee, count(*) FROM orders",
+        "SELECT p.name, count(*) FROM order_items JOIN products p USING (product_id) "
+        "GROUP BY p.product_id",
+    ],
+)
+def test_a_column_that_is_not_grouped_by_does_not_narrow_the_rows(sample, sql):
+    *_, behind = moves_after(sample, sql).values()
+    assert len(sample.workspace.run(behind.sql).rows) == sample.answer.rows[0][-1]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT sum(cast(quantity AS numeric) * 2) AS n FROM order_items",
+        "SELECT count(*) AS n FROM orders WHERE cast(ordered_at AS date) = 2024",
+        "WITH customers AS (SELECT * FROM main.customers WHERE country = 'Japan') SELECT count(*) "
+        "AS n FROM orders WHERE customer_id NOT IN (SELECT customer_id FROM customers)",
+        "SELECT min(date(ordered_at)) AS week, count(*) FROM orders "
+        "GROUP BY strftime('%Y-%W', ordered_at)",
+    ],
+)
+def test_no_move_is_offered_that_would_mean_something_else(sample, sql):
+    labels = " ".join(moves_after(sample, sql))
+    assert "customer" not in labels and "why" not in labels
+    assert "cast" not in sql or not labels
+
+
+@pytest.mark.parametrize("cells", ["min(COLUMNS(*)) FROM t", "count(*) FROM t, unnest([1, 2])"])
+def test_odd_sql_gives_no_crash(open_database, cells):
+    with open_database("duckdb", "CREATE TABLE t AS SELECT 1 AS a, 2 AS b") as workspace:
+        assert not [m for m in moves_after(Conversation(workspace), f"SELECT {cells}") if "by" in m]
+
+
+def test_why_is_about_the_measure_that_it_names(sample):
+    sql = "SELECT substr(ordered_at, 1, 7), count(*), sum(shipping_fee) FROM orders GROUP BY 1"
+    why, *_ = moves_after(sample, f"{sql} ORDER BY 3 DESC").values()
+    fees = {row[2] for row in sample.answer.rows}
+    assert "shipping fee" in why.question and {*take(sample, why).rows[-1][1:3]} <= fees

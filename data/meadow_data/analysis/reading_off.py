@@ -59,15 +59,18 @@ def unformatted(cell: exp.Expr) -> exp.Expr:
     return unformatted(cell.expressions[-1]) if is_formatted else cell
 
 
-def as_metric(scopes: Scopes, metrics: Metrics, name: str) -> Metric:
-    """The query's last aggregate as a metric. A filter on its time is taken for the question's."""
+def as_metric(scopes: Scopes, metrics: Metrics, name: str, cell: exp.Expr | None = None) -> Metric:
+    """Return the cell, or else the aggregate of that name or the last, as a metric.
+
+    A filter on its time is taken for the question's.
+    """
     select = scopes.tree
     if not isinstance(select, exp.Select) or not reads_only_tables(scopes, select):
         raise MetricError("Only one SELECT of tables can become a metric. This one has more parts.")
     cells = [cell for cell in select.selects if aggregates(cell)]
     if not cells:
         raise MetricError("That query has no sum, count or other aggregate to make a metric of.")
-    cell = next((cell for cell in cells if cell.alias.lower() == name.lower()), cells[-1])
+    cell = cell or next((c for c in cells if name and c.alias.lower() == name.lower()), cells[-1])
     tables = [source.table for source in scopes.sources(select) if source.table]
     reaches = (metrics.reach(table, scopes.dialect) for table in tables)
     reach = next((r for r in reaches if all(table.name in r.paths for table in tables)), None)

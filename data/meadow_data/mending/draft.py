@@ -1,12 +1,9 @@
 """A query that is being mended, and what is known about the data that it reads."""
 
-import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import sqlglot
 from sqlglot import exp
 
 from meadow_data.knowledge.context.values import ValueIndex
@@ -21,12 +18,6 @@ from meadow_data.sql.schema import Schema
 from meadow_data.sql.scopes import Origin, Scopes, Source
 from meadow_data.sql.statement import try_parse
 from meadow_data.support.display import preview, unmarked
-
-# sqlglot drops these or writes a synonym. Its other rewrites, such as mod() as %, are not safe.
-_RESPELT = re.compile(
-    "as|asc|inner|outer|nulls|first|last|int|integer|float|double|varchar|char|substr|ifnull|iif|if"
-    "|len|isnull|notnull"
-)
 
 
 class Mend(NamedTuple):
@@ -85,15 +76,9 @@ class Draft:
         """The mended query, or the original if writing out the tree would change its meaning."""
         if self._parsed is None or self.text != self._parsed.text:
             return self.text
-        if self._words(self.text) - self._words(self._parsed.tree.sql(self.dialect)):
+        if not self._parsed.can_be_rewritten:
             return self.text
         return self.tree.sql(self.dialect, pretty="\n" in self.text.strip())
-
-    def _words(self, sql: str) -> Counter[str]:
-        words = (token.text.lower() for token in sqlglot.tokenize(sql, read=self.dialect))
-        return Counter(
-            word for word in words if word.isidentifier() and not _RESPELT.fullmatch(word)
-        )
 
     def shown(self, node: exp.Expr) -> str:
         return preview(node.sql(self.dialect, comments=False), 100)

@@ -22,7 +22,9 @@ class NumberFormat:
         """With `is_brief`, a column of large amounts loses its cents."""
         numbers = [value for value in sample if is_number(value) and math.isfinite(value)]
         self._decimals = _decimals(numbers) if ResultColumn(name, numbers).is_measure else None
-        self._is_rounded = is_brief and max(map(abs, numbers), default=0) >= _WHOLE_FROM
+        largest = float(max(map(abs, numbers), default=0))
+        self._is_rounded = is_brief and largest >= _WHOLE_FROM
+        self._noise = _NOISE if largest >= 1 else 0
 
     def __call__(self, value: Any, max_chars: int = 40) -> str:
         if not is_number(value):
@@ -31,7 +33,7 @@ class NumberFormat:
             return preview(value, 400)
         if self._is_rounded and math.isfinite(value) and abs(value) >= 1:
             return _fixed(round(value, 0), 0)
-        return _fixed(value, self._decimals)
+        return _fixed(value, self._decimals, self._noise)
 
     def rounded(self, value: Any) -> Any:
         return Decimal(self(value).replace(",", "")) if is_number(value) else value
@@ -41,7 +43,8 @@ def figure(value: Any, is_exact: bool = False) -> str:
     """Word a number for a sentence, in which a large one loses its cents unless `is_exact`."""
     if not math.isfinite(value):
         return preview(value, 20)
-    return _fixed(value, 0 if abs(value) >= _WHOLE_FROM and not is_exact else _decimals([value]))
+    decimals = 0 if abs(value) >= _WHOLE_FROM and not is_exact else _decimals([value])
+    return _fixed(value, decimals, 0 if is_exact else _NOISE)
 
 
 def percent(share: float) -> str:
@@ -71,11 +74,11 @@ def _places(number: Any) -> int:
     return max(0, -int(exact.as_tuple().exponent))
 
 
-def _fixed(value: Any, decimals: int) -> str:
+def _fixed(value: Any, decimals: int, noise: float = _NOISE) -> str:
     if not math.isfinite(value) or (isinstance(value, float) and abs(value) >= _EXPONENT_FROM):
         return preview(value, 400)
     # A later row may have a fraction where the first had none.
     decimals = decimals or (_decimals([value]) if abs(value) < _WHOLE_FROM else 0)
     text = f"{Decimal(value):z,.{decimals}f}"
-    is_lost = abs(value) > _NOISE and not text.strip("0.")
+    is_lost = abs(value) > noise and not text.strip("0.")
     return f"{float(value):.2g}" if is_lost else text

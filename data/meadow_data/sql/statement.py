@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -27,6 +28,11 @@ PLAIN_EXPLAIN = re.compile(
 )
 """It runs nothing, unlike EXPLAIN ANALYZE. The tree of such a statement is that of its query."""
 
+# sqlglot drops these or writes a synonym. Its other rewrites, such as mod() as %, are not safe.
+_RESPELT = re.compile(
+    "as|asc|inner|outer|nulls|first|last|int|integer|float|double|varchar|char|substr|ifnull|iif|if"
+    "|len|isnull|notnull"
+)
 _SPARE_NODES = 30_000
 _NODES_A_CHARACTER = 3
 
@@ -66,6 +72,16 @@ class Statement:
     @property
     def casts_to_a_date(self) -> bool:
         return any(c.to.is_type(*exp.DataType.TEMPORAL_TYPES) for c in self.tree.find_all(exp.Cast))
+
+    @cached_property
+    def can_be_rewritten(self) -> bool:
+        """Whether its tree, written out again, keeps every word that matters."""
+
+        def words(sql: str) -> Counter[str]:
+            every = (token.text.lower() for token in sqlglot.tokenize(sql, read=self.dialect))
+            return Counter(w for w in every if w.isidentifier() and not _RESPELT.fullmatch(w))
+
+        return not words(self.text) - words(self.tree.sql(self.dialect))
 
     @cached_property
     def tokens(self) -> list[Token]:

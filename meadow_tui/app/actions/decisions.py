@@ -76,9 +76,8 @@ def do_cancel(engine: Engine, prompt: Prompt, panes: Panes, views: ViewsPane) ->
         engine.stops_connecting = True
     elif engine.scene.busy or engine.queue:
         engine.conversation.cancel()
-        if engine.queue and not prompt.text:
-            prompt.give_back(engine.queue[0])
-        engine.queue.clear()
+        if engine.queue:
+            prompt.give_back(engine.take_back_queue())
     elif not views.stop_reading():
         if panes.is_zoomed:
             panes.toggle_zoom()

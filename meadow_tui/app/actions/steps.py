@@ -72,13 +72,17 @@ async def do_edit(app: App[None], engine: Engine, prompt: Prompt) -> None:
             Ask(typed) if is_earlier else _aimed(engine, Edit(text, is_python))
         )
         prompt.focus()
-        return state.active.reply if state.active else None
+        # With auto-advance the work goes on, and a second run would be of another step.
+        is_waiting = state.active and not engine.conversation.user.auto_advance
+        return state.active.reply if state.active and is_waiting else None
 
     title = f"{'Python' if is_python else 'SQL'} of {_name(chat)}" + (
         ", to run anew" if is_earlier else ""
     )
     sources = None if is_python else (engine.conversation.workspace, engine.schema)
+    engine.is_editing = True
     await ask(app, CodeEditor(title, code, run, engine.conversation.cancel, sources))
+    engine.is_editing = False
 
 
 def do_fix(engine: Engine) -> None:

@@ -29,7 +29,7 @@ _SECONDS_BETWEEN_COUNTS = 0.15
 _FRAME_CELLS = 5
 _CELL_CHARS = 100
 _EMPTY = "Each result shows here as a view, which later questions can build on."
-_GONE = "The data has changed since that answer, and its row is no longer among the first."
+_GONE = "The data has changed since that answer, or that row is not among the first."
 
 
 class ViewsPane(Vertical):
@@ -60,7 +60,7 @@ class ViewsPane(Vertical):
         self._is_reading = self._has_more = self._may_read_on = False
         self._problem = self._subtitle = ""
         self._is_the_news = self._is_asked_for = self._is_in_the_way = False
-        self._pointer: tuple[Row, int, int] | None = None
+        self._pointer: tuple[int, int] | None = None
 
     def compose(self) -> ComposeResult:
         yield self._caption
@@ -96,17 +96,13 @@ class ViewsPane(Vertical):
         if shared is None:
             raise MeadowError("That figure's view has been dropped or replaced.")
         self._is_asked_for = True
-        self._open_view(shared, (result.rows[row] if row < len(result.rows) else (), row, column))
+        self._open_view(shared, (row, column))
         self._draw_caption()
 
-    def _follow_pointer(self, rows: list[Row]) -> None:
-        """Rows that were read again may have moved, or changed."""
-        if self._pointer:
-            (wanted, row, column), self._pointer = self._pointer, None
-            places = [*range(len(rows))[row : row + 1], *range(len(rows))]
-            found = next(
-                (n for n in places if _previews(rows[n])[: len(wanted)] == _previews(wanted)), None
-            )
+    def _follow_pointer(self, result: Result) -> None:
+        if self._pointer and self.origin and self.origin.result:
+            (row, column), self._pointer = self._pointer, None
+            found = _place_now(self.origin.result, row, result)
             if found is None:
                 self._problem = _GONE
             else:
@@ -137,9 +133,7 @@ class ViewsPane(Vertical):
     def on_unmount(self) -> None:
         self._cancel.set()
 
-    def _open_view(
-        self, shared: SharedView | None, pointer: tuple[Row, int, int] | None = None
-    ) -> None:
+    def _open_view(self, shared: SharedView | None, pointer: tuple[int, int] | None = None) -> None:
         self._cancel.set()
         self._pointer = pointer
         self._open, self.browsing = shared, Browsing(shared.view) if shared else None
@@ -179,7 +173,7 @@ class ViewsPane(Vertical):
         names = own if len(own) == len(result.columns) else result.columns
         arrows = {} if browsing.sort_column is None else {browsing.sort_column: arrow}
         self.grid.load(names, result.rows, bool(self.grid.count) or not browsing.is_plain, arrows)
-        self._follow_pointer(result.rows)
+        self._follow_pointer(result)
 
     def on_row_grid_moved(self) -> None:
         is_wanted = self._may_read_on and self.grid.is_near_the_end and self.grid.has_focus
@@ -274,6 +268,18 @@ class ViewsPane(Vertical):
         self._on_open(is_as_answered if is_as_answered and not is_as_answered.saved else None)
         if subtitle != self._subtitle:
             self._subtitle, self.border_subtitle = subtitle, Content(subtitle)
+
+
+def _place_now(then: Result, row: int, now: Result) -> int | None:
+    """Rows that were read again may have moved or changed. Of a saved result, few are known."""
+    if then is now:
+        return row
+    known, fresh = ([*map(_previews, one.rows)] for one in (then, now))
+    if row < len(known):
+        places = [n for n, cells in enumerate(fresh) if cells == known[row]]
+        return row if row in places else next(iter(places), None)
+    is_as_it_was = then.count == len(fresh) and known == fresh[: len(known)]
+    return row if is_as_it_was else None
 
 
 def _previews(row: Row) -> list[str]:

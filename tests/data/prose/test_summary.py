@@ -103,3 +103,8 @@ def test_any_rows_have_a_finding(rows):
 )
 def test_numbers_as_people_read_them(name, values, shown):
     assert [*map(NumberFormat(name, values), values)] == shown
+
+
+def test_a_tiny_number_is_zero_only_beside_large_ones():
+    assert NumberFormat("p_value", [3e-12, 2e-10])(3e-12) == "3e-12"
+    assert NumberFormat("change", [3e-12, 120.5])(3e-12) == "0.00"

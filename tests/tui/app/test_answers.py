@@ -5,7 +5,9 @@ import threading
 import pyperclip
 import pytest
 
+from meadow_agents.history.folder import summaries
 from tests.agents.builtin.test_investigations import COUNT, START, conclusion
+from tests.databases import create, run_elsewhere
 from tests.scripted import Partial, fenced
 from tests.tui.app.driver import (
     EVERY_ORDER,
@@ -21,6 +23,7 @@ from tests.tui.app.driver import (
     type_in,
     until,
 )
+from tests.tui.app.test_checking import INFLATED
 from tests.tui.app.test_using import questions
 
 BY_STATUS = "SELECT status, count(*) AS orders FROM orders GROUP BY 1 ORDER BY 1"
@@ -175,3 +178,42 @@ def test_copying_gives_the_exact_value_and_says_only_what_it_knows(system_clipbo
         assert "Copied" not in notes(pilot.app) and "OSC 52" in notes(pilot.app)
 
     drive(app_for(), script)
+
+
+def test_a_figure_of_a_saved_answer_does_not_lead_to_another_row(tmp_path):
+    rows = ", ".join(f"('n{n:02}', {999 if n == 20 else n})" for n in range(30))
+    script = f"CREATE TABLE t (name TEXT, amount INT); INSERT INTO t VALUES {rows}"
+    path = create(tmp_path / "t.db", "sqlite", script)
+
+    async def ask(pilot):
+        await do(pilot, "SELECT name, sum(amount) AS total FROM t GROUP BY 1")
+
+    async def unchanged(pilot):
+        await click_on(pilot, "999,")
+        assert pilot.app.main_view.views.grid.current_row == ("n20", 999)
+
+    async def changed(pilot):
+        await click_on(pilot, "999,")
+        assert "The data has changed" in screen_text(pilot.app)
+
+    drive(app_for(sources=[str(path)]), ask)
+    drive(app_for(resume=summaries()[0].id), unchanged)
+    run_elsewhere(path, "sqlite", "INSERT INTO t VALUES ('a', 1)")
+    drive(app_for(resume=summaries()[0].id), changed)
+
+
+def test_the_queue_waits_while_the_editor_is_open(server):
+    may_answer = threading.Event()
+    server.always_says(lambda _: may_answer.wait(90) and fenced("SELEC 1"))
+
+    async def script(pilot):
+        await type_in(pilot, "First?")
+        await type_in(pilot, "SELECT count(*) FROM products")
+        may_answer.set()
+        await do(pilot, None, "f4", INFLATED)
+        assert questions(pilot.app) == ["First?"]
+        await do(pilot, "f7", None)
+        first, _ = pilot.app.main_view.engine.scene.state.exchanges
+        assert (first.answer.rows, pilot.app.main_view.views.grid.current_row) == ([(1400,)], (60,))
+
+    drive(app_for(server), script)

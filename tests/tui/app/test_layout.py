@@ -86,3 +86,14 @@ def test_panes_are_resized_by_key_and_by_mouse():
         assert pilot.app.prompt.text == "1+2"
 
     drive(app_for(), script)
+
+
+def test_a_tiny_window_is_survived():
+    async def script(pilot):
+        await do(pilot, "SELECT status, count(*) FROM orders GROUP BY 1")
+        await pilot.resize_terminal(5, 3)
+        await pilot.press("tab", "+", "f2", "f2", "f4", "a", "escape", "escape", "escape")
+        await pilot.resize_terminal(*WIDE)
+        await until(pilot, lambda: "delivered" in screen_text(pilot.app))
+
+    drive(app_for(), script)

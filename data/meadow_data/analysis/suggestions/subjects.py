@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from sqlglot import exp
@@ -90,6 +91,8 @@ class Written(Subject):
 
     def __init__(self, statement: Statement, metrics: Metrics, columns: Sequence[str]) -> None:
         """`columns` are the headings of its result."""
+        if not statement.can_be_rewritten:
+            raise MetricError("That query would not mean the same once it was taken apart.")
         self.dialect, self._metrics = statement.dialect, metrics
         self._schema = metrics.index.roster.schema_in(self.dialect)
         select = statement.tree.copy()
@@ -131,11 +134,15 @@ class Written(Subject):
         scopes = self._scopes
         if any(source.side for source in self._sources):
             raise MetricError("An outer join keeps rows that the measure's own table lacks.")
-        key = next(cell.unalias() for cell in self.cells if not aggregates(cell))
-        dated = by_table_names(scopes, key)
+        keys = self._shown_keys()
+        if len(keys) != 1 or self._qualified(keys[0]) not in map(
+            self._qualified, group_keys(self._select)
+        ):
+            raise MetricError("The periods are not what its rows are grouped by.")
+        dated = by_table_names(scopes, keys[0])
         sides = (self._text(_equal(dated, value)) for value in (before, after))
         tests = [by_table_names(scopes, test) for test in filters_of(scopes, self._select)]
-        found = as_metric(scopes, self._metrics, self.cells[self.measure_at].alias)
+        found = as_metric(scopes, self._metrics, "", self.cells[self.measure_at])
         where = self._text(exp.and_(*tests)) if tests else ""
         asked = Request(next(sides), next(sides), "", found.table, found.measure, where)
         return replace(asked, time=found.time)
@@ -143,10 +150,7 @@ class Written(Subject):
     def rows_behind(self, row: Sequence[Any]) -> str:
         """Return SQL for the rows that went into this row of the query's result."""
         values = {cell.unalias(): value for cell, value in zip(self.cells, row, strict=True)}
-        keys = [key for key in values if not aggregates(key) and not key.find(exp.Window)]
-        if not keys and group_keys(self._select):
-            raise MetricError("The result does not show what its rows are grouped by.")
-        self._require_keys_shown(keys)
+        keys = self._shown_keys()
         select = self._rows()
         base = self.reaches[0].base if self.reaches else None
         main = next((s for s in self._sources if base and s.name == base.name), None)
@@ -161,21 +165,26 @@ class Written(Subject):
         tests = [_equal(self._qualified(key), values[key]) for key in keys]
         return self._text(select.where(*tests) if tests else select)
 
-    def _require_keys_shown(self, keys: Sequence[exp.Expr]) -> None:
-        """Two customers may share a name. The name alone would give the rows of both."""
-        shown = {self._qualified(key) for key in keys}
+    def _shown_keys(self) -> list[exp.Expr]:
+        """Return a cell for each key of the groups. Any other cell holds just one row's value."""
+        cells = [cell.unalias() for cell in self.cells]
+        found = []
         for key in group_keys(self._select):
-            if self._qualified(key) not in shown and not self._is_named_by(key, keys):
+            same = (cell for cell in cells if self._qualified(cell) == self._qualified(key))
+            shown = next(chain(same, (cell for cell in cells if self._names(cell, key))), None)
+            if shown is None:
                 raise MetricError("The result does not show all that its rows are grouped by.")
+            found.append(shown)
+        return list(dict.fromkeys(found))
 
-    def _is_named_by(self, key: exp.Expr, shown: Sequence[exp.Expr]) -> bool:
-        hidden = self._scopes.origin(key)
-        for origin in filter(None, map(self._scopes.origin, shown)):
-            profile = self._metrics.index.profile(origin.table)
-            facts = None if profile.sampled else profile.column(origin.column.name)
-            if hidden and hidden.table.name == origin.table.name and facts and facts.is_key:
-                return True
-        return False
+    def _names(self, cell: exp.Expr, key: exp.Expr) -> bool:
+        """Two customers may share a name. The name alone would then give the rows of both."""
+        shown, hidden = self._scopes.origin(cell), self._scopes.origin(key)
+        if not (shown and hidden) or self._scopes.sources_in(cell) != self._scopes.sources_in(key):
+            return False
+        profile = self._metrics.index.profile(shown.table)
+        facts = [profile.column(one.column.name) for one in (shown, hidden)]
+        return not profile.sampled and all(one and one.is_key for one in facts)
 
     def _rows(self) -> exp.Select:
         select = self._select.copy()
@@ -205,6 +214,8 @@ class Written(Subject):
         for join in place.path[max(starts, default=0) :]:
             self._metrics.require_one_match(join)
             table = self._schema[join.to_table]
+            if any(cte.alias.lower() == table.bare_name.lower() for cte in select.ctes):
+                raise MetricError(f"The query has given the name {table.bare_name} to other rows.")
             free = unused_name(table.bare_name, [alias.name for alias in aliases.values()])
             aliases[table.name] = name_of(free, self.dialect)
             node = exp.to_table(table.sql_name, dialect=self.dialect)

@@ -1,7 +1,7 @@
 """Choosing what to suggest. No model is called, and no table is read but for its profile."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from meadow_data.analysis.periods import GRAINS
 from meadow_data.analysis.reach import MetricError
 from meadow_data.analysis.suggestions.moves import Moves, Suggestion
 from meadow_data.analysis.suggestions.subjects import Defined, Subject, Written
+from meadow_data.errors import MeadowError
 from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.knowledge.joins.naming import looks_like_key
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
@@ -41,10 +42,22 @@ class Asked(NamedTuple):
     result: Result
 
 
+@contextmanager
+def _giving_up_on_odd_sql() -> Iterator[None]:
+    """SQL is wide, and a suggestion that trips over some of it must not end the app."""
+    try:
+        yield
+    except MeadowError:
+        raise
+    except Exception as error:
+        raise MetricError("That query cannot be taken apart.") from error
+
+
 class Suggester:
     def __init__(self, metrics: Metrics, table_of_metrics: str) -> None:
         self._metrics, self._index, self._table = metrics, metrics.index, table_of_metrics
 
+    @_giving_up_on_odd_sql()
     def starters(self) -> list[Suggestion]:
         schema = self._index.schema
         profiles = sorted(
@@ -98,6 +111,7 @@ class Suggester:
         sql = f"SELECT * FROM {table.sql_name} LIMIT 100"
         return Suggestion(f"The first rows of {table.name}", sql=sql)
 
+    @_giving_up_on_odd_sql()
     def following(self, asked: Asked) -> list[Suggestion]:
         """Raises `MetricError` if the query's measure cannot be taken apart from its keys."""
         subject, result = self._subject(asked), asked.result
@@ -119,6 +133,7 @@ class Suggester:
         usable = found if measure.is_measure else []
         return [replace(one, assumptions=(*said, *one.assumptions)) for one in usable]
 
+    @_giving_up_on_odd_sql()
     def rows_behind(self, asked: Asked, row: Sequence[Any]) -> Suggestion:
         """Raises `MetricError`."""
         if self._index.private:
