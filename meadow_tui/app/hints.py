@@ -2,7 +2,7 @@
 
 from meadow_agents.builtin.learning import is_remembered
 from meadow_agents.memory.relevance import sounds_lasting
-from meadow_tui.app.scene import Scene
+from meadow_tui.app.scene import Scene, correction_of
 
 TO_KEEP = "That sounds lasting. {keep} keeps it as a rule · {metric} makes a metric of the answer"
 
@@ -90,6 +90,6 @@ def keys_to_show(scene: Scene, pane: str | None) -> list[str]:
         return ["cancel", "sage", "auto"]
     after = ["sql", "chart", "export", "report"] if scene.answer and not scene.state.need else []
     chat = scene.state.active
-    if scene.state.need and chat and chat.reply and chat.reply.fixable:
+    if scene.state.need and chat and correction_of(chat):
         after.append("fix")
     return _IN_PANES.get(pane or "", after + _KEYS[scene.state.need])

@@ -164,7 +164,11 @@ class MeadowApp(App[None]):
 
     def action_do(self, name: str) -> Worker[None] | None:
         view = self.main_view
-        if name == "quit" and getattr(self.screen, "may_close", lambda: True)():
+        if name == "quit" and view and view.engine.queue:
+            self.prompt.give_back(view.engine.take_back_queue())
+            self.notify("A queued question has not been asked. Quit again to leave without it.")
+            view.draw()
+        elif name == "quit" and getattr(self.screen, "may_close", lambda: True)():
             self.exit()
         elif name != "quit" and view and (view.engine.session or name == "cancel"):
             return view.perform(name)

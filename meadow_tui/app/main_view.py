@@ -148,6 +148,8 @@ class MainView(Container):
         )
         if is_question and (suggestion := self.offers.numbered(text)):
             return command_for(suggestion)
+        if is_question and re.fullmatch("[0-9]{1,2}", text):
+            raise MeadowError(f"There is no question {text} on offer.")
         return Ask(text) if is_question else command
 
     def suggest(self, number: int) -> None:
@@ -333,6 +335,7 @@ class MainView(Container):
             cue = self._cue if self.engine.scene.busy else tour.cue(self.engine.scene.state)
             if cue and cue != self._cue and cue.to_type and not self.prompt.text:
                 self.prompt.give_back(cue.to_type)
+                self.prompt.select_all()  # So that anything typed takes its place.
             self._cue = cue
             words = cue.words.format_map(self.keys) if cue and not self.engine.scene.busy else "…"
             lines += [look.text(tour.LABEL, look.WARN), look.text(words, "bold")]

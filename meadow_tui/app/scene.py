@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, Exchange, State
+from meadow_data.mending.mender import offered_in
 
 _WAITING = {
     None: "Ready",
@@ -103,6 +104,13 @@ def _family(exchange: Exchange, chat: Chat) -> Iterator[Chat]:
 
 def children(exchange: Exchange, chat: Chat) -> list[Chat]:
     return [other for other in exchange.chats if other.parent == chat.id]
+
+
+def correction_of(chat: Chat) -> str:
+    """Return the query that its warning or its error offers, if there is one."""
+    if chat.reply and chat.reply.fixable:
+        return chat.reply.fixable.fix
+    return offered_in(chat.messages[-1].text) if chat.phase == "stalled" else ""
 
 
 def is_only_step(exchange: Exchange, chat: Chat) -> bool:

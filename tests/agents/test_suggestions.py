@@ -1,5 +1,7 @@
 """Questions that code suggests. No model is connected."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from meadow_agents import Conversation
@@ -76,14 +78,13 @@ def test_a_series_offers_why_it_moved(open_database, engine):
     assert total[1:3] == pytest.approx((july[1], august[1]))
 
 
-def test_a_period_that_has_only_begun_is_pointed_out(open_database):
-    script = (
-        "CREATE TABLE t (day DATE, amount INT);"
-        "INSERT INTO t VALUES ('2024-01-01', 5), ('2024-03-31', 7), ('2024-06-06', 1)"
-    )
-    with open_database("duckdb", script) as workspace:
+def test_a_period_that_has_only_begun_is_pointed_out(open_database, engine):
+    days = (date(2024, 1, 1) + timedelta(n) for n in range(158))
+    rows = ", ".join(f"('{day}', 5)" for day in days)
+    script = f"CREATE TABLE t (sold DATE, amount INT); INSERT INTO t VALUES {rows}"
+    with open_database(engine, script) as workspace:
         answer = take(Conversation(workspace), workspace.team.suggester.starters()[0])
-    assert answer.assumptions[0].endswith("ends part way through a month, on 6 June 2024")
+    assert answer.summary.endswith("to 30 in June 2024. The last month is not a whole one.")
 
 
 def test_an_edit_that_fails_leaves_the_answer_and_its_view(sample):
@@ -139,3 +140,13 @@ def test_why_is_about_the_measure_that_it_names(sample):
     why, *_ = moves_after(sample, f"{sql} ORDER BY 3 DESC").values()
     fees = {row[2] for row in sample.answer.rows}
     assert "shipping fee" in why.question and {*take(sample, why).rows[-1][1:3]} <= fees
+
+
+def test_starters_leave_out_a_files_total_row_and_name_a_key_by_its_column(tmp_path):
+    rows = [f"{n},{['EMEA', 'NA', 'APAC'][n % 3]},10" for n in range(1, 13)]
+    (tmp_path / "sales.csv").write_text("\n".join(["id,region,amount", *rows, "Total,,120"]))
+    (tmp_path / "targets.csv").write_text("region,goal\nEMEA,5\nNA,6\nAPAC,7")
+    with Workspace.open(tmp_path, **UNHURRIED) as workspace:
+        first = workspace.team.suggester.starters()[0]
+        answer = take(Conversation(workspace), first)
+    assert (first.label, [row[1] for row in answer.rows]) == ("by region", [40, 40, 40])

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from meadow_agents.state.messages import Reply
-from meadow_data import Workspace
-from meadow_data.analysis.change.comparison import Comparison, Request
+from meadow_data import Finding, Workspace
+from meadow_data.analysis.change.comparison import Comparison, Dimension, Request
 from meadow_data.checks.finding import Review
+from meadow_data.sql.marks import with_mark
 
 if TYPE_CHECKING:
     from meadow_data.analysis.change.explain import Exhibit
@@ -23,7 +24,9 @@ def explained(workspace: Workspace, request: Request) -> Reply:
             request, lambda sql, most: workspace.run(sql, max_rows=most)
         )
         found = explain(comparison)
-        review = _review(workspace, comparison)
+        named = [key for segment in found.segments for key, _ in segment.members]
+        named += (key for key in found.exhibits if isinstance(key, Dimension))
+        review = _review(workspace, comparison, named)
         shown = [*found.exhibits.values()]
         replies = dict(zip(found.exhibits, _replies(workspace, shown, review), strict=True))
     names = {found.exhibits[key].name: reply.views[0].name for key, reply in replies.items()}
@@ -35,11 +38,22 @@ def explained(workspace: Workspace, request: Request) -> Reply:
     )
 
 
-def _review(workspace: Workspace, comparison: Comparison) -> Review:
+def _review(workspace: Workspace, comparison: Comparison, named: list[Dimension]) -> Review:
     """Check the measure on both sides. A correction of that query would be no explanation."""
     review = workspace.review(comparison.plain_query)
-    findings = tuple(replace(finding, fix="", effect="") for finding in review.findings)
+    splits = (found for key in dict.fromkeys(named) for found in _split_members(workspace, key))
+    findings = tuple(replace(f, fix="", effect="") for f in (*review.findings, *splits))
     return replace(review, findings=findings)
+
+
+def _split_members(workspace: Workspace, key: Dimension) -> Iterator[Finding]:
+    """A member that is spelt in two ways is searched as two, and its share is understated."""
+    table, name = key.places[0].table, key.places[0].column.name
+    facts = workspace.table_profile(table.name).column(name)
+    if facts and (facts.padded or facts.mixed_case):
+        sql = f"SELECT {table.quote(name)}, count(*) FROM {table.sql_name} GROUP BY 1"
+        sql = sql if workspace.roster.is_single else with_mark(sql, table.dialect)
+        yield from (found for found in workspace.check(sql) if found.rule == "spelling_variants")
 
 
 def _replies(workspace: Workspace, exhibits: "list[Exhibit]", review: Review) -> Iterator[Reply]:

@@ -1,5 +1,6 @@
 """Reading the current question's answer off the state."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,7 @@ _NOT_RUN_AGAIN = Finding(
     "saved", "warning", "This is what Python gave when it ran, and may be out of date. Ask again."
 )
 _MOST_PRINTED_CHARS = 300
+_PARTIAL_PERIOD = re.compile(r"(first|last) \w+ is not a whole one\.")
 
 
 def answer_so_far(state: State, workspace: Workspace) -> Answer:
@@ -82,7 +84,7 @@ def with_fresh_rows(answer: Answer, workspace: Workspace, max_rows: int) -> Answ
         return answer
     result = workspace.run(answer.sql, max_rows=max_rows)
     review = workspace.review(answer.sql, result)
-    fresh = Reply("", standalone_sql=answer.sql, result=result)
+    fresh = Reply("", standalone_sql=answer.sql, result=result, findings=review.findings)
     others = (
         finding
         for finding in answer.findings
@@ -108,7 +110,10 @@ def finding_of(reply: Reply, dialect: str, question: str = "") -> Conclusion | N
     if reply.result is None:
         return None
     sql, view = reply.standalone_sql or "", reply.views[0].name if reply.views else ""
-    return Conclusion(summarise(reply.result, sql, dialect, question, view))
+    # The finding is often read alone, and a period that has only begun looks like a collapse.
+    notes = (found.message for found in reply.findings if found.rule == "uneven_periods")
+    partial = [f" The {part[0]}" for note in notes if (part := _PARTIAL_PERIOD.search(note))]
+    return Conclusion(Prose.of(summarise(reply.result, sql, dialect, question, view), *partial))
 
 
 def answer_of(replies: list[Reply]) -> Answer:

@@ -17,6 +17,8 @@ class Period(NamedTuple):
 
 def period_of(node: exp.Expr) -> Period | None:
     node = _bare(node.unalias())
+    if isinstance(node, exp.DPipe) and node.right.is_string:
+        node = _bare(node.left)  # Such as a month with '-01' put after it.
     unit, moment = None, node.this
     if isinstance(node, exp.TimeToStr):
         unit = _FORMATS.get(node.text("format"))

@@ -133,6 +133,11 @@ def replacing_with(sql: str, reason: str) -> Rule:
     return mend
 
 
+def offered_in(error: str) -> str:
+    """Return the query that `offer` put at the end of an error, if it did."""
+    return error.partition("Did you mean this? (")[2].partition(")\n")[2].strip()
+
+
 def offer(mended: Mended, private: bool = False) -> str:
     """Word the mend as a suggestion, for the author of a query that must not be changed unasked."""
     changes = " ".join(mend.said(private) for mend in mended.mends)

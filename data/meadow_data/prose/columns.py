@@ -116,7 +116,9 @@ def heading_words(name: str) -> str:
         return "count" if name.lower().startswith("count") else "value"
     words = (name if re.fullmatch(r"[^\W_]\d[^\W_]", name) else spaced_out(name)).split()
     is_own = " " in name.strip() or "-" in name
-    kept = (w if is_own or (w.isupper() and w != name) else w.lower() for w in words)
+    kept = (
+        w if is_own or (w.isupper() and (w != name or len(w) <= 3)) else w.lower() for w in words
+    )
     return preview(" ".join({"avg": "average", "pct": "%"}.get(w, w) for w in kept), 60) or "value"
 
 

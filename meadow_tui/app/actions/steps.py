@@ -12,6 +12,7 @@ from meadow_tui.app.dialogs.basic import Reader, ask
 from meadow_tui.app.dialogs.code_editor import CodeEditor
 from meadow_tui.app.dialogs.editor import Editor
 from meadow_tui.app.engine import Engine
+from meadow_tui.app.scene import correction_of
 from meadow_tui.app.widgets.prompt import Prompt
 
 
@@ -86,10 +87,9 @@ async def do_edit(app: App[None], engine: Engine, prompt: Prompt) -> None:
 
 
 def do_fix(engine: Engine) -> None:
-    reply = _step(engine)[1].reply
-    if reply is None or reply.fixable is None:
-        raise MeadowError("No finding of this step carries a corrected query.")
-    engine.send(_aimed(engine, Edit(reply.fixable.fix)))
+    if not (sql := correction_of(_step(engine)[1])):
+        raise MeadowError("No warning or error of this step carries a corrected query.")
+    engine.send(_aimed(engine, Edit(sql)))
 
 
 async def do_reword(app: App[None], engine: Engine, prompt: Prompt, words: str) -> None:

@@ -78,6 +78,6 @@ class Editor(ModalScreen[str | None]):
             return True
         self._safe_to_drop.add(self._area.text)
         look.note(
-            self.app, f"You have changed it. Ctrl+S {self._verb}; the same key again drops that."
+            self.app, f"You have changed it. Ctrl+S {self._verb}. Leave again to drop the change."
         )
         return False

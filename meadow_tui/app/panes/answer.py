@@ -41,7 +41,7 @@ def reply_widgets(entry: Replied, dialect: str, has_room_for_charts: bool) -> It
     elif reply.result and not _is_said_in_full(reply):
         yield _exhibit(reply, has_room_for_charts and entry.is_answer)
     if remarks := [*_remarks(reply)]:
-        yield Static(look.lines(*remarks), classes="part")
+        yield Static(look.lines(*remarks), classes="part verdict")
     if reply.readings:
         yield Static(_readings(reply), classes="part")
     if code := reply.code:
@@ -75,7 +75,9 @@ def _exhibit(reply: Reply, charts_unasked: bool) -> Widget:
     assert result is not None
     is_whole = not (result.truncated or result.omitted)
     is_small = is_whole and len(result.rows) <= _MOST_ROWS_CHARTED_UNASKED
-    is_wanted = reply.chart or (charts_unasked and is_small)
+    is_wanted = (reply.chart and not (result.saved and result.omitted)) or (
+        charts_unasked and is_small
+    )
     chart = telling_chart(result, reply.chart) if is_wanted else None
     return ChartView(chart) if chart else ResultGrid(result)
 

@@ -19,6 +19,7 @@ ROWS_CHARTED = 50_000
 
 _MOST_SERIES = 6
 _MOST_MEASURES = 4
+_MOST_LABELS = 3
 _MOST_BINS = 16
 _MOST_GRID_COLUMNS = 40
 _MANY_BARS = 60
@@ -78,6 +79,8 @@ def telling_chart(result: Result, kind: str = "") -> Chart | None:
     with suppress(MeadowError):
         chart = chart_of(result, kind or "auto")
         is_telling = chart.kind not in ("scatter", "histogram") and chart.y_title != "rows"
+        # Rows with many labels are records to be read, and no one pair of columns sums them up.
+        is_telling &= sum(not c.is_measure for c in ResultColumn.all_of(result)) <= _MOST_LABELS
         if kind or (is_telling and len(chart.points) > 2 and result.rows[1:]):
             return chart
     return None

@@ -83,7 +83,7 @@ def section_of(question: str, answer: Answer, number: int) -> Section:
     lists |= {"Assumptions": [*map(capital, answer.assumptions)], "Notes on the data": notes}
     is_typed = re.match(r"(?is)\W*(select|with)\b.*\bfrom\b|.*;\s*$", question)
     return Section(
-        answer.text if is_typed else question,
+        _heading(own, answer.text) if is_typed else question,
         found.answer.text,
         answer.text if answer.code and answer.text.strip() != found.answer.text else "",
         list(dict.fromkeys(_warnings(answer))),
@@ -95,6 +95,17 @@ def section_of(question: str, answer: Answer, number: int) -> Section:
             if (code := reply.code or reply.standalone_sql or answer.code)
         ],
     )
+
+
+def _heading(result: Result, description: str) -> str:
+    """Typed SQL asks no question, so its columns say what it shows."""
+    columns = ResultColumn.all_of(result)
+    measures, keys = (
+        Prose.listed([c.words for c in columns if c.is_measure == wanted]).text
+        for wanted in (True, False)
+    )
+    is_brief = measures and len(columns) <= 5
+    return capital(f"{measures} by {keys}" if keys else measures) if is_brief else description
 
 
 def _is_about_the_data(rule: str) -> bool:

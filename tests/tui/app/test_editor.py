@@ -80,3 +80,13 @@ def test_what_is_offered(sql, first):
         completer.joins = workspace.joins()
     _, offered = completer.at(sql.replace("|", ""), sql.index("|"))
     assert (offered[0].text if offered else None) == first
+
+
+def test_one_key_takes_the_query_that_an_error_suggests():
+    async def script(pilot):
+        await do(pilot, "SELECT count(stauts) FROM orders", "f7")
+        assert answer(pilot).rows == [(1400,)]
+        await do(pilot, "f4", "SELECT count(list_pirce) FROM products", "f7")
+        assert answer(pilot).rows == [(60,)]
+
+    drive(app_for(), script)

@@ -100,3 +100,49 @@ def test_what_cannot_be_explained_is_refused_by_name(why, measure, sides, said):
 
 def test_a_metric_and_a_measure_exclude_each_other(why):
     assert why("", REVENUE, "--metric=revenue").status == 2
+
+
+MONTHLY = """
+CREATE TABLE accounts AS SELECT range AS id, 'Firm ' || range AS name FROM range(40);
+CREATE TABLE fees AS SELECT DATE '2024-01-01' + INTERVAL (m) MONTH AS month, id AS account_id,
+  100 AS fee FROM accounts, range(18) AS months(m) WHERE m < 13 OR id > 1;
+"""
+
+
+@pytest.mark.parametrize(
+    ("sides", "said"),
+    [
+        (
+            ("year(month) = 2024", "year(month) = 2025"),
+            "each month that is covered, it went from 4,000 to 3,833",
+        ),
+        (("month = '2025-01-01'", "month = '2025-02-01'"), "4,000 in January 2025 to 3,800 in Feb"),
+        (
+            ("month = '2025-01-01'", "month = '2025-02-01'"),
+            "Firm 0 (-100) and Firm 1 (-100) vanished",
+        ),
+    ],
+)
+def test_monthly_figures_are_judged_by_the_month(meadow, tmp_path, sides, said):
+    source = create(tmp_path / "fees.duckdb", "duckdb", MONTHLY)
+    flags = ["--table=fees", "--measure=sum(fee)", "--before", sides[0], "--after", sides[1]]
+    shown = meadow("why", source, *flags).out
+    assert said in shown and " day" not in shown
+
+
+def test_no_day_is_missing_where_rows_come_only_now_and_then(why):
+    kept = "'2024-07-01', '2024-07-02', '2024-07-03', '2024-08-25', '2024-08-31'"
+    assert "day" not in why(f"DELETE FROM sales WHERE sold NOT IN ({kept})").json["summary"]
+
+
+def test_a_member_that_is_spelt_in_two_ways_is_warned_of(why):
+    found = why(f"{HALVED}; UPDATE sales SET channel = upper(channel) WHERE id % 10 = 0").json
+    assert [finding["rule"] for finding in found["findings"]] == ["spelling_variants"]
+
+
+def test_a_member_has_one_effect_wherever_it_is_shown(why):
+    found = why(
+        f"UPDATE sales SET price = price * 2 WHERE {IN_AUGUST} AND channel = 'web'", "avg(price)"
+    ).json
+    by_channel = found["conclusion"]["views"]["average_price_by_channel"]["rows"]
+    assert by_channel[0][3] == pytest.approx(found["causes"][0]["effect"])

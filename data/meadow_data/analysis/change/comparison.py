@@ -108,6 +108,10 @@ class Comparison:
         return not name.table and name.name.lower() in GRAINS and not is_real
 
     @property
+    def named_grains(self) -> list[str]:
+        return [name.name.lower() for name in own(self.after, exp.Column) if self._is_grain(name)]
+
+    @property
     def shared_filter(self) -> list[exp.Expr] | None:
         """Return the tests that both sides share, if the sides differ only in their dates."""
         if not all(self._times):

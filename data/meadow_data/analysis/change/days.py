@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 from sqlglot import exp
@@ -21,12 +22,14 @@ _LONG_WEEKEND = 4
 _LEAST_LOST = 0.02
 _FEWEST_CHANGES = 5
 _USUAL_SHARE = 0.1
+# After daily rows, a weekend may pass before the next.
+_DAYS_TO_THE_NEXT = {"day": 3, "week": 7, "month": 31, "quarter": 92, "year": 366}
 
 
 class Shortfall(NamedTuple):
     side: int
     kind: str
-    """It is "unfinished", "begun late", "missing", "shorter" or "patchy"."""
+    """It is "unfinished", "begun late", "missing", "shorter", "patchy" or "fewer"."""
     days: list[date]
     """Those that are missing, or the one on which the data ends or begins."""
 
@@ -37,6 +40,8 @@ class Calendar(NamedTuple):
     every: Counter[date]
     grain: str
     """Empty unless each side is all that there is of one such period."""
+    step: str
+    """How often rows come: "day", or a longer period if each has them on just one date."""
 
     @classmethod
     def of(cls, comparison: Comparison, shared: exp.Expr | None) -> Self | None:
@@ -54,7 +59,11 @@ class Calendar(NamedTuple):
             start = first_day(min(side), grain)
             return side == {day: n for day, n in every.items() if first_day(day, grain) == start}
 
-        return cls(sides, every, next((g for g in GRAINS if all(is_one(s, g) for s in sides)), ""))
+        step = _step_of(every)
+        grains = [*comparison.named_grains, *GRAINS[GRAINS.index(step) :]]
+        return cls(
+            sides, every, next((g for g in grains if all(is_one(s, g) for s in sides)), ""), step
+        )
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -72,6 +81,10 @@ class Calendar(NamedTuple):
 
     def shortfall(self) -> Shortfall | None:
         """Return why one side has fewer days than the other, if chance does not explain it."""
+        fewer, more = sorted(map(len, self.sides))
+        thinner = int(len(self.sides[1]) == fewer)
+        if self.step != "day":
+            return Shortfall(thinner, "fewer", []) if fewer < more else None
         for side in (1, 0):
             own, other = self.sides[side], self.sides[1 - side]
             span = _days(min(other), max(other))
@@ -95,6 +108,8 @@ class Calendar(NamedTuple):
                 and is_shorter
             ):
                 return Shortfall(side, "begun late", [min(own)])
+            if not self.is_daily(1 - side):
+                continue
             empty = [day for day in whole if day not in own and min(self.every) <= day]
             due = {day: min(by_weekday.get(day.weekday(), 0), daily) for day in [*empty, *span]}
             # Where rows come in bursts, the other side has such runs too.
@@ -108,9 +123,17 @@ class Calendar(NamedTuple):
             lacking = (self.length(1 - side) - self.length(side)) * daily
             if is_shorter and not self.grain and lacking >= _TELLING_ROWS:
                 return Shortfall(side, "shorter", [])
-        fewer, more = sorted(map(len, self.sides))
-        is_uneven = self.is_patchy and fewer < 0.85 * more
-        return Shortfall(int(len(self.sides[1]) == fewer), "patchy", []) if is_uneven else None
+        is_uneven = self.is_patchy and fewer < 0.85 * more and self.is_daily(1 - thinner)
+        return Shortfall(thinner, "patchy", []) if is_uneven else None
+
+    def is_daily(self, side: int) -> bool:
+        """Where rows come only now and then, a day without any is not a missing day."""
+        return self.step == "day" and 2 * len(self.sides[side]) >= len(self._covered(side))
+
+    def _covered(self, side: int) -> list[date]:
+        """Return the days of its period that lie between the data's first and last."""
+        first, last = min(self.every), max(self.every)
+        return [day for day in self._whole_period(side) if first <= day <= last]
 
     @property
     def is_patchy(self) -> bool:
@@ -124,15 +147,12 @@ class Calendar(NamedTuple):
         return False
 
     def days_covered(self, shortfall: Shortfall) -> tuple[int, int]:
-        if shortfall.kind == "patchy":
+        """Where rows come less often than daily, it counts those periods."""
+        if shortfall.kind in ("patchy", "fewer"):
             return len(self.sides[0]), len(self.sides[1])
-        lost = len(shortfall.days) if shortfall.kind == "missing" else 0
-        before, after = (
-            self.length(side) if side == shortfall.side and not lost
-            else len(self._whole_period(side)) - (lost if side == shortfall.side else 0)
-            for side in (0, 1)
-        )  # fmt: skip
-        return before, after
+        lost = [0, 0]
+        lost[shortfall.side] = len(shortfall.days) if shortfall.kind == "missing" else 0
+        return len(self._covered(0)) - lost[0], len(self._covered(1)) - lost[1]
 
     def _whole_period(self, side: int) -> list[date]:
         first, last = min(self.sides[side]), max(self.sides[side])
@@ -176,11 +196,23 @@ class Calendar(NamedTuple):
         """The start of the data's last period, if that is far from over and is neither side."""
         last, start = max(self.every), first_day(max(self.every), self.grain)
         is_a_side = any(last in side for side in self.sides)
-        return start if first_day(last + 3 * _DAY, self.grain) == start and not is_a_side else None
+        is_open = first_day(last + _DAYS_TO_THE_NEXT[self.step] * _DAY, self.grain) == start
+        return start if is_open and not is_a_side else None
 
     @property
     def has_history(self) -> bool:
         return bool(self.grain) and len({*map(self._number, self.every)}) > _FEWEST_CHANGES + 1
+
+
+def _step_of(every: Counter[date]) -> str:
+    """Return the period of figures that are kept by the week, month or longer."""
+    gaps = sorted((later - earlier).days for earlier, later in pairwise(sorted(every)))
+    for step in reversed(GRAINS[1:]):
+        longest = _DAYS_TO_THE_NEXT[step]
+        is_regular = 4 * sum(0.9 * longest <= gap <= longest for gap in gaps) >= 3 * len(gaps)
+        if gaps and is_regular and len({first_day(day, step) for day in every}) == len(every):
+            return str(step)
+    return "day"
 
 
 def is_usual(counts: tuple[int, int] | None) -> bool:

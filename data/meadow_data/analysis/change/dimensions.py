@@ -147,5 +147,7 @@ def key_words(place: Place, metrics: Metrics) -> str:
         return place.column.name if own == "value" else own
     label = _label_of(metrics.index.profile(place.table))
     if label and label.name == place.column.name:
-        return thing
+        # A table of targets by region is joined on the region, and that is what the key is.
+        is_link = place.column.name in place.path[-1].to_columns
+        return own if is_link and not _only_identifies(place.column.name, label) else thing
     return own if own.lower().startswith(thing) else f"{thing} {own}"

@@ -30,6 +30,7 @@ from meadow_data.support.display import preview
 _ROWS_SHOWN = 1_000
 _MOST_ROWS_COMPARED = 500_000
 _TELLING_ROWS = 12
+_LEAST_ROLL = 20
 
 
 class Exhibit(NamedTuple):
@@ -97,8 +98,9 @@ class _Explaining:
         if found.calendar and found.shortfall:
             before, after = found.calendar.days_covered(found.shortfall)
             expected = after / before
+            step = found.calendar.step
             self._show(
-                "days", "by day", self._tables.over_time("day", self._comparison.either), "line"
+                "days", f"by {step}", self._tables.over_time(step, self._comparison.either), "line"
             )
         self._look_for_outlier()
         self._look_for_repeats(every)
@@ -122,7 +124,8 @@ class _Explaining:
         found.turnover = [*filter(None, (self._turnover(m, noisy) for m in every))][:2]
         shown = [*self._most_telling(every), *(turnover.dimension for turnover in found.turnover)]
         for dimension in dict.fromkeys(shown):
-            self._show(dimension, f"by {dimension.words}", self._tables.members(dimension), "bar")
+            sql = self._tables.members(dimension, found.segments)
+            self._show(dimension, f"by {dimension.words}", sql, "bar")
         return found
 
     def _show(self, key: str | Dimension, words: str, sql: str, chart: str = "") -> Result:
@@ -227,8 +230,12 @@ class _Explaining:
         """Name only members that chance would hardly have left out of a side."""
         rows, totals = members.rows, self._totals
         due = rows.sum(0) * min(totals.rows) / max(totals.rows)
-        is_telling = (due >= telling_rows) & (rows.sum(0) >= 0.002 * sum(totals.rows))
         one_sided = (rows == 0).any(0)
+        # In a roll call, such as a row a month for each account, no absence is by chance.
+        is_roll_call = (~one_sided).sum() >= _LEAST_ROLL and (rows[0] == rows[1])[~one_sided].all()
+        is_telling = is_roll_call | (due >= telling_rows) & (
+            rows.sum(0) >= 0.002 * sum(totals.rows)
+        )
         if members.is_cut or not (one_sided & is_telling).any() or one_sided.mean() > 0.5:
             return None
         vanished, appeared = (

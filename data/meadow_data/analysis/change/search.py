@@ -222,7 +222,9 @@ class _Search:
         excess = excesses(sums[:, :, [place]], whole, self._kind)[0]
         sums, whole = self._without(chosen)
         size, is_peer = sums[:, BOTTOM].sum(0), self._owner == self._owner[place]
-        swings = np.abs(excesses(sums[:, :, is_peer & self._is_real], whole, self._kind))
+        # A peer that is most of the rows would only mirror the noise of the few that are left.
+        is_minor = size <= whole[:, BOTTOM].sum() / 2
+        swings = np.abs(excesses(sums[:, :, is_peer & self._is_real & is_minor], whole, self._kind))
         if (swings > abs(excess)).any():
             return False  # A peer swung further by chance, so this one accounts for little.
         places = np.flatnonzero(self._is_real & (size > 0) & (self._depth == self._depth[place]))

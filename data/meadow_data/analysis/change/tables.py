@@ -41,7 +41,7 @@ class Tables:
     def parts(self, segments: Sequence[Segment]) -> str:
         """A row for each segment, then the rest and the total. The rows above it add up to it."""
         keys, tests = self._tests(segments)
-        matches = " + ".join(f"CASE WHEN {test} THEN 1 ELSE 0 END" for test in tests) or "0"
+        matches = _matches(tests)
         parts = [
             (capital(s.words), f" WHERE {t}", "") for s, t in zip(segments, tests, strict=True)
         ]
@@ -60,12 +60,17 @@ class Tables:
         layers = {"parts": "\nUNION ALL\n".join(selects)}
         return self._query(keys, matches, layers, "part", "Part", "place", len(selects))
 
-    def members(self, dimension: Dimension) -> str:
-        """A row for each member, the largest change first."""
+    def members(self, dimension: Dimension, segments: Sequence[Segment]) -> str:
+        """A row for each member, the largest change first.
+
+        Where the segments are members of it, each has the effect that it has among the parts.
+        """
+        keys, tests = self._tests(segments)
+        matches = _matches(tests if [*keys.values()] == [dimension] else [])
         name = self._column_names([dimension])[0]
         change = self._effect if self._comparison.measure.bottom else "amount_after - amount_before"
         order = f"abs({change}) DESC, 1"
-        return self._query({name: dimension}, "0", {}, name, capital(dimension.words), order)
+        return self._query({name: dimension}, matches, {}, name, capital(dimension.words), order)
 
     def over_time(
         self, grain: str, where: exp.Expr | None, segments: Sequence[Segment] = ()
@@ -241,6 +246,10 @@ class Tables:
         return "SELECT\n  " + ",\n  ".join(
             f"{cell} AS {quote(name)}" for name, cell in cells.items()
         )
+
+
+def _matches(tests: Sequence[str]) -> str:
+    return " + ".join(f"CASE WHEN {test} THEN 1 ELSE 0 END" for test in tests) or "0"
 
 
 def _above(total_place: int, cells: dict[str, str]) -> dict[str, str]:

@@ -105,7 +105,9 @@ class _Wording:
             said, detail = self._shortfall()
             yield (
                 Prose.of(said, "" if self._is_ratio else Prose.of(" ", detail)),
-                Evidence(said, exhibits["days"].name),
+                Evidence(
+                    Prose(f"The figures by {found.calendar.step} show it."), exhibits["days"].name
+                ),
             )
         if "repeats" in exhibits:
             rows = exhibits["repeats"].result.rows
@@ -140,6 +142,7 @@ class _Wording:
         assert found.shortfall and found.calendar
         side, kind, days = found.shortfall
         covered, label = found.calendar.days_covered(found.shortfall), capital(found.labels[side])
+        step = found.calendar.step
         first, *_ = named = [period_words(day, "day") for day in days] or [""]
         listed = (
             Prose.listed(named).text
@@ -151,6 +154,7 @@ class _Wording:
             "begun late": f"{label} is incomplete: the data begins on {first}.",
             "missing": f"{label} has missing days: there are no rows for {listed}.",
             "shorter": f"The periods differ in length: {covered[0]:,} days against {covered[1]:,}.",
+            "fewer": f"The periods differ in length: {covered[0]:,} {step}s against {covered[1]:,}.",
             "patchy": f"Days are missing: {covered[0]:,} have rows, against {covered[1]:,}.",
         }[kind]
         before, after = (
@@ -163,7 +167,7 @@ class _Wording:
             for n, count in zip((BEFORE, AFTER), covered, strict=True)
         )
         return Prose(said), Prose.of(
-            "For each day that is covered, it went from ", before, " to ", after, "."
+            f"For each {step} that is covered, it went from ", before, " to ", after, "."
         )
 
     def _verdict(self, is_dull: bool) -> Iterator[Prose]:
@@ -240,9 +244,12 @@ class _Wording:
                 moves = [
                     Prose.of(f"{_member(rows[n][0])} (", self._cell(key, n, CHANGE), ")")
                     for n in range(min(2, len(rows)))
+                    if rows[n][CHANGE] or not n
                 ]
                 said = Prose.of(
-                    f"By {key.words}, the largest moves were in ", Prose.listed(moves), "."
+                    f"By {key.words}, the largest {'moves were' if moves[1:] else 'move was'} in ",
+                    Prose.listed(moves),
+                    ".",
                 )
                 both = [(row[BEFORE], row[AFTER]) for row in rows if None not in row[BEFORE:CHANGE]]
                 count = sum(
@@ -271,7 +278,9 @@ class _Wording:
     def _ruled_out(self) -> Iterator[str]:
         found = self._found
         calendar = found.calendar
-        if calendar and not (found.shortfall or calendar.is_patchy) and calendar.length(1) > 1:
+        is_daily = calendar and calendar.is_daily(0) and calendar.is_daily(1)
+        is_whole = calendar and is_daily and not (found.shortfall or calendar.is_patchy)
+        if calendar and is_whole and calendar.length(1) > 1:
             yield "An unfinished period, or a run of missing days."
         if found.looked_for_repeats and "repeats" not in found.exhibits:
             yield "Duplicated rows."

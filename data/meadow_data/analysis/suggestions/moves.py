@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from itertools import pairwise, starmap
 
 from sqlglot import exp
@@ -12,10 +12,9 @@ from sqlglot import exp
 from meadow_data.analysis.change.comparison import Request
 from meadow_data.analysis.change.dimensions import key_words, likely_keys
 from meadow_data.analysis.metrics import Metrics
-from meadow_data.analysis.periods import first_day
 from meadow_data.analysis.reach import MetricError, Place
 from meadow_data.analysis.suggestions.subjects import Subject
-from meadow_data.prose.columns import ResultColumn, heading_words, period_words
+from meadow_data.prose.columns import ResultColumn, heading_words
 from meadow_data.query.results import Result
 from meadow_data.sql.marks import with_mark
 from meadow_data.support.display import capital
@@ -60,21 +59,8 @@ class Moves:
             with suppress(MetricError):
                 grain = self._grain(self._subject.time)
                 found = self._asking(grain, self._subject.over(grain))
-                dated = (
-                    f"it is dated by {self._subject.time}{self._ending(self._subject.time, grain)}"
-                )
+                dated = f"it is dated by {self._subject.time}"
                 yield replace(found, label="over time", assumptions=(dated,))
-
-    def _ending(self, time: Place, grain: str) -> str:
-        """A period that has only begun would be read as a collapse."""
-        index = self._metrics.index
-        profile = index.profile(time.table)
-        facts = None if profile.sampled or index.private else profile.column(time.column.name)
-        with suppress(ValueError, OverflowError):
-            last = date.fromisoformat(str(facts and facts.high)[:10])
-            if first_day(last + timedelta(days=3), grain) <= last:
-                return f", which ends part way through a {grain}, on {period_words(last, 'day')}"
-        return ""
 
     def why(self, result: Result, measure_at: int) -> Iterator[Suggestion]:
         """Ask about a series' largest move. Its ends are passed over, as they may be partial."""
@@ -85,7 +71,9 @@ class Moves:
         time, values = keys[0], measure.numbers
         dated = zip(time.numbers, values, range(len(values)), strict=True)
         series = sorted((at, y, row) for at, y, row in dated if at is not None and y is not None)
-        moves = list(pairwise(series[1:-1] if series[4:] else series))
+        step = min((later[0] - earlier[0] for earlier, later in pairwise(series)), default=0)
+        pairs = pairwise(series[1:-1] if series[4:] else series)
+        moves = [(earlier, later) for earlier, later in pairs if later[0] - earlier[0] < 1.5 * step]
         for (_, was, first), (_, now, second) in sorted(moves, key=_size)[-1:]:
             with suppress(MetricError):
                 cells = (result.rows[row][time.place] for row in (first, second))

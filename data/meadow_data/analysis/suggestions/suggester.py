@@ -102,6 +102,8 @@ class Suggester:
             name, measure, own = amount, f"sum({table.quote(amount)})", heading_words(amount)
             words = f"{rows} {own}" if own in ("total", "amount", "quantity", "qty") else own
         sql = f"SELECT {measure} AS {quote(name, dialect)} FROM {table.sql_name}"
+        if table.totals:
+            sql += f" WHERE ({' OR '.join(total.condition for total in table.totals)}) IS NOT TRUE"
         if (statement := try_parse(sql, dialect)) is None:
             raise MetricError(f"{table.name} cannot be measured.")
         subject = Written(statement, self._metrics, [name])
