@@ -95,7 +95,8 @@ def test_a_signal_while_a_file_is_parsed(tmp_path):
     (tmp_path / "a.csv").write_text("a\n1\n")
     command = [sys.executable, "-c", INTERRUPTED_IN_DUCKDB, "sql", tmp_path / "a.csv", "SELECT 1"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stderr.strip()) == (130, "meadow: Interrupted.")
+    said = [line for line in done.stderr.splitlines() if line and not line.startswith("● Reading")]
+    assert (done.returncode, said) == (130, ["meadow: Interrupted."])
 
 
 ENDLESS_FILE = """

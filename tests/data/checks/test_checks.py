@@ -224,8 +224,8 @@ NOTED = [
     ("empty_result", "SELECT count(*) FROM orders WHERE total > 999", "count is 0"),
 ]
 SOUND = [
-    "SELECT s.name, count(*) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id "
-    "LEFT JOIN staff s ON s.id = o.order_id GROUP BY 1",
+    "SELECT l.item, count(*) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id "
+    "LEFT JOIN lines l ON l.order_id = o.order_id GROUP BY 1",
     "SELECT customer_id FROM orders EXCEPT SELECT customer_id FROM orders WHERE total = 10",
     "SELECT total FROM orders ORDER BY 1 LIMIT 1 OFFSET (SELECT (count(*) - 2) / 2 FROM orders)",
     f"SELECT sum(CASE WHEN item = 'nut' THEN total ELSE 0 END) FROM {O_L}",

@@ -154,7 +154,7 @@ class _Wording:
             "begun late": f"{label} is incomplete: the data begins on {first}.",
             "missing": f"{label} has missing days: there are no rows for {listed}.",
             "shorter": f"The periods differ in length: {covered[0]:,} days against {covered[1]:,}.",
-            "fewer": f"The periods differ in length: {covered[0]:,} {step}s against {covered[1]:,}.",
+            "fewer": f"The periods differ in length: {covered[0]} {step}s against {covered[1]}.",
             "patchy": f"Days are missing: {covered[0]:,} have rows, against {covered[1]:,}.",
         }[kind]
         before, after = (
