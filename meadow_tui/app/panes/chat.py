@@ -48,7 +48,7 @@ class ChatPane(VerticalScroll):
         self._questions = _QUESTIONS_AT_A_TIME
         self._in_views: Result | None = None
         self._start: Widget | None = None
-        """Where the latest reply begins, until the chat has had to stop there."""
+        """Where the latest reply begins, until the user scrolls on from there."""
         self._figure: tuple[Statement, Figure] | None = None
         self._shows_code = False
 
@@ -137,6 +137,12 @@ class ChatPane(VerticalScroll):
 
     # Scrolling
 
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        # Following the newest text does not come through here.
+        if new_value > old_value:
+            self._start = None
+
     def watch_virtual_size(self) -> None:
         self.call_after_refresh(self._keep_the_start_in_sight)
 
@@ -149,9 +155,8 @@ class ChatPane(VerticalScroll):
         if start and start.is_attached and start.size and not self._scene.busy:
             top = start.virtual_region.y
             if self.scroll_y > top:
-                self._start = None
                 self.release_anchor()
-                self.scroll_to(y=top, animate=False)
+                self.scroll_to(y=top, animate=False, immediate=True)
 
     @property
     def _has_earlier(self) -> bool:

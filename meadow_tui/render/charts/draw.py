@@ -123,7 +123,7 @@ def _heatmap(chart: Chart, table: Table, width: int, palette: Palette) -> Iterat
         min(values),
         max(values),
     )
-    left = min(max(cell_len(label) for label, _ in table), width // 3)
+    left = min(max(cell_len(label) for label, _ in table) + 1, width // 3)
     room, longest = (width - left) // len(chart.series), max(map(len, figures.values()))
     has_figures = room >= longest + 3
     wanted = max(longest + 4, *(cell_len(name) + 1 for name in chart.series))

@@ -217,3 +217,13 @@ def test_the_queue_waits_while_the_editor_is_open(server):
         assert (first.answer.rows, pilot.app.main_view.views.grid.current_row) == ([(1400,)], (60,))
 
     drive(app_for(server), script)
+
+
+def test_a_tall_answer_is_shown_from_its_finding_until_the_user_reads_on():
+    async def script(pilot):
+        await do(pilot, "1", "1")
+        assert "Revenue fell by 7,111" in screen_text(pilot.app)
+        await do(pilot, *["pagedown"] * 6, "ctrl+n")
+        assert "What the data cannot tell" in screen_text(pilot.app)
+
+    drive(app_for(), script, NARROW)
