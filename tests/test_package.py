@@ -89,8 +89,8 @@ def test_the_app_opens_with_its_styles(installed, home, tmp_path):
     with Terminal(installed / "meadow", cwd=tmp_path) as terminal:
         terminal.see("order_items")
         terminal.send("SELECT count(*) + 12 AS n FROM orders\r")
-        terminal.see("1412")
-        assert "─ Branches ─" in terminal.text
+        terminal.see("1,412")
+        assert "── Branches " in terminal.text
         terminal.send("\x11")
         assert (terminal.finish(), terminal.is_restored) == (0, True)
 
