@@ -93,6 +93,6 @@ def test_quitting_in_mid_reply_restores_the_terminal(weights, shop_file):
         "--prompt-style=full",
         "--instruction=Tell a long story",
     ) as terminal:
-        terminal.until(lambda: re.search(r"is writing….*\n[^\n│]*│[^│]*││ \w", terminal.text))
+        terminal.until(lambda: re.search(r"│ ● .*….*\n│ \S", terminal.text))
         terminal.send("\x11")
         assert (terminal.finish(), terminal.is_restored) == (0, True)
