@@ -195,8 +195,8 @@ class MainView(Container):
         workspace = self.views.workspace = event.session.workspace
         self.prompt.past = list(dict.fromkeys(reversed(event.typed_before)))[::-1]
         self.prompt.complete = lambda typed: completions(typed, self.engine.schema, workspace)
-        self.engine.scene, self._cue = Scene(self.engine.conversation.state), None
-        self.engine.scene = replace(self.engine.scene, dialect=workspace.dialect)
+        self.engine.scene = Scene(self.engine.conversation.state, dialect=workspace.dialect)
+        self._cue = None
         self.offers.profiles = []
         if self.engine.queue:
             self.prompt.give_back(self.engine.take_back_queue())

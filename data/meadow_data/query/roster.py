@@ -15,6 +15,7 @@ from meadow_data.query.source_reader import FILES, SourceReader
 from meadow_data.query.sqlite_types import as_declared
 from meadow_data.sql.dialects import ACROSS_SOURCES, traits
 from meadow_data.sql.editing import retargeted, written_name
+from meadow_data.sql.marks import with_mark
 from meadow_data.sql.names import is_portable, unused_name
 from meadow_data.sql.schema import Remark, Schema, Table, qualified
 from meadow_data.sql.statement import Statement, apply_edits
@@ -65,6 +66,10 @@ class Roster:
     def spoken_by(self, source: SourceReader) -> str:
         """Beside other sources, SQLite's tables have always been queried in DuckDB's dialect."""
         return self.dialect if source.traits.has_loose_types else source.dialect
+
+    def marked(self, sql: str, dialect: str) -> str:
+        """Return the query with its dialect named, unless that goes without saying."""
+        return sql if self.is_single and dialect == self.dialect else with_mark(sql, dialect)
 
     def home(self, table: Table) -> Home:
         if self.is_single:

@@ -49,7 +49,6 @@ class Panes(Container):
         self._zoomed: Widget | None = None
         self._dragged: Widget | None = None
         self._wide = True
-        self._views_in_sight = False
 
     @classmethod
     def empty(cls) -> Self:
@@ -178,9 +177,7 @@ class Panes(Container):
             if pane.border_title != title.markup:
                 pane.border_title = title
         in_sight = self.views.display and not self.views.has_class("folded")
-        if in_sight != self._views_in_sight:
-            self._views_in_sight = in_sight
-            self.chat.set_class(in_sight, "beside-its-view")
+        self.chat.set_class(in_sight, "beside-its-view")
 
     def _width(self, pane: Widget) -> int:
         whole = self.app.size.width

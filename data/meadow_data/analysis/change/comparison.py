@@ -18,7 +18,6 @@ from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.prose.columns import heading_words
 from meadow_data.query.results import Result
 from meadow_data.sql.dialects import ACROSS_SOURCES
-from meadow_data.sql.marks import with_mark
 from meadow_data.sql.names import quote
 from meadow_data.sql.scopes import own
 from meadow_data.sql.shapes import conjuncts
@@ -188,12 +187,7 @@ class Comparison:
         return f"CAST({sql} AS {exp.DataType.build('double').sql(self.dialect)})"
 
     def marked(self, sql: str) -> str:
-        roster = self.metrics.index.roster
-        return (
-            sql
-            if roster.is_single and self.dialect == roster.dialect
-            else with_mark(sql, self.dialect)
-        )
+        return self.metrics.index.roster.marked(sql, self.dialect)
 
     def run(self, sql: str, max_rows: int) -> Result:
         return self._run(self.marked(sql), max_rows)

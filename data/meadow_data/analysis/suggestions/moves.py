@@ -16,7 +16,6 @@ from meadow_data.analysis.reach import MetricError, Place
 from meadow_data.analysis.suggestions.subjects import Subject
 from meadow_data.prose.columns import ResultColumn, heading_words
 from meadow_data.query.results import Result
-from meadow_data.sql.marks import with_mark
 from meadow_data.support.display import capital
 
 _FEW_MEMBERS = 30
@@ -88,8 +87,7 @@ class Moves:
                     )
 
     def _asking(self, key: str, sql: str) -> Suggestion:
-        roster, dialect = self._metrics.index.roster, self._subject.dialect
-        sql = sql if roster.is_single and dialect == roster.dialect else with_mark(sql, dialect)
+        sql = self._metrics.index.roster.marked(sql, self._subject.dialect)
         return Suggestion(f"{capital(self._words)} by {key}", f"by {key}", sql)
 
     def _is_unwieldy(self, place: Place) -> tuple[bool, bool]:

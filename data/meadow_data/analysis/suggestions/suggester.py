@@ -19,7 +19,6 @@ from meadow_data.knowledge.joins.naming import looks_like_key
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
 from meadow_data.prose.columns import ResultColumn, heading_words, may_add_up
 from meadow_data.query.results import Result
-from meadow_data.sql.marks import with_mark
 from meadow_data.sql.names import quote
 from meadow_data.sql.schema import Table
 from meadow_data.sql.shapes import group_keys
@@ -142,14 +141,12 @@ class Suggester:
             raise MetricError("With --private, a stored value is never written into a question.")
         statement, columns = asked.standalone, asked.result.columns
         sql = Written(statement, self._metrics, columns).rows_behind(row)
-        roster = self._index.roster
-        is_usual = roster.is_single and statement.dialect == roster.dialect
         keys = [c for c in ResultColumn.all_of(Result(columns, [tuple(row)])) if not c.is_measure]
         named = shorten(", ".join(key.spoken[0] for key in keys), 40) or "that figure"
         return Suggestion(
             f"The rows behind {named}",
             f"the rows behind {named if keys else 'it'}",
-            sql if is_usual else with_mark(sql, statement.dialect),
+            self._index.roster.marked(sql, statement.dialect),
         )
 
     def _subject(self, asked: Asked) -> Subject:
