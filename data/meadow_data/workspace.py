@@ -9,13 +9,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from sqlglot import exp
-
 from meadow_data import limits
+from meadow_data.carrying import Carrier
 from meadow_data.checks.finding import Finding, Review
 from meadow_data.checks.review import failed_review
 from meadow_data.connectors.base import ArrowRows, duckdb_row_key
-from meadow_data.errors import MeadowError, QueryError
+from meadow_data.errors import QueryError
 from meadow_data.examiner import Examiner
 from meadow_data.files.options import ReadOptions
 from meadow_data.knowledge.context.builder import Context
@@ -30,22 +29,22 @@ from meadow_data.mending.hints import explained
 from meadow_data.mending.mender import Mended, Reach
 from meadow_data.open_sources import OpenSources
 from meadow_data.query.composing import Composer
+from meadow_data.query.defining import ViewMaker
 from meadow_data.query.local.rows import LocalRows
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result, RowStream
 from meadow_data.query.roster import Roster
 from meadow_data.query.source_reader import SourceReader
-from meadow_data.query.views import View, Views, names_its_columns, view_name
+from meadow_data.query.views import View, Views
 from meadow_data.question.asked import Question
 from meadow_data.question.fit import Mismatch
 from meadow_data.sources import from_identity, title
 from meadow_data.sql import guard
-from meadow_data.sql.marks import marked_dialect, with_mark, without_mark
-from meadow_data.sql.names import distinct_names, quote
+from meadow_data.sql.marks import with_mark, without_mark
+from meadow_data.sql.names import quote
 from meadow_data.sql.schema import Schema
 from meadow_data.sql.statement import Statement, without_terminator
 from meadow_data.support.display import shorten, unmarked
-from meadow_data.support.words import name_words, text_words
 from meadow_data.team import Team
 
 T = TypeVar("T")
@@ -171,24 +170,9 @@ class Workspace:
             reader.connector.close()
         return changed
 
-    def from_sources(self, sql: str, known_as: Sequence[str]) -> str:
-        """A query that was written with only these sources open, as it must be written now."""
-        with self.session():
-            return self._composer.carried(sql, self.opened.roster_of(known_as), self.roster)
-
-    def at_its_sources(self, sql: str) -> tuple[tuple[str, ...], str]:
-        """What the sources that a query reads are known by, and the query with only those open."""
-        with self.session():
-            known_as = self.opened.holding(self._composer.homes_read(sql))
-            return known_as, self._composer.carried(
-                sql, self.roster, self.opened.roster_of(known_as)
-            )
-
-    def sources_named_in(self, words: str) -> tuple[str, ...]:
-        """What those are known by whose tables the words name. With none, the main one."""
-        said, roster = set(text_words(words)), self.roster
-        named = (t for t in roster.schema.tables if said.issuperset(name_words(t.bare_name)))
-        return self.opened.holding([roster.home(table) for table in named])
+    @property
+    def carrier(self) -> Carrier:
+        return Carrier(self.opened, self._reader, self._composer)
 
     @property
     def roster(self) -> Roster:
@@ -290,40 +274,21 @@ class Workspace:
 
         Pass `columns` if the query has been run already, and it is not run again.
         """
-        statement = self._composer.admit(sql)
-        reads = statement.names_read
-        given = tuple(self.run(sql, max_rows=0).columns if columns is None else columns)
-        tables = (*self.schema.tables, *self.schema.unlisted)
-        taken = [
-            *(name for table in tables for name in (table.bare_name, *table.aliases)),
-            *(name for view in self.views for name in (view.name, *view.reads)),
-            *reads,
-            *(self.team.table_names if self.team.definitions.metrics else ()),
-        ]
-        distinct = distinct_names(given)
-        spelt_out = distinct != given or not names_its_columns(statement.tree, given)
-        local = next(iter(self._reader.local.named_in(statement)), None)
-        name = view_name(name, taken)
-        body = with_mark(statement.body, marked_dialect(sql))
+        columns = self.run(sql, max_rows=0).columns if columns is None else columns
+        reserved = self.team.table_names if self.team.definitions.metrics else ()
+        view = replace(
+            self._view_maker.draft(name, sql, columns, reserved), description=description
+        )
         if self.team.reads_metrics(sql):  # It follows the definitions as they change.
-            body = without_terminator(sql, statement.dialect)
-        return View(name, body, distinct, description, reads, spelt_out, local=local)
+            return replace(view, sql=without_terminator(sql, self.dialect_of(sql)))
+        return view
 
     def renamed_views(self, old: str, wanted: str) -> dict[str, View]:
-        """The views that a renaming would change, by their present names. Nothing changes yet."""
-        new, old = view_name(wanted, []), old.lower()
-        if self.views.get(old) is None:
-            raise MeadowError(f"There is no view {old}.")
-        if not any(character.isalnum() for character in wanted):
-            raise MeadowError("A view's name needs letters or digits.")
-        if new != old and (self.schema.table(new) or self.views.get(new)):
-            raise MeadowError(f"There is a table or view called {new} already.")
-        admit = self._composer.admit
-        for view in self.views:
-            ctes = admit(view.sql).tree.find_all(exp.CTE) if old in view.reads else ()
-            if any(cte.alias.lower() == new for cte in ctes):
-                raise MeadowError(f"{view.name} has a CTE called {new}. Choose another name.")
-        return self.views.renamed(old, new, admit)
+        return self._view_maker.renamed(old, wanted)
+
+    @property
+    def _view_maker(self) -> ViewMaker:
+        return ViewMaker(self._reader, self.views, self._composer)
 
     def hold_rows(self, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> LocalRows:
         """Keep rows here, for a view to read as the table `.table`. They last as long as it."""
@@ -379,13 +344,6 @@ class Workspace:
         """Raises `QueryError` if the query is not of that kind."""
         with self.session():
             return self.team.as_metric(self._composer.with_views(sql), name)
-
-    def table_from_sources(self, name: str, known_as: Sequence[str], back: bool = False) -> str:
-        """What a table that has this name with only those sources open is called now, or back."""
-        old, new = [self.opened.roster_of(known_as), self.roster][:: -1 if back else 1]
-        table = old.schema.table(name)
-        twin = table and new.with_identity(old.home(table).identity)
-        return twin.name if twin else name
 
     def holds_value(self, text: str) -> bool:
         """Whether the profile has seen this text in a cell."""

@@ -95,7 +95,9 @@ class SourcesMemory(Memory):
             return named
         if isinstance(named, Analysis):
             return None
-        return named.with_tables(partial(self._workspace.table_from_sources, known_as=sources))
+        return named.with_tables(
+            partial(self._workspace.carrier.table_from_sources, known_as=sources)
+        )
 
     def _keep(self, named: Named) -> None:
         workspace = self._workspace
@@ -105,7 +107,7 @@ class SourcesMemory(Memory):
         names = [named.table, *([named.to_table] if isinstance(named, StatedJoin) else [])]
         tables = filter(None, map(workspace.schema.table, names))
         sources = workspace.opened.holding([workspace.roster.home(table) for table in tables])
-        back = partial(workspace.table_from_sources, known_as=sources, back=True)
+        back = partial(workspace.carrier.table_from_sources, known_as=sources, back=True)
         self._of(sources).define(named.with_tables(back))
 
     def change(self, change: Callable[[Contents], Contents]) -> None:
@@ -115,11 +117,11 @@ class SourcesMemory(Memory):
         now = self.contents
         wanted = change(now)
         new_entries = [entry for entry in wanted.entries if entry not in now.entries]
-        homes = [self._workspace.at_its_sources(entry.sql) for entry in new_entries]
+        homes = [self._workspace.carrier.at_its_sources(entry.sql) for entry in new_entries]
         for entry, (sources, sql) in zip(new_entries, homes, strict=True):
             self._of(sources).remember(replace(entry, sql=sql))
         for rule in (rule for rule in wanted.rules if rule not in now.rules):
-            self._of(self._workspace.sources_named_in(rule)).add_rule(rule)
+            self._of(self._workspace.carrier.sources_named_in(rule)).add_rule(rule)
         for sources, memory in self._parts():
             for named in memory.contents.defined:
                 if self._here(named, sources) in set(now.defined) - set(wanted.defined):
@@ -158,7 +160,7 @@ class SourcesMemory(Memory):
             self._carried[key] = None
             with suppress(MeadowError):
                 self._carried[key] = replace(
-                    entry, sql=self._workspace.from_sources(entry.sql, sources)
+                    entry, sql=self._workspace.carrier.from_sources(entry.sql, sources)
                 )
         return self._carried[key]
 

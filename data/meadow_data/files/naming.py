@@ -28,7 +28,8 @@ def wish_of_file(file: DataFile, stored: Stored, is_only_sheet: bool, is_alone: 
     """`is_alone` is for a file that is all that its archive holds."""
     sheet = stored.table.name
     names = [file.stem, sheet] if is_only_sheet else [sheet, f"{file.stem} {sheet}"]
-    names = [file.path.stem, *names] if file.member and is_alone and is_only_sheet else names
+    if file.member and is_alone and is_only_sheet:
+        names.insert(file.path.stem == file.name, file.path.stem)  # As in sales.csv.zip.
     names = [*dict.fromkeys(filter(None, names))]
     rest = "" if is_only_sheet else sheet
     longer = [f"{file.name} {rest}", f"{file.folder_names[0]} {file.stem} {rest}"]

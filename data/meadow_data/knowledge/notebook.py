@@ -6,9 +6,10 @@ from typing import NamedTuple
 from meadow_data.query.roster import Roster
 from meadow_data.query.source_reader import SourceReader
 from meadow_data.sql.schema import Table
+from meadow_data.support.digest import digest
 from meadow_data.support.disk_store import DiskStore
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class Page(NamedTuple):
@@ -31,7 +32,8 @@ class Notebook:
 
     def page_of_all(self, name: str) -> Page:
         known_as = " ".join(source.known_as for source in self._roster.sources)
-        return Page(f"{known_as}\n{name}", f"{self._roster.version}\n")
+        names = digest(ascii([table.name for table in self._roster.schema.tables]))
+        return Page(f"{known_as}\n{name}", f"{self._roster.version} {names}\n")
 
     def read(self, *pages: Page) -> dict[Page, str]:
         stored = self._store.get(page.key for page in pages)

@@ -24,7 +24,7 @@ class NumberFormat:
         self._decimals = _decimals(numbers) if ResultColumn(name, numbers).is_measure else None
         largest = float(max(map(abs, numbers), default=0))
         self._is_rounded = is_brief and largest >= _WHOLE_FROM
-        self._noise = _NOISE if largest >= 1 else 0
+        self._noise = _NOISE * min(largest, 1)
 
     def __call__(self, value: Any, max_chars: int = 40) -> str:
         if not is_number(value):

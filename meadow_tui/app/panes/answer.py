@@ -30,7 +30,7 @@ def reply_widgets(entry: Replied, dialect: str, has_room_for_charts: bool) -> It
             look.text(_AGENT_OF_A_STEP.sub(r"\1 ", wording.instruction(reply.shown))),
             classes="part",
         )
-    elif found and (reply.result or reply.code or found.sections):
+    elif found and (reply.result or reply.code or found.views or found.sections):
         yield Statement(found.answer, entry.evidence, "part finding")
     elif not (reply.result or reply.code):
         yield markdown(found.answer.text if found else reply.shown)

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
 from meadow_data import Result
+from meadow_data.checks.corrections import QUESTION
 from meadow_data.checks.review import RULES
 from meadow_data.prose.columns import ResultColumn, is_total_label
 from meadow_data.prose.model import Conclusion, Prose
@@ -17,13 +18,11 @@ from meadow_data.sql.marks import without_mark
 from meadow_data.support.display import capital, plural
 from meadow_tui.render.charts.choose import telling_chart
 from meadow_tui.render.charts.picture import NARROW, WIDE, remarks_on, svg_of
+from meadow_tui.render.report.cautions import in_plain_words
 
 _WHOLE_ROWS, _FIRST_ROWS = 25, 12
 _MOST_COLUMNS = 12
 _CELL_CHARS = 300
-# These findings speak of how the answer was come by, which a reader has not seen.
-_OF_THE_WORKINGS = ("critic", "vote", "unrepaired", "skipped", "second_opinion")
-_UNCONFIRMED = "This answer could not be confirmed. Have it checked before you act on it."
 _NEEDLESS_INLINE = re.compile(
     r'\A.*?(?=<svg)| xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', re.DOTALL
 )
@@ -62,6 +61,8 @@ class Section(NamedTuple):
     blocks: list[Block]
     lists: dict[str, list[str]]
     code: list[tuple[str, str]]
+    findings: list[str]
+    """In the checks' own words, for whoever reads the code."""
 
 
 def section_of(question: str, answer: Answer, number: int) -> Section:
@@ -77,16 +78,16 @@ def section_of(question: str, answer: Answer, number: int) -> Section:
         for place, (view, said) in enumerate(points.items())
     ]
     lists = {title: [part.text for part in parts] for title, parts in found.reservations.items()}
-    notes = [
-        f.message for f in answer.findings if f.severity == "note" and _is_about_the_data(f.rule)
-    ]
+    checked = [f for f in answer.findings if f.rule in (*RULES, QUESTION, "unchecked")]
+    warnings = dict.fromkeys(in_plain_words(f) for f in answer.findings if f.severity == "warning")
+    notes = [said for said in dict.fromkeys(map(in_plain_words, checked)) if said not in warnings]
     lists |= {"Assumptions": [*map(capital, answer.assumptions)], "Notes on the data": notes}
     is_typed = re.match(r"(?is)\W*(select|with)\b.*\bfrom\b|.*;\s*$", question)
     return Section(
         _heading(own, answer.text) if is_typed else question,
         found.answer.text,
         answer.text if answer.code and answer.text.strip() != found.answer.text else "",
-        list(dict.fromkeys(_warnings(answer))),
+        list(warnings),
         blocks,
         {title: items for title, items in lists.items() if items},
         [
@@ -94,6 +95,7 @@ def section_of(question: str, answer: Answer, number: int) -> Section:
             for reply in shown
             if (code := reply.code or reply.standalone_sql or answer.code)
         ],
+        [finding.message for finding in checked if finding.message != in_plain_words(finding)],
     )
 
 
@@ -106,16 +108,6 @@ def _heading(result: Result, description: str) -> str:
     )
     is_brief = measures and len(columns) <= 5
     return capital(f"{measures} by {keys}" if keys else measures) if is_brief else description
-
-
-def _is_about_the_data(rule: str) -> bool:
-    return rule in RULES or rule == "unchecked"
-
-
-def _warnings(answer: Answer) -> Iterator[str]:
-    for finding in (finding for finding in answer.findings if finding.severity == "warning"):
-        said = finding.message.removeprefix("In an earlier step: ")
-        yield _UNCONFIRMED if finding.rule in _OF_THE_WORKINGS else said
 
 
 def _block(

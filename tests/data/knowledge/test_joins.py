@@ -1,4 +1,5 @@
 import random
+from zipfile import ZipFile
 
 import pytest
 
@@ -131,3 +132,16 @@ def test_a_key_of_a_table_too_big_to_read_whole(open_database):
     [join] = open_database("duckdb", script).joins()
     assert (join.columns, join.to_columns, join.kind) == (("payer",), ("number",), "one-to-many")
     assert "sampled values match" in join.evidence
+
+
+def test_a_code_of_the_same_name_joins_though_its_list_lacks_some(tmp_path):
+    (tmp_path / "planes.csv").write_text("tail,seats\n" + "".join(f"N{n}A,9\n" for n in range(70)))
+    flights = "".join(f"{n % 9},N{n % 100}A\n" for n in range(300))
+    with ZipFile(tmp_path / "flights.csv.zip", "w") as archive:
+        archive.writestr("flights.csv", f"delay,tail\n{flights}")
+    [join] = Workspace.open(tmp_path).joins()
+    assert (join.table, join.to_table, join.caveat) == (
+        "flights",
+        "planes",
+        "some values have no match",
+    )

@@ -75,6 +75,51 @@ def test_a_dull_cause_or_none_names_no_segment(why, change, said):
     assert (found["causes"], said in found["summary"]) == ([], True), found["summary"]
 
 
+DAILY = """
+CREATE TABLE visits AS SELECT day::DATE AS day, n, 'desk ' || n % 4 AS desk
+FROM range(DATE '2023-01-01', DATE '2023-07-01', INTERVAL 1 DAY) AS days(day), range(40) AS v(n)
+WHERE {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("kept", "months", "said"),
+    [
+        (
+            "true",
+            (1, 2),
+            "February 2023 has fewer days: 28 against 31. For each day, it went from 40",
+        ),
+        ("true", (2, 3), "February 2023 has fewer days: 28 against 31."),
+        ("isodow(day) < 6", (3, 4), "April 2023 has fewer working days: 20 against 23."),
+        ("month(day) = 1 OR n < 20", (1, 2), "The change is broad"),
+    ],
+)
+def test_the_calendar_is_named_where_it_is_most_of_the_change(meadow, tmp_path, kept, months, said):
+    source = create(tmp_path / "visits.duckdb", "duckdb", DAILY.format(kept))
+    before, after = (f"month = '2023-0{month}'" for month in months)
+    flags = ["--table=visits", "--measure=count(*)", "--before", before, "--after", after]
+    assert said in meadow("why", source, *flags, "--format=json").json["summary"]
+
+
+ROUTES = """
+CREATE TABLE trips AS SELECT year, 'route ' || route AS route, 100 * route + n % 7 AS miles
+FROM range(2023, 2025) AS y(year), range(1, 41) AS r(route), range(900) AS t(n)
+WHERE n < 30 + (route * CASE year WHEN 2023 THEN 37 ELSE 53 END) % 11 * 40
+  + CASE year WHEN 2023 THEN 41 - route ELSE route END * 10
+"""
+
+
+def test_a_mix_that_shifts_everywhere_is_measured_and_not_called_chance(meadow, tmp_path):
+    source = create(tmp_path / "trips.duckdb", "duckdb", ROUTES)
+    sides = ["--before", "year = 2023", "--after", "year = 2024"]
+    found = meadow("why", source, "--table=trips", "--measure=avg(miles)", *sides, "--format=json")
+    said, rows = found.json["summary"], found.json["conclusion"]["views"]["average_miles_by_route"]
+    assert "higher for year 2024 than for year 2023" in said
+    assert said.endswith("But the mix by route accounts for 100% of it.")
+    assert sum(row[4] + row[5] for row in rows["rows"]) == pytest.approx(found.json["rows"][0][3])
+
+
 def test_two_groups_and_only_the_keys_that_are_named(why):
     cheap = "UPDATE sales SET price = price * 0.5 WHERE channel = 'web' AND shop_id IN (1, 2)"
     found = why(

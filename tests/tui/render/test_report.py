@@ -5,6 +5,9 @@ from html.parser import HTMLParser
 import pytest
 
 from meadow_agents.history.folder import summaries
+from meadow_data import Finding
+from meadow_data.checks.review import RULES
+from meadow_tui.render.report.cautions import in_plain_words
 from tests.databases import connect, create
 from tests.scripted import fenced
 
@@ -58,6 +61,19 @@ def test_findings_come_first_and_text_stays_text(export):
     for words in ("39,000.50", "The first 12 of 40 rows.", "<b>all</b> years", "shops.db", RANKED):
         assert words in page.text
     assert not any(word in page.text for word in ("Costs?", "Swift", "Sage", "Step"))
+
+
+def test_a_warning_is_in_plain_words_and_its_sql_is_folded_away(meadow, tmp_path):
+    inflated = "SELECT sum(shipping_fee) FROM orders JOIN order_items USING (order_id)"
+    meadow("sql", "sample:sales", inflated, "-o", tmp_path / "r.html")
+    shown, _, folded = Page(tmp_path / "r.html").text.partition("How this was worked out")
+    assert "counted more than once, so the figures may be too high. A correction would" in shown
+    assert ("order_items" in shown, "repeats" in folded) == (False, True)
+
+
+def test_every_rule_has_plain_words_but_those_that_speak_of_the_data():
+    as_they_are = {r for r in RULES if in_plain_words(Finding(r, "note", "Its own.")) == "Its own."}
+    assert as_they_are == {"file_doubts", "uneven_periods"}
 
 
 def test_the_user_picks_the_questions(export):

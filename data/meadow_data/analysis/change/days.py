@@ -20,6 +20,7 @@ _MOST_DAYS = 100_000
 _TELLING_ROWS = 12
 _LONG_WEEKEND = 4
 _LEAST_LOST = 0.02
+_LEAST_OPEN = 0.15
 _FEWEST_CHANGES = 5
 _USUAL_SHARE = 0.1
 # After daily rows, a weekend may pass before the next.
@@ -29,7 +30,7 @@ _DAYS_TO_THE_NEXT = {"day": 3, "week": 7, "month": 31, "quarter": 92, "year": 36
 class Shortfall(NamedTuple):
     side: int
     kind: str
-    """It is "unfinished", "begun late", "missing", "shorter", "patchy" or "fewer"."""
+    """It is "unfinished", "begun late", "missing", "shorter", "patchy", "fewer" or "calendar"."""
     days: list[date]
     """Those that are missing, or the one on which the data ends or begins."""
 
@@ -126,6 +127,28 @@ class Calendar(NamedTuple):
         is_uneven = self.is_patchy and fewer < 0.85 * more and self.is_daily(1 - thinner)
         return Shortfall(thinner, "patchy", []) if is_uneven else None
 
+    def shortfall_of_the_calendar(self, factor: float) -> Shortfall | None:
+        """Of two whole periods, one may have so many fewer days that they are half of a change."""
+        if not (self.grain and self.is_daily(0) and self.is_daily(1)) or factor == 1:
+            return None
+        before, after = self._open_days
+        is_telling = (after / before - 1) / (factor - 1) >= 0.5
+        return Shortfall(int(after < before), "calendar", []) if is_telling else None
+
+    @property
+    def open_weekdays(self) -> set[int]:
+        """Those that have a fair share of rows. A closed Sunday has none, or next to none."""
+        rows = Counter[int]()
+        for day, count in (self.sides[0] + self.sides[1]).items():
+            rows[day.weekday()] += count
+        return {day for day, count in rows.items() if count >= _LEAST_OPEN * max(rows.values())}
+
+    @property
+    def _open_days(self) -> tuple[int, int]:
+        weekdays = self.open_weekdays
+        before, after = (sum(d.weekday() in weekdays for d in self._covered(s)) for s in (0, 1))
+        return before, after
+
     def is_daily(self, side: int) -> bool:
         """Where rows come only now and then, a day without any is not a missing day."""
         return self.step == "day" and 2 * len(self.sides[side]) >= len(self._covered(side))
@@ -148,6 +171,8 @@ class Calendar(NamedTuple):
 
     def days_covered(self, shortfall: Shortfall) -> tuple[int, int]:
         """Where rows come less often than daily, it counts those periods."""
+        if shortfall.kind == "calendar":
+            return self._open_days
         if shortfall.kind in ("patchy", "fewer"):
             return len(self.sides[0]), len(self.sides[1])
         lost = [0, 0]

@@ -18,12 +18,14 @@ from meadow_data.analysis.change.surprise import (
     TOP,
     TOP_SQUARED,
     effects,
+    from_mix,
     is_chance,
     levels,
 )
 from meadow_data.analysis.change.tables import Segment, Tables
 from meadow_data.analysis.reach import MetricError, Place
 from meadow_data.errors import QueryTimeout
+from meadow_data.prose.columns import heading_words
 from meadow_data.query.results import Result
 from meadow_data.support.display import preview
 
@@ -31,6 +33,8 @@ _ROWS_SHOWN = 1_000
 _MOST_ROWS_COMPARED = 500_000
 _TELLING_ROWS = 12
 _LEAST_ROLL = 20
+_LEAST_SHARED = 0.5
+_LEAST_MIX = 1 / 3
 
 
 class Exhibit(NamedTuple):
@@ -62,6 +66,8 @@ class Explanation:
     """Dimensions under which a distinct count would count one thing twice."""
     segments: list[Segment] = field(default_factory=list)
     turnover: list[Turnover] = field(default_factory=list)
+    mixed: Dimension | None = None
+    """Where no segment stands out: the one whose members' shares account for much of a ratio."""
     usual: tuple[int, int] | None = None
     is_chance: bool = False
     looked_for_repeats: bool = False
@@ -86,9 +92,15 @@ class _Explaining:
         is_named = calendar and (calendar.grain or not comparison.metrics.index.private)
         labels = calendar.labels if calendar and is_named else _labels_of(comparison)
         self._tables = Tables(comparison, labels)
-        self._found = Explanation(
-            comparison, self._totals, labels, calendar, calendar and calendar.shortfall()
-        )
+        shortfall = calendar and (calendar.shortfall() or self._by_the_calendar(calendar))
+        self._found = Explanation(comparison, self._totals, labels, calendar, shortfall)
+
+    def _by_the_calendar(self, calendar: Calendar) -> Shortfall | None:
+        measure = self._comparison.measure
+        before, after = levels(self._totals.sums, self._totals.kind)[:, 0]
+        grows_by_the_day = not (measure.bottom or any(term.is_distinct for term in measure.terms))
+        is_fit = grows_by_the_day and before > 0
+        return calendar.shortfall_of_the_calendar(after / before) if is_fit else None
 
     def run(self) -> Explanation:
         found, totals, name = self._found, self._totals, self._comparison.name
@@ -122,9 +134,10 @@ class _Explaining:
         )
         noisy = _TELLING_ROWS * max(noise[0], 1)
         found.turnover = [*filter(None, (self._turnover(m, noisy) for m in every))][:2]
+        found.mixed = self._most_mixed(every)
         shown = [*self._most_telling(every), *(turnover.dimension for turnover in found.turnover)]
         for dimension in dict.fromkeys(shown):
-            sql = self._tables.members(dimension, found.segments)
+            sql = self._tables.members(dimension, found.segments, dimension == found.mixed)
             self._show(dimension, f"by {dimension.words}", sql, "bar")
         return found
 
@@ -244,11 +257,30 @@ class _Explaining:
         )
         return Turnover(members.dimension, vanished, appeared)
 
+    def _most_mixed(self, every: list[Members]) -> Dimension | None:
+        """Members on one side only, or with few rows, would make any change look like mix."""
+        found, whole = self._found, self._totals.sums
+        is_plain = found.segments or found.is_chance or is_usual(found.usual)
+        if is_plain or not self._comparison.measure.bottom:
+            return None
+        before, after = levels(whole, self._totals.kind)[:, 0]
+        shares = [
+            (from_mix(members.sums, whole) / (after - before), -place)
+            for place, members in enumerate(every)
+            if len(members.values) <= _ROWS_SHOWN and not members.is_cut
+            if members.rows[:, (members.rows >= _TELLING_ROWS).all(0)].sum()
+            >= _LEAST_SHARED * members.rows.sum()
+        ]
+        share, place = max(shares, default=(0, 0))
+        return every[-place].dimension if share >= _LEAST_MIX else None
+
     def _most_telling(self, every: list[Members]) -> list[Dimension]:
         """The cause's own dimension, or else the one in which the change is plainest."""
         found, totals = self._found, self._totals
         if found.segments:
             return [found.segments[0].members[0][0]]
+        if found.mixed:
+            return [found.mixed]
         if found.is_chance or is_usual(found.usual):
             lopsided = (
                 (
@@ -282,18 +314,20 @@ def _most_grown(every: list[Members]) -> Segment | None:
 
 
 def _labels_of(comparison: Comparison) -> tuple[str, str]:
-    """Groups that are chosen by one value each are called by it."""
-    before, after = (
-        preview(test.expression.name, 40)
-        if isinstance(test, exp.EQ)
-        and test.expression.is_string
-        and isinstance(test.this, exp.Column)
-        else ""
-        for test in (comparison.before, comparison.after)
-    )
+    before, after = map(_label_of, (comparison.before, comparison.after))
     is_fit = (
         before.strip()
         and after.strip()
         and len({before.lower(), after.lower(), "change", "effect", "part"}) == 5
     )
     return (before, after) if is_fit else ("before", "after")
+
+
+def _label_of(test: exp.Expr) -> str:
+    """A group that is chosen by one value is called by it, and a number by its column too."""
+    if not (isinstance(test, exp.EQ) and isinstance(test.this, exp.Column)):
+        return ""
+    value = preview(test.expression.name, 40) if isinstance(test.expression, exp.Literal) else ""
+    return (
+        f"{heading_words(test.this.name)} {value}" if value and test.expression.is_number else value
+    )

@@ -20,6 +20,8 @@ _TINY = 1e-12
 _BORROWED_ROWS = 4
 # Chance gives a larger chi-squared one time in fifty.
 _BY_CHANCE = 5.4
+_SMALL_CHANGE = 0.1
+_MOST_CLUSTERING = 30
 
 
 def surprises(sums: Numbers, whole: Numbers, kind: Kind) -> Numbers:
@@ -109,6 +111,13 @@ def effects(sums: Numbers, whole: Numbers, kind: Kind) -> Numbers:
     return np.asarray(pull[1] - pull[0])
 
 
+def from_mix(sums: Numbers, whole: Numbers) -> float:
+    """Return the part of a ratio's change that comes from the shares of a partition's segments."""
+    shares, rates = _over(sums[:, BOTTOM], whole[:, BOTTOM]), levels(sums, "ratio")
+    middle = rates.sum(0) / np.maximum((sums[:, BOTTOM] != 0).sum(0), 1)
+    return float(((shares[1] - shares[0]) * middle).sum())
+
+
 def levels(sums: Numbers, kind: Kind) -> Numbers:
     """Return the measure before and after."""
     return sums[:, TOP] if kind in ("count", "sum") else _over(sums[:, TOP], sums[:, BOTTOM])
@@ -134,6 +143,10 @@ def is_chance(whole: Numbers, kind: Kind, expected: float, noise: tuple[float, f
     rate = _over(
         (mean[1] - mean[0]) ** 2, np.maximum((_scatter(whole) / bottom**2).sum(0), _TINY**2)
     )
+    # Far more scatter than clusters of rows would give is a real difference among segments.
+    before, after = levels(whole, kind)[:, 0] * (expected if kind in ("count", "sum") else 1, 1)
+    if abs(after - before) > _SMALL_CHANGE * abs(before):
+        noise = (min(noise[0], _MOST_CLUSTERING), min(noise[1], _MOST_CLUSTERING))
     counted = (kind in ("count", "sum"), kind != "count")
     found = (
         s[0] / n for s, n, counts in zip((volume, rate), noise, counted, strict=True) if counts

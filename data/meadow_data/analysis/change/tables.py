@@ -14,6 +14,9 @@ REST, TOTAL, OVERLAP = "Everything else", "Total", "Counted twice above"
 BEFORE, AFTER, CHANGE, FIRST_PART, SECOND_PART = range(1, 6)
 """The places of the columns, in a table of parts or of members."""
 
+_SIDES = ("before", "after")
+_CHANGE = "amount_after - amount_before"
+
 
 class Segment(NamedTuple):
     members: tuple[tuple[Dimension, Any], ...]
@@ -58,19 +61,27 @@ class Tables:
             for place, (label, test, weight) in enumerate([*parts, (TOTAL, "", "")], 1)
         ]
         layers = {"parts": "\nUNION ALL\n".join(selects)}
-        return self._query(keys, matches, layers, "part", "Part", "place", len(selects))
+        # The whole splits otherwise than its parts do, so the total's row is then left empty.
+        split = {
+            name: f"CASE WHEN place < {len(selects)} THEN {cell} END" if tests else cell
+            for name, cell in self._split.items()
+            if tests or "base" not in self._sums
+        }
+        return self._query(keys, matches, layers, ("Part", "part"), self._cells | split, "place")
 
-    def members(self, dimension: Dimension, segments: Sequence[Segment]) -> str:
-        """A row for each member, the largest change first.
+    def members(self, dimension: Dimension, segments: Sequence[Segment], is_split: bool) -> str:
+        """A row for each member, the largest change first. `is_split` adds its rate and mix.
 
         Where the segments are members of it, each has the effect that it has among the parts.
         """
         keys, tests = self._tests(segments)
         matches = _matches(tests if [*keys.values()] == [dimension] else [])
         name = self._column_names([dimension])[0]
-        change = self._effect if self._comparison.measure.bottom else "amount_after - amount_before"
+        change = self._effect if self._comparison.measure.bottom else _CHANGE
         order = f"abs({change}) DESC, 1"
-        return self._query({name: dimension}, matches, {}, name, capital(dimension.words), order)
+        cells = self._cells | (self._split if is_split else {})
+        heading = capital(dimension.words)
+        return self._query({name: dimension}, matches, {}, (heading, name), cells, order)
 
     def over_time(
         self, grain: str, where: exp.Expr | None, segments: Sequence[Segment] = ()
@@ -129,7 +140,7 @@ class Tables:
 
     @property
     def _sides(self) -> list[str]:
-        return [f"{name}_{side}" for name in self._sums for side in ("before", "after")]
+        return [f"{name}_{side}" for name in self._sums for side in _SIDES]
 
     def _column_names(self, dimensions: Sequence[Dimension]) -> list[str]:
         names = ["is_after", "amount", "base", "units", "matches", "period", "side", "usual"]
@@ -159,9 +170,7 @@ class Tables:
 
     @property
     def _effect(self) -> str:
-        before, after = (
-            f"(amount_{side} - usual * base_{side}) / all_{side}" for side in ("before", "after")
-        )
+        before, after = (f"(amount_{side} - usual * base_{side}) / all_{side}" for side in _SIDES)
         return f"{after} - {before}"
 
     def _query(
@@ -169,11 +178,11 @@ class Tables:
         keys: dict[str, Cell],
         matches: str,
         layers: dict[str, str],
-        label: str,
-        heading: str,
+        label: tuple[str, str],
+        cells: dict[str, str],
         order: str,
-        total_place: int = 0,
     ) -> str:
+        """`label` is the first column's heading and SQL."""
         comparison, is_ratio = self._comparison, "base" in self._sums
         added = {name: name for name in self._sums}
         if "units" in added and not comparison.measure.units:
@@ -181,7 +190,7 @@ class Tables:
         sums = [
             f"coalesce(sum(CASE WHEN is_after = {number} THEN {value} END), 0) AS {name}_{side}"
             for name, value in added.items()
-            for number, side in enumerate(("before", "after"))
+            for number, side in enumerate(_SIDES)
         ]
         grouped = ",\n  ".join([*keys, f"{matches} AS matches", *sums])
         grouping = f"\nGROUP BY {', '.join(keys)}" if keys else ""
@@ -196,50 +205,45 @@ class Tables:
                 self._over(
                     *(f"sum(CASE WHEN matches = 0 THEN {name}_{side} END)" for name in self._sums)
                 )
-                for side in ("before", "after")
+                for side in _SIDES
             ]
             layers["whole"] = (
                 "SELECT\n  sum(base_before) AS all_before,\n  sum(base_after) AS all_after,\n"
                 f"  coalesce({_mean(*rest)}, 0) AS usual\nFROM grouped"
             )
-        cells = self._ratio_cells(total_place) if is_ratio else self._sum_cells(total_place)
         named = {
             name: f"{self._scale}({cell})" if self._scale else cell for name, cell in cells.items()
         }
-        heading = unused_name(heading, named)
         joined = " CROSS JOIN whole" if is_ratio else ""
-        select = self._select({heading: label} | named)
+        select = self._select({unused_name(label[0], named): label[1]} | named)
         return f"{_with(layers)}\n{select}\nFROM {source}{joined}\nORDER BY {order}"
 
-    def _sum_cells(self, total_place: int) -> dict[str, str]:
-        change = "amount_after - amount_before"
-        cells = dict(
-            zip(map(capital, self._labels), ("amount_before", "amount_after"), strict=True)
-        )
-        if "units" not in self._sums or not total_place:
-            return cells | {"Change": change}
-        price = _mean(
-            *(self._over(f"amount_{side}", f"units_{side}") for side in ("before", "after"))
-        )
-        volume = f"(units_after - units_before) * coalesce({price}, 0)"
-        has_units = self._comparison.measure.units is not None
-        names = (
-            ("From volume", "From average price")
-            if has_units
-            else ("From row count", "From value per row")
-        )
-        split = {names[0]: volume, names[1]: f"{change} - {volume}"}
-        return (
-            cells | {"Change": change} | (split if total_place == 1 else _above(total_place, split))
-        )
+    @property
+    def _rates(self) -> list[str]:
+        """The amount for each unit, or for each of a ratio's base, on either side."""
+        return [self._over(f"amount_{side}", f"{self._sums[1]}_{side}") for side in _SIDES]
 
-    def _ratio_cells(self, total_place: int) -> dict[str, str]:
-        rates = [self._over(f"amount_{side}", f"base_{side}") for side in ("before", "after")]
-        before, after = (self._over(f"base_{side}", f"all_{side}") for side in ("before", "after"))
-        mix = f"({after} - {before}) * coalesce({_mean(*rates)} - usual, 0)"
-        split = {"From rate": f"{self._effect} - {mix}", "From mix": mix}
-        cells = dict(zip(map(capital, self._labels), rates, strict=True)) | {"Effect": self._effect}
-        return cells | (_above(total_place, split) if total_place > 1 else {})
+    @property
+    def _cells(self) -> dict[str, str]:
+        headings = map(capital, self._labels)
+        if "base" in self._sums:
+            return dict(zip(headings, self._rates, strict=True)) | {"Effect": self._effect}
+        amounts = (f"amount_{side}" for side in _SIDES)
+        return dict(zip(headings, amounts, strict=True)) | {"Change": _CHANGE}
+
+    @property
+    def _split(self) -> dict[str, str]:
+        """Two parts of a row's change. That of a count has none."""
+        if "base" in self._sums:
+            before, after = (self._over(f"base_{side}", f"all_{side}") for side in _SIDES)
+            mix = f"({after} - {before}) * coalesce({_mean(*self._rates)} - usual, 0)"
+            return {"From rate": f"{self._effect} - {mix}", "From mix": mix}
+        if "units" not in self._sums:
+            return {}
+        volume = f"(units_after - units_before) * coalesce({_mean(*self._rates)}, 0)"
+        if self._comparison.measure.units is None:
+            return {"From row count": volume, "From value per row": f"{_CHANGE} - {volume}"}
+        return {"From volume": volume, "From average price": f"{_CHANGE} - {volume}"}
 
     def _select(self, cells: dict[str, str]) -> str:
         quote = self._comparison.quote
@@ -250,13 +254,6 @@ class Tables:
 
 def _matches(tests: Sequence[str]) -> str:
     return " + ".join(f"CASE WHEN {test} THEN 1 ELSE 0 END" for test in tests) or "0"
-
-
-def _above(total_place: int, cells: dict[str, str]) -> dict[str, str]:
-    """The whole splits otherwise than its parts do, so the total's row is left empty."""
-    return {
-        name: f"CASE WHEN place < {total_place} THEN {cell} END" for name, cell in cells.items()
-    }
 
 
 def _mean(one: str, other: str) -> str:

@@ -31,6 +31,8 @@ class _Wording:
         self._sides = [
             side if side in ("before", "after") else f"{link} {side}" for side in found.labels
         ]
+        self._are_groups = self._sides[0].startswith("for ")
+        self._gap = "difference" if self._are_groups else "change"
 
     def conclusion(self) -> Conclusion:
         found, dull = self._found, list(self._dull())
@@ -59,7 +61,7 @@ class _Wording:
         text = "nothing" if value is None else figure(abs(value) if unsigned else value)
         return Prose.cited(text, exhibit.name, row, column)
 
-    def _share(self, share: float, key: str, row: int, column: int) -> Prose:
+    def _share(self, share: float, key: str | Dimension, row: int, column: int) -> Prose:
         return Prose.cited(percent(share), self._found.exhibits[key].name, row, column)
 
     def _headline(self) -> Prose:
@@ -76,7 +78,7 @@ class _Wording:
                 self._share(abs(self._change) / base, "parts", self._total, CHANGE),
                 ")",
             )
-        if then.startswith("for "):
+        if self._are_groups:
             way = "higher" if self._change > 0 else "lower"
             return Prose.of(
                 f"{capital(self._name)} is ",
@@ -132,7 +134,7 @@ class _Wording:
             said = Prose.of(
                 f"One row {self._sides[side]}, of ",
                 first,
-                ", accounts for at least half of the change.",
+                f", accounts for at least half of the {self._gap}.",
             )
             detail = Prose.of("The largest row is ", first, ", and the next ", second, ".")
             yield said, Evidence(detail, exhibits["outlier"].name)
@@ -142,7 +144,8 @@ class _Wording:
         assert found.shortfall and found.calendar
         side, kind, days = found.shortfall
         covered, label = found.calendar.days_covered(found.shortfall), capital(found.labels[side])
-        step = found.calendar.step
+        is_shut = kind == "calendar" and len(found.calendar.open_weekdays) < 7
+        step = "working day" if is_shut else found.calendar.step
         first, *_ = named = [period_words(day, "day") for day in days] or [""]
         listed = (
             Prose.listed(named).text
@@ -155,6 +158,7 @@ class _Wording:
             "missing": f"{label} has missing days: there are no rows for {listed}.",
             "shorter": f"The periods differ in length: {covered[0]:,} days against {covered[1]:,}.",
             "fewer": f"The periods differ in length: {covered[0]} {step}s against {covered[1]}.",
+            "calendar": f"{label} has fewer {step}s: {min(covered)} against {max(covered)}.",
             "patchy": f"Days are missing: {covered[0]:,} have rows, against {covered[1]:,}.",
         }[kind]
         before, after = (
@@ -166,9 +170,8 @@ class _Wording:
             )
             for n, count in zip((BEFORE, AFTER), covered, strict=True)
         )
-        return Prose(said), Prose.of(
-            f"For each {step} that is covered, it went from ", before, " to ", after, "."
-        )
+        each = step if kind == "calendar" else f"{step} that is covered"
+        return Prose(said), Prose.of(f"For each {each}, it went from ", before, " to ", after, ".")
 
     def _verdict(self, is_dull: bool) -> Iterator[Prose]:
         found = self._found
@@ -176,7 +179,7 @@ class _Wording:
             effect, name = float(self._rows[row][CHANGE]), capital(segment.words)
             if effect * self._change > 0:
                 share = self._share(effect / self._change, "parts", row, CHANGE)
-                yield Prose.of(f"{name} accounts for ", share, " of the change.")
+                yield Prose.of(f"{name} accounts for ", share, f" of the {self._gap}.")
             else:
                 way = "up" if effect > 0 else "down"
                 yield Prose.of(
@@ -190,14 +193,24 @@ class _Wording:
         elif found.is_chance:
             yield Prose(f"That is a large move, but chance could give it with so few rows{tail}.")
         elif found.searched:
-            yield Prose("The change is broad: no segment accounts for more than its share.")
+            yield Prose(f"The {self._gap} is broad: no one segment stands out.")
+        if key := found.mixed:
+            part = round(self._total_of(key, SECOND_PART) / self._change, 3)
+            yield Prose.of(
+                f"But the mix by {key.words} accounts for ",
+                self._share(part, key, 0, SECOND_PART),
+                " of it.",
+            )
+
+    def _total_of(self, key: Dimension, column: int) -> float:
+        return sum(float(row[column]) for row in self._found.exhibits[key].result.rows)
 
     def _parts(self) -> Iterator[Evidence]:
         view, segments = self._found.exhibits["parts"].name, self._found.segments
         for row, (label, *_) in enumerate(self._rows):
             if row < len(segments) or label == REST:
                 before, after = (self._cell("parts", row, n) for n in (BEFORE, AFTER))
-                said = Prose.of(f"{label} went from ", before, " to ", after, ".")
+                said = Prose.of(label, *self._course(before, after), ".")
                 yield Evidence(
                     Prose.of(said, self._split(row, " That is ") if label != REST else ""), view
                 )
@@ -207,6 +220,14 @@ class _Wording:
             and (split := self._split(self._total, "The change is "))
         ):
             yield Evidence(Prose.of(split), view)
+
+    def _course(self, before: Prose, after: Prose) -> tuple[Prose | str, ...]:
+        then, now = self._sides
+        if self._are_groups:
+            return " has ", before, f" {then} and ", after, f" {now}"
+        if before.text == after.text:
+            return " stayed at ", after
+        return " went from ", before, " to ", after
 
     def _split(self, row: int, lead: str) -> Prose | str:
         names = self._found.exhibits["parts"].result.columns[FIRST_PART:]
@@ -237,6 +258,8 @@ class _Wording:
     def _members(self) -> Iterator[Evidence]:
         turnover = {one.dimension: one for one in self._found.turnover}
         for key, exhibit in self._found.exhibits.items():
+            if isinstance(key, Dimension) and key == self._found.mixed:
+                yield Evidence(self._mix(key), exhibit.name)
             if isinstance(key, Dimension) and key in turnover:
                 yield Evidence(Prose.of(*self._turnover(turnover[key])), exhibit.name)
             elif isinstance(key, Dimension):
@@ -246,26 +269,43 @@ class _Wording:
                     for n in range(min(2, len(rows)))
                     if rows[n][CHANGE] or not n
                 ]
+                noun = "effect" if self._is_ratio else self._gap if self._are_groups else "move"
+                largest = f"{noun}s were" if moves[1:] else f"{noun} was"
                 said = Prose.of(
-                    f"By {key.words}, the largest {'moves were' if moves[1:] else 'move was'} in ",
-                    Prose.listed(moves),
-                    ".",
+                    f"By {key.words}, the largest {largest} in ", Prose.listed(moves), "."
                 )
                 both = [(row[BEFORE], row[AFTER]) for row in rows if None not in row[BEFORE:CHANGE]]
                 count = sum(
                     after > before if self._change >= 0 else after < before
                     for before, after in both
                 )
-                way = "rose" if self._change >= 0 else "fell"
+                ways = ("is lower", "is higher") if self._are_groups else ("fell", "rose")
+                way = ways[self._change >= 0]
                 spread = (
                     "" if exhibit.result.truncated else f" It {way} for {count} of the {len(both)}."
                 )
                 yield Evidence(Prose.of(said, spread), exhibit.name)
 
+    def _mix(self, key: Dimension) -> Prose:
+        view = self._found.exhibits[key].name
+        rate, mix = (
+            Prose.cited(figure(self._total_of(key, column)), view, 0, column)
+            for column in (FIRST_PART, SECOND_PART)
+        )
+        return Prose.of(
+            f"How much each {key.words} weighs in the whole gives ",
+            mix,
+            f" of the {self._gap}, and their own rates give ",
+            rate,
+            ".",
+        )
+
     def _turnover(self, one: Turnover) -> Iterator[Prose]:
         values = [row[0] for row in self._found.exhibits[one.dimension].result.rows]
         lead = f"By {one.dimension.words}, "
-        for members, verb in ((one.vanished, "vanished"), (one.appeared, "appeared")):
+        only = [f"had rows only {side}" for side in self._sides]
+        verbs = only if self._are_groups else ["vanished", "appeared"]
+        for members, verb in zip((one.vanished, one.appeared), verbs, strict=True):
             if rows := [n for n, value in enumerate(values) if value in members]:
                 named = [
                     Prose.of(f"{_member(values[n])} (", self._cell(one.dimension, n, CHANGE), ")")
@@ -293,8 +333,9 @@ class _Wording:
         if found.searched:
             listed = Prose.listed([dimension.words for dimension in found.searched]).text
             lead = "Any other segment" if found.segments else "Any segment"
+            limit = "chance or its own past swings allow" if found.usual else "chance allows"
             yield (
-                f"{lead} that moved further than chance or its own past swings allow, by {listed}, "
+                f"{lead} that departs from the rest by more than {limit}, by {listed}, "
                 "alone or in combinations of up to three."
             )
 

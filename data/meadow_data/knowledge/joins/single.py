@@ -10,6 +10,7 @@ from meadow_data.knowledge.joins.values import Side, is_no_coincidence, spans_pa
 from meadow_data.knowledge.profile.model import Value
 
 _NAMED = 0.6
+_MANY_CODES = 20
 _VALUES_LOOKED_UP = 12
 _MOST_KEYS_A_VALUE = 50
 _MOST_KEYS_A_LABEL = 100
@@ -97,6 +98,7 @@ class Matcher:
         share = found / tried
         # A stray value or two is usual where no constraint has kept watch.
         is_identity = parent.is_primary or _ownership(parent) > 0
+        is_identity |= name >= 0.9 and parent.span is None and found >= _MANY_CODES
         if share < (
             0.9 if not is_identity else 0.5 if name >= 0.8 else 0.75 if name >= _NAMED else 0.85
         ):
