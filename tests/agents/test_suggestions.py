@@ -87,6 +87,21 @@ def test_a_period_that_has_only_begun_is_pointed_out(open_database, engine):
     assert answer.summary.endswith("to 30 in June 2024. The last month is not a whole one.")
 
 
+@pytest.mark.parametrize(("days", "is_whole"), [(28, True), (30, False)])
+def test_so_is_a_week(open_database, engine, days, is_whole):
+    rows = ", ".join(f"('{date(2024, 1, 1) + timedelta(n)}')" for n in range(days))
+    script = f"CREATE TABLE t (sold DATE); INSERT INTO t VALUES {rows}"
+    week = (
+        "date(sold, 'weekday 0', '-6 days')" if engine == "sqlite" else "date_trunc('week', sold)"
+    )
+    with open_database(engine, script) as workspace:
+        said = Conversation(workspace).ask(
+            f"SELECT {week} AS week, count(*) AS n FROM t GROUP BY 1"
+        )
+    ending = "to 2 in the week of 29 January 2024. The last week is not a whole one."
+    assert said.summary.endswith("Count stayed at 7." if is_whole else ending)
+
+
 def test_an_edit_that_fails_leaves_the_answer_and_its_view(sample):
     list(sample.send("SELECT count(*) FROM orders"))
     before = (sample.state, [*sample.events], [*sample.workspace.views])

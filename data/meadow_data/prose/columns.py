@@ -20,6 +20,7 @@ MONTHS = (
 
 _TIME_WORDS = word_set("year yr month week day hour quarter decade minute weekday")
 _TOTALLED = word_set("count cnt sum total avg average mean per n distinct unique")
+_COUNTS = word_set("n cnt count_star")
 _CODES = word_set("zip zipcode postcode postal phone fax isbn ean extension rank")
 _NOT_ADDED_UP = word_set(
     "avg average mean median rate ratio price per min max distinct unique percent percentage pct"
@@ -112,8 +113,8 @@ def heading_words(name: str) -> str:
         lead = _CALL_WORDS.get(call[1].lower(), "highest")
         subject = call[3].strip("* 1") and heading_words(call[3])
         return f"{lead} {'distinct ' if call[2] else ''}{subject}".removesuffix(" of ")
-    if not re.fullmatch(r"[\w %&'/.-]+", name) or name == "count_star":
-        return "count" if name.lower().startswith("count") else "value"
+    if not re.fullmatch(r"[\w %&'/.-]+", name) or name.lower() in _COUNTS:
+        return "count" if name.lower().startswith("count") or name.lower() in _COUNTS else "value"
     words = (name if re.fullmatch(r"[^\W_]\d[^\W_]", name) else spaced_out(name)).split()
     is_own = " " in name.strip() or "-" in name
     kept = (

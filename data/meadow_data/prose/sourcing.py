@@ -81,7 +81,7 @@ class Sources:
         is_stored: Callable[[str], bool] | None = None,
     ) -> None:
         self._cells = [cell for view, result in results.items() for cell in _cells(view, result)]
-        self._cells += (cell for prose in found for cell in _figures_in(prose))
+        self._cells += [cell for prose in found for cell in _computed_in(prose, self._cells)]
         shown = [c for result in results.values() for c in ResultColumn.all_of(result)]
         values = {text for c in shown if not c.is_measure for text in (*c.labels, *c.spoken)}
         known = " ".join([given, *map(_uncited, found), *(column.name for column in shown)])
@@ -192,12 +192,18 @@ def _cells(view: str, result: Result) -> Iterator[_Cell]:
     yield _Cell(result.count, view, 0, 0)
 
 
-def _figures_in(prose: Prose) -> Iterator[_Cell]:
+def _computed_in(prose: Prose, cells: Sequence[_Cell]) -> Iterator[_Cell]:
+    """Yield the figures that code worked out. One that is a cell stays tied to its row."""
     for cited in prose.citations:
         token = _TOKEN.fullmatch(prose.text[cited.start : cited.end])
-        if token and token["digits"] and token["unit"]:
-            value = _value(token["digits"]) * (-1 if token["sign"] else 1)
-            yield _Cell(value / 100, cited.view, cited.row, cited.column, (value, -value))
+        if not (token and token["digits"]):
+            continue
+        size, place = _value(token["digits"]), (cited.view, cited.row, cited.column)
+        value = -size if token["sign"] else size
+        if token["unit"]:
+            yield _Cell(value / 100, *place, (value, -value))
+        elif all(abs(abs(cell.value) - size) > _slack(token["digits"]) for cell in cells):
+            yield _Cell(value, *place)
 
 
 def _uncited(prose: Prose) -> str:

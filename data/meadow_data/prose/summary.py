@@ -84,6 +84,11 @@ class _Summary:
                 keys = [*keys, further]
         return (" " if is_person else " · ").join(_in_words(key, row) for key in keys)
 
+    def _opening(self, label: str) -> str:
+        """A column's name takes a capital at the start of a sentence, and a stored value none."""
+        is_named = any(label.startswith(f"{key.words} ") and key.is_number for key in self._keys)
+        return capital(label) if is_named else label
+
     def _one_row(self) -> Prose:
         columns = self._columns
         if all(column.values[0] is None for column in columns):
@@ -91,10 +96,11 @@ class _Summary:
         if self._keys and self._measures and len(columns) <= _MOST_COLUMNS_RANKED:
             shown = sorted(self._measures[:3], key=lambda column: column.place)
             cells = [Prose.of(f"{c.words} ", self._figure(c, 0, True)) for c in shown]
-            return Prose.of(f"{self._label(0)}: ", Prose.listed(cells), ".")
+            return Prose.of(f"{self._opening(self._label(0))}: ", Prose.listed(cells), ".")
         if len(columns) == 1:
-            words = "count" if columns[0].words in ("n", "cnt") else columns[0].words
-            return Prose.of(f"{capital(words)}: ", self._figure(columns[0], 0, True), ".")
+            return Prose.of(
+                f"{capital(columns[0].words)}: ", self._figure(columns[0], 0, True), "."
+            )
         cells = [Prose.of(f"{c.words} ", self._figure(c, 0, True)) for c in columns[:_MOST_NAMED]]
         more = [Prose("more")] if columns[_MOST_NAMED:] else []
         return Prose.of("One row, with ", Prose.listed([*cells, *more]), ".")
@@ -128,9 +134,10 @@ class _Summary:
         values = [measure.numbers[row] or 0 for row in rows]
         scope = self._scope(False)
         subject = f"{scope}{measure.words}" if scope else capital(measure.words)
+        link = _link_to(self._keys[0], rows)
 
         def at(row: int) -> Prose:
-            return Prose.of(self._figure(measure, row), f" in {self._label(row)}")
+            return Prose.of(self._figure(measure, row), f" {link} {self._label(row)}")
 
         if _same(min(values), max(values)):
             return Prose.of(f"{subject} stayed at ", self._figure(measure, rows[0]), ".")
@@ -172,7 +179,8 @@ class _Summary:
             return Prose.of(
                 scope, names, f" tie for the {end} {measure.words}, with ", top, " each."
             )
-        lead = Prose.of(scope, f"{self._label(tied[0])} has the {end} {measure.words}, ", top)
+        first = self._label(tied[0]) if scope else self._opening(self._label(tied[0]))
+        lead = Prose.of(scope, f"{first} has the {end} {measure.words}, ", top)
         is_all = not (self._is_cut or outline.is_limited or outline.is_sifted or outline.is_stacked)
         if (
             is_all
@@ -202,6 +210,15 @@ def _in_words(key: ResultColumn, row: int) -> str:
         return f"(no {key.words})"
     needs_name = isinstance(value, bool) or (key.is_number and not is_year)
     return f"{key.words} {spoken}" if needs_name else spoken
+
+
+def _link_to(time: ResultColumn, rows: Sequence[int]) -> str:
+    if time.is_number or not time.spoken[rows[0]].partition(" ")[0].isdigit():
+        return "in"
+    steps = {(time.numbers[b] or 0) - (time.numbers[a] or 0) for a, b in pairwise(rows)}
+    is_weekly = min(steps) == 7 and not any(step % 7 for step in steps)
+    is_year = " " not in time.spoken[rows[0]]
+    return "in the week of" if is_weekly and rows[2:] else "in" if is_year else "on"
 
 
 def _same(one: float, other: float) -> bool:

@@ -129,9 +129,11 @@ def test_it_is_cached_until_the_source_changes(tmp_path, engine, monkeypatch):
 def test_a_cache_entry_of_another_shape_is_made_again(shop_file, home, rubbish):
     first = Workspace.open(shop_file)
     expected = first.profile(), first.joins()
-    with diskcache.Cache(home / "cache/profiles-v2") as cache:
+    [folder] = home.glob("cache/profiles-*")
+    with diskcache.Cache(folder) as cache:
         keys = list(cache)
-    store = DiskStore("profiles-v2", megabytes=1)
+    assert keys
+    store = DiskStore(folder.name, megabytes=1)
     store.put({key: text.split("\n")[0] + "\n" + rubbish for key, text in store.get(keys).items()})
     second = Workspace.open(shop_file)
     assert (second.profile(), second.joins()) == expected

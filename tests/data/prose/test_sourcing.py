@@ -3,6 +3,7 @@
 import pytest
 
 from meadow_data import Result
+from meadow_data.prose.model import Prose
 from meadow_data.prose.sourcing import Sources
 
 RESULT = Result(
@@ -58,3 +59,9 @@ def test_what_has_none_is_marked(text, missing):
 def test_a_figure_cites_its_cell():
     [cited] = traced("New Zealand reached 1,200.").citations
     assert (cited.view, cited.row, cited.column) == ("v", 1, 2)
+
+
+def test_a_figure_that_code_worked_out_has_a_source_and_a_cell_keeps_its_row():
+    daily, cell = Prose.cited("645.17", "v", 0, 1), Prose.cited("1,200", "v", 1, 2)
+    sources = Sources({"v": RESULT}, [Prose.of("For each day ", daily, ", and ", cell, ".")])
+    assert sources.trace("It was 645 a day. Peru had 1,200.").unsourced == ("1,200",)

@@ -44,7 +44,7 @@ BY_MONTH = "SELECT substr(day, 1, 7) AS month, sum(total) AS sold FROM orders {}
         ),
         (
             SPEND.format("count(*) AS n") + "ORDER BY n",
-            "Bolt and Cog tie for the lowest n, with 1 each.",
+            "Bolt and Cog tie for the lowest count, with 1 each.",
         ),
         (
             BY_MONTH.format("WHERE day > '2024'"),

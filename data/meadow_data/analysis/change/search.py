@@ -200,7 +200,8 @@ class _Search:
         """It is the segment that moved and not the rest, and by enough to show in the whole."""
         before, after = levels(self._whole, self._kind)[:, 0]
         change, excess = after - before * self._expected, excesses(sums, whole, self._kind)
-        least = np.where(excess * change > 0, _LEAST_PART, _LEAST_PART_AGAINST) * abs(change)
+        size = max(abs(change), abs(after - before))
+        least = np.where(excess * change > 0, _LEAST_PART, _LEAST_PART_AGAINST) * size
         own, rest, every = (
             _moved(levels(part, self._kind), self._expected) for part in (sums, whole - sums, whole)
         )
