@@ -113,7 +113,7 @@ def heading_words(name: str) -> str:
         lead = _CALL_WORDS.get(call[1].lower(), "highest")
         subject = call[3].strip("* 1") and heading_words(call[3])
         return f"{lead} {'distinct ' if call[2] else ''}{subject}".removesuffix(" of ")
-    if not re.fullmatch(r"[\w %&'/.-]+", name) or name.lower() in _COUNTS:
+    if not re.fullmatch(r"[\w %&'/.-]+( \([\w %$€£/]+\))?", name) or name.lower() in _COUNTS:
         return "count" if name.lower().startswith("count") or name.lower() in _COUNTS else "value"
     words = (name if re.fullmatch(r"[^\W_]\d[^\W_]", name) else spaced_out(name)).split()
     is_own = " " in name.strip() or "-" in name

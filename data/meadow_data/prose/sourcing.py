@@ -86,6 +86,7 @@ class Sources:
         values = {text for c in shown if not c.is_measure for text in (*c.labels, *c.spoken)}
         known = " ".join([given, *map(_uncited, found), *(column.name for column in shown)])
         self._names = Names(values, f"{known} {vocabulary}", is_stored)
+        self._abbreviations = {word for text in values for word in text.split() if word[-1] == "."}
         self._given = {_value(digits) for digits in re.findall(rf"(?<![\w.]){_NUMBER}", known)}
         self._given_shares = {_value(d) for d in re.findall(rf"({_NUMBER}) ?%", given)}
         times = " ".join([known, *(text for c in shown if c.is_time for text in c.labels)])
@@ -95,8 +96,12 @@ class Sources:
     def trace(self, text: str, view: str = "") -> Prose:
         """Of several cells that fit a figure, one of `view` is cited."""
         self._cells.sort(key=lambda cell: cell.view != view)
-        parts = enumerate(_SENTENCE_END.split(text))
-        return Prose.of(*(part if place % 2 else self._sentence(part) for place, part in parts))
+        parts, start = list[str | Prose](), 0
+        for end in _SENTENCE_END.finditer(text):
+            said = text[start : end.start()]
+            if "\n" in end[0] or said.rpartition(" ")[2] not in self._abbreviations:
+                parts, start = [*parts, self._sentence(said), end[0]], end.end()
+        return Prose.of(*parts, self._sentence(text[start:]))
 
     def _sentence(self, text: str) -> Prose:
         named, unknown = self._names.read(text)

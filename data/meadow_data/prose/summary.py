@@ -1,10 +1,12 @@
 """A result's finding in a sentence or two. Code words it, so it claims only what the rows show."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
-from meadow_data.prose.columns import ResultColumn, is_total_label
+from meadow_data.prose.columns import MONTHS, ResultColumn, is_total_label
 from meadow_data.prose.model import Prose
 from meadow_data.prose.numbers import figure, percent
 from meadow_data.prose.outline import QueryOutline
@@ -21,7 +23,16 @@ def summarise(result: Result, sql: str, dialect: str, question: str = "", view: 
     if not result.rows:
         return Prose("No rows match.")
     outline = QueryOutline.of(sql, dialect, result.columns)
-    return _Summary(result, outline, question, view).sentences()
+    proper = {*MONTHS, *re.findall(r"(?<=[\w,] )\w+", question), *re.findall(r"'(\w+)", sql)}
+    headings = [_in_a_sentence(name, proper) for name in result.columns]
+    return _Summary(replace(result, columns=headings), outline, question, view).sentences()
+
+
+def _in_a_sentence(heading: str, proper: Collection[str]) -> str:
+    """A heading such as "Number of orders" loses its capital, unless it begins with a name."""
+    first, _, rest = heading.partition(" ")
+    is_plain = first.istitle() and rest.islower() and first not in proper
+    return f"{first.lower()} {rest}" if is_plain else heading
 
 
 class _Summary:
@@ -35,7 +46,7 @@ class _Summary:
         self._measures.sort(
             key=lambda column: (
                 column.place != outline.sorted_by,
-                -len(asked.intersection(name_words(column.name))),
+                -_share_named(name_words(column.name), asked),
                 column.place not in outline.aggregated,
             )
         )
@@ -210,6 +221,10 @@ def _in_words(key: ResultColumn, row: int) -> str:
         return f"(no {key.words})"
     needs_name = isinstance(value, bool) or (key.is_number and not is_year)
     return f"{key.words} {spoken}" if needs_name else spoken
+
+
+def _share_named(words: Sequence[str], asked: Collection[str]) -> float:
+    return sum(word in asked for word in words) / max(len(words), 1)
 
 
 def _link_to(time: ResultColumn, rows: Sequence[int]) -> str:

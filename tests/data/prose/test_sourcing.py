@@ -65,3 +65,9 @@ def test_a_figure_that_code_worked_out_has_a_source_and_a_cell_keeps_its_row():
     daily, cell = Prose.cited("645.17", "v", 0, 1), Prose.cited("1,200", "v", 1, 2)
     sources = Sources({"v": RESULT}, [Prose.of("For each day ", daily, ", and ", cell, ".")])
     assert sources.trace("It was 645 a day. Peru had 1,200.").unsourced == ("1,200",)
+
+
+def test_a_full_stop_in_a_name_ends_no_sentence():
+    sources = Sources({"v": Result(["firm", "sold"], [("St. Ives Inc.", 31), ("Acme Co.", 47)])})
+    assert sources.trace("St. Ives Inc. (31) trails Acme Co. (47).").unsourced == ()
+    assert sources.trace("Acme Co. sold 31.").unsourced == ("31",)

@@ -108,3 +108,27 @@ def test_numbers_as_people_read_them(name, values, shown):
 def test_a_tiny_number_is_zero_only_beside_large_ones():
     assert NumberFormat("p_value", [3e-12, 2e-10])(3e-12) == "3e-12"
     assert NumberFormat("change", [3e-12, 120.5])(3e-12) == "0.00"
+
+
+@pytest.mark.parametrize(
+    ("question", "columns", "rows", "said"),
+    [
+        ("Share of Peru?", ["Peru share (%)"], [(17.5,)], "Peru share (%): 17.5."),
+        ("", ["land", "Number of orders"], [("Peru", 3)], "Peru: number of orders 3."),
+        ("Sales in Peru", ["year", "Peru sales"], [(2024, 3)], "2024: Peru sales 3."),
+        (
+            "Revenue against a year before",
+            ["year", "Revenue", "Revenue a year before"],
+            [(2023, 5, 4), (2024, 10, 5)],
+            "Revenue rose from 5 in 2023 to 10 in 2024, by 100%.",
+        ),
+        (
+            "",
+            ["day", "sold"],
+            [("2024-03-02", 4), ("2024-03-03", 3)],
+            "Sold fell from 4 on 2 March 2024 to 3 on 3 March 2024, by 25%.",
+        ),
+    ],
+)
+def test_headings_and_dates_as_a_sentence_has_them(question, columns, rows, said):
+    assert summarise(Result(columns, rows), "", "sqlite", question).text == said

@@ -18,6 +18,7 @@ from meadow_data.support.words import is_secret, name_words, spaced_out, word_se
 MOST_DIMENSIONS = 16
 
 _MOST_NUMBERS = 60
+_PERIODS = word_set("hour month year")
 _NAMING = word_set("name title label")
 _CONTACT = word_set(
     """address phone fax email mail url homepage photo picture postal zip postcode note comment
@@ -132,7 +133,8 @@ def _groups_rows(column: ColumnProfile, table: TableProfile) -> bool:
     if not is_repeated or is_unfit or not _CONTACT.isdisjoint(name_words(column.name)):
         return False
     if column.kind == "integer":
-        is_few = column.distinct <= _MOST_NUMBERS and not looks_like_measure(column.name)
+        is_amount = looks_like_measure(column.name) and column.name.lower() not in _PERIODS
+        is_few = column.distinct <= _MOST_NUMBERS and not is_amount
         return is_few or looks_like_key(column.name)
     return column.kind in ("text", "boolean")
 

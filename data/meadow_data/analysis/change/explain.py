@@ -22,7 +22,7 @@ from meadow_data.analysis.change.surprise import (
     is_chance,
     levels,
 )
-from meadow_data.analysis.change.tables import Segment, Tables
+from meadow_data.analysis.change.tables import CHANGE, SECOND_PART, Segment, Tables
 from meadow_data.analysis.reach import MetricError, Place
 from meadow_data.errors import QueryTimeout
 from meadow_data.prose.columns import heading_words
@@ -67,7 +67,7 @@ class Explanation:
     segments: list[Segment] = field(default_factory=list)
     turnover: list[Turnover] = field(default_factory=list)
     mixed: Dimension | None = None
-    """Where no segment stands out: the one whose members' shares account for much of a ratio."""
+    """One whose members' shares account for much of a ratio's change, if the segments do not."""
     usual: tuple[int, int] | None = None
     is_chance: bool = False
     looked_for_repeats: bool = False
@@ -135,8 +135,8 @@ class _Explaining:
         noisy = _TELLING_ROWS * max(noise[0], 1)
         found.turnover = [*filter(None, (self._turnover(m, noisy) for m in every))][:2]
         found.mixed = self._most_mixed(every)
-        shown = [*self._most_telling(every), *(turnover.dimension for turnover in found.turnover)]
-        for dimension in dict.fromkeys(shown):
+        shown = [*self._most_telling(every), found.mixed, *(t.dimension for t in found.turnover)]
+        for dimension in dict.fromkeys(filter(None, shown)):
             sql = self._tables.members(dimension, found.segments, dimension == found.mixed)
             self._show(dimension, f"by {dimension.words}", sql, "bar")
         return found
@@ -156,11 +156,11 @@ class _Explaining:
         counts_once = any(term.is_distinct for term in comparison.measure.terms)
         for dimension in dimensions:
             members = members_of(comparison, dimension)
-            on_both_sides = members.rows[:, (members.rows > 0).all(0)].sum() / members.rows.sum()
+            overlap = (members.rows / members.rows.sum(1, keepdims=True)).min(0).sum()
             if counts_once and (members.sums[:, :2].sum(2) > whole + 1e-9 * np.abs(whole)).any():
                 found.overlapping.append(dimension.words)
             # One that only tells the sides apart, such as a batch number, explains nothing.
-            elif members.values[1:] and on_both_sides > 0.05:
+            elif members.values[1:] and overlap > 0.05:
                 yield members
 
     def _look_for_outlier(self) -> None:
@@ -260,10 +260,13 @@ class _Explaining:
     def _most_mixed(self, every: list[Members]) -> Dimension | None:
         """Members on one side only, or with few rows, would make any change look like mix."""
         found, whole = self._found, self._totals.sums
-        is_plain = found.segments or found.is_chance or is_usual(found.usual)
-        if is_plain or not self._comparison.measure.bottom:
+        if found.is_chance or is_usual(found.usual) or not self._comparison.measure.bottom:
             return None
         before, after = levels(whole, self._totals.kind)[:, 0]
+        *parts, total = found.exhibits["parts"].result.rows
+        told = sum(float(row[SECOND_PART]) for row in parts)
+        if not total[CHANGE] or told / float(total[CHANGE]) >= _LEAST_MIX:
+            return None
         shares = [
             (from_mix(members.sums, whole) / (after - before), -place)
             for place, members in enumerate(every)

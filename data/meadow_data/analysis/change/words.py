@@ -185,8 +185,19 @@ class _Wording:
                 yield Prose.of(
                     f"{name} pulled it {way} by ", self._cell("parts", row, CHANGE, True), "."
                 )
-        if found.segments or is_dull or not self._change:
-            return
+        if not (found.segments or is_dull) and self._change:
+            yield from self._without_a_cause()
+        if key := found.mixed:
+            part = round(self._total_of(key, SECOND_PART) / self._change, 3)
+            yield Prose.of(
+                f"{'Seen another way,' if found.segments else 'But'} the mix by {key.words} ",
+                "accounts for ",
+                self._share(part, key, 0, SECOND_PART),
+                " of it.",
+            )
+
+    def _without_a_cause(self) -> Iterator[Prose]:
+        found = self._found
         tail = ", and no segment stands out" if found.searched else ""
         if is_usual(found.usual) or (found.is_chance and not found.usual):
             yield Prose(f"That is within the usual variation{tail}.")
@@ -194,13 +205,6 @@ class _Wording:
             yield Prose(f"That is a large move, but chance could give it with so few rows{tail}.")
         elif found.searched:
             yield Prose(f"The {self._gap} is broad: no one segment stands out.")
-        if key := found.mixed:
-            part = round(self._total_of(key, SECOND_PART) / self._change, 3)
-            yield Prose.of(
-                f"But the mix by {key.words} accounts for ",
-                self._share(part, key, 0, SECOND_PART),
-                " of it.",
-            )
 
     def _total_of(self, key: Dimension, column: int) -> float:
         return sum(float(row[column]) for row in self._found.exhibits[key].result.rows)
@@ -332,7 +336,7 @@ class _Wording:
             yield "One outlying row."
         if found.searched:
             listed = Prose.listed([dimension.words for dimension in found.searched]).text
-            lead = "Any other segment" if found.segments else "Any segment"
+            lead = "In the remaining rows, any segment" if found.segments else "Any segment"
             limit = "chance or its own past swings allow" if found.usual else "chance allows"
             yield (
                 f"{lead} that departs from the rest by more than {limit}, by {listed}, "
