@@ -130,8 +130,8 @@ class Measuring:
             return False
         if not self._metrics[0].time and not self._reach.base.column(name.name):
             raise MetricError(
-                f"{self._what} has no time, so it has no {name.name}. Give its definition one, "
-                'as in time = "orders.ordered_at".'
+                f"No dates are known for {self._what}, so it has no {name.name}. Name them: as "
+                'time = "orders.ordered_at" in a metric, or with --time for meadow why.'
             )
         return bool(self._metrics[0].time)
 

@@ -71,6 +71,8 @@ class _Summary:
         is_series = not self._keys[1:] and time.is_time and is_keyed and not is_sorted
         if is_series and all(time.numbers[row] is not None for row in rows):
             return self._series(measure, sorted(rows, key=lambda row: time.numbers[row] or 0))
+        if is_keyed and not is_sorted and (moves := self._several_series(measure, rows)):
+            return moves
         return self._ranking(measure, rows)
 
     def _is_total(self, row: int) -> bool:
@@ -171,6 +173,38 @@ class _Summary:
         ]
         ends = [Prose.of(" and its " if n else " Its ", part) for n, part in enumerate(inner)]
         return Prose.of(span, ".", *ends, "." if ends else "")
+
+    def _several_series(self, measure: ResultColumn, rows: list[int]) -> Prose | None:
+        """Compare the first period with the last, if each group has a figure for both."""
+        time, *others = sorted(self._keys, key=lambda key: not key.is_time)
+        if len(others) != 1 or not time.is_time or others[0].is_time or others[0].is_number:
+            return None
+        group, moments = others[0], {time.numbers[row] for row in rows}
+        if None in moments or len(moments) < 2 or self._scope(False):
+            return None
+        first, last = (
+            {group.labels[row]: row for row in rows if time.numbers[row] == end}
+            for end in (pick(n or 0 for n in moments) for pick in (min, max))
+        )
+        if not (first.keys() == last.keys() == set(group.labels)) or len(first) < 2:
+            return None
+
+        def move(name: str) -> float:
+            return (measure.numbers[last[name]] or 0) - (measure.numbers[first[name]] or 0)
+
+        most, second, *_ = sorted(first, key=lambda name: -abs(move(name)))
+        if _same(abs(move(most)), abs(move(second))):
+            return None
+        (then, now), alike = (first[most], last[most]), sum(move(n) * move(most) > 0 for n in first)
+        verb = "rose" if move(most) > 0 else "fell"
+        return Prose.of(
+            f"From {_in_words(time, then)} to {_in_words(time, now)}, {measure.words} {verb} for ",
+            f"{alike} of the {len(first)}, and most for {_in_words(group, now)}: from ",
+            self._figure(measure, then),
+            " to ",
+            self._figure(measure, now),
+            ".",
+        )
 
     def _ranking(self, measure: ResultColumn, rows: list[int]) -> Prose:
         outline, is_sorted = self._outline, measure.place == self._outline.sorted_by

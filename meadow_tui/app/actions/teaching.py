@@ -21,6 +21,7 @@ _ON_A_METRIC = (
     "was only for this question."
 )
 _ON_SAVING = "Its dates and values become parameters, and meadow run repeats it with no model."
+_NO_PARAMETERS = "It filters on no date or value that another could replace."
 
 
 def do_keep(app: App[None], engine: Engine) -> None:
@@ -38,7 +39,8 @@ async def do_metric(app: App[None], engine: Engine, words: str) -> None:
     if answer is None or answer.status != "ok" or not answer.sql or answer.code:
         raise MeadowError("A metric is made of an answer in SQL. Ask for the figure first.")
     draft = await asyncio.to_thread(workspace.as_metric, answer.sql, words.strip())
-    draft = replace(draft, description=hints.lasting_feedback(engine.scene))
+    name = "_".join(re.findall(r"[^\W_]+", draft.name)) if " " in draft.name else draft.name
+    draft = replace(draft, name=name, description=hints.lasting_feedback(engine.scene))
     parts = ("name", "table", "measure", "where", "time", "description")
 
     def define(job: Job) -> Metric:
@@ -67,7 +69,8 @@ async def do_save(app: App[None], engine: Engine, words: str) -> None:
     def save(job: Job) -> str:
         analysis = analysis_of(state, engine.conversation.workspace, job.texts[0], job.ticks[0])
         memory.save(analysis, may_replace=job.ticks[1])
-        return f"Saved {analysis.name}. Its parameters: {analysis.defaults or 'none'}."
+        varying = f"Its parameters: {analysis.defaults}." if analysis.defaults else _NO_PARAMETERS
+        return f"Saved {analysis.name}. {varying}"
 
     fields = [
         Field("Name", words.strip()),

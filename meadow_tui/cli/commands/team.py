@@ -63,6 +63,7 @@ def metric(words: tuple[str, ...], by: tuple[str, ...], where: str, **options: A
 @click.option("--before", required=True, metavar="SQL", help="Such as month = '2024-05'.")
 @click.option("--after", required=True, metavar="SQL", help="Such as month = '2024-06'.")
 @click.option("--where", default="", metavar="SQL", help="A condition for both sides.")
+@click.option("--time", default="", metavar="SQL", help="The table's dates, if not its first.")
 @click.option(
     "--by", multiple=True, metavar="KEY", help="Search only such columns. May be repeated."
 )
@@ -73,10 +74,12 @@ def why(sources: tuple[str, ...], **options: Any) -> int:
     from meadow_data.analysis.change.comparison import Request
     from meadow_tui.cli.headless.team import run_why
 
-    names = ("metric", "table", "measure", "name", "before", "after", "where", "by")
+    names = ("metric", "table", "measure", "name", "before", "after", "where", "time", "by")
     request = Request(**{name: options.pop(name) for name in names})
     if (bool(request.table), bool(request.measure)) != (not request.metric,) * 2:
         raise click.UsageError("Give either --metric, or both --table and --measure.")
+    if request.metric and request.time:
+        raise click.UsageError("A metric has its own time. --time goes with --table.")
     return run_why(settings_from(sources=sources, **options), request)
 
 

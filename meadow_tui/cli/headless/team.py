@@ -61,5 +61,6 @@ def run_saved(settings: Settings, name: str, given: Mapping[str, str]) -> int:
                 write([""])
         last = answers[-1][1]
         # A question names the values that it was first asked with, so it heads nothing here.
-        output = output and replace(output, title=name, earlier=tuple(a for _, a in answers[:-1]))
+        title = ", ".join([name, *(f"{key} {value}" for key, value in given.items())])
+        output = output and replace(output, title=title, earlier=tuple(a for _, a in answers[:-1]))
         return deliver(last, workspace, settings, bool(last.code), output=output)

@@ -81,7 +81,11 @@ def section_of(question: str, answer: Answer, number: int) -> Section:
     checked = [f for f in answer.findings if f.rule in (*RULES, QUESTION, "unchecked")]
     warnings = dict.fromkeys(in_plain_words(f) for f in answer.findings if f.severity == "warning")
     notes = [said for said in dict.fromkeys(map(in_plain_words, checked)) if said not in warnings]
-    lists |= {"Assumptions": [*map(capital, answer.assumptions)], "Notes on the data": notes}
+    values = [finding.message for finding in answer.findings if finding.rule == "saved_analysis"]
+    lists |= {
+        "Assumptions": [*map(capital, answer.assumptions), *values],
+        "Notes on the data": notes,
+    }
     is_typed = re.match(r"(?is)\W*(select|with)\b.*\bfrom\b|.*;\s*$", question)
     return Section(
         _heading(own, answer.text) if is_typed else question,

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from meadow_data.analysis.change.measure import Measure, Term, split
-from meadow_data.analysis.measuring import Key, Measuring, expression
+from meadow_data.analysis.date_parts import date_of, date_parts
+from meadow_data.analysis.measuring import Key, Measuring, expression, name_of
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.periods import GRAINS
 from meadow_data.analysis.reach import MetricError, Place
@@ -21,7 +22,11 @@ from meadow_data.sql.dialects import ACROSS_SOURCES
 from meadow_data.sql.names import quote
 from meadow_data.sql.scopes import own
 from meadow_data.sql.shapes import conjuncts
-from meadow_data.support.words import closest
+from meadow_data.sql.statement import tree_of
+from meadow_data.support.words import closest, name_words
+
+_A_MONTH = re.compile(r"'\d{4}-\d")
+_ALIKE_EVERYWHERE = (exp.Sum, exp.Count, exp.Avg, exp.Connector, exp.Case, exp.If, exp.Coalesce)
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ class Comparison:
             if request.name or request.metric
             else _name_of(request.measure)
         )
-        self._read_in(metrics.dialect_of([self.metric]))
+        self._read_in(_dialect_of(request, self.metric, metrics))
         named_keys = [exp.column(*key.replace('"', "").split(".")[::-1][:3]) for key in request.by]
         self._select([Key("key", key) for key in named_keys], self.either, [])
         roster = metrics.index.roster
@@ -82,18 +87,48 @@ class Comparison:
         self.where = expression(request.where, dialect, "The filter") if request.where else None
         self._kinds = list(dict.fromkeys(term.rows for term in self.measure.terms))
         self.reaches = [metrics.reach(metrics.table_of(kind), dialect) for kind in self._kinds]
-        self._times = [self._time_of(number) for number in range(len(self._kinds))]
+        self._times = self._time_in_parts() or [*map(self._time_of, range(len(self._kinds)))]
 
     @property
     def either(self) -> exp.Expr:
         sides = exp.paren(exp.or_(self.before, self.after))
         return exp.and_(self.where, sides) if self.where else sides
 
+    def _time_in_parts(self) -> list[str]:
+        """Return the date of columns such as `year` and `month`, if the conditions name them."""
+        if self._kinds[1:] or self._kinds[0].time:
+            return []
+        table, index = self.reaches[0].base, self.metrics.index
+        named = [c for c in self._names if c.table.lower() in ("", table.bare_name.lower())]
+        parts = next(filter(None, (date_parts(table, c.name, index) for c in named)), None)
+        if not parts:
+            return []
+        alias = name_of(table.bare_name, self.dialect)
+        # Once there is a time, a bare name would mean its period and no longer the column.
+        for text in filter(None, (self.before, self.after, self.where)):
+            for name in own(text, exp.Column):
+                if self._is_column(name) and not _A_MONTH.search((name.parent or name).sql()):
+                    name.set("table", alias.copy())
+        return [date_of(parts, alias, self.dialect).sql(self.dialect)]
+
+    def _is_column(self, name: exp.Column) -> bool:
+        is_bare = not name.table and name.name.lower() in GRAINS
+        return is_bare and self.reaches[0].base.column(name.name) is not None
+
+    @property
+    def _names(self) -> list[exp.Column]:
+        return own(exp.and_(self.before, self.after), exp.Column)
+
+    @property
+    def compares_periods(self) -> bool:
+        words = {word for name in self._names for word in name_words(name.name)}
+        return not words.isdisjoint([*GRAINS, "date", "period"])
+
     def _time_of(self, number: int) -> str:
         """The dates that the conditions name, or else those of the metric."""
-        kind, reach = self._kinds[number], self.reaches[number]
-        names = own(exp.and_(self.before, self.after), exp.Column)
-        if any(self._is_grain(name, number) for name in names):
+        kind, reach, names = self._kinds[number], self.reaches[number], self._names
+        is_real = reach.base.column if not kind.time else lambda _: None
+        if any(not c.table and c.name.lower() in GRAINS and not is_real(c.name) for c in names):
             return kind.time or self.metrics.time_of(reach)
         for name in names:
             with suppress(MetricError):
@@ -102,9 +137,9 @@ class Comparison:
                 return name.sql(self.dialect)
         return kind.time
 
-    def _is_grain(self, name: exp.Column, number: int = 0) -> bool:
-        is_real = not self._kinds[number].time and self.reaches[number].base.column(name.name)
-        return not name.table and name.name.lower() in GRAINS and not is_real
+    def _is_grain(self, name: exp.Column) -> bool:
+        is_bare = not name.table and name.name.lower() in GRAINS
+        return is_bare and bool(self._times[0] or not self._is_column(name))
 
     @property
     def named_grains(self) -> list[str]:
@@ -191,6 +226,17 @@ class Comparison:
 
     def run(self, sql: str, max_rows: int) -> Result:
         return self._run(self.marked(sql), max_rows)
+
+
+def _dialect_of(request: Request, metric: Metric, metrics: Metrics) -> str:
+    """A request is written as any query is. Only its functions can tie it to that dialect."""
+    roster, texts = metrics.index.roster, (request.before, request.after, request.where)
+    table = metrics.table_of(metrics.leaves(metric)[0])
+    spoken, own_dialect = roster.spoken_by(roster.home(table).source), metrics.dialect_of([metric])
+    trees = (tree_of(f"SELECT {text}", spoken) for text in (*texts, request.measure) if text)
+    calls = (call for tree in trees if tree for call in tree.find_all(exp.Func))
+    is_tied = not all(isinstance(call, _ALIKE_EVERYWHERE) for call in calls)
+    return spoken if is_tied and own_dialect != ACROSS_SOURCES else own_dialect
 
 
 def _name_of(measure: str) -> str:

@@ -204,7 +204,10 @@ class _Explaining:
                 ).rows
                 before, after = totals.sums[:, TOP, 0] * comparison.measure.scale
                 part = (float(rows[1][3]) - float(rows[0][3])) / (after - before)
-                if not (_has_repeats(rows) and (part > 0.25 or comparison.measure.bottom)):
+                are_many = max(row[2] for row in rows) >= _TELLING_ROWS
+                if not (
+                    _has_repeats(rows) and (are_many if comparison.measure.bottom else part > 0.25)
+                ):
                     del self._found.exhibits["repeats"]
             self._found.looked_for_repeats = True
 

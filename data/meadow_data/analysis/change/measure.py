@@ -96,12 +96,13 @@ def _aggregate(node: exp.Expr, rows: Metric, dialect: str) -> Measure | None:
         return exp.case().when(test, cell) if test else cell
 
     def count(of: exp.Expr) -> Term:
-        return Term(rows, only(exp.case().when(of, "1").else_("0")), is_count=True)
+        counted = exp.and_(test, of) if test and of is not test else of
+        return Term(rows, exp.case().when(counted, "1").else_("0"), is_count=True)
 
     if isinstance(call, exp.Count) and len(distinct) == 1:
         return Measure((Term(rows, only(distinct[0]), is_count=True, is_distinct=True),))
     if counts_rows(call):
-        return Measure((Term(rows, only(exp.Literal.number(1)), is_count=True),))
+        return Measure((count(test) if test else Term(rows, exp.Literal.number(1), is_count=True),))
     if distinct or not isinstance(value, exp.Expr) or value.find(exp.AggFunc, exp.Window):
         return None
     is_present = exp.paren(value).is_(exp.null()).not_()

@@ -45,7 +45,8 @@ def totals_of(comparison: Comparison) -> Totals:
         raise MetricError("Some rows meet both conditions. Each must be before or after, not both.")
     sides = {row[1]: row[2:] for row in found}
     for side, condition in enumerate((comparison.request.before, comparison.request.after)):
-        if side not in sides or sides[side][-1] is None:
+        has_none = side not in sides or sides[side][-1] is None
+        if has_none or (comparison.measure.is_count and not sides[side][TOP]):
             raise MetricError(
                 f"No row has a value where {condition}, so there is nothing to compare."
             )

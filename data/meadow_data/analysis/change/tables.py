@@ -24,7 +24,7 @@ class Segment(NamedTuple):
     @property
     def words(self) -> str:
         return " with ".join(
-            f"no {key.words}"
+            f"{key.words} (none)"
             if value is None
             else f"{key.words} {preview(value, 60).strip() or '(blank)'}"
             for key, value in self.members
@@ -164,9 +164,8 @@ class Tables:
 
     def _measured(self, weight: str) -> str:
         top = f"sum({weight}amount)"
-        return self._scale + (
-            self._over(top, f"sum({weight}base)") if "base" in self._sums else top
-        )
+        ratio = self._over(f"coalesce({top}, 0)", f"sum({weight}base)")
+        return self._scale + (ratio if "base" in self._sums else top)
 
     @property
     def _effect(self) -> str:

@@ -13,6 +13,7 @@ from meadow_data.prose.numbers import figure, percent
 from meadow_data.support.display import capital, plural, preview
 
 _MOST_NAMED = 3
+_LARGEST_SHARE = 2
 
 
 def conclusion_of(found: Explanation) -> Conclusion:
@@ -40,7 +41,15 @@ class _Wording:
             Cause({key.name: value for key, value in segment.members}, *row[BEFORE : CHANGE + 1])
             for segment, row in zip(found.segments, self._rows, strict=False)
         )
-        verdict = [*(said for said, _ in dull), *self._verdict(bool(dull))]
+        aside = dull[:1] if found.shortfall and not self._is_from_the_shortfall else []
+        leading = dull[len(aside) :]
+        # A sum over too few days says nothing of what is usual, whichever way it moved.
+        is_dull = bool(leading if self._is_ratio else dull)
+        verdict = [
+            *(said for said, _ in leading),
+            *self._verdict(is_dull),
+            *(said for said, _ in aside),
+        ]
         evidence = [
             *(point for _, point in dull),
             *self._parts(),
@@ -54,6 +63,13 @@ class _Wording:
             tuple(map(Prose, self._cannot_tell())),
             tuple(sorted(causes, key=lambda cause: -abs(cause.effect))),
         )
+
+    @property
+    def _is_from_the_shortfall(self) -> bool:
+        """Fewer days lower a sum. They do not raise it, and a rate does not follow them."""
+        shortfall, before = self._found.shortfall, float(self._rows[-1][BEFORE])
+        has_shrunk = self._change * before < 0
+        return bool(shortfall and not self._is_ratio and has_shrunk == bool(shortfall.side))
 
     def _cell(self, key: str | Dimension, row: int, column: int, unsigned: bool = False) -> Prose:
         exhibit = self._found.exhibits[key]
@@ -108,7 +124,8 @@ class _Wording:
             yield (
                 Prose.of(said, "" if self._is_ratio else Prose.of(" ", detail)),
                 Evidence(
-                    Prose(f"The figures by {found.calendar.step} show it."), exhibits["days"].name
+                    Prose(f"These are the {found.calendar.step}s that have rows, on both sides."),
+                    exhibits["days"].name,
                 ),
             )
         if "repeats" in exhibits:
@@ -177,7 +194,8 @@ class _Wording:
         found = self._found
         for row, segment in enumerate(found.segments):
             effect, name = float(self._rows[row][CHANGE]), capital(segment.words)
-            if effect * self._change > 0:
+            # Beside a small net change, a share of several times the whole would tell nothing.
+            if self._change and 0 < effect / self._change <= _LARGEST_SHARE:
                 share = self._share(effect / self._change, "parts", row, CHANGE)
                 yield Prose.of(f"{name} accounts for ", share, f" of the {self._gap}.")
             else:
@@ -205,6 +223,12 @@ class _Wording:
             yield Prose(f"That is a large move, but chance could give it with so few rows{tail}.")
         elif found.searched:
             yield Prose(f"The {self._gap} is broad: no one segment stands out.")
+        if self._is_undated and not self._is_ratio:
+            yield Prose("Whether both periods are whole was not checked.")
+
+    @property
+    def _is_undated(self) -> bool:
+        return self._found.comparison.compares_periods and not self._found.calendar
 
     def _total_of(self, key: Dimension, column: int) -> float:
         return sum(float(row[column]) for row in self._found.exhibits[key].result.rows)
@@ -346,10 +370,18 @@ class _Wording:
     def _cannot_tell(self) -> Iterator[str]:
         found = self._found
         yield "What brought it about. The data shows only where the change lies."
+        if self._is_undated:
+            yield "Whether both periods are whole, or such a change is usual: they have no dates."
         if found.calendar and not found.usual:
             yield "Whether such a change is usual or seasonal: there are too few like periods."
         if min(found.totals.rows) < 200 and found.totals.sums[:, BOTTOM].min() < 200:
-            yield f"Small shifts: one side has only {plural(min(found.totals.rows), 'row')}."
+            # The parts of a measure may each read the same rows.
+            few = (
+                "few rows"
+                if found.comparison.reaches[1:]
+                else plural(min(found.totals.rows), "row")
+            )
+            yield f"Small shifts: one side has only {few}."
         if found.overlapping:
             listed = ", ".join(found.overlapping)
             yield f"The split by {listed}, since one thing can be counted under several."

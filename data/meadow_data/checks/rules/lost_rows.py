@@ -1,5 +1,7 @@
 """Rows that an inner join drops because they match nothing."""
 
+from collections.abc import Callable
+
 from sqlglot import exp
 
 from meadow_data.checks.finding import Outcomes, Problem, note, warning
@@ -24,9 +26,20 @@ def check(query: Query) -> Outcomes:
             if not alone or not all(s.table and not s.side for s in sources):
                 continue
             for child, parent in ((a, b), (b, a)):
-                if all(s.select is select for s in sources) and _refers(query, child, parent):
-                    yield _orphans(query, select, child, parent)
+                if not all(s.select is select for s in sources):
+                    continue
+                if _refers(query, child, parent):
+                    yield _orphans(query, select, child, parent, warning)
                     yield _childless(query, select, child, parent)
+                elif aggregates(select) and _looks_up(query, child, parent):
+                    # So few may match that no join is known. The join may be meant as a filter.
+                    yield _orphans(query, select, child, parent, note)
+
+
+def _looks_up(query: Query, child: End, parent: End) -> bool:
+    if not (child.origin and parent.origin) or child.column.lower() != parent.column.lower():
+        return False
+    return query.profile(parent.origin).is_key and not query.profile(child.origin).is_key
 
 
 def _refers(query: Query, child: End, parent: End) -> bool:
@@ -59,7 +72,9 @@ def _unmatched(query: Query, select: exp.Select, end: End, other: End) -> tuple[
     return total - matched, total
 
 
-def _orphans(query: Query, select: exp.Select, child: End, parent: End) -> Problem | None:
+def _orphans(
+    query: Query, select: exp.Select, child: End, parent: End, at_most: Callable[[str], Problem]
+) -> Problem | None:
     tested = [query.sources_in(test) for test in conditions(select)]
     if any(len(sources) == 1 and child.source not in sources for sources in tested):
         return None  # A filter beyond the join would drop those rows anyway.
@@ -75,7 +90,7 @@ def _orphans(query: Query, select: exp.Select, child: End, parent: End) -> Probl
     grouped = any(query.sources_in(key) != [child.source] for key in group_keys(select))
     picks_some = row_limit(select) or select.args.get("having")
     matters = measured and (not grouped or (count >= total / 20 and not picks_some))
-    return (warning if matters else note)(
+    return (at_most if matters else note)(
         f"The join drops {count:,} of {total:,} rows of {child.source.name}, whose "
         f"{child.column} is NULL or not in {parent.origin}. Use a LEFT JOIN to keep them."
     )

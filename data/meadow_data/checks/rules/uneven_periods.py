@@ -6,13 +6,11 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
+from meadow_data.analysis.date_parts import date_of, date_parts
 from meadow_data.checks.finding import Outcomes, note
-from meadow_data.checks.periods import period_of
+from meadow_data.checks.periods import Period, period_of
 from meadow_data.checks.query import Query
-from meadow_data.sql.shapes import (
-    aggregates,
-    group_keys,
-)
+from meadow_data.sql.shapes import aggregates, group_keys
 from meadow_data.support.display import stored
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -25,11 +23,13 @@ _MOST_WEEKS = 2_000
 
 def check(query: Query) -> Outcomes:
     for select in query.selects:
-        periods = [period for key in group_keys(select) if (period := period_of(key))]
-        adds_up = any(isinstance(call, (exp.Sum, exp.Count)) for call in aggregates(select))
+        if not any(isinstance(call, (exp.Sum, exp.Count)) for call in aggregates(select)):
+            continue
+        found = (period_of(key) or _part_of_a_date(query, key) for key in group_keys(select))
+        periods = [period for period in found if period]
         weeks = [key for key in group_keys(select) if _MAY_BE_A_WEEK.search(query.sql(key))]
         weeks = [key for key in weeks if not isinstance(key, exp.Column) and key.find(exp.Column)]
-        if not (periods or weeks) or not adds_up or not query.can_probe(select):
+        if not (periods or weeks) or not query.can_probe(select):
             continue
         if not periods:
             yield from _unfinished_weeks(query, select, weeks[0])
@@ -52,6 +52,18 @@ def check(query: Query) -> Outcomes:
             )
         else:
             yield from _unfinished(unit, first, last, days)
+
+
+def _part_of_a_date(query: Query, key: exp.Expr) -> Period | None:
+    source, origin = isinstance(key, exp.Column) and query.source_of(key), query.origin(key)
+    if not (source and source.table and origin):
+        return None
+    parts = date_parts(source.table, origin.column.name, query.index)
+    units = {parts.get("year"): "year", parts.get("month"): "month of any year"}
+    if unit := units.get(origin.column.name):
+        alias = exp.parse_identifier(source.sql_alias, query.dialect)
+        return Period(unit, date_of(parts, alias, query.dialect))
+    return None
 
 
 def _day_of(query: Query, moment: exp.Expr) -> str:
@@ -78,20 +90,30 @@ def _unfinished_weeks(query: Query, select: exp.Select, key: exp.Expr) -> Outcom
 
 
 def _unfinished(unit: str, first: date, last: date, days: int) -> Outcomes:
-    months = _MONTHS[unit]
+    months, step = _MONTHS[unit], _months_between_rows(first, last, days)
     start, end = (
         _start(first, months),
         _start(_start(last, months) + timedelta(31 * months), months),
     )
     # Where rows are sparse, a stretch without any says nothing.
     least = max(_LEAST_MISSING * 30 * months, 4 * (last - first).days / days)
-    is_one = _start(last, months) == start
-    for missing, said in (
-        ((first - start).days, f"begin on {stored(first)}, so the first"),
-        ((end - last).days - 1, f"end on {stored(last)}, so the last"),
-    ):
-        is_short = missing > least and last.day != first.day and not is_one
+    lacking = ((first - start).days, (end - last).days - 1)
+    ends = [f"on {stored(day)}" for day in (first, last)]
+    if step:
+        following = _start(_start(last, step) + timedelta(31 * step), step)
+        least, lacking = 0, ((_start(first, step) - start).days, (end - following).days)
+        ends = [f"in {stored(f'{day:%Y-%m}')}" for day in (first, last)]
+    sayings = (f"begin {ends[0]}, so the first", f"end {ends[1]}, so the last")
+    for missing, said in zip(lacking, sayings, strict=True):
+        is_short = missing > least and _start(last, months) != start
         yield note(f"The rows {said} {unit} is not a whole one.") if is_short else None
+
+
+def _months_between_rows(first: date, last: date, days: int) -> int:
+    """Return 1 for monthly figures and 3 for quarterly ones, each of which covers its period."""
+    months = 12 * (last.year - first.year) + last.month - first.month
+    is_regular = days > 2 and (first.day == last.day or min(first.day, last.day) >= 28)
+    return next((step for step in (1, 3) if is_regular and months == step * (days - 1)), 0)
 
 
 def _start(day: date, months: int) -> date:

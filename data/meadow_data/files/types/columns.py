@@ -132,6 +132,15 @@ class Plan:
     @property
     def may_count_days(self) -> bool:
         """As a spreadsheet saves a date that has lost its format: 45292 for 2024-01-01."""
-        is_named_so = self.forced == "date" or not _DATES.isdisjoint(name_words(self.name)[-1:])
         keys = {shape.key.split(".")[0] for shape in self.present}
-        return is_named_so and keys in ({"99999"}, {"9"}) and self.forced in (None, "date")
+        return self._is_meant_as_date and keys in ({"99999"}, {"9"})
+
+    @property
+    def may_be_date_digits(self) -> bool:
+        """As 20240131 is."""
+        return self._is_meant_as_date and {s.key for s in self.present} in ({"9" * 8}, {"9"})
+
+    @property
+    def _is_meant_as_date(self) -> bool:
+        is_named_so = not _DATES.isdisjoint(name_words(self.name)[-1:])
+        return self.forced == "date" or (is_named_so and not self.forced)

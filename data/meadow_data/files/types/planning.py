@@ -10,7 +10,7 @@ from meadow_data.files.types.dates import read_month
 from meadow_data.files.types.nested import nested_sql
 from meadow_data.files.types.number_columns import settle_numbers
 from meadow_data.files.types.shapes import Shape, has_shape
-from meadow_data.files.types.spans import settle_day_numbers, settle_durations
+from meadow_data.files.types.spans import settle_date_digits, settle_day_numbers, settle_durations
 from meadow_data.files.types.text_order import note_false_order
 from meadow_data.sql.names import distinct_names
 from meadow_data.support.display import plural, stored
@@ -68,10 +68,16 @@ def plan_columns(reading: Reading, sample: Sample, shapes: Mapping[int, list[Sha
     for plan in plans:
         if plan.may_count_days:
             settle_day_numbers(plan, reading)
+        if plan.may_be_date_digits:
+            settle_date_digits(plan, reading)
     timed = [plan for plan in plans if plan.family in ("date", "duration")]
     settle_dates([plan for plan in timed if not settle_durations(plan, reading)], reading)
     for plan in plans:
         _keep_misfits(plan, reading)
+        if plan.forced not in (None, "text") and plan.present and not (plan.sql or plan.odd):
+            example = stored(plan.present[0].example)
+            said = f"{plan.name} stays text, since {example} cannot be read as a {plan.forced}."
+            sheet.note(said, [plan.name], spoils_order=True)
         if not (plan.sql or plan.forced):
             note_false_order(plan, sample.columns[plan.place], sheet)
     _report_missing([plan for plan in plans if plan.sql and plan.missing], sheet)

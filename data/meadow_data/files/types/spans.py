@@ -36,6 +36,23 @@ def settle_day_numbers(plan: Plan, reading: Reading) -> None:
         )
 
 
+def settle_date_digits(plan: Plan, reading: Reading) -> None:
+    """They stay numbers unless dates are asked for, since they are often keys to other tables."""
+    day = f"CAST(try_strptime({plan.cell}, '%Y%m%d') AS DATE)"
+    given = f"{plan.cell} IS NOT NULL AND NOT {has_shape(plan.cell, plan.missing)}"
+    is_day = f"coalesce(year({day}) BETWEEN 1800 AND 2200 OR {plan.cell} = '99991231', false)"
+    if reading.ask(f"FROM {reading.cells.sql} WHERE {given} AND NOT {is_day} LIMIT 1"):
+        return
+    if plan.forced:
+        plan.sql = day
+    else:
+        reading.sheet.note(
+            f"{plan.name} holds numbers that look like dates, such as "
+            f"{stored(plan.present[0].example)}. --column-type '{plan.name}:date' reads them so.",
+            [plan.name],
+        )
+
+
 def settle_durations(plan: Plan, reading: Reading) -> bool:
     """They become numbers, since DuckDB cannot add up intervals. Times of day are left."""
     spans = [shape for shape in plan.present if is_duration(shape.text)]
