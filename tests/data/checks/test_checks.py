@@ -330,6 +330,17 @@ def test_every_rule_is_tested():
     }  # These are tested with files, definitions and MySQL.
 
 
+def test_a_join_that_matches_too_few_rows_to_be_known_is_noted(tmp_path):
+    script = """
+    CREATE TABLE visits AS SELECT range % 100 AS home_id, 2 AS spent FROM range(1000);
+    CREATE TABLE survey AS SELECT range * 5 AS home_id, range % 3 AS children FROM range(20)"""
+    workspace = Workspace.open(create(tmp_path / "homes.duckdb", "duckdb", script))
+    found = workspace.check(
+        "SELECT sum(spent) FROM visits v JOIN survey s ON v.home_id = s.home_id"
+    )
+    assert any(f.rule == "lost_rows" and "drops 800 of 1,000" in f.message for f in found)
+
+
 def test_only_the_checks_that_apply_are_listed(store):
     checks = dict(store.review(f"SELECT sum(qty) FROM {O_L}").checks)
     assert checks["fan_out"] == "passed"

@@ -73,6 +73,19 @@ def test_a_spreadsheets_day_numbers(opened):
     assert values(column(opened, ["45292"], "visits per day")) == [45292]
 
 
+def test_dates_written_as_eight_digits_are_dates_only_when_asked(opened):
+    workspace = column(opened, ["20240131"], "order_date")
+    assert values(workspace) == [20240131] and "'order_date:date'" in notes(workspace)
+    workspace = column(opened, ["20240131"], "order_date", column_type="order_date:date")
+    assert values(workspace) == [date(2024, 1, 31)]
+    assert "like dates" not in notes(column(opened, ["20241331"], "order_date"))
+
+
+def test_a_type_that_was_asked_for_and_does_not_fit_is_said(opened):
+    workspace = column(opened, ["11.77"], column_type="v:date")
+    assert values(workspace) == ["11.77"] and "cannot be read as a date" in notes(workspace)
+
+
 def test_ambiguous_dates_are_said_to_be_so_and_the_option_settles_them(opened):
     cells = ["01/02/2024", "03/04/2024"]
     workspace = column(opened, cells)

@@ -69,6 +69,14 @@ def test_a_result_that_is_cut_off_has_no_share_and_no_overall_rank(shop):
     assert said == "Among the first 2 rows, Bolt has the highest spend, 45."
 
 
+def test_several_series_are_compared_from_first_to_last():
+    rows = [(2023, "A", 10), (2023, "B", 50), (2024, "A", 40), (2024, "B", 45)]
+    sql = "SELECT year, town, sum(n) AS sold FROM t GROUP BY 1, 2"
+    said = summarise(Result(["year", "town", "sold"], rows), sql, "sqlite").text
+    assert said == "From 2023 to 2024, sold rose for 1 of the 2, and most for A: from 10 to 40."
+    assert "rose" not in summarise(Result(["year", "town", "sold"], rows[:3]), sql, "sqlite").text
+
+
 def test_each_figure_cites_its_cell(shop):
     result = shop.run(SUMS)
     said = summarise(result, SUMS, "sqlite", view="v")

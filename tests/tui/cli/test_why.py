@@ -102,6 +102,53 @@ def test_the_calendar_is_named_where_it_is_most_of_the_change(meadow, tmp_path, 
     assert said in meadow("why", source, *flags, "--format=json").json["summary"]
 
 
+@pytest.mark.parametrize("where", ["day <= '2024-07-20' OR day >= '2024-08-01'", "day(sold) <= 20"])
+def test_days_that_the_filter_leaves_out_are_not_missing(why, where):
+    cut = "DELETE FROM sales WHERE sold > '2024-08-20'"
+    said = why(cut, "count(*)", "--where", where, kind="duckdb").json["summary"]
+    assert "1,000" in said
+    assert not {"unfinished:", "missing", "covered,"} & set(said.split()), said
+
+
+IN_PARTS = "CREATE TABLE stays (year INTEGER, month INTEGER, town VARCHAR(9), nights INTEGER);" + (
+    "INSERT INTO stays VALUES "
+    + ", ".join(
+        f"({2023 + n // 12}, {n % 12 + 1}, '{town}', 50)" for n in range(19) for town in "AB"
+    )
+)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb", "csv", *SERVERS])
+def test_columns_of_year_and_month_are_the_dates(meadow, tmp_path, kind):
+    source = make(kind, IN_PARTS, tmp_path)
+    flags = ["--table=stays", "--measure=sum(nights)", "--before=year=2023", "--after=year=2024"]
+    shown = meadow("why", *source, *flags).out
+    assert "12 months against 7" in shown and "vanished" not in shown
+    by_year = "SELECT year, sum(nights) FROM stays GROUP BY year"
+    assert "end in '2024-07', so the last year" in meadow("sql", *source, by_year).out
+
+
+def test_periods_with_no_dates_are_said_to_be_unchecked_until_time_names_them(meadow, tmp_path):
+    script = (
+        "CREATE TABLE t AS SELECT strftime(day, '%j')::INT AS n, 2023 AS yr, month(day) AS month "
+        "FROM range(DATE '2023-05-01', DATE '2023-06-11', INTERVAL 1 DAY) AS d(day), range(20)"
+    )
+    flags = [create(tmp_path / "t.duckdb", "duckdb", script), "--table=t", "--measure=count(*)"]
+    shown = meadow("why", *flags, "--before=month=5", "--after=month=6").out
+    assert "Whether both periods are whole was not checked." in shown
+    sides = ["--before=month='2023-05'", "--after=month='2023-06'"]
+    shown = meadow("why", *flags, *sides, "--time=make_date(yr, 1, 1) + (n - 1)").out
+    assert "the data ends on 10 June 2023" in shown
+
+
+def test_a_request_beside_a_file_is_in_the_dialect_of_any_other_query(meadow, tmp_path):
+    (tmp_path / "notes.csv").write_text("a,b\n1,2\n")
+    sources = [*make("sqlite", sales(HALVED), tmp_path), tmp_path / "notes.csv"]
+    flags = ["--table=sales", "--measure", REVENUE, "--format=json"]
+    found = meadow("why", *sources, *flags, "--before=month(sold)=7", "--after=month(sold)=8")
+    assert segments(found.json) == [NORTH_ONLINE]
+
+
 ROUTES = """
 CREATE TABLE trips AS SELECT year, 'route ' || route AS route, 100 * route + n % 7 AS miles
 FROM range(2023, 2025) AS y(year), range(1, 41) AS r(route), range(900) AS t(n)

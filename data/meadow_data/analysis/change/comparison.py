@@ -146,16 +146,22 @@ class Comparison:
         return [name.name.lower() for name in own(self.after, exp.Column) if self._is_grain(name)]
 
     @property
+    def time_columns(self) -> set[str]:
+        """In lower case, the names of those from which the dates are made."""
+        times = [expression(time, self.dialect, "") for time in self._times[:1] if time]
+        return {name.name.lower() for time in times for name in time.find_all(exp.Column)}
+
+    @property
     def shared_filter(self) -> list[exp.Expr] | None:
-        """Return the tests that both sides share, if the sides differ only in their dates."""
+        """Return the tests that both sides share, if the sides differ only in their dates.
+
+        Tests of dates are left out, so that a day which they exclude does not seem to be missing.
+        """
         if not all(self._times):
             return None
-        dated = {
-            c.name.lower()
-            for c in expression(self._times[0], self.dialect, "").find_all(exp.Column)
-        }
+        dated = self.time_columns
 
-        def others(side: exp.Expr) -> Iterator[exp.Expr]:
+        def others(side: exp.Expr | None) -> Iterator[exp.Expr]:
             for test in conjuncts(side):
                 if not all(
                     self._is_grain(c) or c.name.lower() in dated for c in own(test, exp.Column)
@@ -163,7 +169,7 @@ class Comparison:
                     yield test
 
         shared = [*others(self.before)]
-        return [*shared, *conjuncts(self.where)] if set(shared) == set(others(self.after)) else None
+        return [*shared, *others(self.where)] if set(shared) == set(others(self.after)) else None
 
     def rows(self, keys: dict[str, Cell], where: exp.Expr | None, whole: bool = False) -> str:
         """Return SQL for the keys, `is_after`, `amount`, and `base` or `units` if there is one.
@@ -171,8 +177,8 @@ class Comparison:
         A distinct count counts its thing once for each combination of the keys. With `whole`,
         it takes no heed of the sides.
         """
-        side = exp.case().when(self.after, "1")
-        side = side.when(self.before, "0") if whole else side.else_("0")
+        side = exp.case().when(exp.and_(self.after, self.where if whole else None), "1")
+        side = side.when(exp.and_(self.before, self.where), "0") if whole else side.else_("0")
         cells = [Key(name, cell) for name, cell in keys.items()]  # type: ignore[arg-type]
         query = self._select(
             [*cells, Key("is_after", side)], where, [*keys] + ([] if whole else ["is_after"])

@@ -42,7 +42,8 @@ def choose_dimensions(comparison: Comparison) -> Chosen:
     measured = {
         c.name.lower() for t in comparison.measure.terms for c in t.value.find_all(exp.Column)
     }
-    likely = likely_keys(comparison.metrics, reaches, measured, comparison.dialect)
+    taken = measured | comparison.time_columns
+    likely = likely_keys(comparison.metrics, reaches, taken, comparison.dialect)
     found = list(dict.fromkeys(found)) or list(likely)
     counts = Counter(places[0].column.name.lower() for places in found)
     every = [
