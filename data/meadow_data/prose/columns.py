@@ -20,7 +20,7 @@ MONTHS = (
 
 _TIME_WORDS = word_set("year yr month week day hour quarter decade minute weekday")
 _TOTALLED = word_set("count cnt sum total avg average mean per n distinct unique")
-_COUNTS = word_set("n cnt count_star")
+_COUNTS = word_set("cnt count_star")
 _CODES = word_set("zip zipcode postcode postal phone fax isbn ean extension rank")
 _NOT_ADDED_UP = word_set(
     "avg average mean median rate ratio price per min max distinct unique percent percentage pct"

@@ -24,6 +24,7 @@ class QueryOutline(NamedTuple):
     aggregated: frozenset[int] = frozenset()
     keys: frozenset[int] = frozenset()
     """The columns that it groups by."""
+    counts: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, sql: str, dialect: str, columns: list[str]) -> Self:
@@ -52,6 +53,7 @@ class QueryOutline(NamedTuple):
             frozenset(n for n, cell in enumerate(cells) if _adds_up(cell)),
             frozenset(aggregated),
             frozenset(plain if aggregated and layers[grouping].args.get("group") else ()),
+            frozenset(n for n, cell in enumerate(cells) if isinstance(_bare(cell), exp.Count)),
         )
 
 
@@ -73,17 +75,21 @@ def _origin(layers: list[exp.Query], place: int, columns: list[str]) -> exp.Expr
     is_spelt_out = not top.is_star and len(top.selects) == len(columns)
     cell: exp.Expr | None = top.selects[place] if is_spelt_out else exp.column(columns[place])
     for layer in layers[1:]:
-        while isinstance(cell, _PRESENTING):
-            cell = cell.this
+        cell = _bare(cell)
         if isinstance(cell, exp.Column) and not layer.is_star:
             name = cell.name.lower()
             cell = next((c for c in layer.selects if c.alias_or_name.lower() == name), None)
     return cell
 
 
-def _adds_up(cell: exp.Expr | None) -> bool:
+def _bare(cell: exp.Expr | None) -> exp.Expr | None:
     while isinstance(cell, _PRESENTING):
         cell = cell.this
+    return cell
+
+
+def _adds_up(cell: exp.Expr | None) -> bool:
+    cell = _bare(cell)
     return isinstance(cell, (exp.Sum, exp.Count)) and not isinstance(cell.this, exp.Distinct)
 
 

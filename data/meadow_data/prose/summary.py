@@ -24,7 +24,10 @@ def summarise(result: Result, sql: str, dialect: str, question: str = "", view: 
         return Prose("No rows match.")
     outline = QueryOutline.of(sql, dialect, result.columns)
     proper = {*MONTHS, *re.findall(r"(?<=[\w,] )\w+", question), *re.findall(r"'(\w+)", sql)}
-    headings = [_in_a_sentence(name, proper) for name in result.columns]
+    headings = [
+        "count" if place in outline.counts and len(name) == 1 else _in_a_sentence(name, proper)
+        for place, name in enumerate(result.columns)
+    ]
     return _Summary(replace(result, columns=headings), outline, question, view).sentences()
 
 

@@ -133,7 +133,7 @@ def sales(open_database):
         (["fees"], ["qty"], "", "would repeat the rows of fees"),
         (["per_sale"], [], "price > 3", "would repeat the rows of placed"),
         (["kilos"], ["region"], "", "more than one path.*receiver.region"),
-        (["kilos"], ["month"], "", "has no time"),
+        (["kilos"], ["month"], "", "No dates are known"),
         (["revenu"], [], "", "Try revenue"),
         (["fees"], ["regin"], "", "Did you mean"),
         (["fees"], [], "1 = 1); DROP TABLE sales; --", "not one SQL expression"),

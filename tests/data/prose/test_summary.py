@@ -17,6 +17,7 @@ BY_MONTH = "SELECT substr(day, 1, 7) AS month, sum(total) AS sold FROM orders {}
     ("sql", "said"),
     [
         ("SELECT count(*) FROM orders", "Count: 4."),
+        ("SELECT max(total) AS n FROM orders", "N: 45."),
         ("SELECT * FROM orders WHERE id < 0", "No rows match."),
         (
             "SELECT sum(total) FROM orders WHERE id < 0",
