@@ -14,7 +14,7 @@ from meadow_data.analysis.date_parts import date_of, date_parts
 from meadow_data.analysis.measuring import Key, Measuring, expression, name_of
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.periods import GRAINS
-from meadow_data.analysis.reach import MetricError, Place
+from meadow_data.analysis.reach import MetricError, Place, Reach
 from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.prose.columns import heading_words
 from meadow_data.query.results import Result
@@ -107,13 +107,10 @@ class Comparison:
         # Once there is a time, a bare name would mean its period and no longer the column.
         for text in filter(None, (self.before, self.after, self.where)):
             for name in own(text, exp.Column):
-                if self._is_column(name) and not _A_MONTH.search((name.parent or name).sql()):
+                is_column = _names_a_grain(name) and table.column(name.name)
+                if is_column and not _A_MONTH.search((name.parent or name).sql()):
                     name.set("table", alias.copy())
         return [date_of(parts, alias, self.dialect).sql(self.dialect)]
-
-    def _is_column(self, name: exp.Column) -> bool:
-        is_bare = not name.table and name.name.lower() in GRAINS
-        return is_bare and self.reaches[0].base.column(name.name) is not None
 
     @property
     def _names(self) -> list[exp.Column]:
@@ -127,8 +124,7 @@ class Comparison:
     def _time_of(self, number: int) -> str:
         """The dates that the conditions name, or else those of the metric."""
         kind, reach, names = self._kinds[number], self.reaches[number], self._names
-        is_real = reach.base.column if not kind.time else lambda _: None
-        if any(not c.table and c.name.lower() in GRAINS and not is_real(c.name) for c in names):
+        if any(_means_a_period(name, kind.time, reach) for name in names):
             return kind.time or self.metrics.time_of(reach)
         for name in names:
             with suppress(MetricError):
@@ -138,8 +134,7 @@ class Comparison:
         return kind.time
 
     def _is_grain(self, name: exp.Column) -> bool:
-        is_bare = not name.table and name.name.lower() in GRAINS
-        return is_bare and bool(self._times[0] or not self._is_column(name))
+        return _means_a_period(name, self._times[0], self.reaches[0])
 
     @property
     def named_grains(self) -> list[str]:
@@ -232,6 +227,15 @@ class Comparison:
 
     def run(self, sql: str, max_rows: int) -> Result:
         return self._run(self.marked(sql), max_rows)
+
+
+def _names_a_grain(name: exp.Column) -> bool:
+    return not name.table and name.name.lower() in GRAINS
+
+
+def _means_a_period(name: exp.Column, time: str, reach: Reach) -> bool:
+    """With no time, a column that is called `month` keeps its name."""
+    return _names_a_grain(name) and bool(time or not reach.base.column(name.name))
 
 
 def _dialect_of(request: Request, metric: Metric, metrics: Metrics) -> str:

@@ -95,14 +95,13 @@ def _aggregate(node: exp.Expr, rows: Metric, dialect: str) -> Measure | None:
     def only(cell: exp.Expr) -> exp.Expr:
         return exp.case().when(test, cell) if test else cell
 
-    def count(of: exp.Expr) -> Term:
-        counted = exp.and_(test, of) if test and of is not test else of
-        return Term(rows, exp.case().when(counted, "1").else_("0"), is_count=True)
+    def count(of: exp.Expr | None = None) -> Term:
+        return Term(rows, exp.case().when(exp.and_(test, of), "1").else_("0"), is_count=True)
 
     if isinstance(call, exp.Count) and len(distinct) == 1:
         return Measure((Term(rows, only(distinct[0]), is_count=True, is_distinct=True),))
     if counts_rows(call):
-        return Measure((count(test) if test else Term(rows, exp.Literal.number(1), is_count=True),))
+        return Measure((count() if test else Term(rows, exp.Literal.number(1), is_count=True),))
     if distinct or not isinstance(value, exp.Expr) or value.find(exp.AggFunc, exp.Window):
         return None
     is_present = exp.paren(value).is_(exp.null()).not_()

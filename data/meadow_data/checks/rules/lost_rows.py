@@ -23,11 +23,9 @@ def check(query: Query) -> Outcomes:
     for select in query.selects:
         for a, b, alone in links(query, select):
             sources = (a.source, b.source)
-            if not alone or not all(s.table and not s.side for s in sources):
+            if not alone or not all(s.table and not s.side and s.select is select for s in sources):
                 continue
             for child, parent in ((a, b), (b, a)):
-                if not all(s.select is select for s in sources):
-                    continue
                 if _refers(query, child, parent):
                     yield _orphans(query, select, child, parent, warning)
                     yield _childless(query, select, child, parent)

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from sqlglot import exp
 
 from meadow_data.analysis.date_parts import date_of, date_parts
+from meadow_data.analysis.periods import first_day
 from meadow_data.checks.finding import Outcomes, note
 from meadow_data.checks.periods import Period, period_of
 from meadow_data.checks.query import Query
@@ -90,31 +91,29 @@ def _unfinished_weeks(query: Query, select: exp.Select, key: exp.Expr) -> Outcom
 
 
 def _unfinished(unit: str, first: date, last: date, days: int) -> Outcomes:
-    months, step = _MONTHS[unit], _months_between_rows(first, last, days)
-    start, end = (
-        _start(first, months),
-        _start(_start(last, months) + timedelta(31 * months), months),
-    )
-    # Where rows are sparse, a stretch without any says nothing.
-    least = max(_LEAST_MISSING * 30 * months, 4 * (last - first).days / days)
-    lacking = ((first - start).days, (end - last).days - 1)
-    ends = [f"on {stored(day)}" for day in (first, last)]
-    if step:
-        following = _start(_start(last, step) + timedelta(31 * step), step)
-        least, lacking = 0, ((_start(first, step) - start).days, (end - following).days)
+    start, end = first_day(first, unit), _next_start(last, unit)
+    if step := _step_of(first, last, days):
+        least = 0.0
+        lacking = ((first_day(first, step) - start).days, (end - _next_start(last, step)).days)
         ends = [f"in {stored(f'{day:%Y-%m}')}" for day in (first, last)]
+    else:
+        # Where rows are sparse, a stretch without any says nothing.
+        least = max(_LEAST_MISSING * 30 * _MONTHS[unit], 4 * (last - first).days / days)
+        lacking = ((first - start).days, (end - last).days - 1)
+        ends = [f"on {stored(day)}" for day in (first, last)]
     sayings = (f"begin {ends[0]}, so the first", f"end {ends[1]}, so the last")
     for missing, said in zip(lacking, sayings, strict=True):
-        is_short = missing > least and _start(last, months) != start
+        is_short = missing > least and first_day(last, unit) != start
         yield note(f"The rows {said} {unit} is not a whole one.") if is_short else None
 
 
-def _months_between_rows(first: date, last: date, days: int) -> int:
-    """Return 1 for monthly figures and 3 for quarterly ones, each of which covers its period."""
+def _step_of(first: date, last: date, days: int) -> str | None:
+    """Return the period of monthly or quarterly figures, each of which covers all of its own."""
     months = 12 * (last.year - first.year) + last.month - first.month
     is_regular = days > 2 and (first.day == last.day or min(first.day, last.day) >= 28)
-    return next((step for step in (1, 3) if is_regular and months == step * (days - 1)), 0)
+    fitting = (step for step in ("month", "quarter") if months == _MONTHS[step] * (days - 1))
+    return next(fitting, None) if is_regular else None
 
 
-def _start(day: date, months: int) -> date:
-    return date(day.year, day.month - (day.month - 1) % months, 1)
+def _next_start(day: date, unit: str) -> date:
+    return first_day(first_day(day, unit) + timedelta(31 * _MONTHS[unit]), unit)
