@@ -147,6 +147,8 @@ def test_a_request_beside_a_file_is_in_the_dialect_of_any_other_query(meadow, tm
     flags = ["--table=sales", "--measure", REVENUE, "--format=json"]
     found = meadow("why", *sources, *flags, "--before=month(sold)=7", "--after=month(sold)=8")
     assert segments(found.json) == [NORTH_ONLINE]
+    sides = ["--before", JULY, "--after", AUGUST, "--time=last_day(sold)"]
+    assert segments(meadow("why", *sources, *flags, *sides).json) == [NORTH_ONLINE]
 
 
 ROUTES = """

@@ -240,10 +240,11 @@ def _means_a_period(name: exp.Column, time: str, reach: Reach) -> bool:
 
 def _dialect_of(request: Request, metric: Metric, metrics: Metrics) -> str:
     """A request is written as any query is. Only its functions can tie it to that dialect."""
-    roster, texts = metrics.index.roster, (request.before, request.after, request.where)
+    texts = (request.before, request.after, request.where, request.measure, request.time)
+    roster = metrics.index.roster
     table = metrics.table_of(metrics.leaves(metric)[0])
     spoken, own_dialect = roster.spoken_by(roster.home(table).source), metrics.dialect_of([metric])
-    trees = (tree_of(f"SELECT {text}", spoken) for text in (*texts, request.measure) if text)
+    trees = (tree_of(f"SELECT {text}", spoken) for text in texts if text)
     calls = (call for tree in trees if tree for call in tree.find_all(exp.Func))
     is_tied = not all(isinstance(call, _ALIKE_EVERYWHERE) for call in calls)
     return spoken if is_tied and own_dialect != ACROSS_SOURCES else own_dialect
