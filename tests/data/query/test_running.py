@@ -24,8 +24,8 @@ def test_a_stream_never_holds_the_whole_result(open_database, engine):
 
 
 def test_an_endless_query_stops_at_the_time_limit(open_database, engine):
-    workspace = open_database(engine, SHOP, query_timeout=1.5)
-    with pytest.raises(QueryTimeout, match=r"1.5 s.*--query-timeout"):
+    workspace = open_database(engine, SHOP, query_timeout=0.5)
+    with pytest.raises(QueryTimeout, match=r"0.5 s.*--query-timeout"):
         workspace.run(ENDLESS)
     with pytest.raises(QueryTimeout), workspace.stream(ALL_NUMBERS) as rows:
         sum(1 for _ in rows)
@@ -119,11 +119,9 @@ def test_constants_are_not_data(shop, sql, flagged):
     assert ("constants_only" in [finding.rule for finding in shop.check(sql)]) == flagged
 
 
-def test_a_duckdb_query_that_is_left_behind_does_not_spoil_the_next(tmp_path):
-    slow = "SELECT levenshtein(repeat('ab', 20000), repeat('ba', 20000))"
-    workspace = Workspace.open(create(tmp_path / "x.db", "duckdb", SHOP))
-    cancel = threading.Event()
-    threading.Timer(0.1, cancel.set).start()
-    with pytest.raises(Cancelled), workspace.session(cancel):
+def test_a_duckdb_query_that_is_left_behind_does_not_hold_up_the_next(tmp_path):
+    slow = "SELECT levenshtein(repeat('ab', 30000), repeat('ba', 30000))"
+    workspace = Workspace.open(create(tmp_path / "x.db", "duckdb", SHOP), query_timeout=1)
+    with pytest.raises(QueryTimeout):
         workspace.run(slow)
     assert workspace.run("SELECT count(*) FROM orders").rows == [(4,)]
