@@ -151,6 +151,8 @@ class ChatPane(VerticalScroll):
 
     def _keep_the_start_in_sight(self) -> None:
         """The finding comes first, so a tall answer is shown from its top."""
+        # Textual moves an anchored pane's scroll bar during layout, and does not draw it again.
+        self.vertical_scrollbar.refresh()
         start = self._start
         if start and start.is_attached and start.size and not self._scene.busy:
             top = start.virtual_region.y
