@@ -37,6 +37,15 @@ class Partial:
 
 
 @dataclass
+class Likely:
+    """A reply whose tokens have this log-probability in all, for a client that asks for it."""
+
+    text: str
+    logprob: float
+    ending: str = "stop"
+
+
+@dataclass
 class Trickle:
     """A reply that comes a word at a time."""
 
@@ -137,7 +146,7 @@ class Handler(BaseHTTPRequestHandler):
         elif isinstance(reply, Trickle):
             self.trickle(reply, body)
         else:
-            self.stream(reply if isinstance(reply, Partial) else Partial(reply, "stop"), body)
+            self.stream(Partial(reply, "stop") if isinstance(reply, str) else reply, body)
 
     def refuse(self, refusal):
         error = {"type": "error", "error": {"type": "error", "message": refusal.message}}
@@ -165,12 +174,22 @@ class Handler(BaseHTTPRequestHandler):
         half = len(reply.text) // 2
         protocol = anthropic_events if self.path.endswith("/messages") else openai_events
         opening, closing = protocol(body["model"], [reply.text[:half], reply.text[half:]], reply)
+        if isinstance(reply, Likely) and body.get("logprobs"):
+            opening = [with_logprob(event, reply.logprob / 2) for event in opening]
         self.wfile.write("".join(opening).encode())
         if reply.ending == "stall":
             self.server.stalled.set()
             self.server.closing.wait(60)
         elif reply.ending != "cut":
             self.wfile.write("".join(closing).encode())
+
+
+def with_logprob(event, logprob):
+    chunk = json.loads(event.removeprefix("data: "))
+    [choice] = chunk["choices"]
+    token = {"token": choice["delta"]["content"], "logprob": logprob, "top_logprobs": []}
+    choice["logprobs"] = {"content": [token]}
+    return f"data: {json.dumps(chunk)}\n\n"
 
 
 def openai_events(model, pieces, reply):

@@ -195,7 +195,7 @@ class Conversation:
         """Log all that happens from here on, having first taken on what was saved."""
         if saved:
             self.events += map(self._controller.apply, saved.events)
-            self._resources.client.finished = {call.cache_key: call.reply for call in saved.unused}
+            self._resources.client.finished = {call.cache_key: call for call in saved.unused}
         self._log = log
 
     def read_ahead(self) -> None:

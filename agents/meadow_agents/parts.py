@@ -2,7 +2,7 @@
 
 PARTS = {
     "reask": "Ask again when a query is missing or fails.",
-    "mending": "Mend a query in code, where exactly one mend fits.",
+    "mending": "Mend slips in code, and offer candidates for what may have been meant.",
     "second_opinion": "Draw further candidates when a small model's query is in doubt.",
     "empty_debugger": "Look into an empty result.",
     "attribute_detector": "Offer the planner this agent.",

@@ -4,7 +4,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("joins", "context", "checks", "mending", "speed")
+PARTS = ("joins", "context", "checks", "mending", "gold", "speed")
 
 
 def main() -> None:

@@ -1,15 +1,16 @@
-"""How often published predictions get a warning, by the official verdict on each."""
+"""How often published predictions get a warning or a doubt, by the official verdict on each."""
 
 import json
 import statistics
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from bench.figures.databases import PADDED_DATABASE, databases_in, spider_questions
-from meadow_data import QueryError, Workspace
+from meadow_data import Finding, QueryError, Workspace
+from meadow_data.checks.finding import DOUBT
 
 _KNOWN_FAULTS = {
     "SELECT SUM(Invoice.Total) FROM Invoice JOIN InvoiceLine USING (InvoiceId)": "fan_out",
@@ -32,6 +33,7 @@ class Case(NamedTuple):
     database: str
     right: bool
     warnings: frozenset[str]
+    """The rules that warn of it or doubt it."""
     unfinished: bool
     milliseconds: float
 
@@ -56,7 +58,7 @@ def measure(data: Path, scratch: Path, verbose: bool) -> Iterator[str]:
             started = time.perf_counter()
             findings = workspace.check(sql, question=item["question"])
             spent = 1000 * (time.perf_counter() - started)
-            warned = [finding for finding in findings if finding.severity == "warning"]
+            warned = _flags(findings)
             unfinished = any(finding.rule == "unchecked" for finding in findings)
             cases.append(
                 Case(
@@ -81,11 +83,15 @@ def measure(data: Path, scratch: Path, verbose: bool) -> Iterator[str]:
     yield f"Known faults on Chinook: {found} of {len(_KNOWN_FAULTS)} get their warning"
 
 
+def _flags(findings: Sequence[Finding]) -> list[Finding]:
+    return [f for f in findings if f.severity == "warning" or f.rule == DOUBT]
+
+
 def _labelled(data: Path, verbose: bool) -> Iterator[str]:
     """BIRD queries that people judged. Each question goes with its hint, as a model had it."""
     workspaces = {name: Workspace.open(p) for name, p in databases_in(data / "bird").items()}
     counts, rules = Counter[tuple[bool, bool]](), Counter[tuple[str, bool]]()
-    mislabelled = 0
+    shown, mislabelled = Counter[bool](), 0
     for place, item in enumerate(json.loads((data / "bird/labelled.json").read_text())):
         workspace, is_right = workspaces[item["db_id"]], item["right"]
         try:
@@ -95,7 +101,8 @@ def _labelled(data: Path, verbose: bool) -> Iterator[str]:
             continue
         hint = f"\n\nHint: {item['evidence']}" if item["evidence"] else ""
         findings = workspace.check(item["sql"], question=item["question"] + hint)
-        warned = [finding for finding in findings if finding.severity == "warning"]
+        warned = _flags(findings)
+        shown[is_right] += any(finding.rule != DOUBT for finding in warned)
         counts[is_right, bool(warned)] += 1
         mislabelled += bool(warned) and place in _MISLABELLED
         rules.update({(finding.rule, is_right) for finding in warned})
@@ -105,7 +112,8 @@ def _labelled(data: Path, verbose: bool) -> Iterator[str]:
             yield f"  #{place} {asked}\n    {item['sql']}\n    {said}"
     for label, is_right in (("wrong", False), ("right", True)):
         hits, count = counts[is_right, True], counts[is_right, True] + counts[is_right, False]
-        yield f"BIRD, labelled {label}, get a warning: {hits / count:.1%} ({hits} of {count})"
+        yield f"BIRD, labelled {label}, are flagged: {hits / count:.1%} ({hits} of {count})"
+        yield f"  with a warning: {shown[is_right] / count:.1%} ({shown[is_right]})"
     alarms, count = (
         counts[True, True] - mislabelled,
         counts[True, True] + counts[True, False] - mislabelled,
@@ -117,9 +125,12 @@ def _labelled(data: Path, verbose: bool) -> Iterator[str]:
 
 def _summary(cases: list[Case]) -> Iterator[str]:
     def share(label: str, chosen: list[Case]) -> str:
-        warned = sum(bool(case.warnings) for case in chosen)
+        flagged = sum(bool(case.warnings) for case in chosen)
+        warned = sum(bool(case.warnings - {DOUBT}) for case in chosen)
+        count = max(len(chosen), 1)
         return (
-            f"{label} get a warning: {warned / max(len(chosen), 1):.1%} ({warned} of {len(chosen)})"
+            f"{label} are flagged: {flagged / count:.1%} ({flagged} of {len(chosen)}); "
+            f"with a warning: {warned / count:.1%} ({warned})"
         )
 
     apart = [case for case in cases if case.database == PADDED_DATABASE and case.right]

@@ -24,7 +24,7 @@ def measure(data: Path, scratch: Path, verbose: bool) -> Iterator[str]:
             if (
                 verbose
                 and name != PADDED_DATABASE
-                and outcome not in ("runs, left", "fails, right")
+                and outcome not in ("runs, left", "fails, mended right")
             ):
                 yield f"  {outcome} ({name}): {sql}\n    {mended}\n    gold: {gold_sql}"
         judge.close()
@@ -72,5 +72,6 @@ def _judged(workspace: Workspace, judge: Database, gold_sql: str, sql: str) -> t
         return "right" if found.lenient_match or found.set_match else "wrong"
 
     if isinstance(outcome, QueryError):
-        return f"fails, {verdict(mended.sql)}", mended.sql
+        kind = "candidate" if mended.is_candidate else "mended"
+        return f"fails, {kind} {verdict(mended.sql)}", mended.sql
     return f"runs, {verdict(sql)} to {verdict(mended.sql)}", mended.sql

@@ -57,11 +57,16 @@ def ask_plainly(
     model: Model,
     client: Client,
     cancel: threading.Event,
+    chat: list[PromptPart],
 ) -> tuple[Answer, bool]:
-    """Return the answer, and whether a retry could not help. `values` fill in the prompt."""
+    """Return the answer, and whether a retry could not help.
+
+    `values` fill in the prompt. `chat` holds a dialogue's earlier turns, and gains this one.
+    """
     name = "baseline_sql.md" if question.kind == "sql" else "baseline_problem.md"
     template = Template(Path(__file__).with_name(name).read_text(encoding="utf-8"))
-    prompt = (PromptPart("user", template.substitute(values, question=question.text)),)
+    asked = question.text if chat else template.substitute(values, question=question.text)
+    prompt = (*chat, PromptPart("user", asked))
     meter, failure = Meter(Usage(), _CAP, cancel, lambda _: None), None
     reply, sql = "", None
     try:
@@ -69,6 +74,7 @@ def ask_plainly(
         sql = read_query(reply) if question.kind == "sql" else None
     except (ModelError, ReplyError) as error:
         failure = error
+    chat += [prompt[-1], PromptPart("assistant", reply or "(nothing)")]
     usage = sum((call.usage for call in meter.calls), Usage())
     if failure or (question.kind == "sql" and sql is None):
         said = str(failure or "The reply holds no query.")

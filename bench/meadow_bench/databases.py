@@ -22,7 +22,8 @@ class Databases:
         self.open = opener
         self._given = tuple(given)
         self._folder = as_path(given[0]) if len(given) == 1 and as_path(given[0]).is_dir() else None
-        needed = {q.db_id for q in questions if q.kind == "sql" and q.db_id not in SAMPLES}
+        self._files = {q.db_id: q.files for q in questions if q.files}
+        needed = {q.db_id for q in questions if q.kind == "sql"} - {*SAMPLES, *self._files}
         if needed and not given:
             raise MeadowError("These questions need their databases. Give the folder with --db.")
         for source in given:
@@ -40,6 +41,8 @@ class Databases:
         """Each database as its sources: the main one, if it exists, then a test suite's others."""
         if db_id in SAMPLES:
             return [(db_id,)]
+        if db_id in self._files:
+            return [self._files[db_id]]
         for subfolder in _USUAL_SUBFOLDERS:
             if self._folder and (found := _files(self._folder / subfolder, db_id)):
                 return [(str(path),) for path in found]

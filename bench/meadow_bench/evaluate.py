@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from meadow_bench.databases import Databases
-from meadow_bench.execution import ROWS_SHOWN, Database
+from meadow_bench.execution import ROWS_SHOWN, Comparison, Database
 from meadow_bench.predictions import Prediction
 from meadow_bench.questions import Question
 from meadow_bench.reasoning import is_right, require_judge
@@ -33,6 +33,11 @@ class Item:
     """Why it was not judged, or the error that the prediction met."""
     gold_rows: Sequence[Row] = ()
     rows: Sequence[Row] = ()
+
+    @property
+    def is_right(self) -> bool:
+        """Whether it is right, at least when judged leniently."""
+        return bool(self.execution_match or self.lenient_match)
 
 
 def evaluate(
@@ -71,12 +76,29 @@ def _judge_all(
                 yield replace(item, reason=problem or f"The database {db_id} is missing.")
             elif item.prediction is None:
                 yield replace(item, reason="The run did not reach it.")
+            elif item.question.answers:
+                yield _judge_values(item, item.prediction, next(iter(suite.values())))
             elif item.question.kind == "sql":
                 yield _judge_query(item, item.prediction, suite)
             else:
                 answer = item.prediction.answer
                 right = answer is not None and is_right(item.question, answer)
                 yield replace(item, execution_match=right, reason=item.prediction.error)
+
+
+def _judge_values(item: Item, prediction: Prediction, database: Database) -> Item:
+    found = Comparison(False, False, False, error=prediction.error or "There is no query.")
+    if prediction.sql:
+        found = database.compare_values(item.question.answers, prediction.sql)
+    return replace(
+        item,
+        execution_match=found.execution_match,
+        lenient_match=found.lenient_match,
+        runs=not found.error,
+        not_empty=bool(found.rows),
+        reason=found.error,
+        rows=found.rows,
+    )
 
 
 def _judge_query(item: Item, prediction: Prediction, suite: Mapping[str, Database]) -> Item:

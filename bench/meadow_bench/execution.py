@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from meadow_bench.matching import comparable, nearly_same_rows, same_rows
 from meadow_bench.sql_text import as_spider_runs_it, orders_its_result
+from meadow_bench.values import has_column_of, has_only
 from meadow_data import QueryError, Workspace
 from meadow_data.connectors.base import Row
 from meadow_data.connectors.sqlite.connector import SqliteConnector
@@ -74,6 +75,16 @@ class Database:
             gold, first, orders_its_result(gold_sql, self.dialect)
         )
         return Comparison(is_exact, is_same_set, is_near, first[:ROWS_SHOWN])
+
+    def compare_values(self, answers: Sequence[Sequence[str]], sql: str) -> Comparison:
+        """Hold the query's rows against the right values, in any of their spellings."""
+        try:
+            rows = self.gold_rows(sql)
+        except QueryError as error:
+            return Comparison(False, False, False, error=str(error))
+        is_exact = any(has_only(rows, answer) for answer in answers)
+        is_near = is_exact or any(has_column_of(rows, answer) for answer in answers)
+        return Comparison(is_exact, is_exact, is_near, rows[:ROWS_SHOWN])
 
     @contextmanager
     def _stream(self, sql: str) -> Iterator[RowStream]:

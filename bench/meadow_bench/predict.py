@@ -1,10 +1,10 @@
-"""Putting questions to the engine, many at once. Each has a conversation of its own."""
+"""Putting questions to the engine, many at once. Each dialogue has a conversation of its own."""
 
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from meadow_agents import Answer, Conversation, Model, UserAgent, events
 from meadow_agents.engine.commands import Ask, Command, Say, Solve
 from meadow_agents.llm.cache import open_cache
 from meadow_agents.llm.client import Client
-from meadow_agents.llm.model import usage_by_role, usage_json
+from meadow_agents.llm.model import PromptPart, Usage, usage_by_role, usage_json
 from meadow_agents.llm.secrets import redact
 from meadow_agents.memory.examples import read_examples
 from meadow_agents.memory.of_sources import usual_file
@@ -21,7 +21,7 @@ from meadow_bench.baseline import ask_plainly, describe_database
 from meadow_bench.databases import Databases
 from meadow_bench.held_out import HeldOutMemory, other_examples
 from meadow_bench.predictions import Prediction
-from meadow_bench.questions import Question
+from meadow_bench.questions import Question, conversations
 from meadow_data import Cancelled, MeadowError, SourceError, Workspace
 
 _SETUP_FAILURES_BORNE = 5
@@ -36,6 +36,14 @@ class Setup:
     baseline: Model | None = None
     """If set, this model gets one plain prompt in place of the engine."""
     memory: bool | str = False
+
+
+@dataclass
+class _Dialogue:
+    """What earlier turns have left: the engine's conversation, or the plain prompt's chat."""
+
+    conversation: Conversation | None = None
+    chat: list[PromptPart] = field(default_factory=list)
 
 
 class Predictor:
@@ -58,8 +66,8 @@ class Predictor:
         pool, has_answered = ThreadPoolExecutor(at_once, "meadow"), False
         refusals: list[Answer] = []
         try:
-            for future in as_completed([pool.submit(self._predict, q, keep) for q in questions]):
-                answer = future.result()
+            jobs = [pool.submit(self._hold, turns, keep) for turns in conversations(questions)]
+            for answer in (answer for job in as_completed(jobs) for answer in job.result()):
                 has_answered |= answer.status == "ok"
                 refusals = [*refusals, answer] if answer.needs_setup else []
                 if len(refusals) >= _SETUP_FAILURES_BORNE or (
@@ -78,13 +86,19 @@ class Predictor:
         for workspace in self._workspaces.values():
             workspace.close()
 
-    def _predict(self, question: Question, keep: Callable[[Prediction], None]) -> Answer:
+    def _hold(self, turns: list[Question], keep: Callable[[Prediction], None]) -> list[Answer]:
+        dialogue = _Dialogue()
+        return [self._predict(question, dialogue, keep) for question in turns]
+
+    def _predict(
+        self, question: Question, dialogue: _Dialogue, keep: Callable[[Prediction], None]
+    ) -> Answer:
         started = time.monotonic()
         blank = Prediction(question.index, question.id, question.db_id, question.text)
         try:
             workspace = self._workspace(question)
             ask = self._ask_plainly if self._setup.baseline else self._ask_engine
-            answer, prediction = ask(question, workspace, blank)
+            answer, prediction = ask(question, workspace, dialogue, blank)
         except Cancelled:
             raise
         except Exception as error:
@@ -123,18 +137,16 @@ class Predictor:
         return self._workspaces[question.db_id]
 
     def _ask_plainly(
-        self, question: Question, workspace: Workspace, blank: Prediction
+        self, question: Question, workspace: Workspace, dialogue: _Dialogue, blank: Prediction
     ) -> tuple[Answer, Prediction]:
         assert self._setup.baseline
         values = {"engine": workspace.engine, "database": self._describe(workspace)}
         answer, is_final = ask_plainly(
-            question, values, self._setup.baseline, self._client, self._cancel
+            question, values, self._setup.baseline, self._client, self._cancel, dialogue.chat
         )
         return answer, replace(blank, is_final=is_final, tier="baseline")
 
-    def _ask_engine(
-        self, question: Question, workspace: Workspace, blank: Prediction
-    ) -> tuple[Answer, Prediction]:
+    def _start_conversation(self, question: Question, workspace: Workspace) -> Conversation:
         memory: bool | HeldOutMemory = False
         if (chosen := self._setup.memory) and question.kind == "sql":
             path = usual_file(workspace) if chosen is True else Path(chosen)
@@ -144,7 +156,15 @@ class Predictor:
             "examples": other_examples(self._examples, question),
             "user": UserAgent(auto_advance=True),
         }
-        conversation = Conversation(workspace.sibling(), **{**self._setup.options, **own})
+        return Conversation(workspace.sibling(), **{**self._setup.options, **own})
+
+    def _ask_engine(
+        self, question: Question, workspace: Workspace, dialogue: _Dialogue, blank: Prediction
+    ) -> tuple[Answer, Prediction]:
+        conversation = dialogue.conversation or self._start_conversation(question, workspace)
+        dialogue.conversation = conversation
+        first_event = len(conversation.events)
+        first_exchange = len(conversation.state.exchanges)
         self._conversations.add(conversation)
         try:
             answer = self._follow(
@@ -154,22 +174,22 @@ class Predictor:
             answer = self._follow(conversation, nudge) if nudge else answer
         finally:
             self._conversations.discard(conversation)
-        stalls = [event for event in conversation.events if isinstance(event, events.Stalled)]
+        stalls = [e for e in conversation.events[first_event:] if isinstance(e, events.Stalled)]
         # A model that used up its calls or failed at the task has had its turn.
         is_final = answer.status != "failed" or not stalls or not stalls[-1].is_transient
-        by_role = usage_by_role(
-            [call for past in conversation.state.exchanges for call in past.calls]
-        )
+        calls = [c for past in conversation.state.exchanges[first_exchange:] for c in past.calls]
         warnings = [finding.rule for finding in answer.findings if finding.severity == "warning"]
         outcome = replace(
             blank,
             is_final=is_final,
             confirmed=answer.confirmed,
+            confidence=answer.confidence,
             warnings=warnings,
             tier=answer.tier,
             nudged=bool(nudge),
         )
-        return replace(answer, usage=conversation.state.usage, usage_by_role=by_role), outcome
+        usage = sum((call.usage for call in calls), Usage())
+        return replace(answer, usage=usage, usage_by_role=usage_by_role(calls)), outcome
 
     def _follow(self, conversation: Conversation, command: Command) -> Answer:
         for _ in conversation.send(command):

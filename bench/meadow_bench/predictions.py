@@ -30,6 +30,7 @@ class Prediction:
     is_final: bool = True
     """False after a fault that was not the model's, so that a resumed run tries again."""
     confirmed: bool | None = None
+    confidence: float | None = None
     warnings: list[str] = field(default_factory=list)
     tier: str | None = None
     nudged: bool = False

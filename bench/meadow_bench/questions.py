@@ -1,8 +1,9 @@
-"""Question sets: Spider's and BIRD's layouts, and GSM8K's, MATH's and MMLU's."""
+"""Question sets: on databases, on files, in dialogues, and problems that need no data."""
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, Literal
@@ -31,6 +32,12 @@ class Question:
     db_id: str = ""
     tags: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """The files that it is about, in place of a database."""
+    answers: tuple[tuple[str, ...], ...] = ()
+    """In place of a gold query: the right values, in each spelling that is accepted."""
+    dialogue: str = ""
+    """Questions that share this are asked in one conversation, in order."""
 
     @property
     def id(self) -> str:
@@ -58,7 +65,7 @@ def read_questions(source: str | None = None) -> list[Question]:
     path = Path(__file__).with_name("questions.json") if source is None else as_path(source)
     text = read_text(path).strip()
     try:
-        questions = [_question(place, item) for place, item in enumerate(_items(text))]
+        questions = [_question(index, item, path.parent) for index, item in enumerate(_items(text))]
     except (ValueError, RecursionError) as error:
         raise MeadowError(f"{path} is not a question set: {error}. {_LAYOUTS}") from None
     if not questions:
@@ -82,7 +89,7 @@ def _items(text: str) -> list[Any]:
     return items
 
 
-def _question(index: int, item: Any) -> Question:
+def _question(index: int, item: Any, folder: Path) -> Question:
     item = item if isinstance(item, dict) else {}
     text, tags = item.get("question", item.get("problem")), _tags(item)
     if not isinstance(text, str):
@@ -90,10 +97,10 @@ def _question(index: int, item: Any) -> Question:
     sql = next(
         (item[key] for key in ("query", "SQL", "sql") if isinstance(item.get(key), str)), None
     )
-    if sql is not None or "db_id" in item:
+    if sql is not None or "db_id" in item or _names_files(item):
         if hint := item.get("evidence"):
             text += f"\n\nHint: {hint}"
-        return Question(index, "sql", text.strip(), sql or "", str(item.get("db_id") or ""), tags)
+        return _on_data(Question(index, "sql", text.strip(), sql or "", tags=tags), item, folder)
     answer = item.get("answer")
     if isinstance(choices := item.get("choices"), list):
         lettered = dict(zip(ascii_uppercase, map(str, choices), strict=False))
@@ -110,6 +117,39 @@ def _question(index: int, item: Any) -> Question:
     return Question(
         index, "number" if is_number else "math", text, gold.split("####")[-1].strip(), "", tags
     )
+
+
+def _names_files(item: dict[str, Any]) -> bool:
+    """Only a list does. As text, `source` is a credit in some sets of problems."""
+    return isinstance(item.get("source"), list)
+
+
+def _on_data(question: Question, item: dict[str, Any], folder: Path) -> Question:
+    """Add what the question is about: a database, or files that lie beside the set."""
+    question = replace(question, dialogue=str(item.get("dialogue", "")))
+    if "db_id" in item or not _names_files(item):
+        question = replace(question, db_id=str(item.get("db_id") or ""))
+    else:
+        names = _texts(item["source"])
+        files = tuple(str(folder / name) for name in names)
+        question = replace(question, db_id=" ".join(names), files=files)
+    answers = tuple(_texts(item[key]) for key in ("answer", "canonical") if key in item)
+    if answers and not question.gold:
+        return replace(question, gold=", ".join(answers[0]), answers=answers)
+    return question
+
+
+def _texts(given: Any) -> tuple[str, ...]:
+    return tuple(map(str, given if isinstance(given, list) else [given]))
+
+
+def conversations(questions: Sequence[Question]) -> list[list[Question]]:
+    """Group the turns of each dialogue. Any other question stands alone."""
+    groups: dict[object, list[Question]] = {}
+    for question in questions:
+        key = (question.dialogue, question.db_id) if question.dialogue else question.index
+        groups.setdefault(key, []).append(question)
+    return list(groups.values())
 
 
 def _tags(item: dict[str, Any]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from meadow_bench.predictions import FILE_NAME, FORMAT_VERSION, Prediction, records_in
-from meadow_bench.questions import Question, lines_of, read_text
+from meadow_bench.questions import Question, conversations, lines_of, read_text
 from meadow_bench.sql_text import on_one_line
 from meadow_data import MeadowError
 from meadow_data.support.atomic import replacing
@@ -70,7 +70,13 @@ class RunFolder:
         if sum(met) * 2 < len(met):  # A few may have been reworded.
             raise MeadowError(f"{self._path} holds a run on other questions. {_WAY_OUT}")
         done = {(record.index, record.id) for record in self.records.values() if record.is_final}
-        return [question for question in questions if (question.index, question.id) not in done]
+        # A dialogue starts again from its first turn, on which the others build.
+        unfinished = (
+            turns
+            for turns in conversations(questions)
+            if any((turn.index, turn.id) not in done for turn in turns)
+        )
+        return [turn for turns in unfinished for turn in turns]
 
     def add(self, prediction: Prediction) -> None:
         with self._lock, self._explaining_errors(), self.file.open("a", encoding="ascii") as file:

@@ -35,12 +35,12 @@ def summary(items: Sequence[Item]) -> dict[str, Any]:
         "left_out": dict(Counter(item.reason for item in items if item.execution_match is None)),
         "scores": _scores(judged),
         "by_tag": _grouped(judged, lambda item: item.question.tags),
-        "by_database": _grouped(judged, lambda item: [item.question.db_id]),
+        "by_database": _grouped(judged, _database),
         "by_tier": _grouped(judged, lambda item: [item.prediction.tier] if item.prediction else []),
         "swift_alone": share(sum(map(_is_swift_alone, right)), len(judged))
         if spent and any(p.tier != "baseline" for p in predictions)
         else None,
-        "wrong_unwarned": _wrong_unwarned(judged),
+        **_trust(judged),
         "provider_failures": sum(not prediction.is_final for prediction in predictions),
         "usage": spent,
     }
@@ -70,15 +70,21 @@ def _is_swift_alone(prediction: Prediction) -> bool:
     return prediction.tier == "swift" and "sage" not in (prediction.usage or {}).get("by_role", {})
 
 
-def _wrong_unwarned(items: Sequence[Item]) -> dict[str, Any] | None:
-    """Wrong even when judged leniently, yet shown as confirmed: the worst outcome."""
-    known = [
-        (item, item.prediction.confirmed)
-        for item in items
-        if item.prediction and item.prediction.confirmed is not None
-    ]
-    wrong = sum(sure and not (item.execution_match or item.lenient_match) for item, sure in known)
-    return share(wrong, len(known)) if known else None
+def _database(item: Item) -> list[str]:
+    return [] if item.question.files else [item.question.db_id]
+
+
+def _trust(items: Sequence[Item]) -> dict[str, Any]:
+    """Count the confirmed answers, and the worst outcome: those of them that are wrong."""
+    known = [item for item in items if item.prediction and item.prediction.confirmed is not None]
+    confirmed = [item for item in known if item.prediction and item.prediction.confirmed]
+    wrong = sum(not item.is_right for item in confirmed)
+    shares = {
+        "confirmed": share(len(confirmed), len(known)),
+        "wrong_among_confirmed": share(wrong, len(confirmed)),
+        "wrong_unwarned": share(wrong, len(known)),
+    }
+    return shares if known else dict.fromkeys(shares)
 
 
 def spending(predictions: Sequence[Prediction]) -> dict[str, Any] | None:

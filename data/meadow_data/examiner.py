@@ -14,14 +14,13 @@ from meadow_data.errors import QueryError
 from meadow_data.knowledge.index import Index
 from meadow_data.knowledge.jobs import waiting_until
 from meadow_data.mending.draft import Draft, Knowledge
-from meadow_data.mending.mender import Mended, Mender, Reach, Rule, replacing_with
+from meadow_data.mending.mender import Mended, Mender
 from meadow_data.query.composing import Composer
 from meadow_data.query.reader import Reader
 from meadow_data.query.results import Result
 from meadow_data.query.views import Views
 from meadow_data.question.asked import Question
-from meadow_data.question.fit import Mismatch, as_mend
-from meadow_data.question.rules import RULES, mismatches
+from meadow_data.question.fit import Fit
 from meadow_data.sql.marks import SourceQuery, handed_over, marked_dialect, with_mark, without_mark
 from meadow_data.sql.schema import Column, Table
 from meadow_data.sql.statement import Statement
@@ -57,10 +56,14 @@ class Examiner:
         most_rows = len(result.rows) if result.truncated else max(len(result.rows), _ROWS_PROBED)
         run = partial(self._reader.read, dialect=dialect, max_rows=most_rows, seconds=seconds)
         with waiting_until(time.monotonic() + seconds):
-            found = review(Query(statement, result, self._reader, self._index, seconds, question))
-            corrector = Corrector(self._knowledge(dialect, seconds), statement.text, result, run)
-            found = corrector.complete(found, question)
-        findings = [self._with_marked_fix(finding, dialect) for finding in found.findings]
+            known = self._knowledge(dialect, seconds)
+            query = Query(statement, result, self._reader, self._index, seconds, question)
+            fit = Fit(Draft(statement.text, known, result), question) if question.text else None
+            found = review(query, fit)
+            corrector = Corrector(known, statement.text, result, run)
+            findings = [
+                self._with_marked_fix(corrector.with_fix(f), dialect) for f in found.findings
+            ]
         findings += [LOCAL_ROWS] if self._reader.local.named_in(statement) else []
         checks = dict(found.checks)
         for part in map(self._review_of_part, handed_over(statement)):
@@ -91,35 +94,16 @@ class Examiner:
         sql: str,
         outcome: Result | QueryError,
         run: Callable[[str], Result],
-        reach: Reach,
-        question: Question | None,
+        respells: bool,
     ) -> Mended | None:
         if len(sql) > _LONGEST_MENDED:
             return None
         marked = partial(with_mark, dialect=marked_dialect(sql))
-
-        def warnings(sql: str, result: Result) -> dict[str, Rule | None]:
-            statement = self._composer.with_views(marked(sql))
-            seconds, asked = self._seconds(statement, result), question or Question("")
-            found = review(Query(statement, result, self._reader, self._index, seconds, asked))
-            warned = (f for f in found.findings if f.severity == "warning")
-            return {
-                f.rule: replacing_with(f.fix, f.message) if f.fix and not self._private else None
-                for f in (self._with_marked_fix(finding, statement.dialect) for finding in warned)
-            }
-
         seconds = self._seconds(None, outcome if isinstance(outcome, Result) else None)
         known = self._knowledge(self._composer.dialect_of(sql), seconds)
-        fixes = [as_mend(rule, question) for rule in RULES] if question else []
-        mender = Mender(known, lambda sql: run(marked(sql)), warnings, reach, fixes)
+        mender = Mender(known, lambda sql: run(marked(sql)), respells)
         mended = mender.mend(without_mark(sql), outcome)
         return mended and replace(mended, sql=marked(mended.sql))
-
-    def mismatches(
-        self, statement: Statement, result: Result, question: Question
-    ) -> list[Mismatch]:
-        known = self._knowledge(statement.dialect, self._seconds(statement, result))
-        return [found for _, found in mismatches(Draft(statement.text, known, result), question)]
 
     def _seconds(self, statement: Statement | None, result: Result | None) -> float:
         seconds = max(self._check_timeout, result.seconds if result else 0)

@@ -26,7 +26,7 @@ from meadow_data.knowledge.jobs import NotReady, waiting_until
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.knowledge.profile.model import TableProfile
 from meadow_data.mending.hints import explained
-from meadow_data.mending.mender import Mended, Reach
+from meadow_data.mending.mender import Mended
 from meadow_data.open_sources import OpenSources
 from meadow_data.query.composing import Composer
 from meadow_data.query.defining import ViewMaker
@@ -37,7 +37,6 @@ from meadow_data.query.roster import Roster
 from meadow_data.query.source_reader import SourceReader
 from meadow_data.query.views import View, Views
 from meadow_data.question.asked import Question
-from meadow_data.question.fit import Mismatch
 from meadow_data.sources import from_identity, title
 from meadow_data.sql import guard
 from meadow_data.sql.marks import with_mark, without_mark
@@ -408,20 +407,17 @@ class Workspace:
         outcome: Result | QueryError,
         *,
         max_rows: int,
-        reach: Reach = "values",
-        question: Question | None = None,
+        respells: bool = True,
     ) -> Mended | None:
-        """The query with its slips mended, and its rows. `outcome` is what it gave as it is."""
+        """The query with its slips mended, and its rows. `outcome` is what it gave as it is.
+
+        If the result `is_candidate`, it may mean something else, and is only to be offered.
+        """
         with self.session():
             if self.team.reads_metrics(sql):
                 return None
             run = partial(self.run, max_rows=max_rows)
-            return self._examiner.mend(sql, outcome, run, reach, question)
-
-    def mismatches(self, sql: str, result: Result, question: Question) -> list[Mismatch]:
-        """Every way in which the query may not fit the question, firm or not."""
-        with self.session():
-            return self._examiner.mismatches(self._composer.with_views(sql), result, question)
+            return self._examiner.mend(sql, outcome, run, respells)
 
     @property
     def _examiner(self) -> Examiner:

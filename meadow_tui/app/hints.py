@@ -1,7 +1,7 @@
 """What Enter means now, and what the prompt and the bottom line say about it."""
 
 from meadow_agents.builtin.learning import is_remembered
-from meadow_agents.memory.relevance import sounds_lasting
+from meadow_agents.memory.lasting import sounds_lasting
 from meadow_tui.app.scene import Scene, correction_of
 
 TO_KEEP = "That sounds lasting. {keep} keeps it as a rule · {metric} makes a metric of the answer"

@@ -76,7 +76,7 @@ def whole(words: str) -> Content:
 def mark(chat: Chat) -> tuple[str, str]:
     """A glyph and its colour."""
     match chat.phase:
-        case "done" if chat.output and chat.output.warnings:
+        case "done" if chat.output and chat.output.cautions:
             return "!", WARN
         case "done":
             return "✓", GOOD

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, Exchange, State
-from meadow_data.mending.mender import offered_in
+from meadow_data.mending.mender import read_offer
 
 _WAITING = {
     None: "Ready",
@@ -110,7 +110,7 @@ def correction_of(chat: Chat) -> str:
     """Return the query that its warning or its error offers, if there is one."""
     if chat.reply and chat.reply.fixable:
         return chat.reply.fixable.fix
-    return offered_in(chat.messages[-1].text) if chat.phase == "stalled" else ""
+    return read_offer(chat.messages[-1].text).sql if chat.phase == "stalled" else ""
 
 
 def is_only_step(exchange: Exchange, chat: Chat) -> bool:

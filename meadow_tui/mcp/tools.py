@@ -83,6 +83,7 @@ class Tools:
             "rows_read": len(answer.rows),
             "truncated": answer.truncated or len(rows) < len(answer.rows),
             "confirmed": answer.confirmed,
+            "confidence": answer.confidence,
             "fully_checked": answer.fully_checked,
             "findings": findings,
             "checks_passed": [check.rule for check in answer.checks if check.status == "passed"],

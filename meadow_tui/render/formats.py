@@ -56,6 +56,7 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "rows": answer.rows,
             "truncated": answer.truncated,
             "confirmed": answer.confirmed,
+            "confidence": answer.confidence,
             "fully_checked": answer.fully_checked,
             "answer": answer.text,
             "summary": answer.summary,

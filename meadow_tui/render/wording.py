@@ -12,7 +12,7 @@ from meadow_agents.memory.entry import Entry
 from meadow_agents.memory.file import Named, label_of, latest
 from meadow_agents.state.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_data import Finding, Result, Workspace
-from meadow_data.checks.finding import Check, is_fully_checked
+from meadow_data.checks.finding import UNSURE, Check, is_fully_checked
 from meadow_data.files.options import Settled
 from meadow_data.sources import identity, title
 from meadow_data.support.display import plural, preview
@@ -36,6 +36,8 @@ def assumption(text: str) -> str:
 
 def finding(found: Finding, how_to_fix: str = "") -> str:
     said = f"{'! Warning' if found.severity == 'warning' else 'Note'}: {found.message}"
+    if found.rule == UNSURE:
+        return f"? Unsure: {found.message}"
     if not found.fix:
         return said
     ending = f". {how_to_fix}" if how_to_fix else f":\n{found.fix}"
@@ -43,9 +45,11 @@ def finding(found: Finding, how_to_fix: str = "") -> str:
 
 
 def verdict(checks: Sequence[Check], findings: Sequence[Finding]) -> str:
-    """Say which of the three it is. None of them means that the query answers the question."""
+    """Say which of the four it is. None of them means that the query answers the question."""
     if any(found.severity == "warning" for found in findings):
         return "! Has a warning"
+    if any(found.rule == UNSURE for found in findings):
+        return "? Unsure"
     return "✓ Checked" if is_fully_checked(checks) else "○ Partly checked"
 
 
@@ -96,7 +100,8 @@ def reading(number: int, found: Reading) -> str:
         gave = first if is_all else f"{row_count(reply.result)}{first and f': {first}; …'}"
     assumed = "".join(f" {assumption(item).rstrip('.')}." for item in reply.assumptions)
     words = preview(" ".join(reply.summary.split()), 200)
-    return f"{number}. ({plural(found.votes, 'vote')}) {words}{assumed} → {gave}"
+    source = plural(found.votes, "vote") if found.votes else "suggested by the data"
+    return f"{number}. ({source}) {words}{assumed} → {gave}"
 
 
 def counted(progress: Counted) -> str:

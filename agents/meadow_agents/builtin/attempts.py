@@ -35,6 +35,8 @@ def best_standby(exchange: Exchange, chat: Chat, ending: Message) -> tuple[Reply
     reply, objector = min(ran, key=lambda pair: merit(pair[0]))
     if reply.result is None:
         return reply, objector  # Words, in which what has no source is marked already.
+    if reply.doubts and not reply.warnings:
+        return reply, objector  # A doubt that got no answer is still only a note.
     message = f"Unconfirmed: this query was doubted, and no better one came. {ending.headline}"
     finding = Finding(UNREPAIRED, "warning", message, message)
     return replace(reply, findings=(*reply.warnings, finding, *reply.notes)), objector

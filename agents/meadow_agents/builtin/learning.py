@@ -3,6 +3,8 @@
 import re
 from datetime import date
 
+from sqlglot import exp
+
 from meadow_agents.builtin.agents.prepared import PreparedQuery
 from meadow_agents.builtin.agents.sql import TypedSql
 from meadow_agents.builtin.executors.explore import Explore
@@ -12,9 +14,14 @@ from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import answer_so_far
 from meadow_agents.state.state import Chat, Exchange, State
 from meadow_data import MeadowError, Workspace
-from meadow_data.question.follow_ups import leans_on_context
+from meadow_data.sql.statement import tree_of
+from meadow_data.support.words import name_words, text_words
 
 _LITERAL = re.compile(r"'%?([^'%]{2,})%?'|\b(\d{2,}(?:\.\d+)?)\b|[=<>]\s*(\d(?:\.\d+)?)\b")
+# These words only ever withhold a replay. What a question builds on is for the model to say.
+_POINTS_BACK = re.compile(
+    r"(?i)^\W*(and|now|(what|how) about)\b|\b(that|those|these|them|they|their|it|same|instead)\b"
+)
 
 
 def is_remembered(step: Chat, reply: Reply) -> bool:
@@ -32,7 +39,7 @@ def remember(state: State, resources: Resources) -> str | None:
     (chat, last), answer = steps[-1], answer_so_far(state, workspace)
     if not is_remembered(chat, last):
         return None
-    question, stands_alone = _question(state, len(state.exchanges) - 1)
+    question, stands_alone = _question(state, len(state.exchanges) - 1, workspace.dialect)
     user = exchange.chats[0].supervisor
     corrections = tuple(said.text for _, said in exchange.feedback if said.sender == user)
     try:
@@ -81,7 +88,7 @@ def _has_copied_values(state: State, said: list[str]) -> bool:
     return (looked and has_figure) or not seen.isdisjoint(unexplained - {"0", "1"})
 
 
-def _question(state: State, place: int) -> tuple[str, bool]:
+def _question(state: State, place: int, dialect: str) -> tuple[str, bool]:
     """The question in full, and whether that is sure. In doubt, it follows the one before it."""
     exchange = state.exchanges[place]
     earlier = [
@@ -93,12 +100,12 @@ def _question(state: State, place: int) -> tuple[str, bool]:
     restated = [reply.restated for _, reply in exchange.finished_steps()][-1:]
     if any(restated) and (earlier or exchange.feedback):
         return restated[0], True
-    if not earlier or _stands_alone(state, place, state.exchanges[earlier[-1]]):
+    if not earlier or _stands_alone(state, place, state.exchanges[earlier[-1]], dialect):
         return exchange.question, True
-    return f"{_question(state, earlier[-1])[0]} → {exchange.question}"[-1_000:], False
+    return f"{_question(state, earlier[-1], dialect)[0]} → {exchange.question}"[-1_000:], False
 
 
-def _stands_alone(state: State, place: int, before: Exchange) -> bool:
+def _stands_alone(state: State, place: int, before: Exchange, dialect: str) -> bool:
     exchange = state.exchanges[place]
     words, replies = exchange.question, [reply for _, reply in exchange.finished_steps()]
     if any(reply.tier == "memory" for reply in replies):
@@ -108,7 +115,26 @@ def _stands_alone(state: State, place: int, before: Exchange) -> bool:
         return False
     carried = _literals(exchange) & (_literals(before) | _cells(before))
     unexplained = [literal for literal in carried if literal not in words.casefold()]
-    return not unexplained and not leans_on_context(words)
+    if unexplained or _POINTS_BACK.search(words):
+        return False
+    return _names_what_it_shares(exchange, before, dialect)
+
+
+def _names_what_it_shares(exchange: Exchange, before: Exchange, dialect: str) -> bool:
+    """Tell "by month" from a whole question: its query reads things that it never names."""
+    said = set(text_words(exchange.question))
+
+    def is_named(name: str) -> bool:
+        return not said.isdisjoint(name_words(name))
+
+    tables = _names(exchange, exp.Table, dialect) & _names(before, exp.Table, dialect)
+    columns = _names(exchange, exp.Column, dialect)
+    return all(map(is_named, tables)) or (bool(columns) and all(map(is_named, columns)))
+
+
+def _names(exchange: Exchange, kind: type[exp.Expr], dialect: str) -> set[str]:
+    trees = (tree_of(reply.sql or "", dialect) for _, reply in exchange.finished_steps())
+    return {node.name for tree in trees if tree for node in tree.find_all(kind)}
 
 
 def _literals(exchange: Exchange) -> set[str]:

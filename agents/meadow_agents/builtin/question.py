@@ -1,8 +1,9 @@
 """The question that a step's query is held against."""
 
+from dataclasses import replace
+
 from meadow_agents.engine.turn import Turn
 from meadow_data.question.asked import Question
-from meadow_data.question.follow_ups import leans_on_context
 
 
 def question_of(turn: Turn) -> Question | None:
@@ -10,10 +11,12 @@ def question_of(turn: Turn) -> Question | None:
     state = turn.state
     if state.current.feedback or state.task_chat.messages[-1].kind == "order":
         return None
-    is_step = any(len(chat.plan) > 1 for chat in state.open_chats)
-    follows = len(state.exchanges) > 1 and (
-        leans_on_context(turn.question) or not turn.outline().knows_subject
-    )
-    earlier = (message.text for past in state.exchanges for _, message in past.feedback)
-    background = " ".join([*turn.resources.rules, *earlier])
-    return Question.of(turn.task if is_step else turn.question, background, is_step or follows)
+    feedback = (message.text for past in state.exchanges for _, message in past.feedback)
+    background = " ".join([*turn.resources.rules, *feedback])
+    if any(len(chat.plan) > 1 for chat in state.open_chats):
+        return Question.of(turn.task, background, is_partial=True)
+    earlier = [answer for _, answer in state.earlier_answers]
+    question = Question.of(turn.question, background, is_partial=bool(earlier))
+    if earlier and not earlier[-1].is_by_code:
+        return replace(question, earlier_sql=earlier[-1].standalone_sql or "")
+    return question

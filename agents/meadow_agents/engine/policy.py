@@ -16,7 +16,7 @@ class Policy:
     """This one repairs nothing, as suits a vote's candidate. A conversation has a subclass."""
 
     def on_objection(self, turn: Turn, objector: Executor, verdict: Verdict) -> list[Event]:
-        if verdict.reply:
+        if verdict.reply and not verdict.is_candidate:
             return [events.Accepted(objector.name, verdict.reply)]
         return [events.Stalled(verdict.reason)]
 

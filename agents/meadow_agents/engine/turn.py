@@ -151,12 +151,16 @@ class Turn:
 
     def is_compact(self, role: Role | None = None) -> bool:
         """Whether the role's model is given the prompts for a small one."""
-        return self.resources.is_compact(self.model(role))
+        return self.resources.is_compact(self.model(role), self.cancel)
 
     def is_small_swift(self, role: Role) -> bool:
         """Whether turning to that role would only be asking Swift's small model again."""
+        return self.is_swift(role) and self.is_compact("swift") and self.is_compact(role)
+
+    def is_swift(self, role: Role) -> bool:
+        """Whether that role has the same model as Swift."""
         own, other = self.model("swift"), self.model(role)
-        if own is None or other is None or not (self.is_compact("swift") and self.is_compact(role)):
+        if own is None or other is None:
             return False
         return (own.name, own.api_base) == (other.name, other.api_base)
 
@@ -250,6 +254,11 @@ class Turn:
         if meter.sample and model.temperature is not None:
             model = replace(model, temperature=max(model.temperature, _CANDIDATE_TEMPERATURE))
         return without_reasoning(self.resources.client.ask(role, model, prompt, meter, shape))
+
+    def logprob_of(self, text: str) -> float | None:
+        """Return the log-probability of the latest reply that holds this text, if it is known."""
+        calls = reversed([*self.state.current.calls, *self.meter.calls])
+        return next((call.logprob for call in calls if text in call.reply), None)
 
     def candidates(self, count: int, first: int = 1) -> Sequence[Reply]:
         """Further replies to this task, made at once. Those that fail are left out."""

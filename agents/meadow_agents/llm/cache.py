@@ -5,7 +5,7 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from meadow_agents.llm.model import FREE, Model, Prompt, ReplyShape
 from meadow_data.connectors.base import file_version
@@ -28,13 +28,24 @@ def cache_key(model: Model, prompt: Prompt, sample: int = 0, shape: ReplyShape =
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
+class SavedReply(NamedTuple):
+    text: str
+    logprob: float | None
+
+
 class ReplyCache:
     def __init__(self, write_only: bool) -> None:
         self.store = DiskStore(f"replies-v{FORMAT_VERSION}", megabytes=256)
         self._write_only = write_only
 
-    def get(self, key: str) -> str | None:
-        return None if self._write_only else self.store.get([key]).get(key)
+    def get(self, key: str) -> SavedReply | None:
+        saved = {} if self._write_only else self.store.get([key, f"{key} logprob"])
+        if key not in saved:
+            return None
+        return SavedReply(saved[key], json.loads(saved.get(f"{key} logprob", "null")))
+
+    def put(self, key: str, reply: SavedReply) -> None:
+        self.store.put({key: reply.text, f"{key} logprob": json.dumps(reply.logprob)})
 
 
 def open_cache(choice: bool | Literal["refresh"]) -> ReplyCache | None:

@@ -1,13 +1,16 @@
 """Getting one whole reply: from the cache, or from a model with bounded retries."""
 
 import re
+import threading
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from meadow_agents.llm import provider
-from meadow_agents.llm.cache import ReplyCache, cache_key
+from meadow_agents.llm.cache import ReplyCache, SavedReply, cache_key
 from meadow_agents.llm.embedded import server_for
 from meadow_agents.llm.errors import Fault, ModelError, ProviderError, ReplyTooLong
+from meadow_agents.llm.logprobs import code_logprob
 from meadow_agents.llm.meter import Meter
 from meadow_agents.llm.model import (
     FREE,
@@ -27,6 +30,7 @@ from meadow_agents.llm.request import OPTIONAL_PARAMETERS, Request
 from meadow_agents.llm.retries import wait_to_retry
 from meadow_agents.llm.secrets import redact_key
 from meadow_agents.llm.shaping import whole_reply
+from meadow_agents.llm.style import is_small
 from meadow_agents.llm.weights import is_embedded
 from meadow_data import limits
 
@@ -51,7 +55,7 @@ class _Quirks:
 class Client:
     def __init__(self, cache: ReplyCache | None) -> None:
         self._cache = cache
-        self.finished: dict[str, str] = {}
+        self.finished: dict[str, Call] = {}
         """By cache key, replies that work which is being resumed has had already."""
         self._quirks: defaultdict[tuple[str, str | None], _Quirks] = defaultdict(_Quirks)
         self._ollama = OllamaFinder()
@@ -64,17 +68,29 @@ class Client:
         Raises `ModelError` or `Cancelled`.
         """
         key = cache_key(model, prompt, meter.sample, shape)
-        saved = self.finished.pop(key, None)
+        finished = self.finished.pop(key, None)
+        saved = SavedReply(finished.reply, finished.logprob) if finished else None
         if not saved and self._cache and not meter.skip_cache:
             saved = self._cache.get(key)
         if saved:
-            meter.calls.append(Call(role, model.name, prompt, saved, Usage(cached=1), key))
-            return saved
+            usage = Usage(cached=1)
+            meter.calls.append(
+                Call(role, model.name, prompt, saved.text, usage, key, saved.logprob)
+            )
+            return saved.text
         call = self._first_whole_reply(role, model, prompt, shape, meter, key)
         if self._cache:
-            self._cache.store.put({key: call.reply})
+            self._cache.put(key, SavedReply(call.reply, call.logprob))
         meter.report(Called(call))
         return call.reply
+
+    def is_small(self, model: Model, cancel: threading.Event) -> bool:
+        """Whether the model needs the compact style. Ollama is asked for its size."""
+        ollama = None
+        if model.prompt_style == "auto":
+            with suppress(ProviderError):  # A call will say what is wrong.
+                ollama = self._ollama.find(model, cancel)
+        return is_small(model, ollama.parameter_size if ollama else "")
 
     def forget(self, call: Call) -> None:
         if self._cache:
@@ -92,7 +108,8 @@ class Client:
                 text = redact_key(completion.text, model.api_key)
                 if completion.finish_reason == "stop":
                     text = whole_reply(text, shape, start_was_sent=bool(sent.shape.start))
-                call = Call(role, model.name, sent.prompt, text, completion.usage, key)
+                logprob = code_logprob(sent.shape.start, completion.tokens)
+                call = Call(role, model.name, sent.prompt, text, completion.usage, key, logprob)
                 meter.calls.append(call)
             if sent.shape != FREE and _has_reasoned(completion):
                 self._quirks[_identity(model)].takes_shape = False
@@ -127,7 +144,8 @@ class Client:
                 completion = self._attempt(model, sent, meter)
             except ProviderError as error:
                 named = {name for name in OPTIONAL_PARAMETERS if name in error.detail}
-                if error.fault == "request" and named - rejected:
+                # OpenAI refuses log-probabilities as it does a key, with a 403.
+                if error.fault in ("request", "key") and named - rejected:
                     quirks.rejected_parameters |= named
                 elif shape != FREE and _may_refuse_a_shape(error):
                     shape_was_refused = True

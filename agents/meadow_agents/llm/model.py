@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
+from meadow_agents.llm.logprobs import Token
 from meadow_agents.llm.secrets import keep_secret
 from meadow_data import MeadowError, limits
 
@@ -107,6 +108,8 @@ class Completion:
     finish_reason: str
     usage: Usage
     has_reasoned: bool = False
+    tokens: tuple[Token, ...] = ()
+    """Each with its log-probability, if the server gives them."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,8 @@ class Call:
     reply: str
     usage: Usage
     cache_key: str
+    logprob: float | None = None
+    """That of the reply's code, if the server gives it."""
 
 
 def usage_by_role(calls: Sequence[Call]) -> dict[Role, Usage]:

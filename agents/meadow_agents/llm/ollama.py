@@ -35,6 +35,8 @@ class OllamaModel:
     name: str
     window: int
     """It is the same for every call, since a change makes Ollama load the model again."""
+    parameter_size: str
+    """As Ollama writes it, such as "3.2B"."""
 
     def as_model(self, model: Model) -> Model:
         return replace(model, name=f"{ROUTE}/{self.name}", api_base=self.address)
@@ -47,7 +49,8 @@ class OllamaModel:
         if tokens > room:
             raise ProviderError("length", f"about {tokens:,} tokens, with room for {room:,}")
         never_cut = {"truncate": False, "shift": False}
-        return replace(request, extra={"num_ctx": self.window, "extra_body": never_cut})
+        body = never_cut if "logprobs" in request.leave_out else never_cut | {"logprobs": True}
+        return replace(request, extra={"num_ctx": self.window, "extra_body": body})
 
     def require_uncut(self, usage: Usage) -> None:
         """An older Ollama ignores `truncate` and `shift`, and only a full window shows the cut."""
@@ -103,7 +106,9 @@ def _look_up(address: str, model: Model) -> OllamaModel | None:
     shown = _ask(f"{address}/api/show", key, {"model": name})
     if not shown and not is_named:
         raise _NoAnswer("it has no such model yet, or only resembles Ollama")
-    return OllamaModel(address, name, _window(shown))
+    details = shown.get("details")
+    size = details.get("parameter_size", "") if isinstance(details, dict) else ""
+    return OllamaModel(address, name, _window(shown), str(size))
 
 
 def _window(shown: dict[str, Any]) -> int:

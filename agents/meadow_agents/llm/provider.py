@@ -10,7 +10,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -18,6 +18,7 @@ from meadow_agents.llm import endings, ollama
 from meadow_agents.llm.assignment import NO_KEY, provider_of
 from meadow_agents.llm.errors import ProviderError
 from meadow_agents.llm.faults import classify
+from meadow_agents.llm.logprobs import Token, tokens_in
 from meadow_agents.llm.model import Completion, Model, Prompt, Usage
 from meadow_agents.llm.progress import Progress, Reasoned, Streamed
 from meadow_agents.llm.request import Request
@@ -89,10 +90,28 @@ def _litellm() -> Any:
             gc.enable()
     if reasons := getattr(core_helpers, "_FINISH_REASON_MAP", None):
         core_helpers._FINISH_REASON_MAP = endings.WatchedReasons(reasons)
+    _keep_ollamas_logprobs()
     litellm.suppress_debug_info = True
     logging.getLogger("LiteLLM").disabled = True
     warnings.filterwarnings("ignore", module=r"(litellm|pydantic)\b")
     return litellm
+
+
+def _keep_ollamas_logprobs() -> None:
+    """Ollama sends them beside each piece of a reply, and litellm's parser drops them."""
+    from litellm.llms.ollama.chat.transformation import OllamaChatCompletionResponseIterator
+    from litellm.types.utils import ChoiceLogprobs
+
+    parse = OllamaChatCompletionResponseIterator.chunk_parser
+
+    def parse_with_logprobs(iterator: Any, chunk: dict[str, Any]) -> Any:
+        parsed = parse(iterator, chunk)
+        if listed := chunk.get("logprobs"):
+            content = [{"top_logprobs": [], **item} for item in listed]
+            parsed.choices[0].logprobs = ChoiceLogprobs(content=content)
+        return parsed
+
+    OllamaChatCompletionResponseIterator.chunk_parser = parse_with_logprobs
 
 
 @dataclass
@@ -105,6 +124,7 @@ class _Received:
     finish_reason: str = ""
     usage: Any = None
     billed_elsewhere: float = 0.0
+    tokens: list[Token] = field(default_factory=list)
 
     @property
     def chars(self) -> int:
@@ -128,6 +148,8 @@ class _Received:
                 self.reasoning_chars += len(reasoning)
                 what = "characters of reasoning allowed"
                 self.report(Reasoned(what, self.reasoning_chars, limits.REPLY_CHARS))
+            else:
+                self.tokens += tokens_in(choice)
             if choice.delta.content:
                 self.text += choice.delta.content
                 self.report(Streamed(choice.delta.content))
@@ -149,11 +171,15 @@ async def _attempt(
     if received.finish_reason == "stop":
         endings.require_whole(reasons)
     usage = _usage(model, request.prompt, received)
-    return Completion(received.text, received.finish_reason, usage, received.has_reasoned)
+    tokens = tuple(received.tokens)
+    return Completion(received.text, received.finish_reason, usage, received.has_reasoned, tokens)
 
 
 async def _receive(model: Model, request: Request, received: _Received) -> None:
     _list_if_ollama(model)
+    if _listing(model).get("supports_reasoning"):
+        # OpenAI refuses to give them for a model that reasons.
+        request = replace(request, leave_out=request.leave_out | {"logprobs"})
     silence = _silence_allowed(model)
     pause = max(silence, _LONGEST_PAUSE_SECONDS)
     async with asyncio.timeout(pause) as deadline:

@@ -9,9 +9,11 @@ from typing import Any
 from meadow_agents.llm.assignment import provider_of
 from meadow_agents.llm.model import FREE, Model, Prompt, ReplyShape, is_gemini_3
 
-OPTIONAL_PARAMETERS = ("temperature", "top_p", "stream_options")
+OPTIONAL_PARAMETERS = ("temperature", "top_p", "stream_options", "logprobs")
 
 _HOSTS_OF_CLAUDE = ("bedrock", "vertex_ai", "openrouter")
+# "openai" also stands for llama.cpp and other servers that speak its protocol.
+_GIVE_LOGPROBS = ("openai", "hosted_vllm", "llamafile")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Request:
             messages.append(
                 {"role": "assistant", "content": start.rstrip() if is_claude else start}
             )
+            if provider_of(model.name) in ("mistral", "codestral"):
+                messages[-1]["prefix"] = True
         return messages
 
     def parameters(self, model: Model) -> dict[str, Any]:
@@ -46,6 +50,8 @@ class Request:
             "stop": [self.shape.stop] if self.shape.stop else None,
             "max_tokens": self.shape.max_tokens,
             "vertex_location": _vertex_location(model.name),
+            "logprobs": True if provider_of(model.name) in _GIVE_LOGPROBS else None,
+            "extra_body": self._for_vllm() if provider_of(model.name) == "hosted_vllm" else None,
             **self.extra,
         }
         return {
@@ -53,6 +59,11 @@ class Request:
             for name, value in given.items()
             if value is not None and name not in self.leave_out
         }
+
+    def _for_vllm(self) -> dict[str, bool] | None:
+        """Left alone, vLLM takes a begun reply for a finished turn."""
+        goes_on = {"continue_final_message": True, "add_generation_prompt": False}
+        return goes_on if self.shape.start else None
 
 
 def _vertex_location(name: str) -> str | None:

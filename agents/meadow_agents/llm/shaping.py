@@ -7,6 +7,7 @@ from meadow_agents.llm.model import ReplyShape
 _FENCE = "```"
 _LEADING_FENCE_LINE = re.compile(r"\A```.*\n")
 _LABELLED_FENCE = re.compile(r"```[ \t]*[A-Za-z]\w*[ \t]*\r?\n|```(?i:sql|python)\b")
+_WHOLE_QUERY = re.compile(r"(?i)\s*(--.*\n\s*)*(select\b|with\s+(recursive\s+)?\S+(\s+as\b|\s*\())")
 
 
 def whole_reply(text: str, shape: ReplyShape, start_was_sent: bool) -> str:
@@ -25,6 +26,8 @@ def _with_start(text: str, start: str) -> str:
         return ""
     if _opens_a_fence(rest):
         return rest.lstrip()
+    if start.startswith("```sql\n") and _WHOLE_QUERY.match(rest):
+        return f"```sql\n{rest.lstrip()}"
     # An answer afresh and without a fence repeats only the start's code.
     rest = _after(_LEADING_FENCE_LINE.sub("", start), rest)
     # Some providers are sent the start without its last spaces, and the reply supplies them.

@@ -6,13 +6,9 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from itertools import combinations
 
 from meadow_agents.memory.dates import depends_on_today
-from meadow_agents.memory.relevance import may_bear_on
 from meadow_data import QueryError, QueryTimeout, Workspace
-
-_MOST_RULES_SINCE = 40
 
 
 @dataclass(frozen=True)
@@ -58,18 +54,11 @@ class Entry:
             return "it was turned down, or rests on figures from outside its SQL"
         if self.is_dated:
             return "it depends on today's date"
-        return "the rules have changed since" if self.rules_since(rules) is None else None
+        return None if self.holds_under(rules) else "the rules have changed since"
 
-    def rules_since(self, rules: Iterable[str]) -> list[str] | None:
-        """Those added since it was approved. None if one may bear on it, or if one has gone."""
-        now = list(rules)
-        if self.under_rules in ("", rules_digest(now)):
-            return []
-        said = " ".join([self.question, self.sql, self.description, *self.assumptions])
-        others = [rule for rule in now if not may_bear_on(rule, said)][-_MOST_RULES_SINCE:]
-        # New rules are added at the end of a file, so they stand together.
-        runs = (others[start:end] for start, end in combinations(range(len(others) + 1), 2))
-        return next((r for r in runs if rules_digest(set(now) - set(r)) == self.under_rules), None)
+    def holds_under(self, rules: Iterable[str]) -> bool:
+        """Any change stops a replay, since code cannot tell what a rule bears on."""
+        return self.under_rules in ("", rules_digest(rules))
 
 
 def id_of(question: str) -> str:

@@ -47,9 +47,9 @@ class Memory:
         """Returns how many approved answers it keeps from being replayed."""
         if not rule.strip():
             raise MeadowError("The rule is empty. Say it in words: revenue excludes refunds.")
-        replayed = [e for e in self.entries if e.replay and e.rules_since(self.rules) is not None]
+        replayed = [e for e in self.entries if e.replay and e.holds_under(self.rules)]
         self._merge(Contents(rules=(rule.strip(),)))
-        return sum(entry.rules_since(self.rules) is None for entry in replayed)
+        return sum(not entry.holds_under(self.rules) for entry in replayed)
 
     @property
     def definitions(self) -> Definitions:

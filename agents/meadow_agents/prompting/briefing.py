@@ -9,7 +9,7 @@ from itertools import groupby
 
 from meadow_agents.llm.model import Prompt, PromptPart
 from meadow_agents.memory.examples import approved_examples, worked_examples
-from meadow_agents.prompting.formatting import format_attempts, format_output
+from meadow_agents.prompting.formatting import format_attempts, format_looks, format_output
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.messages import STEP_REFERENCE, Message, Reply
 from meadow_agents.state.state import Chat, Exchange, SharedView, State
@@ -21,6 +21,7 @@ _RECENT_QUESTIONS = 4
 _RECENT_VIEWS = 24
 _VIEW_SQL_CHARS = 4_000
 _RESULT_CHARS = 3_600
+_LOOKS_CHARS = 8_000
 _ON_PRIVATE_DATA = (
     "You are shown no stored value, and a probe tells you only how many rows it found. Match text "
     "without regard to case or padding, and state any guess at a spelling as an assumption."
@@ -94,6 +95,9 @@ class Briefing:
             "Question": f"{exchange.question}\n\n(Today is {date.today()}.)",
             "The analyst's feedback so far, which outweighs the plan": "\n".join(
                 f"- On {_subject(exchange, c)}: {message.text}" for c, message in elsewhere
+            ),
+            "What looks at the data have shown": shorten(
+                format_looks(exchange), int(_LOOKS_CHARS * self.room) + 1
             ),
             "Finished steps": "\n\n".join(
                 f"Step {step.label} ({step.handler}): {self._output(reply)}{self._exhibits(reply)}"

@@ -5,10 +5,15 @@ from collections.abc import Iterable, Iterator
 from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.state import Chat, Exchange
 from meadow_data import Finding, Result
+from meadow_data.connectors.base import Row
 from meadow_data.prose.digest import Digest, digest
 from meadow_data.support.display import preview, quoted, shorten
 
+EXPLORER = "explorer"
+"""The executor that runs an agent's probes."""
+
 _ATTEMPT_CHARS = 3_000
+_CELL_CHARS = 200
 _FEWEST_ROWS = 5
 
 
@@ -62,7 +67,16 @@ def _whole(exchange: Exchange, branch: Chat) -> Iterator[Message]:
                 yield from _whole(exchange, inner)
 
 
-def format_rows(result: Result, private: bool, max_rows: int, max_chars: int) -> str:
+def format_looks(exchange: Exchange) -> str:
+    """Return what the finished looks at the data showed, without their closing advice."""
+    branches = (chat for chat in exchange.chats if chat.id not in exchange.stack)
+    looks = (m for chat in branches for m in chat.messages if m.sender == EXPLORER)
+    return "\n\n".join(part for look in looks for part in look.text.split("\n\n")[1:-1])
+
+
+def format_rows(
+    result: Result, private: bool, max_rows: int, max_chars: int, with_sums: bool = True
+) -> str:
     """A small result whole, and of a large one its ends, its extremes and its sums."""
     if not result.rows:
         return "(no rows)"
@@ -72,12 +86,20 @@ def format_rows(result: Result, private: bool, max_rows: int, max_chars: int) ->
         return f"{shorten(heading, max_chars)}\n(rows: {count}; their values are private)"
     while True:
         shown = digest(result, max_rows)
-        lines = [heading, *(" | ".join(map(quoted, result.rows[row])) for row in shown.rows)]
+        lines = [heading, *(_line(result.rows[row]) for row in shown.rows)]
         if sum(map(len, lines)) <= max_chars or len(shown.rows) <= _FEWEST_ROWS:
             break
         max_rows = max(_FEWEST_ROWS, len(shown.rows) * 2 // 3)
     width = max_chars if sum(map(len, lines)) <= max_chars else max_chars // len(lines)
-    return "\n".join([*(shorten(line, width) for line in lines), _about(result, shown, count)])
+    text = "\n".join(shorten(line, width) for line in lines)
+    about = _about(result, shown if with_sums else shown._replace(totals={}), count)
+    if "…" in text:
+        about += f"\n(… marks a cut: of a cell at {_CELL_CHARS} characters, of a line at {width})"
+    return f"{text}\n{about}"
+
+
+def _line(row: Row) -> str:
+    return " | ".join(quoted(cell, _CELL_CHARS) for cell in row)
 
 
 def _about(result: Result, shown: Digest, count: int | str) -> str:

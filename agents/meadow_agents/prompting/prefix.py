@@ -11,6 +11,7 @@ from meadow_agents.prompting.resources import CONTEXT_CHARS, Resources
 from meadow_data import MeadowError
 from meadow_data.knowledge.context.builder import Context
 from meadow_data.knowledge.context.outline import Outline
+from meadow_data.query.row_order import has_row_order
 
 
 def full_prefix(context: Context) -> str:
@@ -19,7 +20,11 @@ def full_prefix(context: Context) -> str:
 
 def compact_prefix(resources: Resources, outline: Outline) -> str:
     engine = resources.workspace.engine.split()[0]
-    parts = [resources.prompts.fill("compact", engine=engine), outline.tables]
+    tables = resources.workspace.schema.tables
+    is_one_file = len(tables) == 1 and has_row_order(tables[0])
+    # A user's own examples hold for every source.
+    name = "compact_file" if is_one_file and not resources.prompts.has_own("compact") else "compact"
+    parts = [resources.prompts.fill(name, engine=engine), outline.tables]
     parts += [f"Rule: {rule}" for rule in resources.rules]
     return "\n".join([*parts, f"-- Today is {date.today()}."])
 
@@ -40,7 +45,7 @@ def read_ahead(resources: Resources) -> None:
         return
     with suppress(MeadowError):
         server = server_for(model.name, threading.Event())
-        if resources.is_compact(model):
+        if resources.is_compact(model, threading.Event()):
             prefix = compact_prefix(resources, workspace.outline("", outline_chars(CONTEXT_CHARS)))
         else:
             prefix = full_prefix(workspace.context("", CONTEXT_CHARS))

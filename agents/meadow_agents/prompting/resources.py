@@ -1,12 +1,12 @@
 """What stays the same for a whole conversation."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import Model, Role
-from meadow_agents.llm.style import is_small
 from meadow_agents.memory.examples import WorkedExample
 from meadow_agents.memory.store import Memory
 from meadow_agents.options import Options
@@ -49,8 +49,8 @@ class Resources:
         remembered = self.memory.rules if self.memory else ()
         return tuple(dict.fromkeys([*remembered, *self.options.rules]))
 
-    def is_compact(self, model: Model | None) -> bool:
+    def is_compact(self, model: Model | None, cancel: threading.Event) -> bool:
         """Left to choose, it never passes over a template that the user has written."""
-        if model is None or not is_small(model):
+        if model is None or not self.client.is_small(model, cancel):
             return False
         return model.prompt_style == "compact" or not self.prompts.has_own(*_REPLACED_BY_COMPACT)

@@ -46,6 +46,8 @@ class Answer:
     conclusion: Conclusion | None = None
     exhibits: tuple[Reply, ...] = field(default=(), compare=False, repr=False)
     """The results that the conclusion cites."""
+    confidence: float | None = None
+    """From 0 to 1, or None where there is nothing to judge it by."""
 
     @property
     def summary(self) -> str | None:
@@ -59,7 +61,7 @@ class Answer:
 
     @property
     def confirmed(self) -> bool:
-        return self.status == "ok" and all(f.severity != "warning" for f in self.findings)
+        return self.status == "ok" and not any(f.blocks_confirmation for f in self.findings)
 
     @property
     def fully_checked(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from meadow_agents.llm.model import Role, Usage
 from meadow_data import Finding, Result, View
-from meadow_data.checks.finding import Check
+from meadow_data.checks.finding import DOUBT, Check
 from meadow_data.prose.model import Conclusion
 
 Tier = Role | Literal["memory", "user"]
@@ -98,6 +98,12 @@ class Reply:
     """In place of a conclusion: the step to take first."""
     is_by_code: bool = False
     """Its query was made for the segments that today's rows show, so it is not to be reused."""
+    logprob: float | None = None
+    """That of its query as the model wrote it, if the server gave it."""
+    agreement: float | None = None
+    """The share of the other candidates that gave its result, if any were drawn."""
+    confidence: float | None = None
+    """The estimated chance that its query is right, if there is anything to judge that by."""
 
     @property
     def with_exhibits(self) -> tuple["Reply", ...]:
@@ -115,6 +121,16 @@ class Reply:
     @property
     def notes(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "note"]
+
+    @property
+    def doubts(self) -> list[Finding]:
+        """These are the notes that were drawn from the question's wording."""
+        return [finding for finding in self.findings if finding.rule == DOUBT]
+
+    @property
+    def cautions(self) -> list[Finding]:
+        """These are the findings that keep it from being confirmed."""
+        return [finding for finding in self.findings if finding.blocks_confirmation]
 
     @property
     def fixable(self) -> Finding | None:

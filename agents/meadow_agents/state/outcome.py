@@ -1,7 +1,7 @@
 """Reading the current question's answer off the state."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -130,7 +130,7 @@ def answer_of(replies: list[Reply]) -> Answer:
     elsewhere = [
         replace(finding, message=f"In an earlier step: {finding.message}", fix="", effect="")
         for reply in replies
-        for finding in reply.warnings
+        for finding in reply.cautions
         if finding not in shown
     ]
     return Answer(
@@ -153,7 +153,12 @@ def answer_of(replies: list[Reply]) -> Answer:
         readings=last.readings,
         conclusion=last.conclusion or source.conclusion,
         exhibits=tuple(cited or ([source] if source.result else [])),
+        confidence=_lowest_confidence(replies),
     )
+
+
+def _lowest_confidence(replies: Iterable[Reply]) -> float | None:
+    return min((r.confidence for r in replies if r.confidence is not None), default=None)
 
 
 def with_inherited_doubts(reply: Reply, state: State) -> Reply:
@@ -163,10 +168,11 @@ def with_inherited_doubts(reply: Reply, state: State) -> Reply:
     assumed = [item for origin in (*origins, reply) for item in origin.assumptions]
     # Such a finding's correction is of the earlier query, and must not be run in place of this.
     own = {finding.message for finding in reply.findings}
-    earlier = (finding for origin in origins for finding in origin.warnings)
+    earlier = (finding for origin in origins for finding in origin.cautions)
     warned = [replace(f, fix="", effect="") for f in earlier if f.message not in own]
     return replace(
         reply,
         assumptions=tuple(dict.fromkeys(assumed)),
         findings=tuple(dict.fromkeys([*warned, *reply.findings])),
+        confidence=_lowest_confidence([*origins, reply]),
     )

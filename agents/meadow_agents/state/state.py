@@ -192,6 +192,17 @@ class State:
         return places
 
     @property
+    def earlier_answers(self) -> list[tuple[Exchange, Reply]]:
+        """These are the earlier questions that gave rows, each with its answer, oldest first."""
+        hidden = self.superseded
+        return [
+            (exchange, output)
+            for index, exchange in enumerate(self.exchanges[:-1])
+            if index not in hidden and not exchange.is_problem
+            if (output := exchange.chats[0].output) and output.views
+        ]
+
+    @property
     def open_chats(self) -> list[Chat]:
         return self.current.open_chats if self.exchanges else []
 

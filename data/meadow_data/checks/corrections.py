@@ -1,20 +1,15 @@
-"""Holding a query against its question, and giving findings their corrected query."""
+"""Giving findings their corrected query, and saying what it would change."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from meadow_data.checks.finding import Check, Finding, Review, warning
-from meadow_data.checks.query import same_rows
+from meadow_data.checks.finding import Finding
 from meadow_data.errors import QueryError
-from meadow_data.mending.draft import Draft, Knowledge
+from meadow_data.mending.draft import Knowledge
 from meadow_data.mending.mender import FOR_A_WARNING, Rule, rewrite
-from meadow_data.query.results import Result
-from meadow_data.question.asked import Question
-from meadow_data.question.fit import as_mend
-from meadow_data.question.rules import mismatches
+from meadow_data.mending.values import value_in_wrong_case
+from meadow_data.query.results import Result, same_rows
 from meadow_data.support.display import is_number, plural, quoted
-
-QUESTION = "question_mismatch"
 
 
 @dataclass(frozen=True)
@@ -24,32 +19,16 @@ class Corrector:
     result: Result
     run: Callable[[str], Result]
 
-    def complete(self, review: Review, question: Question) -> Review:
-        findings, checks = [*map(self._with_fix, review.findings)], review.checks
-        if question.text:
-            found = list(self._against(question))
-            findings = [*found, *findings]
-            checks = (Check(QUESTION, "found" if found else "passed"), *checks)
-        return Review(tuple(dict.fromkeys(findings)), checks)
-
-    def _against(self, question: Question) -> Iterator[Finding]:
-        for rule, mismatch in mismatches(Draft(self.sql, self.known, self.result), question):
-            if mismatch.firmness == "firm":
-                fix = self._rewrite(as_mend(rule, question)) if mismatch.fix else ""
-                finding = warning(mismatch.message, fix).as_finding(QUESTION)
-                fixed = self._try(fix)
-                # A slip that changes nothing in this data is not worth an alarm.
-                if fixed is None or self._effect(fixed):
-                    yield self._with_effect(finding, fixed)
-
-    def _with_fix(self, finding: Finding) -> Finding:
+    def with_fix(self, finding: Finding) -> Finding:
         made = (self._rewrite(rule) for rule in FOR_A_WARNING.get(finding.rule, ()))
         fix = finding.fix or next(filter(None, made), "")
         return self._with_effect(replace(finding, fix=fix), self._try(fix))
 
     def _rewrite(self, rule: Rule) -> str:
         changed = rewrite(rule, self.sql, self.known, self.result)
-        return changed[0] if changed else ""
+        if changed is None:
+            return ""
+        return (rewrite(value_in_wrong_case, changed[0], self.known, None) or changed)[0]
 
     def _try(self, fix: str) -> Result | None:
         try:

@@ -9,12 +9,17 @@ from meadow_data.support.display import unmarked
 Severity = Literal["warning", "note"]
 Status = Literal["passed", "found", "skipped", "timed out"]
 
+DOUBT = "question_mismatch"
+"""The rule of a note that is drawn from the question's wording."""
+UNSURE = "unsure"
+"""The rule of the note that says why Meadow is unsure of a model's answer."""
+
 
 @dataclass(frozen=True)
 class Finding:
     rule: str
     severity: Severity
-    """A warning is probably a wrong answer. A note is worth knowing."""
+    """A warning is a fault that the data shows. A note is worth knowing."""
     message: str
     private_message: str = field(default="", repr=False, compare=False)
     """The message without the stored values that it quotes."""
@@ -22,6 +27,10 @@ class Finding:
     """The corrected query, if one is known. It has been run."""
     effect: str = field(default="", repr=False, compare=False)
     """What that would change, as in "2,328.60 instead of 20,848.62"."""
+
+    @property
+    def blocks_confirmation(self) -> bool:
+        return self.severity == "warning" or self.rule == UNSURE
 
 
 class Check(NamedTuple):

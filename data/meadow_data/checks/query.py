@@ -1,6 +1,5 @@
 """A query under examination, and the means to probe the data behind it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -16,7 +15,7 @@ from meadow_data.knowledge.jobs import NotReady
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.query.reader import Reader
-from meadow_data.query.results import Result
+from meadow_data.query.results import Result, same_rows
 from meadow_data.question.asked import Question
 from meadow_data.sql.names import literal, needs_quotes
 from meadow_data.sql.normalise import spell_out
@@ -206,12 +205,3 @@ def _row_key(source: Source) -> list[str]:
     if table is None:
         return []
     return [table.quote(key) for key in table.primary_key or filter(None, [table.row_id])]
-
-
-def same_rows(first: Sequence[Row], second: Sequence[Row]) -> bool:
-    """Their order does not count, nor do the last digits of floats, which vary from run to run."""
-
-    def comparable(row: Row) -> str:
-        return repr([f"{cell:.10g}" if isinstance(cell, float) else cell for cell in row])
-
-    return Counter(map(comparable, first)) == Counter(map(comparable, second))

@@ -4,9 +4,21 @@ import logging
 from importlib import import_module
 
 from meadow_data.checks.coverage import unexamined
-from meadow_data.checks.finding import Check, Finding, Problem, Review, Status, note, warning
+from meadow_data.checks.finding import (
+    DOUBT,
+    Check,
+    Finding,
+    Outcomes,
+    Problem,
+    Review,
+    Status,
+    note,
+    warning,
+)
 from meadow_data.checks.query import Query
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout, SourceError
+from meadow_data.question import rules as question_rules
+from meadow_data.question.fit import Fit, Rule
 
 # Each is a module in rules/, whose `check` yields a Problem or None for each thing that it
 # examines. They share one time limit, so those whose probes cost least come first.
@@ -20,6 +32,7 @@ RULES = (
     "outer_reference",
     "and_or_precedence",
     "always_true",
+    "missing_comparison",
     "cancels_out",
     "unordered_limit",
     "untied_exists",
@@ -67,15 +80,22 @@ RULES = (
 _DONE = ("passed", "found")
 
 
-def review(query: Query) -> Review:
+def review(query: Query, fit: Fit | None = None) -> Review:
+    """With a `fit`, the query is also held against its question."""
     findings: list[Finding] = []
     checks = []
     for rule in RULES:
-        outcomes, unfinished = _apply(rule, query)
+        query.passed_over = False
+        outcomes, unfinished = _apply(_outcomes(rule, query))
+        unfinished = unfinished or ("skipped" if query.passed_over else None)
         problems = [*{problem.message: problem for problem in outcomes if problem}.values()]
         findings += [problem.as_finding(rule) for problem in problems]
         if outcomes or unfinished:
             checks.append(Check(rule, unfinished or ("found" if problems else "passed")))
+    if fit:
+        doubts = _review_wording(fit)
+        findings = [*doubts.findings, *findings]
+        checks = [*doubts.checks, *checks]
     left = [f"{rule.replace('_', ' ')} ({end})" for rule, end in checks if end not in _DONE]
     advice = " A longer --check-timeout may let them." if "timed out" in "".join(left) else ""
     said = [f"Some checks could not finish: {', '.join(left)}.{advice}"] if left else []
@@ -87,11 +107,32 @@ def review(query: Query) -> Review:
     return Review(tuple(ordered), tuple(checks))
 
 
-def _apply(rule: str, query: Query) -> tuple[list[Problem | None], Status | None]:
+def _review_wording(fit: Fit) -> Review:
+    """Give each doubt as a note. Only what the data shows is a warning."""
+    runs = [_apply(_doubts(rule, fit)) for rule in question_rules.RULES]
+    findings = tuple(doubt.as_finding(DOUBT) for doubts, _ in runs for doubt in doubts if doubt)
+    status = next((unfinished for _, unfinished in runs if unfinished), None)
+    if status is None and findings:
+        status = "found"
+    # Most rules read only English, and one that has not run has not passed.
+    if status is None and fit.question.is_english:
+        status = "passed"
+    return Review(findings, (Check(DOUBT, status),) if status else ())
+
+
+def _doubts(rule: Rule, fit: Fit) -> Outcomes:
+    yield from map(note, rule(fit))
+
+
+def _outcomes(rule: str, query: Query) -> Outcomes:
+    yield from import_module(f"{__package__}.rules.{rule}").check(query)
+
+
+def _apply(rule: Outcomes) -> tuple[list[Problem | None], Status | None]:
+    """Run a rule. Return what it found, and why it did not finish, if it did not."""
     outcomes: list[Problem | None] = []
-    query.passed_over = False
     try:
-        for outcome in import_module(f"{__package__}.rules.{rule}").check(query):
+        for outcome in rule:
             outcomes.append(outcome)
     except (Cancelled, SourceError):
         raise
@@ -99,9 +140,9 @@ def _apply(rule: str, query: Query) -> tuple[list[Problem | None], Status | None
         return outcomes, "timed out"
     except Exception:
         # SQL is wide, and a rule that trips over some of it must not cost the user the answer.
-        logging.getLogger(__name__).debug("%s skipped", rule, exc_info=True)
+        logging.getLogger(__name__).debug("A rule was skipped", exc_info=True)
         return outcomes, "skipped"
-    return outcomes, "skipped" if query.passed_over else None
+    return outcomes, None
 
 
 def failed_review(error: QueryError) -> Review:

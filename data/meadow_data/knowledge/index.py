@@ -13,7 +13,10 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TypeVar
 
+from meadow_data.connectors.base import Row
+from meadow_data.errors import QueryError
 from meadow_data.knowledge.context.builder import ContextBuilder
+from meadow_data.knowledge.context.rows import MOST_ROWS
 from meadow_data.knowledge.context.searching import tables_holding
 from meadow_data.knowledge.context.values import ValueIndex
 from meadow_data.knowledge.definitions.applying import annotated, overruled
@@ -32,6 +35,7 @@ _FEW_TABLES = 12
 _TABLES_IN_FOCUS = 8
 _VIEWS_IN_FOCUS = 2
 _FOCUSED_RESULTS_KEPT = 48
+_SECONDS_FOR_ROWS = 2.0
 
 Focus = frozenset[str]
 T = TypeVar("T")
@@ -204,7 +208,18 @@ class Index:
     def _new_builder(
         self, profiles: dict[str, TableProfile], graph: JoinGraph, values: ValueIndex
     ) -> ContextBuilder:
-        return ContextBuilder(self.roster, self.schema, profiles, graph, values, self.private)
+        read_rows = self._first_rows if profiles and not self.private else None
+        parts = (self.roster, self.schema, profiles, graph, values)
+        return ContextBuilder(*parts, self.private, read_rows)
+
+    def _first_rows(self, table: Table) -> list[Row]:
+        """A stored view may take long over even a few rows, and is not read."""
+        if table.is_view:
+            return []
+        sql = f"SELECT * FROM {table.sql_name} LIMIT {MOST_ROWS + 1}"
+        with suppress(QueryError):
+            return self._reader.read(sql, table.dialect, MOST_ROWS + 1, _SECONDS_FOR_ROWS).rows
+        return []
 
 
 class Indexes:

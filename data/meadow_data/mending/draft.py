@@ -24,7 +24,9 @@ class Mend(NamedTuple):
     message: str
     """What was changed, in a sentence. Stored values in it go through `stored`."""
     changes_meaning: bool = False
-    """The author may have meant something else, so the reader of the answer must be told."""
+    """The author may have meant something else. The result is a candidate, for them to choose."""
+    is_stated: bool = False
+    """It says the same, but brings in a table or a spelling that the reader should hear of."""
 
     def said(self, private: bool) -> str:
         return unmarked(self.message, private)

@@ -1,4 +1,4 @@
-"""The likely way to allow for untidy data, for a model that is too small to weigh it itself."""
+"""Candidates: the likely ways to allow for untidy data or a wrong key. None is made unasked."""
 
 import re
 from collections.abc import Iterator
@@ -188,7 +188,7 @@ def numbers_as_text(draft: Draft) -> Mend | None:
         column.replace(exp.cast(number, "double"))
         ignored = [*marks, *profile.placeholders]
         ending = f", leaving out {stored(*ignored)}." if ignored else "."
-        return Mend(f"Read the text in {origin} as numbers{ending}", bool(ignored))
+        return Mend(f"Read the text in {origin} as numbers{ending}", True)
     return None
 
 

@@ -1,10 +1,10 @@
-"""Mending a query with no model, where exactly one mend fits."""
+"""Mending a query with no model, and finding a candidate for what it may have meant."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import NamedTuple
 
 from meadow_data.errors import Cancelled, DataError, QueryError, QueryTimeout, SourceError
 from meadow_data.mending import guesses, names, syntax, values
@@ -21,30 +21,25 @@ _FOR_A_FAILURE = (
     syntax.aggregate_in_where,
     syntax.nested_aggregate,
     syntax.missing_groups,
-    syntax.half_a_query,
     names.near_table,
     names.ambiguous_column,
     names.unknown_column,
 )
-_FOR_A_RESULT = (values.value_in_wrong_case, values.value_in_wrong_column)
-_GUESSES = (guesses.other_spellings, guesses.split_groups)
 Rule = Callable[[Draft], Mend | None]
 FOR_A_WARNING: dict[str, tuple[Rule, ...]] = {
-    "unmatched_literal": _FOR_A_RESULT,
-    "spelling_variants": _GUESSES,
+    "unmatched_literal": (
+        values.value_in_wrong_case,
+        values.value_with_other_accents,
+        values.value_in_wrong_column,
+    ),
+    "spelling_variants": (guesses.other_spellings, guesses.split_groups),
     "join_keys": (guesses.wrong_keys, guesses.wrong_key_in_list),
     "shared_name": (guesses.namesakes,),
     "text_order": (guesses.numbers_as_text,),
     "text_arithmetic": (guesses.numbers_as_text,),
     "placeholder_values": (guesses.placeholders,),
 }
-"""The mends that answer a check, by the check's name."""
-
-Reach = Literal[
-    "failures",  # only what keeps the query from running
-    "values",  # also a value that matches no row
-    "guesses",  # also the likely way to allow for untidy data
-]
+"""The candidates that answer a check, by the check's name."""
 
 
 @dataclass(frozen=True)
@@ -56,16 +51,18 @@ class Mended:
     error: QueryError | None = None
     mends: tuple[Mend, ...] = ()
 
+    @property
+    def is_candidate(self) -> bool:
+        """Whether it may mean something else, so that only its author can take it."""
+        return any(mend.changes_meaning for mend in self.mends)
+
 
 @dataclass(frozen=True)
 class Mender:
     known: Knowledge
     run: Callable[[str], Result]
-    warnings: Callable[[str, Result], Mapping[str, Rule | None]]
-    """It gives the checks that warn of a query, each with its own correction if it has one."""
-    reach: Reach
-    by_question: Sequence[Rule] = ()
-    """Guesses that make the query fit its question."""
+    respells: bool
+    """Whether a value may be put in the case and spacing in which it is stored."""
 
     def mend(self, sql: str, outcome: Result | QueryError) -> Mended | None:
         """The last form of the query that ran, if any mend led to one."""
@@ -85,18 +82,10 @@ class Mender:
         if now.result is None:
             if not isinstance(now.error, (QueryTimeout, DataError)):
                 yield from (partial(rule, error=str(now.error)) for rule in _FOR_A_FAILURE)
-                yield from self.by_question if self.reach == "guesses" else ()
             else:
                 yield values.value_in_wrong_column
-            return
-        if self.reach != "failures":
-            yield from _FOR_A_RESULT
-        if self.reach == "guesses":
-            yield from _GUESSES
-            warned = self.warnings(now.sql, now.result)
-            yield from (r for name in FOR_A_WARNING if name in warned for r in FOR_A_WARNING[name])
-            yield from self.by_question
-            yield from filter(None, warned.values())
+        elif self.respells:
+            yield values.value_in_wrong_case
 
     def _apply(self, rule: Rule, now: Mended) -> Mended | None:
         changed = rewrite(rule, now.sql, self.known, now.result)
@@ -125,17 +114,17 @@ def rewrite(
         return None
 
 
-def replacing_with(sql: str, reason: str) -> Rule:
-    def mend(draft: Draft) -> Mend:
-        draft.text = sql
-        return Mend(f"Corrected the query, for this reason: {reason}", changes_meaning=True)
-
-    return mend
+class Offer(NamedTuple):
+    error: str
+    changes: str
+    sql: str
 
 
-def offered_in(error: str) -> str:
-    """Return the query that `offer` put at the end of an error, if it did."""
-    return error.partition("Did you mean this? (")[2].partition(")\n")[2].strip()
+def read_offer(error: str) -> Offer:
+    """Split an error from what `offer` put at its end, if it did."""
+    before, _, offered = error.partition("Did you mean this? (")
+    changes, _, sql = offered.partition(")\n")
+    return Offer(before.strip(), changes, sql.strip())
 
 
 def offer(mended: Mended, private: bool = False) -> str:

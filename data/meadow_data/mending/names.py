@@ -52,7 +52,7 @@ def ambiguous_column(draft: Draft, error: str) -> Mend | None:
         if select and not column.table and column.name.lower() == name:
             holders = [s for s in scopes.sources(select) if scopes.has_column(s, name)]
             if len(holders) > 1 and len(_distinct(draft, holders, name)) == 1:
-                return _rename(draft, column, holders[0], column.name, is_sure=True)
+                return _rename(draft, column, holders[0], column.name)
     return None
 
 
@@ -85,7 +85,7 @@ def unknown_column(draft: Draft, error: str) -> Mend | None:
     changes = changes or list(_elsewhere(draft, column, select))
     if not any(table.column(column.name) for table in draft.known.schema.tables):
         changes = changes or [
-            partial(_rename, draft, column, source, name, False)
+            partial(_rename, draft, column, source, name)
             for source in draft.scopes.sources(select)
             for name in _ending_in(column.name, source)
             if "id" not in name_words(name)
@@ -146,7 +146,7 @@ def _within_query(draft: Draft, column: exp.Column, select: exp.Select) -> list[
     scopes, name = draft.scopes, column.name
     own = scopes.source_of(column)
     holders = [source for source in scopes.sources(select) if scopes.has_column(source, name)]
-    is_sure = own in holders
+    is_stated = own not in holders
     if column.table and own is None:
         tables = [table for table in draft.known.schema.tables if table.column(name)]
         if named := [table for table in tables if _is_near(column.table, table.bare_name)]:
@@ -158,16 +158,16 @@ def _within_query(draft: Draft, column: exp.Column, select: exp.Select) -> list[
         elif len(tables) > 1:
             # The alias may be that of a table which was left out, or of an outer query's.
             return []
-        is_sure = True
+        is_stated = False
     changes: list[Change] = []
     for source in _distinct(draft, holders, name):
         real = source.table.column(name) if source.table else None
         changes.append(
-            partial(_rename, draft, column, source, real.name if real else name, is_sure)
+            partial(_rename, draft, column, source, real.name if real else name, is_stated)
         )
     near = _misspelt(draft, column, select)
     # Beside i.BillingCountry, another table's Country is not the only reading of i.Country.
-    has_rival = own is not None and not is_sure and bool(_ending_in(name, own))
+    has_rival = own is not None and is_stated and bool(_ending_in(name, own))
     return [] if changes and has_rival and not near else changes + near
 
 
@@ -182,7 +182,7 @@ def _misspelt(draft: Draft, column: exp.Column, select: exp.Select) -> list[Chan
 
     def among(sources: list[Source]) -> list[Change]:
         return [
-            partial(_rename, draft, column, source, name, _is_same(written, name))
+            partial(_rename, draft, column, source, name)
             for source in sources
             for name in _column_names(source)
             if name.lower() != written.lower()
@@ -230,16 +230,18 @@ def _joined(
         return
 
     def change() -> Mend:
-        _rename(draft, column, join_along(draft, select, path), real.name, is_sure=False)
+        renamed = _rename(draft, column, join_along(draft, select, path), real.name)
         said = f"Took {real.name} from {table.name}, joined on {in_words(draft, path)}."
         effect = " Each match is a row, and what has no match is left out." if repeats else ""
-        return Mend(said + effect, changes_meaning=True)
+        return Mend(said + effect, renamed.changes_meaning, is_stated=True)
 
     yield change
 
 
-def _rename(draft: Draft, column: exp.Column, source: Source, name: str, is_sure: bool) -> Mend:
-    """Every use of it in the same select."""
+def _rename(
+    draft: Draft, column: exp.Column, source: Source, name: str, is_stated: bool = False
+) -> Mend:
+    """Rename every use of the column in its select. Only the same name keeps the meaning."""
     before, select, written = draft.shown(column), source.select, column.copy()
     is_alone = not column.table and len(draft.scopes.sources(select)) == 1
     for use in list(select.find_all(exp.Column)):
@@ -251,7 +253,8 @@ def _rename(draft: Draft, column: exp.Column, source: Source, name: str, is_sure
                 use.replace(
                     exp.column(draft.name(name)) if is_alone else draft.column(source, name)
                 )
-    return Mend(f"Read {before} as {source.name}.{name}.", not is_sure)
+    is_other_name = not _is_same(written.name, name)
+    return Mend(f"Read {before} as {source.name}.{name}.", is_other_name, is_stated)
 
 
 def _distinct(draft: Draft, holders: list[Source], name: str) -> list[Source]:

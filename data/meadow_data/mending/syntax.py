@@ -213,7 +213,7 @@ def aggregate_in_where(draft: Draft, error: str) -> Mend | None:
                 call.replace(
                     exp.select(call.copy()).from_(select.args["from_"].this.copy()).subquery()
                 )
-            return Mend(f"Worked out the aggregate in {before} over the whole table.")
+            return Mend(f"Worked out the aggregate in {before} over the whole table.", True)
     return None
 
 
@@ -247,13 +247,3 @@ def missing_groups(draft: Draft, error: str) -> Mend | None:
             select.group_by(*(key.copy() for key in keys), copy=False)
             return Mend(f"Grouped by {', '.join(map(draft.shown, keys))}.", changes_meaning=True)
     return None
-
-
-def half_a_query(draft: Draft, error: str) -> Mend | None:
-    """Mend `SELECT ... WHERE a INTERSECT WHERE b`."""
-    parts = re.split(r"(?i)\b(WHERE|INTERSECT\s+WHERE)\b", draft.text)
-    if len(parts) != 5 or parts[1].upper() != "WHERE" or parts[3].upper() == "WHERE":
-        return None
-    head, _, first, _, second = parts
-    draft.text = f"{head}WHERE{first}INTERSECT {head}WHERE{second}"
-    return Mend("Wrote out the query after INTERSECT, like the one before it.")

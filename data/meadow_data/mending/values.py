@@ -16,6 +16,8 @@ from meadow_data.support.words import fold, is_secret
 _MOST_SPELLINGS = 20
 _CASE_CHANGES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
 
+Normalizer = Callable[[str], str]
+
 
 class Comparison(NamedTuple):
     """A stored column, tested for being one of some texts."""
@@ -59,18 +61,31 @@ def value_in_wrong_case(draft: Draft) -> Mend | None:
         if any(text.isascii() and change(text) != text for text in found.texts):
             found.become(found.subject, [change(text) for text in found.texts])
             return Mend(f"Put the text in the case that {draft.shown(found.subject)} gives.")
-        for text in found.texts if found.subject is found.column else ():
-            if spellings := _spellings(draft, found, text):
-                return _respell(draft, found, text, spellings)
+        if mend := _respell_first(draft, found, _without_case):
+            return mend
     return None
 
 
-def _spellings(draft: Draft, found: Comparison, text: str) -> list[str]:
+def value_with_other_accents(draft: Draft) -> Mend | None:
+    """An accent may make another word or another name, so this is only a candidate."""
+    mends = (_respell_first(draft, found, _without_accents) for found in comparisons(draft))
+    mend = next(filter(None, mends), None)
+    return mend and mend._replace(changes_meaning=True)
+
+
+def _respell_first(draft: Draft, found: Comparison, normalize: Normalizer) -> Mend | None:
+    for text in found.texts if found.subject is found.column else ():
+        if spellings := _spellings(draft, found, text, normalize):
+            return _respell(draft, found, text, spellings)
+    return None
+
+
+def _spellings(draft: Draft, found: Comparison, text: str, normalize: Normalizer) -> list[str]:
     """Return the stored spellings of the text, if the text itself is not stored."""
     profile, origin = found.profile, found.origin
     if profile.kind != "text" or text in profile.values or not _has_letters(text):
         return []
-    known = [v for v in profile.values if isinstance(v, str) and _squeezed(v) == _squeezed(text)]
+    known = [v for v in profile.values if isinstance(v, str) and normalize(v) == normalize(text)]
     if not _is_whole(draft, found):
         same = f"lower(trim({origin.sql_name})) = {literal(text.strip().lower(), draft.dialect)}"
         known += [] if _is_stored(draft, origin, text) else _distinct(draft, origin, same)
@@ -88,9 +103,8 @@ def _respell(draft: Draft, found: Comparison, text: str, spellings: list[str]) -
         found.become(loosely(found.column), [other.strip().lower() for other in found.texts])
     else:
         return None
-    return Mend(
-        f"Read {literal(text)} as {stored(*spellings[:5])}, as {found.origin} has it.", True
-    )
+    said = f"Read {literal(text)} as {stored(*spellings[:5])}, as {found.origin} has it."
+    return Mend(said, is_stated=True)
 
 
 def value_in_wrong_column(draft: Draft) -> Mend | None:
@@ -149,7 +163,11 @@ def loosely(column: exp.Expr) -> exp.Expr:
     return exp.Lower(this=exp.Trim(this=column))
 
 
-def _squeezed(text: str) -> str:
+def _without_case(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
+def _without_accents(text: str) -> str:
     return fold(text).replace(" ", "")
 
 

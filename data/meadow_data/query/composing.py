@@ -12,6 +12,7 @@ from meadow_data.query.inlining import inline
 from meadow_data.query.reader import Reader
 from meadow_data.query.roster import Home, Roster
 from meadow_data.query.routing import Route, renamed
+from meadow_data.query.row_order import number_rows
 from meadow_data.query.views import View, Views
 from meadow_data.sql import guard
 from meadow_data.sql.dialects import ACROSS_SOURCES
@@ -47,9 +48,12 @@ class Composer:
                     f"{view.name} is a shared view, and now also a table in the database. "
                     f"Write {schema.default}.{view.name} for the table, or remake the view."
                 )
-        return (
-            self._reader.admit(inline(views, statement), statement.dialect) if views else statement
-        )
+        if views:
+            statement = self._reader.admit(inline(views, statement), statement.dialect)
+        numbered = number_rows(statement, schema)
+        if numbered != statement.text:
+            statement = self._reader.admit(numbered, statement.dialect)
+        return statement
 
     def marked(self, sql: str, dialect: str) -> str:
         """With a first line that names its dialect, if it would otherwise be read in another."""

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -145,3 +146,12 @@ class RowStream:
                 f"The query was stopped at its time limit of {self._limit:g} s. "
                 "Make it cheaper, or raise --query-timeout."
             )
+
+
+def same_rows(first: Sequence[Row], second: Sequence[Row]) -> bool:
+    """Their order does not count, nor do the last digits of floats, which vary from run to run."""
+
+    def comparable(row: Row) -> str:
+        return repr([f"{cell:.10g}" if isinstance(cell, float) else cell for cell in row])
+
+    return Counter(map(comparable, first)) == Counter(map(comparable, second))

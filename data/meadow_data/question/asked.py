@@ -5,18 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from meadow_data.question.follow_ups import is_refinement
 from meadow_data.support.words import text_words
 
 _MOST_CHARS = 2_000
 _HINT = re.compile(r"(?i)\b(?:hint|evidence):")
-_POINTS_BACK = re.compile(
-    r"(?i)\b(those|these|them|same|instead|again|previous|earlier|the rest|that one)\b|\{step|"
-    r"\bthe view\b|\bstep \d"
-)
-_DISMISSES = re.compile(
-    r"(?i)\b(instead|rather|not|no|without|remove|drop|forget|ignore|than|step\w*|view|all)\b"
-)
+_DISMISSES = re.compile(r"(?i)\b(instead|rather|remove|drop|forget|ignore|step\w*|view)\b")
+_MAY_DISMISS = re.compile(r"(?i)\b(not|no|without|than|all)\b")
 # None of these is a common word of another European language.
 _ENGLISH = re.compile(
     r"(?i)\b(the|what|which|who|whose|how|are|with|each|and|show|list|find|count|give|does|did|"
@@ -33,26 +27,22 @@ class Question:
     background: str = ""
     """What else has been said that the query may follow, such as the hint or a rule."""
     is_partial: bool = False
-    """The query may rightly hold more than the text says, as for a follow-up or a step."""
+    """Something was asked before it, on which it may build."""
     hint: str = ""
     """What followed the word "Hint:" in the text."""
+    earlier_sql: str = ""
+    """The query that gave the answer before this one."""
 
     @classmethod
     def of(cls, text: str, background: str = "", is_partial: bool = False) -> Self:
         own, *hints = _HINT.split(text)
         if len(own) > _MOST_CHARS:
             own = ""  # So long a text is seldom one plain request.
-        is_partial = is_partial or is_refinement(own) or bool(_POINTS_BACK.search(own))
         return cls(own.strip(), " ".join([*hints, background]).strip(), is_partial, " ".join(hints))
 
     @cached_property
     def is_english(self) -> bool:
         return bool(_ENGLISH.search(self.text))
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether all that the query does should be found in these words."""
-        return self.is_english and not self.is_partial and not self.background
 
     @cached_property
     def words(self) -> list[str]:
@@ -65,9 +55,6 @@ class Question:
         text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text.replace("’", "'"))
         return " ".join(re.sub(r"[a-z]+", lambda word: _SPELT.get(word[0], word[0]), text).split())
 
-    def place_of(self, word: str) -> int:
-        return self.words.index(word) if word in self.words else len(self.words)
-
     def says(self, pattern: str) -> re.Match[str] | None:
         """Search the prose for whole words. A question in another language says nothing."""
         return re.search(rf"\b(?:{pattern})(?!\w)", self.prose) if self.is_english else None
@@ -79,4 +66,6 @@ class Question:
     @property
     def may_name_what_is_gone(self) -> bool:
         """Whether a value in it may be one to stop using, or one that an earlier step has used."""
-        return self.is_partial and bool(_DISMISSES.search(self.text) or not self.is_english)
+        if _DISMISSES.search(self.text):
+            return True
+        return self.is_partial and bool(_MAY_DISMISS.search(self.text) or not self.is_english)

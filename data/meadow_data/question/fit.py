@@ -1,32 +1,14 @@
-"""A query beside its question, and what a rule reports where the two differ."""
+"""A query beside its question, for the rules that doubt whether the two fit."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
-from meadow_data.knowledge.context.mentions import Mention, mentions
-from meadow_data.mending.draft import Draft, Mend
+from meadow_data.mending.draft import Draft
 from meadow_data.question.asked import Question
 from meadow_data.sql.schema import Table
-from meadow_data.support.words import (
-    FILLER_WORDS,
-    OPERATION_WORDS,
-    name_words,
-    text_words,
-)
-
-Firmness = Literal["firm", "likely"]
-
-
-class Mismatch(NamedTuple):
-    firmness: Firmness
-    """Anyone is warned of a firm one. A likely one only casts doubt on a small model's query."""
-    message: str
-    """Stored values in it go through `stored`."""
-    fix: Callable[[], str] | None = None
-    """It changes the draft's tree, and says in a sentence what it did."""
+from meadow_data.support.words import FILLER_WORDS, name_words, text_words
 
 
 class Fit:
@@ -45,15 +27,6 @@ class Fit:
         return list({s.table.name: s.table for s in sources if s.table}.values())
 
     @cached_property
-    def mentions(self) -> list[Mention]:
-        """The tables and columns that the question names, among the query's and those near."""
-        graph, schema = self.draft.graph, self.draft.known.schema
-        near = {table.name: table for table in self.tables}
-        for _ in range(2):
-            near |= {name: schema[name] for own in near for name, _ in graph.around(own)}
-        return mentions(self.question.text, list(near.values()), graph)
-
-    @cached_property
     def literals(self) -> list[tuple[exp.Expr, str]]:
         nodes = self.tree.find_all(exp.Literal, exp.Column)
         return [
@@ -68,18 +41,6 @@ class Fit:
         nodes = self.tree.find_all(exp.Column, exp.Table)
         return {word for node in nodes for word in name_words(node.name)}
 
-    def unexplained(self, tables: Iterable[Table]) -> list[str]:
-        """Return the question's words that are no operation, literal, or name in these tables."""
-        names = [name for t in tables for name in (t.bare_name, *(c.name for c in t.columns))]
-        known = {word for name in names for word in name_words(name)}
-        known |= {word for _, text in self.literals for word in text_words(text)}
-        return [
-            word
-            for word in text_words(self.question.prose)
-            if word not in OPERATION_WORDS and word not in known and not word.isdigit()
-            if not any(word in name and len(word) > 3 for name in known)
-        ]
-
     def is_said(self, word: str) -> bool:
         """Whether the question or its background has the word, or one that begins like it."""
         said = [*self.question.words, *text_words(self.question.background)]
@@ -90,16 +51,7 @@ class Fit:
             if other not in FILLER_WORDS
         )
 
-    def replace_query(self, query: exp.Expr) -> None:
-        self.draft.tree = query
 
-
-Rule = Callable[[Fit], Iterator[Mismatch]]
-
-
-def as_mend(rule: Rule, question: Question) -> Callable[[Draft], Mend | None]:
-    def mend(draft: Draft) -> Mend | None:
-        fixes = (found.fix for found in rule(Fit(draft, question)) if found.fix)
-        return next((Mend(fix(), changes_meaning=True) for fix in fixes), None)
-
-    return mend
+Doubts = Iterator[str]
+"""Each says where the wording and the query differ. Stored values in it go through `stored`."""
+Rule = Callable[[Fit], Doubts]

@@ -1,17 +1,12 @@
-"""Bounds and superlatives that the query has the wrong way."""
+"""Bounds and superlatives that the query may have the wrong way."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
 
 from sqlglot import exp
 
-from meadow_data.question.fit import Fit, Mismatch
-from meadow_data.sql.shapes import (
-    row_limit,
-)
-from meadow_data.support.display import plural
-from meadow_data.support.words import name_words, word_set
+from meadow_data.query.results import same_rows
+from meadow_data.question.fit import Doubts, Fit
+from meadow_data.support.words import name_words, text_words, word_set
 
 _UP = "more|greater|higher|larger|bigger|longer|later|heavier|taller"
 _DOWN = "less|fewer|lower|smaller|shorter|earlier|lighter"
@@ -19,9 +14,9 @@ _N = r"(?:the )?(?:year |age (?:of )?)?[$€£]?{n}(?![\d]|\.\d)"
 # The first that fits is what was asked, since "no more than" holds "more than".
 _BOUNDS: tuple[tuple[type[exp.Binary], str], ...] = (
     (exp.GTE, rf"(at least|not? (?:{_DOWN}) than|(?:{_UP}) than or equal to|[io]n or after) {_N}"),
-    (exp.GTE, rf"{_N}( \w+)? (or|and) ({_UP}|above|over|after|older)(?! (?:than )?\d)"),
+    (exp.GTE, rf"{_N}( \w+)? (or|and) ({_UP}|above|over|after|older)(?! than| -?\d)"),
     (exp.LTE, rf"(at most|not? (?:{_UP}) than|(?:{_DOWN}) than or equal to|[io]n or before) {_N}"),
-    (exp.LTE, rf"{_N}( \w+)? (or|and) ({_DOWN}|below|under|before|younger)(?! (?:than )?\d)"),
+    (exp.LTE, rf"{_N}( \w+)? (or|and) ({_DOWN}|below|under|before|younger)(?! than| -?\d)"),
     (exp.GT, rf"((?:{_UP})(?: \w+)? than|over|above|after|exceed\w*) {_N}"),
     (exp.LT, rf"((?:{_DOWN})(?: \w+)? than|under|below|before) {_N}"),
 )
@@ -42,7 +37,7 @@ SUPERLATIVE = rf"{_HIGHEST}|{_LOWEST}|{_EITHER}|\w{{3,}}est"
 _COUNTS_DOWN = word_set("rank ranking position place age birth born birthday dob")
 
 
-def wrong_bound(fit: Fit) -> Iterator[Mismatch]:
+def wrong_bound(fit: Fit) -> Doubts:
     tests = [t for t in fit.tree.find_all(*_SIGNS) if isinstance(t.expression, exp.Literal)]
     for test in tests:
         number = test.expression.name
@@ -56,38 +51,19 @@ def wrong_bound(fit: Fit) -> Iterator[Mismatch]:
         kind, said = asked
         is_same_way = _SIGNS[kind][0] == _SIGNS[type(test)][0]
         is_denied = fit.question.has_negation or fit.tree.find(exp.Not, exp.Except)
-        if is_same_way or not (is_denied or _counts_down(test.this)):
-            message = f'The question says "{said[0]}", and the query has {fit.draft.shown(test)}.'
-            yield Mismatch("firm", message, partial(_set_bound, fit, test, kind, test.expression))
+        if (is_same_way or not (is_denied or _counts_down(test.this))) and _matters(
+            fit, test, kind
+        ):
+            yield f'The question says "{said[0]}", and the query has {fit.draft.shown(test)}.'
 
 
-def missing_bound(fit: Fit) -> Iterator[Mismatch]:
-    """A bound of one, which `unused_number` lets pass as too common a number."""
-    said = fit.question.says(r"more than (?:1|a single)(?![\d.])")
-    numbers = {text for _, text in fit.literals}
-    is_paired = len({table.name for table in fit.tables}) < len([*fit.tree.find_all(exp.Table)])
-    if said and numbers.isdisjoint(("1", "2", "1.0")) and not is_paired:
-        yield Mismatch("firm", f'The question says "{said[0]}", and the query has no such test.')
-
-
-def wrong_year_bound(fit: Fit) -> Iterator[Mismatch]:
-    """A year that is to be left out is let in by a bound at its far end."""
-    for test in fit.tree.find_all(*_SIGNS):
-        found = re.fullmatch(r"(\d{4})-(01-01|12-31)", test.text("expression"))
-        is_lower = isinstance(test, (exp.GT, exp.GTE))
-        if found is None or is_lower != (found[2] == "01-01"):
-            continue
-        word, year = "after" if is_lower else "before", int(found[1])
-        if said := fit.question.says(rf"(?<!or ){word} (?:the )?(?:year )?{year}(?![-/.]\d)"):
-            bound = exp.Literal.string(f"{year + 1 if is_lower else year}-01-01")
-            kind = exp.GTE if is_lower else exp.LT
-            message = f'The question says "{said[0]}", and {fit.draft.shown(test)} takes in {year}.'
-            yield Mismatch("firm", message, partial(_set_bound, fit, test, kind, bound))
-
-
-def _set_bound(fit: Fit, test: exp.Binary, kind: type[exp.Binary], bound: exp.Expr) -> str:
-    before, after = fit.draft.shown(test), kind(this=test.this, expression=bound)
-    return f"Wrote {before} as {fit.draft.shown(test.replace(after))}, as the question has it."
+def _matters(fit: Fit, test: exp.Binary, kind: type[exp.Binary]) -> bool:
+    """Whether the other bound gives other rows. It is only tried, and never offered."""
+    other = test.replace(kind(this=test.this.copy(), expression=test.expression.copy()))
+    sql = fit.tree.sql(fit.draft.dialect)
+    other.replace(test)
+    result = fit.draft.known.probe(sql)
+    return result.truncated or not same_rows(result.rows, fit.rows)
 
 
 def _counts_down(node: exp.Expr) -> bool:
@@ -96,7 +72,7 @@ def _counts_down(node: exp.Expr) -> bool:
     return not _COUNTS_DOWN.isdisjoint(set(words) - {"age"}) or node.find(exp.Neg) is not None
 
 
-def wrong_direction(fit: Fit) -> Iterator[Mismatch]:
+def wrong_direction(fit: Fit) -> Doubts:
     """Only where the question has one superlative or order, and the query one extreme or order."""
     question, orders = fit.question, list(fit.tree.find_all(exp.Order))
     extremes = [call for call in fit.tree.find_all(exp.Min, exp.Max) if not call.expressions]
@@ -117,10 +93,17 @@ def wrong_direction(fit: Fit) -> Iterator[Mismatch]:
     ):
         return
     way = "highest" if is_high else "lowest"
-    message = (
-        f'The question says "{word}", and the query puts the {way} {fit.draft.shown(key)} first.'
-    )
-    yield Mismatch("firm", message, partial(_turn_round, site, word))
+    if word not in ("most", "least") or _is_of_a_quantity(fit, word, key):
+        shown = fit.draft.shown(key)
+        yield f'The question says "{word}", and the query puts the {way} {shown} first.'
+
+
+def _is_of_a_quantity(fit: Fit, word: str, key: exp.Expr) -> bool:
+    """The most tracks is a high number, but the most affordable track has a low one."""
+    said = fit.question.says(rf"{word} (\w+)")
+    if said is None or key.find(exp.Count):
+        return True
+    return not fit.used_words.isdisjoint(text_words(said[1]))
 
 
 def _is_ranking(site: exp.Expr) -> bool:
@@ -153,44 +136,3 @@ def _wants_high(word: str, key: exp.Expr) -> bool | None:
     if is_about_time and ("age" in words or key.find(exp.Count)):
         return None
     return re.fullmatch(_HIGHEST, word) is not None
-
-
-def _turn_round(site: exp.Expr, word: str) -> str:
-    if isinstance(site, exp.Ordered):
-        is_descending = not site.args.get("desc")
-        site.set("desc", is_descending)
-        site.set("nulls_first", False)
-    else:
-        site.replace((exp.Min if isinstance(site, exp.Max) else exp.Max)(this=site.this))
-    return f'Turned the order round, since the question says "{word}".'
-
-
-def missing_extreme(fit: Fit) -> Iterator[Mismatch]:
-    said = fit.question.says(rf"the (?:{_HIGHEST}|{_LOWEST}|oldest|youngest)")
-    if said is None or said[0].endswith("scending") or len(fit.rows) < 2:
-        return
-    picks = fit.tree.find(
-        exp.Order, exp.Min, exp.Max, exp.Window, exp.All, exp.Exists, exp.ArgMax, exp.ArgMin
-    )
-    names = {w for table in fit.tables for c in table.columns for w in name_words(c.name)}
-    if not picks and not any(name[:3] == said[0].split()[1][:3] for name in names):
-        message = f'The question asks for "{said[0]}", and nothing in the query picks it.'
-        yield Mismatch("firm", message)
-
-
-def unasked_limit(fit: Fit) -> Iterator[Mismatch]:
-    question, limit = fit.question, row_limit(fit.tree)
-    picks = rf"{SUPERLATIVE}|\d+|any|some|few|sample|example|random\w*|recent\w*|main|most|least"
-    if limit is not None and question.is_whole and not question.says(picks):
-        is_firm = len(fit.rows) == limit and not question.says(
-            r"which|who|popular|common|more|better|^\W*\w+(?: me)? an?"
-        )
-        said = f"The query stops after {plural(limit, 'row')}, which nobody asked for."
-        yield Mismatch(
-            "firm" if is_firm else "likely", said, partial(_drop_limit, fit) if is_firm else None
-        )
-
-
-def _drop_limit(fit: Fit) -> str:
-    fit.tree.set("limit", None)
-    return "Left out a LIMIT that the question does not ask for."

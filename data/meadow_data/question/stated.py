@@ -2,18 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 
 from sqlglot import exp
 
-from meadow_data.question.fit import Fit, Mismatch
+from meadow_data.question.fit import Doubts, Fit
 from meadow_data.support.words import fold
 
 _VALUE = r"""'[^']*'|-?\d+(?:\.\d+)?"""
 _TEST = rf"""[`"']?\s*(?:(?:[<>] ?=?|=)\s*({_VALUE})|(?i:IN)\s*\(([^()]*)\))"""
 
 
-def unmet_condition(fit: Fit) -> Iterator[Mismatch]:
+def unmet_condition(fit: Fit) -> Doubts:
     """The query tests the column for none of the values that are stated for it."""
     text, stated = f"{fit.question.text} {fit.question.hint}", defaultdict[str, list[str]](list)
     schema, graph = fit.draft.known.schema, fit.draft.graph
@@ -31,8 +30,7 @@ def unmet_condition(fit: Fit) -> Iterator[Mismatch]:
         is_denied = any(isinstance(test, exp.NEQ) or test.find_ancestor(exp.Not) for test in tests)
         is_other = written and not is_denied and not _has_any(fit, written, values)
         if (not uses or is_other) and not fit.question.may_name_what_is_gone:
-            said = f"The question tests {name} against {values[0]}, and the query does not."
-            yield Mismatch("firm", said)
+            yield f"The question tests {name} against {values[0]}, and the query does not."
 
 
 def _has_any(fit: Fit, written: set[str], values: list[str]) -> bool:

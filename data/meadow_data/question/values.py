@@ -1,17 +1,13 @@
-"""Values that the question names and the query leaves out, and the other way round."""
+"""Values that the question names and the query leaves out."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
 
-from rapidfuzz import fuzz
 from sqlglot import exp
 
 from meadow_data.knowledge.context.values import Place
-from meadow_data.question.fit import Fit, Mismatch
+from meadow_data.question.fit import Doubts, Fit
 from meadow_data.sql.names import literal
 from meadow_data.sql.scopes import Origin
-from meadow_data.sql.shapes import conjuncts
 from meadow_data.support.display import stored
 from meadow_data.support.words import FILLER_WORDS, fold, name_words, text_words, word_set
 
@@ -28,13 +24,14 @@ _TIME_WORDS = word_set("year date time day month period at on")
 _EXAMPLE = r"(?i)\b(e\.g|such as|for example|like)\W*$"
 
 
-def unused_value(fit: Fit) -> Iterator[Mismatch]:
+def unused_value(fit: Fit) -> Doubts:
     """A stored value counts as named only in capitals or quotes, or as several words."""
     question = fit.question
     if question.may_name_what_is_gone:
         return
     written = [text_words(text) for _, text in fit.literals]
-    matches = fit.draft.values.match(f"{question.text} {question.hint}")
+    values = fit.draft.known.index.values(fit.scopes.tables_read)
+    matches = values.match(f"{question.text} {question.hint}")
     exact = [m for m in matches if m.strength == 1 and any(map(str.isalpha, m.phrase))]
     shown = {fold(cell) for row in fit.rows for cell in row if isinstance(cell, str)}
     for phrase in dict.fromkeys(match.phrase for match in exact):
@@ -45,10 +42,9 @@ def unused_value(fit: Fit) -> Iterator[Mismatch]:
         if any(fold(place.value) in shown for place in places) or _is_stood_for(fit, places):
             continue
         table, column, value = places[0]
-        yield Mismatch(
-            "firm",
+        yield (
             f"The question names {stored(value)}, a value of {table}.{column}, and the query "
-            "never uses it.",
+            "never uses it."
         )
 
 
@@ -109,7 +105,7 @@ def _is_other_key(fit: Fit, origin: Origin, key: str, places: list[Place]) -> bo
     return bool(held) and not any(held)
 
 
-def unused_number(fit: Fit) -> Iterator[Mismatch]:
+def unused_number(fit: Fit) -> Doubts:
     question = fit.question
     # A column such as A12 or q3_sales may be what the number means.
     if question.may_name_what_is_gone or any(word.isdigit() for word in fit.used_words):
@@ -124,11 +120,10 @@ def unused_number(fit: Fit) -> Iterator[Mismatch]:
         if re.search(_EXAMPLE, text[: found.start()]) or _is_converted(number, numbers):
             continue
         if is_year and _has_dates(fit) and not _covers_year(number, numbers, fit):
-            yield Mismatch("firm", f"The question names {found[1]}, and the query never uses it.")
+            yield f"The question names {found[1]}, and the query never uses it."
         is_plain = question.is_english and not (is_year or _UNIT.match(text, found.end()))
         if is_plain and len(fit.rows) != number and not question.background:
-            said = f"The question has the number {found[1]}, and the query never uses it."
-            yield Mismatch("firm", said)
+            yield f"The question has the number {found[1]}, and the query never uses it."
 
 
 def _is_converted(number: float, numbers: set[float]) -> bool:
@@ -148,43 +143,3 @@ def _covers_year(year: float, numbers: set[float], fit: Fit) -> bool:
     is_relative = fit.tree.find(exp.CurrentDate, exp.CurrentTimestamp) is not None
     is_grouped = is_shown and fit.tree.find(exp.Group) is not None
     return is_grouped or is_relative or year % 100 in numbers or max(numbers, default=0) > 1e8
-
-
-def unasked_filter(fit: Fit) -> Iterator[Mismatch]:
-    """Only where no word of the question is left over that the value could stand for."""
-    if not fit.question.is_whole:
-        return
-    leftover = fit.unexplained(fit.tables)
-    for select in fit.scopes.selects:
-        for test in conjuncts(select.args.get("where")):
-            values = test.expressions if isinstance(test, exp.In) else [test.expression]
-            origin = fit.scopes.origin(test.this) if isinstance(test, (exp.EQ, exp.In)) else None
-            texts = [fit.draft.text_of(value) for value in values] if origin else []
-            words = [word for text in texts for word in text_words(text or "")]
-            if not (origin and all(texts) and words) or any(map(fit.is_said, words)):
-                continue
-            column_words = set(name_words(origin.column.name)) - set(name_words(origin.table.name))
-            if not leftover and not any(map(fit.is_said, column_words)):
-                said = f"The query keeps only {fit.draft.shown(test)}, which nobody asked for."
-                yield Mismatch("firm", said, partial(_drop_test, fit, select, test))
-
-
-def unasked_in_list(fit: Fit) -> Iterator[Mismatch]:
-    """The list has a value that the question names, and another that is nothing like any word."""
-    for test in fit.tree.find_all(exp.In) if fit.question.is_whole else ():
-        texts = [text for value in test.expressions if (text := fit.draft.text_of(value))]
-        extra = [text for text in texts if not any(map(fit.is_said, text_words(text)))]
-        # Capitals or a short word may be a code for a value that is named.
-        is_a_word = all(len(text) > 3 and not text.isupper() for text in extra)
-        is_spelling = any(fuzz.ratio(a, b) > 60 for a in extra for b in texts if b not in extra)
-        is_sure = len(fit.unexplained(fit.tables)) < 2 and not fit.question.says("or|and|other")
-        if 0 < len(extra) < len(texts) and is_a_word and not is_spelling and is_sure:
-            yield Mismatch(
-                "firm", f"The query also takes {literal(extra[0])}, which nobody asked for."
-            )
-
-
-def _drop_test(fit: Fit, select: exp.Select, test: exp.Expr) -> str:
-    others = [other for other in conjuncts(select.args["where"]) if other is not test]
-    select.set("where", exp.Where(this=exp.and_(*others)) if others else None)
-    return f"Left out {fit.draft.shown(test)}, which the question does not ask for."

@@ -15,7 +15,7 @@ from textual.widgets.text_area import Selection
 
 from meadow_agents.state.messages import Reply
 from meadow_data import MeadowError, Workspace
-from meadow_data.mending.mender import offered_in
+from meadow_data.mending.mender import read_offer
 from meadow_data.sql.marks import marked_dialect
 from meadow_data.sql.schema import Schema
 from meadow_data.support.background import in_background
@@ -158,7 +158,7 @@ class CodeEditor(Editor):
         try:
             reply = await self._run(code)
         except MeadowError as error:
-            self._fix = offered_in(str(error))
+            self._fix = read_offer(str(error)).sql
             self._refuse(MeadowError(f"{error}\nF7 runs that.") if self._fix else error)
             self._select_culprit(str(error))
         else:

@@ -85,17 +85,17 @@ def _exhibit(reply: Reply, charts_unasked: bool) -> Widget:
 def _remarks(reply: Reply) -> Iterator[Content]:
     if reply.checks:
         glyph, _, words = wording.verdict(reply.checks, reply.findings).partition(" ")
-        colour = {"✓": look.GOOD, "!": look.WARN}.get(glyph, look.MUTED)
-        against = " against the data" if glyph != "!" else ""
+        colour = {"✓": look.GOOD, "!": look.WARN, "?": look.WARN}.get(glyph, look.MUTED)
+        against = " against the data" if glyph in "✓○" else ""
         recalled = " · an answer that you approved before" if reply.tier == "memory" else ""
         yield look.text(f"{glyph} {words}", colour) + look.text(against + recalled, look.MUTED)
-    elif reply.is_explanation and not reply.warnings:
+    elif reply.is_explanation and not reply.cautions:
         yield look.text("✓ Each figure has a source", look.GOOD)
-    for found in reply.warnings:
+    for found in reply.cautions:
         said = wording.finding(found, _how_to_fix(found, reply))
-        yield look.text(said.removeprefix("! Warning: ") if reply.checks else said, look.WARN)
+        yield look.text(said.partition(": ")[2] if reply.checks else said, look.WARN)
     yield from (look.text(wording.assumption(item), look.MUTED) for item in reply.assumptions)
-    for found in reply.notes:
+    for found in (note for note in reply.notes if not note.blocks_confirmation):
         yield look.text(wording.finding(found, _how_to_fix(found, reply)), look.MUTED)
 
 

@@ -84,6 +84,7 @@ def _record(item: Item) -> dict[str, Any]:
         "reason": item.reason,
         "tier": given.tier,
         "confirmed": given.confirmed,
+        "confidence": given.confidence,
         "seconds": given.seconds,
         "usage": given.usage,
     }

@@ -23,7 +23,11 @@ Totals = Mapping[str, Mapping[str, Any]]
 """Each run's summary, by its name."""
 
 _GROUPINGS = {"by_tag": "Tag", "by_database": "Database", "by_tier": "Answered by"}
-_EXTRAS = {"swift_alone": "right by Swift alone", "wrong_unwarned": "wrong yet confirmed"}
+_EXTRAS = {
+    "swift_alone": "right by Swift alone",
+    "confirmed": "confirmed",
+    "wrong_among_confirmed": "wrong among the confirmed",
+}
 _LUCK = 0.05
 _MOST_LISTED = 20
 
@@ -159,7 +163,8 @@ class _Page:
         said = (given.sql or given.answer or "") if given else ""
         gold, predicted = [question.gold], [preview(said, 2_000)]
         if question.kind == "sql":
-            gold = [on_one_line(question.gold), *_outcome(item.gold_rows)]
+            if not question.answers:
+                gold = [on_one_line(question.gold), *_outcome(item.gold_rows)]
             predicted = [preview(on_one_line(said), 2_000)]
             predicted += _outcome(item.rows) if item.runs else []
         predicted += [preview(item.reason, 300)] if item.reason else []

@@ -16,7 +16,7 @@ _RULES_BY_MEANING = {
     "Different things that share a name are treated as one.": "shared_name",
     "The rows that were picked may not be those that were meant.": (
         "null_comparison not_in_null always_true and_or_precedence negated_link untied_exists "
-        "outer_reference unmatched_literal"
+        "outer_reference unmatched_literal missing_comparison"
     ),
     "Dates or numbers may have been misread, so figures or their order may be wrong.": (
         "mixed_types text_order text_arithmetic times_as_digits engine_warnings"
@@ -45,7 +45,7 @@ _RULES_BY_MEANING = {
     "This may not answer the question exactly as it was asked.": "question_mismatch",
     "Part of the calculation was not checked.": "unchecked",
     "This answer could not be confirmed. Have it checked before you act on it.": (
-        "critic vote unrepaired skipped second_opinion query_fails"
+        "critic vote unrepaired unsure skipped query_fails"
     ),
 }
 _MEANINGS = {rule: said for said, rules in _RULES_BY_MEANING.items() for rule in rules.split()}

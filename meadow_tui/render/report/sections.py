@@ -9,7 +9,7 @@ from markupsafe import Markup
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
 from meadow_data import Result
-from meadow_data.checks.corrections import QUESTION
+from meadow_data.checks.finding import DOUBT
 from meadow_data.checks.review import RULES
 from meadow_data.prose.columns import ResultColumn, is_total_label
 from meadow_data.prose.model import Conclusion, Prose
@@ -78,8 +78,8 @@ def section_of(question: str, answer: Answer, number: int) -> Section:
         for place, (view, said) in enumerate(points.items())
     ]
     lists = {title: [part.text for part in parts] for title, parts in found.reservations.items()}
-    checked = [f for f in answer.findings if f.rule in (*RULES, QUESTION, "unchecked")]
-    warnings = dict.fromkeys(in_plain_words(f) for f in answer.findings if f.severity == "warning")
+    checked = [f for f in answer.findings if f.rule in (*RULES, DOUBT, "unchecked")]
+    warnings = dict.fromkeys(in_plain_words(f) for f in answer.findings if f.blocks_confirmation)
     notes = [said for said in dict.fromkeys(map(in_plain_words, checked)) if said not in warnings]
     values = [finding.message for finding in answer.findings if finding.rule == "saved_analysis"]
     lists |= {

@@ -288,4 +288,4 @@ class TestCache:
         assert key == "8772bd357bbe48b9ef4030f0c875bc45b5c45ae14cbb19353e9324ea3ac1557b"
         with diskcache.Cache(home / "cache/replies-v1") as cache:
             cache.set(key, bytes.fromhex("47491ef1") + b"saved")  # Its checksum comes first.
-        assert ReplyCache(write_only=False).get(key) == "saved"
+        assert ReplyCache(write_only=False).get(key) == ("saved", None)

@@ -103,21 +103,15 @@ def test_definitions_hold_beside_another_source(shop, shop_file, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rule", "is_replayed"),
-    [
-        ("Revenue excludes refunds", True),
-        ("The fiscal year starts in February", True),
-        ("A customer is someone who has paid", False),
-        ("Exclude test accounts", False),
-        ("No test accounts", False),
-    ],
+    "rule", ["Refunded rows do not count", "The fiscal year starts in February", "Ohne Testkonten"]
 )
-def test_only_a_rule_that_may_bear_on_an_answer_stops_it(shop_file, meadow, rule, is_replayed):
+def test_any_rule_added_since_an_answer_stops_its_replay(shop_file, meadow, server, rule):
     meadow("memory", "add", shop_file, "How many buyers?", "SELECT count(*) FROM customers")
-    said = meadow("memory", "rule", shop_file, rule).err
-    answer = Conversation(Workspace.open(shop_file)).ask("How many buyers?")
-    assert (answer.tier == "memory", "asked afresh" not in said) == (is_replayed, is_replayed)
-    assert (rule in str(answer.findings)) == is_replayed
+    assert Conversation(Workspace.open(shop_file)).ask("How many buyers?").tier == "memory"
+    assert "asked afresh" in meadow("memory", "rule", shop_file, rule).err
+    server.will_say(fenced("SELECT count(*) FROM customers WHERE id > 1"))
+    answer = Conversation(Workspace.open(shop_file), server.model()).ask("How many buyers?")
+    assert (answer.rows, rule in server.all_sent) == ([(2,)], True)
 
 
 def test_a_manifest_that_dbt_built(meadow, tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from meadow_data import Workspace
+from meadow_data.question import rules
 from tests.data.checks.test_checks import C_O, O_L, STORE
 from tests.databases import ENGINES, create
 
@@ -19,16 +20,6 @@ MISMATCHED = [
     ),
     ("How many orders has Bolt?", f"{ORDERS} WHERE customer_id = 1", "names 'Bolt'"),
     (
-        "Which countries have more than one customer?",
-        "SELECT country FROM customers",
-        "no such test",
-    ),
-    (
-        "Show the credit of each country",
-        "SELECT sum(credit) FROM customers GROUP BY country",
-        "not show",
-    ),
-    (
         "Which item is the most sold?",
         "SELECT item FROM lines GROUP BY 1 ORDER BY sum(qty) DESC",
         "for one",
@@ -38,31 +29,16 @@ MISMATCHED = [
     ("How many orders were placed in 2023?", ORDERS, "names 2023"),
     ("Wie viele Bestellungen gab es 2023?", ORDERS, "names 2023"),
     ("How many orders have a total over 30?", ORDERS, "the number 30"),
-    ("How many customers are there?", f"{COUNT} WHERE country = 'France'", "nobody asked for"),
-    ("List the lines of nuts", "SELECT * FROM lines WHERE item IN ('nut', 'bolt')", "also takes"),
     ("How many orders are of at least 25?", f"{ORDERS} WHERE total > 25", '"at least 25"'),
     ("How many orders are of 25 or less?", f"{ORDERS} WHERE total < 25", '"25 or less"'),
-    ("How many orders came after 2024?", f"{ORDERS} WHERE placed > '2024-01-01'", "takes in 2024"),
     ("Which customer has the most credit?", f"{BY_CREDIT} LIMIT 1", "the lowest credit first"),
-    (
-        "Which customer has the highest credit?",
-        "SELECT name FROM customers",
-        "nothing in the query",
-    ),
     ("Which customers are in France?", f"{COUNT} WHERE country = 'France'", "only counts"),
     ("How many cities are there?", "SELECT city FROM customers", "lists 5 rows"),
     ("How many orders are there?", f"{ORDERS} GROUP BY customer_id", "one number"),
-    ("List the different items", "SELECT item FROM lines", "keeps repeats"),
-    ("Show the names of all customers", f"{BY_CREDIT} LIMIT 2", "stops after 2 rows"),
-    ("What is the average credit?", "SELECT sum(credit) FROM customers", "works none out"),
     ("Count the big orders. Hint: big means total > 20", ORDERS, "tests total against 20"),
-    (
-        "What is the credit of each country?",
-        "SELECT country, max(credit) FROM customers GROUP BY country, city",
-        "labels repeat",
-    ),
 ]
 FITTING = [
+    ("Which customer is the most cautious?", f"{BY_CREDIT} LIMIT 1"),
     ("How many orders have placed > '2024/2/1'?", f"{ORDERS} WHERE placed > '2024-02-01'"),
     ("7. How many customers are there?", COUNT),
     ("Question 12 - how many customers are there?", COUNT),
@@ -108,8 +84,10 @@ def mismatches(store, sql, question):
 
 
 @pytest.mark.parametrize(("question", "sql", "says"), MISMATCHED)
-def test_a_query_that_does_not_fit_is_warned_of(store, question, sql, says):
-    assert says in " ".join(finding.message for finding in mismatches(store, sql, question))
+def test_a_query_that_does_not_fit_gets_a_note_with_no_correction(store, question, sql, says):
+    doubts = mismatches(store, sql, question)
+    assert says in " ".join(finding.message for finding in doubts)
+    assert {(finding.severity, finding.fix) for finding in doubts} == {("note", "")}
     assert mismatches(store, sql, None) == []
 
 
@@ -124,9 +102,26 @@ def test_a_finding_carries_the_corrected_query_and_its_effect(store, sql, effect
     assert (finding.effect, store.run(finding.fix).rows) == (effect, rows)
 
 
-def test_a_correction_that_the_question_calls_for(store):
-    [finding] = mismatches(store, f"{BY_CREDIT} LIMIT 1", "Who has the most credit?")
-    assert (finding.effect, store.run(finding.fix).rows) == ("'Dyn' instead of 'Acme'", [("Dyn",)])
+def test_a_rule_that_did_not_run_has_not_passed(store, monkeypatch):
+    def status(question):
+        return dict(store.review(COUNT, question=question).checks).get("question_mismatch")
+
+    def broken(fit):
+        yield 1 / 0
+
+    assert status("How many customers are there?") == "passed"
+    assert status("法国有多少客户？") is None
+    monkeypatch.setattr(rules, "RULES", (*rules.RULES, broken))
+    assert status("How many customers are there?") == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("having", "is_warned"),
+    [("min(total)", True), ("count(*) > 1 AND sum(total)", True), ("min(total) > 10", False)],
+)
+def test_a_condition_that_compares_nothing(store, having, is_warned):
+    findings = store.check(f"SELECT customer_id FROM orders GROUP BY 1 HAVING {having}")
+    assert ("missing_comparison" in [f.rule for f in findings]) == is_warned
 
 
 def test_the_question_can_withdraw_a_warning(store):
@@ -157,14 +152,14 @@ def test_what_no_rule_examines_is_named(store, sql, part):
     assert store.review(ORDERS).fully_checked
 
 
-def test_the_command_takes_the_question_and_prints_the_correction(meadow, shop_file):
+def test_the_command_takes_the_question_and_prints_the_doubt(meadow, shop_file):
     sql, asked = "SELECT id FROM orders ORDER BY total LIMIT 1", "Which order is the largest?"
     printed = meadow("sql", shop_file, sql, "--question", asked, "--format=json").json
     [finding] = printed["findings"]
-    assert (printed["confirmed"], printed["fully_checked"]) == (False, True)
-    assert (finding["effect"], "DESC" in finding["fix"]) == ("3 instead of 4", True)
-    assert "! Has a warning" in meadow("sql", shop_file, sql, "--question", asked).out
-    assert "✓ Checked" in meadow("sql", shop_file, sql).out
+    assert (printed["confirmed"], printed["confidence"]) == (True, None)
+    assert (finding["rule"], finding["severity"]) == ("question_mismatch", "note")
+    done = meadow("sql", shop_file, sql, "--question", asked)
+    assert finding["message"][:30] in done.out + done.err
 
 
 def test_the_usual_median_is_not_taken_for_a_lost_fraction(store):

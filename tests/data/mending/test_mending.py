@@ -43,48 +43,64 @@ def mend(workspace, sql, **options):
 
 
 @pytest.mark.parametrize(
-    ("sql", "rows", "is_stated"),
+    ("sql", "rows"),
     [
-        (f"SELECT t.age {WITH_TOWNS} WHERE region = 'West'", [(11,)], True),
-        (f"SELECT pupils.age {WITH_TOWNS} WHERE region = 'West'", [(11,)], False),
-        ("SELECT max(x.age) FROM pupils", [(14,)], False),
-        ("SELECT ClubFee FROM members WHERE pupil_id = 1", [(3,)], True),
-        ("SELECT max(ISNULL(age, 0)) FROM pupils", [(14,)], False),
-        ("SELECT fee FROM clubs WHERE 'chess' = name", [(3,)], True),
-        ("SELECT fee FROM clubs WHERE lower(name) = 'Chess'", [(3,)], False),
-        ("SELECT max(pupils.age)", [(14,)], False),
+        (f"SELECT pupils.age {WITH_TOWNS} WHERE region = 'West'", [(11,)]),
+        ("SELECT max(x.age) FROM pupils", [(14,)]),
+        ("SELECT max(ISNULL(age, 0)) FROM pupils", [(14,)]),
+        ("SELECT fee FROM clubs WHERE lower(name) = 'Chess'", [(3,)]),
+        ("SELECT max(pupils.age)", [(14,)]),
         (
             "SELECT max(pupil_id) FROM pupils JOIN members ON pupils.pupil_id = members.pupil_id",
             [(3,)],
-            False,
         ),
-        ("SELECT age FROM pupils WHERE region = 'West'", [(11,)], True),
-        ("SELECT * FROM clubs WHERE pupils.age = 11", [(10, "Chess", 3)], True),
+        ("SELECT max(age) FROM pupil", [(14,)]),
+        ("SELECT max(PupilId) FROM pupils", [(3,)]),
+        ("SELECT max(house points) FROM pupils WHERE name <> 'house points'", [(9,)]),
+        ("SELECT TOP 1 age FROM pupils ORDER BY age DESC", [(14,)]),
+        ("SELECT town FROM pupils WHERE count(*) > 1 GROUP BY town", [("J",)]),
+        ("SELECT (SELECT max(count(*)) FROM members GROUP BY club_id)", [(3,)]),
+        ("CREATE OR REPLACE VIEW oldest AS SELECT max(age) FROM pupils;", [(14,)]),
+    ],
+)
+def test_a_slip_with_one_mend(school, sql, rows):
+    mended = mend(school, sql)
+    assert sorted(mended.result.rows) == sorted(school.run(mended.sql).rows) == rows
+    assert not mended.is_candidate
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        (f"SELECT t.age {WITH_TOWNS} WHERE region = 'West'", [(11,)]),
+        ("SELECT fee FROM clubs WHERE 'chess' = name", [(3,)]),
+        ("SELECT age FROM pupils WHERE region = 'West'", [(11,)]),
+        ("SELECT * FROM clubs WHERE pupils.age = 11", [(10, "Chess", 3)]),
+        ("SELECT fee FROM clubs WHERE name = 'chess '", [(3,)]),
+    ],
+)
+def test_a_mend_that_brings_in_a_table_or_a_spelling_is_stated(school, sql, rows):
+    mended = mend(school, sql)
+    assert (sorted(mended.result.rows), mended.is_candidate) == (rows, False)
+    assert any(each.is_stated for each in mended.mends)
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        ("SELECT ClubFee FROM members WHERE pupil_id = 1", [(3,)]),
+        ("SELECT max(pupil_age) FROM pupils", [(14,)]),
+        ("SELECT max(nmae) FROM clubs", [("Choir",)]),
+        ("SELECT age FROM pupils WHERE age > avg(age)", [(14,)]),
         (
             "SELECT p.age FROM pupils p JOIN clubs c ON p.club_id = c.club_id WHERE c.fee = 4",
             [(12,), (14,)],
-            True,
         ),
-        ("SELECT max(age) FROM pupil", [(14,)], False),
-        ("SELECT max(PupilId) FROM pupils", [(3,)], False),
-        ("SELECT max(pupil_age) FROM pupils", [(14,)], True),
-        ("SELECT max(nmae) FROM clubs", [("Choir",)], True),
-        ("SELECT max(house points) FROM pupils WHERE name <> 'house points'", [(9,)], False),
-        ("SELECT TOP 1 age FROM pupils ORDER BY age DESC", [(14,)], False),
-        ("SELECT age FROM pupils WHERE age > avg(age)", [(14,)], False),
-        ("SELECT town FROM pupils WHERE count(*) > 1 GROUP BY town", [("J",)], False),
-        ("SELECT (SELECT max(count(*)) FROM members GROUP BY club_id)", [(3,)], False),
-        ("CREATE OR REPLACE VIEW oldest AS SELECT max(age) FROM pupils;", [(14,)], False),
-        ("SELECT fee FROM clubs WHERE name = 'chess '", [(3,)], True),
-        ("SELECT code FROM towns WHERE town_name IN ('koln', 'Bonn')", [("B",), ("K",)], True),
-        ("SELECT code FROM towns WHERE town_name = 'East'", [("J",)], True),
-        ("SELECT age FROM pupils WHERE town = 'jena'", [(12,), (14,)], True),
     ],
 )
-def test_a_slip_with_one_mend(school, sql, rows, is_stated):
+def test_what_may_mean_something_else_is_only_a_candidate(school, sql, rows):
     mended = mend(school, sql)
-    assert sorted(mended.result.rows) == sorted(school.run(mended.sql).rows) == rows
-    assert any(each.changes_meaning for each in mended.mends) == is_stated
+    assert (sorted(mended.result.rows), mended.is_candidate) == (rows, True)
 
 
 @pytest.mark.parametrize(
@@ -147,6 +163,10 @@ def test_a_shared_view_is_mended_like_a_table(school):
     assert mend(school, "SELECT max(YearsOld) FROM elder").result.rows == [(14,)]
 
 
+def candidates(workspace, sql):
+    return [finding.fix for finding in workspace.check(sql) if finding.fix]
+
+
 def untidy_rows():
     states = ["shipped"] * 12 + ["Shipped ", "shppd", "lost", "returned"]
     weights = [*range(10, 23), -1, -1, -1]
@@ -161,12 +181,14 @@ def untidy_rows():
     ("sql", "rows"),
     [
         ("SELECT count(*) FROM parcels WHERE state = 'shipped'", [(14,)]),
-        ("SELECT count(*) FROM parcels WHERE lower(state) <> 'shipped'", [(2,)]),
         ("SELECT count(DISTINCT state) FROM parcels", [(3,)]),
         (
             "SELECT state, count(*) FROM parcels GROUP BY state ORDER BY 2 DESC, state LIMIT 1",
             [("shipped", 14)],
         ),
+        ("SELECT code FROM towns WHERE town_name IN ('koln', 'Bonn')", [("B",), ("K",)]),
+        ("SELECT code FROM towns WHERE town_name = 'East'", [("J",)]),
+        ("SELECT age FROM pupils WHERE town = 'jena'", [(12,), (14,)]),
         ("SELECT avg(weight) FROM parcels", [(16,)]),
         ("SELECT max(price) FROM parcels", [(1200,)]),
         (
@@ -178,25 +200,24 @@ def untidy_rows():
         ("SELECT count(*) FROM clubs WHERE club_id IN (SELECT pupil_id FROM members)", [(2,)]),
     ],
 )
-def test_a_guess_is_made_only_when_asked_for_and_is_always_stated(open_database, engine, sql, rows):
+def test_a_query_that_runs_is_left_alone_and_its_finding_has_the_candidate(
+    open_database, engine, sql, rows
+):
     workspace = open_database(engine, SCHOOL + untidy_rows())
     assert mend(workspace, sql) is None
-    mended = mend(workspace, sql, reach="guesses")
-    assert sorted(mended.result.rows) == rows
-    assert all(each.changes_meaning for each in mended.mends)
+    assert sorted(workspace.run(candidates(workspace, sql)[0]).rows) == rows
 
 
 @pytest.mark.parametrize("test", ["land = 'Ireland'", "state = 'shppd'"])
-def test_a_rare_value_is_left_alone_if_it_has_another_letter_or_is_asked_for(open_database, test):
+def test_a_rare_value_has_no_candidate_if_it_has_another_letter_or_is_asked_for(
+    open_database, test
+):
     sql = f"SELECT count(*) FROM parcels WHERE {test}"
-    assert mend(open_database("sqlite", untidy_rows()), sql, reach="guesses") is None
+    assert candidates(open_database("sqlite", untidy_rows()), sql) == []
 
 
-@pytest.mark.parametrize("value", ["SHIPPED", "shipped"])
-def test_in_private_no_stored_value_is_written_into_the_query(open_database, value):
+def test_in_private_no_stored_value_is_written_into_the_query(open_database):
     workspace = open_database("sqlite", untidy_rows(), private=True)
-    mended = mend(
-        workspace, f"SELECT count(*) FROM parcels WHERE state = '{value}'", reach="guesses"
-    )
+    mended = mend(workspace, "SELECT count(*) FROM parcels WHERE state = 'SHIPPED'")
     said = " ".join([mended.sql, *(each.said(private=True) for each in mended.mends)])
     assert (mended.result.rows, "Shipped" in said, "shppd" in said) == ([(13,)], False, False)

@@ -67,6 +67,4 @@ class Recall(Agent):
         )
         when = f" on {entry.approved}" if entry.approved else ""
         said = f"From memory: the SQL that was approved{when}, run again on fresh data."
-        if since := entry.rules_since(turn.resources.rules):
-            said += f" Later rules, which seem to be about other things: {'; '.join(since)}"
         return noting(reply, "memory", said)

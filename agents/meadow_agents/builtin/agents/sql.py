@@ -6,6 +6,8 @@ from collections.abc import Collection, Sequence
 from sqlglot import exp
 
 from meadow_agents.builtin.compact.query import ask_for_query
+from meadow_agents.builtin.escalation.chooser import Chooser
+from meadow_agents.builtin.escalation.confidence import Confidence
 from meadow_agents.builtin.escalation.critic import Critic
 from meadow_agents.builtin.escalation.second_opinion import SecondOpinion
 from meadow_agents.builtin.escalation.vote import Vote
@@ -44,15 +46,18 @@ class SqlWriter(Agent):
             "checks": CheckQuery(),
         }
         checkers = (executor for part, executor in optional.items() if part not in without)
-        choosers = [Vote()] if "second_opinion" in without else [SecondOpinion(), Vote()]
+        choosers = [] if "mending" in without else [Chooser()]
+        voters = [Vote()] if "second_opinion" in without else [SecondOpinion(), Vote()]
         self.executors = (
             Explore(),
             reader,
             runner,
             StandIns(),
             *checkers,
-            *extra_executors,
             *choosers,
+            *extra_executors,
+            *voters,
+            Confidence(),
             Critic(),
         )
 

@@ -103,7 +103,8 @@ def _as_request(turn: Turn, sql: str) -> Request:
     try:
         workspace.rehearse(sql)
     except QueryError as error:
-        if (mended := workspace.mend(sql, error, max_rows=1)) is None:
+        mended = workspace.mend(sql, error, max_rows=1)
+        if mended is None or mended.is_candidate:
             raise
         sql = mended.sql
     found = workspace.as_metric(sql, "")

@@ -6,21 +6,31 @@ from datetime import date
 from meadow_agents.engine.turn import Turn
 from meadow_data import MeadowError
 from meadow_data.knowledge.definitions.model import Metric
-from meadow_data.question.follow_ups import leans_on_context
 from meadow_data.support.display import preview
 
 _MOST_KEYS = 60
 
 
 def metrics_asked_for(turn: Turn) -> list[Metric]:
-    """Those that the task names, and those of the answer that it follows."""
-    team, exchanges = turn.workspace.team, turn.state.exchanges
-    named = team.definitions.named_in(turn.task)
-    before = exchanges[-2].chats[0].output if exchanges[1:] else None
-    if before and before.sql and leans_on_context(turn.question):
-        followed = team.metrics_in(before.sql)
-        return [*dict.fromkeys([*followed, *named])] if followed else []
-    return named
+    """Return those that the task names, after any that the last answer used."""
+    named = turn.workspace.team.definitions.named_in(turn.task)
+    return [*dict.fromkeys([*_last_used(turn), *named])] if named else []
+
+
+def metrics_to_build_on(turn: Turn) -> list[str]:
+    """Describe the flat table that the last answer read, in case the task builds on it."""
+    workspace, metrics = turn.workspace, _last_used(turn)
+    with suppress(MeadowError):
+        if metrics:
+            names = [*[*workspace.team.keys_of(metrics)][:_MOST_KEYS], *(m.name for m in metrics)]
+            listed = ", ".join(map(workspace.quote, names))
+            return [f"CREATE VIEW {workspace.team.table_names[0]} ({listed});"]
+    return []
+
+
+def _last_used(turn: Turn) -> list[Metric]:
+    queries = [answer.sql for _, answer in turn.state.earlier_answers[-1:] if answer.sql]
+    return [metric for sql in queries for metric in turn.workspace.team.metrics_in(sql)]
 
 
 def metrics_prefix(turn: Turn, metrics: list[Metric]) -> str:

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from meadow_agents.builtin.compact.metrics import metrics_asked_for, metrics_prefix
+from meadow_agents.builtin.compact.metrics import (
+    metrics_asked_for,
+    metrics_prefix,
+    metrics_to_build_on,
+)
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ReplyTooLong
 from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
@@ -14,9 +18,8 @@ from meadow_agents.prompting.briefing import as_prompt, views_in_force
 from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.prompting.prefix import compact_prefix, stored_values
 from meadow_agents.state.messages import Message
-from meadow_agents.state.state import Exchange
 from meadow_data.knowledge.context.outline import Outline
-from meadow_data.question.follow_ups import is_refinement, leans_on_context
+from meadow_data.mending.mender import read_offer
 from meadow_data.support.display import shorten
 
 FENCE_END = "\n```\n"
@@ -29,6 +32,7 @@ _EARLIER_QUESTIONS = 2
 _VIEWS = 6
 _MENTIONS = 10
 _NOTE = "-- Needs:"
+_DOUBT = "Of another try, someone asked: {} Does that matter here? Write what the analyst means."
 
 
 def ask_for_query(turn: Turn) -> str:
@@ -37,7 +41,9 @@ def ask_for_query(turn: Turn) -> str:
     number = turn.meter.sample + len(faults)
     if turn.rival and turn.rival.warnings:
         faults.append(format_findings([replace(turn.rival.warnings[-1], fix="")], turn.private))
-    remarks = [f"Another try went wrong: {shorten(fault, 400)}" for fault in faults[-1:]]
+    remarks = [f"Another try went wrong: {shorten(fault, 500)}" for fault in faults[-1:]]
+    if turn.rival and turn.rival.doubts and not faults and number == 1:
+        remarks.append(_DOUBT.format(format_findings(turn.rival.doubts[:1], turn.private)))
     is_pointed, plans_first = number % 3 == 1, number % 3 == 2
     if plans_first:
         remarks.append("First name the tables and columns that it needs, in one line.")
@@ -48,11 +54,10 @@ def ask_for_query(turn: Turn) -> str:
 
     def build(limit: int) -> Prompt:
         outline = turn.outline(limit)
-        earlier = [*_earlier(turn, outline)]
         parts = [
             *(() if flat else _examples(turn)),
-            *earlier,
-            *_request(turn, outline, is_pointed, bool(earlier)),
+            *_earlier(turn),
+            *_request(turn, outline, is_pointed),
         ]
         parts += [PromptPart("user", text) for text in remarks]
         return as_prompt([flat or compact_prefix(turn.resources, outline)], parts)
@@ -72,7 +77,13 @@ def _faults(turn: Turn) -> list[str]:
     """Return the objections of executors since the analyst last spoke."""
     branches = [chat for chat in turn.state.open_chats if chat.kind == "branch"]
     objections = [m for chat in branches for m in chat.messages if m.kind == "objection"]
-    return [message.headline.removeprefix("The query failed: ") for message in objections]
+    return [_fault(message.headline) for message in objections]
+
+
+def _fault(objection: str) -> str:
+    """Keep the error and what a candidate would change, without the candidate's query."""
+    error, changes, _ = read_offer(objection.removeprefix("The query failed: "))
+    return f"{shorten(error, 300)} A guess, which may be wrong: {changes}" if changes else error
 
 
 def _examples(turn: Turn) -> Iterator[PromptPart]:
@@ -81,30 +92,19 @@ def _examples(turn: Turn) -> Iterator[PromptPart]:
         yield from (PromptPart("user", f"Q: {entry.question}"), _query(entry.sql))
 
 
-def _earlier(turn: Turn, outline: Outline) -> Iterator[PromptPart]:
-    """Only for a follow-up, since a small model carries filters over into any question."""
-    state, shown = turn.state, list[Exchange]()
-    leans = leans_on_context(turn.question) or not outline.knows_subject
-    for place in reversed(range(len(state.exchanges) - 1)):
-        exchange = state.exchanges[place]
-        if not leans or len(shown) == _EARLIER_QUESTIONS:
-            break
-        if place not in state.superseded and not exchange.is_problem and exchange.chats[0].output:
-            shown.insert(0, exchange)
-            leans = leans_on_context(exchange.question)
-    for exchange in shown:
-        if (output := exchange.chats[0].output) and output.views:
-            said = [exchange.question, *(message.text for _, message in exchange.feedback)]
-            yield PromptPart("user", f"Q: {shorten(' '.join(said), 1_000)}")
-            whole = f"SELECT * FROM {output.views[0].name}"
-            is_shown = output.sql and len(output.sql) <= 2_000 and not output.is_by_code
-            yield _query(output.sql if output.sql and is_shown else whole)
+def _earlier(turn: Turn) -> Iterator[PromptPart]:
+    """Show the last answers. Whether the question builds on them is for the model to say."""
+    for exchange, answer in turn.state.earlier_answers[-_EARLIER_QUESTIONS:]:
+        said = [exchange.question, *(message.text for _, message in exchange.feedback)]
+        yield PromptPart("user", f"Q: {shorten(' '.join(said), 1_000)}")
+        whole = f"SELECT * FROM {answer.views[0].name}"
+        is_shown = answer.sql and len(answer.sql) <= 2_000 and not answer.is_by_code
+        yield _query(answer.sql if answer.sql and is_shown else whole)
 
 
-def _request(turn: Turn, outline: Outline, is_pointed: bool, follows: bool) -> Iterator[PromptPart]:
+def _request(turn: Turn, outline: Outline, is_pointed: bool) -> Iterator[PromptPart]:
     state, chat = turn.state, turn.state.task_chat
-    asked = _changed(turn.task) if follows and is_refinement(turn.task) else f"Q: {turn.task}"
-    lines = [*_views(turn), asked, *stored_values(outline)]
+    lines = [*metrics_to_build_on(turn), *_views(turn), f"Q: {turn.task}", *stored_values(outline)]
     if is_pointed:
         lines.insert(0, _pointer(outline))
     lines += [f"The analyst adds: {m.text}" for c, m in state.current.feedback if c is not chat]

@@ -2,16 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from meadow_agents.builtin.compact.change import asks_about_a_change
+from meadow_agents.builtin.compact.choosing import choose
 from meadow_agents.engine.base import Agent
 from meadow_agents.engine.turn import Turn
-from meadow_agents.llm.errors import ReplyTooLong
-from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
-from meadow_agents.prompting.briefing import as_prompt
-from meadow_agents.prompting.prefix import compact_prefix
-from meadow_data.question.follow_ups import leans_on_context
 from meadow_data.support.display import shorten
 from meadow_data.support.words import FILLER_WORDS, name_words, text_words, word_set
 
@@ -54,7 +49,7 @@ def is_open(turn: Turn) -> bool:
 def route(turn: Turn, agents: Sequence[Agent]) -> str | None:
     """The planner's reply, in its usual forms, unless the question needs just a query."""
     has_history = len(turn.state.exchanges) > 1
-    if _WRITES.match(turn.task) and not (has_history and leans_on_context(turn.task)):
+    if _WRITES.match(turn.task) and not _edits_the_last_result(turn):
         return _READ_ONLY
     offered = {agent.name: agent for agent in agents if agent.description}
     if _is_about_the_schema(turn):
@@ -71,7 +66,13 @@ def route(turn: Turn, agents: Sequence[Agent]) -> str | None:
         "a question about something else": _UNRELATED,
         "too vague, or no question": _UNCLEAR,
     }
-    return [*options.values()][_choose(turn, "What is that?", [*options])]
+    return [*options.values()][choose(turn, "What is that?", [*options]) or 0]
+
+
+def _edits_the_last_result(turn: Turn) -> bool:
+    """After an answer, "delete the last column" may be about that answer."""
+    options = ["a change to the stored data", "a change to the last query's result"]
+    return bool(turn.state.earlier_answers) and choose(turn, "What is wanted?", options) == 1
 
 
 def _is_about_the_schema(turn: Turn) -> bool:
@@ -109,21 +110,5 @@ def _agent_for(turn: Turn, offered: dict[str, Agent]) -> str | None:
         and not words.isdisjoint(text_words(f"{agent.name} {agent.description}"))
     ]
     options = ["one that writes an SQL query", *(f"one that {a.description}" for a in added)]
-    chosen = _choose(turn, "Which helper suits that?", options) if added else 0
+    chosen = choose(turn, "Which helper suits that?", options) if added else 0
     return added[chosen - 1].name if chosen else None
-
-
-def _choose(turn: Turn, question: str, options: Sequence[str]) -> int:
-    """The option's place. A reply that names none counts as the first."""
-    listed = "\n".join(f"{number}. {option}" for number, option in enumerate(options, 1))
-    asked = f"The analyst says: {turn.task}\n\n{question}\n{listed}\nGive the number alone."
-
-    def build(limit: int) -> Prompt:
-        prefix = compact_prefix(turn.resources, turn.outline(limit))
-        return as_prompt([prefix], [PromptPart("user", asked)])
-
-    with suppress(ReplyTooLong):
-        said = turn.send_fitting(build, turn.role, ReplyShape("Number:", "\n", 24))
-        if (found := re.search(r"\d{1,3}", said)) and 1 <= int(found[0]) <= len(options):
-            return int(found[0]) - 1
-    return 0

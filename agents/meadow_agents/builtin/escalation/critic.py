@@ -30,7 +30,7 @@ class Critic(Executor):
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if not _is_called_for(reply, turn):
             return Verdict.accept()
-        if turn.is_small_swift("feedback"):
+        if turn.is_small_swift("feedback") or _is_only_unsure(reply, turn):
             return _without_a_critic(reply, turn)
         # It has a grade already if the work was stopped just after the attempt was recorded.
         earlier = turn.attempts[:-1] if reply.grade else turn.attempts
@@ -51,11 +51,17 @@ class Critic(Executor):
 
 def _without_a_critic(reply: Reply, turn: Turn) -> Verdict:
     """A small model passes too much of its own work. Doubt goes straight to a larger one."""
-    if not (turn.can_escalate and (reply.warnings or turn.is_contested)):
+    if not (turn.can_escalate and (reply.cautions or turn.is_contested)):
         said = "This had no second look, since the only model is a small one."
         return Verdict.accept(noting(reply, "ungraded", said) if turn.is_problem else None)
-    why = format_findings(reply.warnings[:1], turn.private) or "The last result was turned down."
+    why = format_findings(reply.cautions[:1], turn.private) or "The last result was turned down."
     return Verdict("escalate", replace(reply, grade=Grade(None, why)), why, _outcome(reply, turn))
+
+
+def _is_only_unsure(reply: Reply, turn: Turn) -> bool:
+    """With no fault to grade, only another model can do better."""
+    is_unsure = bool(reply.cautions) and not reply.warnings
+    return is_unsure and turn.can_escalate and not turn.is_swift("sage")
 
 
 def _is_called_for(reply: Reply, turn: Turn) -> bool:
@@ -67,6 +73,7 @@ def _is_called_for(reply: Reply, turn: Turn) -> bool:
     # No model can settle how a file was meant.
     warnings = (finding for finding in reply.warnings if finding.rule != "file_doubts")
     doubted = turn.is_contested or not turn.standing_findings.issuperset(warnings)
+    doubted |= _is_only_unsure(reply, turn)
     return doubted or turn.is_problem or effort == "careful"
 
 

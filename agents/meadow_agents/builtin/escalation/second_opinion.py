@@ -6,7 +6,6 @@ from dataclasses import replace
 from meadow_agents.builtin.attempts import merit
 from meadow_agents.builtin.escalation.vote import by_result, may_draw, winner_of
 from meadow_agents.builtin.executors.stand_ins import NOT_IN_THE_DATA
-from meadow_agents.builtin.question import question_of
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.formatting import format_findings
@@ -67,11 +66,7 @@ def _warnings(reply: Reply, turn: Turn) -> list[Finding]:
 
 def _misfits(reply: Reply, turn: Turn) -> list[str]:
     """Return the ways in which it may not fit the question that are too weak to warn of."""
-    question = question_of(turn)
-    if question is None or reply.sql is None or reply.result is None:
-        return []
-    found = turn.workspace.mismatches(reply.sql, reply.result, question)
-    return [mismatch.message for mismatch in found if mismatch.firmness == "likely"]
+    return []
 
 
 def _keeps_values(first: Reply, other: Reply, turn: Turn) -> bool:

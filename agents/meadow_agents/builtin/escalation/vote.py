@@ -49,7 +49,9 @@ def by_result(candidates: Sequence[Reply], turn: Turn) -> list[Reading]:
 def winner_of(readings: Sequence[Reading], wanted: int) -> Reply:
     winner = readings[0].reply
     findings = (*winner.findings, _tally(readings, wanted))
-    return replace(winner, findings=findings, readings=tuple(readings) if len(readings) > 1 else ())
+    agreement = (readings[0].votes - 1) / (wanted - 1) if wanted > 1 else None
+    offered = tuple(readings) if len(readings) > 1 else ()
+    return replace(winner, findings=findings, readings=offered, agreement=agreement)
 
 
 def _spokesman(group: Sequence["_Ballot"]) -> Reply:

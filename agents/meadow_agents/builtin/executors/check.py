@@ -1,4 +1,4 @@
-"""Checking a query against the data, and giving its agent one chance to answer the warnings."""
+"""Checking a query against the data, and giving its agent one chance to answer the findings."""
 
 from dataclasses import replace
 
@@ -9,12 +9,21 @@ from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.formatting import format_findings
 from meadow_agents.state.messages import Reply
+from meadow_data import Finding
+from meadow_data.checks.finding import DOUBT
+from meadow_data.question.earlier import LOST_FILTER
 
 EMPTY_RESULT = "empty_result"
 
 # Asked again, a model that typed in its answer would only hide that better. And only
 # the user can say how a file is to be read.
 _ONLY_MARKED = ("constants_only", "file_doubts")
+_SHOWN = "This was found in the data. If it makes the answer wrong, correct the query."
+_DOUBTED = (
+    "What is said of the wording is only a guess from a few words. Does the query do what the "
+    "analyst means? Change it only if it does not."
+)
+_STAND_BY = "If the query is right as it is, reply only with\nStand by: why, in one sentence"
 
 
 class CheckQuery(Executor):
@@ -36,20 +45,19 @@ class CheckQuery(Executor):
         all_findings = tuple(dict.fromkeys([*reply.warnings, *findings, *reply.notes]))
         checked = replace(reply, findings=all_findings, checks=review.checks)
         heard = turn.standing_findings.union(*(attempt.findings for attempt in turn.attempts))
-        new = [
-            f
-            for f in findings
-            if f in checked.warnings and f.rule not in _ONLY_MARKED and f not in heard
-        ]
-        # A small model does not weigh a warning: it is asked afresh, by the vote.
+        new = [f for f in findings if f.rule not in _ONLY_MARKED and f not in heard]
+        warnings = [finding for finding in new if finding.severity == "warning"]
+        doubts = [finding for finding in new if _is_open_doubt(finding, reply)]
+        # A small model does not weigh an objection. The chooser and the second opinion ask it.
         can_answer = self._objects and not (turn.is_compact() or is_unrepaired(reply))
-        if new and can_answer and not is_settled and not turn.disputed:
-            return Verdict(
-                "retry",
-                checked,
-                format_findings(new, turn.private),
-                f"This was found in the data. If it makes the answer wrong, correct the query. "
-                f"{ONE_QUERY} If the query is right as it is, reply only with\n"
-                "Stand by: why, in one sentence",
-            )
+        if (warnings or doubts) and can_answer and not is_settled and not turn.disputed:
+            advice = [_SHOWN] * bool(warnings) + [_DOUBTED] * bool(doubts)
+            reason = format_findings([*warnings, *doubts], turn.private)
+            return Verdict("retry", checked, reason, " ".join([*advice, ONE_QUERY, _STAND_BY]))
         return Verdict.accept(checked)
+
+
+def _is_open_doubt(finding: Finding, reply: Reply) -> bool:
+    """A model that restates no question has said already that it builds on no earlier one."""
+    is_answered = finding.message.startswith(LOST_FILTER) and not reply.restated
+    return finding.rule == DOUBT and not is_answered

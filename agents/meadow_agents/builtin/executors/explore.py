@@ -2,19 +2,20 @@
 
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
-from meadow_agents.prompting.formatting import format_rows
+from meadow_agents.prompting.formatting import EXPLORER, format_rows
 from meadow_agents.prompting.parsing.text import ReplyError, labelled, split_fences
 from meadow_agents.state.messages import Reply
 from meadow_data import QueryError, Result
-from meadow_data.support.display import shorten
+from meadow_data.knowledge.context.rows import MOST_ROWS
+from meadow_data.support.display import preview, shorten
 
 MAX_PROBES = 3
-_ROWS_SHOWN = 20
+_ROWS_READ = 10_000
 _MOST_TABLES = 5
 
 
 class Explore(Executor):
-    name = "explorer"
+    name = EXPLORER
     max_retries = MAX_PROBES + 1
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
@@ -49,10 +50,13 @@ def _table(name: str, turn: Turn) -> str:
 
 def _look(sql: str, turn: Turn) -> str:
     try:
-        return seen(turn.workspace.run(sql, max_rows=_ROWS_SHOWN), turn)
+        outcome = seen(turn.workspace.run(sql, max_rows=_ROWS_READ), turn)
     except QueryError as error:
-        return f"The probe failed: {shorten(str(error), 600)}"
+        outcome = f"The probe failed: {shorten(str(error), 600)}"
+    return f"{preview(' '.join(sql.split()), 300)}\n{outcome}"
 
 
 def seen(result: Result, turn: Turn) -> str:
-    return format_rows(result, turn.workspace.private, _ROWS_SHOWN, turn.context_chars // 4)
+    """Give no sums: among raw rows, code cannot tell an amount from an id or a total."""
+    room = turn.context_chars // 2
+    return format_rows(result, turn.workspace.private, MOST_ROWS, room, with_sums=False)

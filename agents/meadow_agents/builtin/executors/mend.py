@@ -1,15 +1,14 @@
-"""Mending a query in code: a model's is changed, and the user's own is only offered the change."""
+"""Mending a query in code. What may change its meaning is only offered to its author."""
 
 import re
 from dataclasses import replace
 
 from meadow_agents.builtin.executors.sql import RunQuery, with_rows
-from meadow_agents.builtin.question import question_of
 from meadow_agents.engine.base import Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.state.messages import Reply
 from meadow_data import QueryError, Result
-from meadow_data.mending.mender import Reach, offer
+from meadow_data.mending.mender import offer
 from meadow_data.support.display import preview
 
 _AS_WRITTEN = re.compile(
@@ -20,30 +19,34 @@ _AS_WRITTEN = re.compile(
 
 class RunOrMend(RunQuery):
     def _judge(self, reply: Reply, sql: str, outcome: Result | QueryError, turn: Turn) -> Verdict:
-        mended = turn.workspace.mend(
-            sql, outcome, max_rows=turn.max_rows, reach=_reach(turn), question=question_of(turn)
-        )
+        respells = not _wants_values_as_written(turn)
+        mended = turn.workspace.mend(sql, outcome, max_rows=turn.max_rows, respells=respells)
         if mended is None or mended.result is None:
             return super()._judge(reply, sql, outcome, turn)
-        said = [mend.said(turn.private) for mend in mended.mends]
-        stated = [mend.said(turn.private) for mend in mended.mends if mend.changes_meaning]
-        assumptions = (*reply.assumptions, *stated)
-        lines = [f"```sql\n{mended.sql}\n```", *(f"Assumption: {item}" for item in assumptions)]
-        reply = replace(reply, text="\n".join(lines), assumptions=assumptions)
-        cause = (
-            f"\n\nIt had failed: {preview(outcome, 300)}" if isinstance(outcome, QueryError) else ""
-        )
-        return Verdict(
-            "replace", with_rows(reply, mended.sql, mended.result, turn), " ".join(said) + cause
-        )
+        stated = [m.said(turn.private) for m in mended.mends if m.is_stated or m.changes_meaning]
+        changed = rewritten(reply, mended.sql, mended.result, stated, turn)
+        if mended.is_candidate:
+            # If no repair comes, the candidate is shown unconfirmed.
+            failed = super()._judge(reply, sql, outcome, turn)
+            reason = f"{failed.reason}\n{offer(mended, turn.private)}"
+            return replace(failed, reply=changed, reason=reason, is_candidate=True)
+        said = " ".join(mend.said(turn.private) for mend in mended.mends)
+        if isinstance(outcome, QueryError):
+            said += f"\n\nIt had failed: {preview(outcome, 300)}"
+        return Verdict("replace", changed, said)
 
 
-def _reach(turn: Turn) -> Reach:
-    """The analyst may want values just as they are stored."""
+def rewritten(reply: Reply, sql: str, result: Result, stated: list[str], turn: Turn) -> Reply:
+    """Return the reply with another query in it, and with what was changed as assumptions."""
+    assumptions = (*reply.assumptions, *stated)
+    lines = [f"```sql\n{sql}\n```", *(f"Assumption: {item}" for item in assumptions)]
+    reply = replace(reply, text="\n".join(lines), assumptions=assumptions)
+    return with_rows(reply, sql, result, turn)
+
+
+def _wants_values_as_written(turn: Turn) -> bool:
     feedback = (message.text for _, message in turn.state.current.feedback)
-    if _AS_WRITTEN.search(" ".join([turn.question, *feedback, *turn.resources.rules])):
-        return "failures"
-    return "guesses" if turn.is_compact() else "values"
+    return bool(_AS_WRITTEN.search(" ".join([turn.question, *feedback, *turn.resources.rules])))
 
 
 class RunAndOffer(RunQuery):

@@ -34,7 +34,8 @@ class ReadQuery(Executor):
         if query is None:
             said = f'It says: "{preview(reply.text, 400)}"' if reply.text else "It is empty."
             return Verdict.retry(f"The reply holds no query. {said}", ONE_QUERY)
-        return Verdict.accept(replace(described(reply, query, turn), sql=query))
+        logprob = turn.logprob_of(query)
+        return Verdict.accept(replace(described(reply, query, turn), sql=query, logprob=logprob))
 
     def _stood_by(self, disputed: Reply, query: str | None, text: str) -> Reply | None:
         """The reply that was objected to, with its rows, if the agent keeps its query."""
@@ -42,7 +43,8 @@ class ReadQuery(Executor):
         if not keeps_query(disputed, query, reason):
             return None
         said = f": {reason.split('```')[0].strip()}" if reason else "."
-        return noting(disputed, "stood_by", f"The agent was warned, and stands by the query{said}")
+        told = "warned" if disputed.warnings else "asked about this"
+        return noting(disputed, "stood_by", f"The agent was {told}, and stands by the query{said}")
 
 
 def described(reply: Reply, code: str, turn: Turn) -> Reply:

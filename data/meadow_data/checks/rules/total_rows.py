@@ -3,7 +3,8 @@
 from sqlglot import exp
 
 from meadow_data.checks.finding import Outcomes, Problem, note, warning
-from meadow_data.checks.query import Query, same_rows
+from meadow_data.checks.query import Query
+from meadow_data.query.results import same_rows
 from meadow_data.sql.schema import Table, TotalRows
 from meadow_data.sql.scopes import Source
 from meadow_data.sql.statement import draws_at_random

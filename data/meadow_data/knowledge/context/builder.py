@@ -8,12 +8,14 @@ from meadow_data.knowledge.context.mentions import mentions
 from meadow_data.knowledge.context.outline import Outline, Outliner
 from meadow_data.knowledge.context.ranking import TableRanker
 from meadow_data.knowledge.context.render import Renderer
+from meadow_data.knowledge.context.rows import MOST_ROWS, RowReader, first_rows, whole_table
 from meadow_data.knowledge.context.sources import SourceHeadings
 from meadow_data.knowledge.context.values import ValueIndex, ValueMatch
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import TableProfile
 from meadow_data.query.roster import Roster
-from meadow_data.sql.schema import Schema
+from meadow_data.query.row_order import has_row_order
+from meadow_data.sql.schema import Schema, Table
 from meadow_data.support.display import quoted, shorten
 from meadow_data.support.words import text_words
 
@@ -23,6 +25,7 @@ _FOR_BREADTH = 0.72
 _FOR_OTHER_NAMES = 0.04
 _VALUES_A_COLUMN = 4
 _TABLES_LIKELY = 30
+_OUTLINE_ROWS_CHARS = 3_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Context:
     tables: list[str]
     """The tables shown with their columns."""
     values: str = ""
-    """The end of the text, which holds the stored values that the question names."""
+    """The end of the text, which holds the small tables and values that the question names."""
 
 
 class ContextBuilder:
@@ -45,7 +48,10 @@ class ContextBuilder:
         graph: JoinGraph,
         values: ValueIndex,
         private: bool,
+        read_rows: RowReader | None,
     ) -> None:
+        self._read_rows = cache(lambda name: read_rows(schema[name]) if read_rows else ())
+        self._profiles = profiles
         self._values = values
         self._schema = schema
         self._sources = SourceHeadings(roster)
@@ -62,6 +68,8 @@ class ContextBuilder:
             f"{self._sources.title} with {len(schema.tables) - views} tables and {views} stored "
             f"views.{self._sources.rules}"
         )
+        if any(map(has_row_order, schema.tables)):
+            self._header += " A file's table has the hidden column rowid: each row's place, from 1."
         if not all(join.declared or join.stated for join in graph.joins):
             self._header += " JOINS marks a key that is not declared but was found in the data."
 
@@ -81,9 +89,31 @@ class ContextBuilder:
         ranked = self._ranker.rank(question, matches, wanted)
         entries = outliner.tables(ranked, question, max_chars - self._sources.length)
         text, shown = "\n".join(self._sources.over(entries)), list(entries)
+        text += self._rows_for_outline(max_chars - len(text))
         is_known = self._ranker.has_evidence(question, matches)
-        named = mentions(question, [self._schema[name] for name in shown], self._graph)
+        named = mentions(question, [self._schema[name] for name in shown])
         return Outline(text, outliner.values(matches, shown), named, is_known)
+
+    def _rows_for_outline(self, room: int) -> str:
+        """Rows are slow for a small model to read, so it gets only those of a lone table."""
+        if len(self._schema.tables) != 1:
+            return ""
+        [table] = self._schema.tables
+        rows, room = self._read_rows(table.name), min(room - 1, _OUTLINE_ROWS_CHARS)
+        text = whole_table(table, rows, room) or first_rows(table, rows, room)
+        return text and f"\n{text}"
+
+    def _small_tables(self, question: str, shown: list[Table], room: int) -> str:
+        """Return the rows of a lone table, or of the small ones that the question names."""
+        if len(self._schema.tables) > 1:
+            shown = [mention.table for mention in mentions(question, shown) if not mention.column]
+        text = ""
+        for table in shown:
+            profile = self._profiles.get(table.name)
+            if profile and not profile.sampled and profile.rows_read <= MOST_ROWS:
+                whole = whole_table(table, self._read_rows(table.name), room - len(text) - 1)
+                text += whole and f"\n{whole}"
+        return text
 
     def build(self, question: str, max_chars: int, first: Sequence[str]) -> Context:
         matches = self._values.match(question)
@@ -107,6 +137,8 @@ class ContextBuilder:
         values = self._matched_values(matches, list(shown), left)
         if others:
             closing += self._naming(others, max_chars - len(text) - len(closing) - len(values))
+        room = max_chars - len(text) - len(closing) - len(values)
+        values = self._small_tables(question, [self._schema[n] for n in names], room) + values
         text = shorten(text + closing + values, max_chars)
         return Context(text, names, values if text.endswith(values) else "")
 

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from sqlglot import exp
-
-from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.sql.schema import Table
 from meadow_data.support.words import FILLER_WORDS, name_words, text_words
 
@@ -23,15 +20,13 @@ class Mention(NamedTuple):
     column: str
     """Empty if it is the table that is named."""
     words: frozenset[str]
-    stand_ins: frozenset[str] = frozenset()
-    """For a table: those that refer to it, and so can count its rows without it."""
 
     @property
     def sql(self) -> str:
         return self.table.sql_name + (f".{self.table.quote(self.column)}" if self.column else "")
 
 
-def mentions(question: str, tables: Sequence[Table], graph: JoinGraph) -> list[Mention]:
+def mentions(question: str, tables: Sequence[Table]) -> list[Mention]:
     asked = text_words(question)[:_MOST_QUESTION_WORDS]
     named = [Mention(t, "", words) for t in tables if (words := _said(t.bare_name, asked))]
     # Of Pets and Has_Pet, only the first is named by "pets".
@@ -55,42 +50,7 @@ def mentions(question: str, tables: Sequence[Table], graph: JoinGraph) -> list[M
     taken = frozenset[str]().union(*(m.words for m in (*named, *preferred)))
     others = [m for m in columns if m.table.name not in in_named and not m.words <= taken]
     found = [*preferred, *others]
-    named = [m._replace(stand_ins=_referring(m.table, graph)) for m in named]
     return [*named, *(m for m in found if _is_likeliest(m, found, asked))]
-
-
-def unused(named: Sequence[Mention], tree: exp.Expr) -> list[Mention]:
-    """Those that the query has nothing for. A column that only joins is not thereby used."""
-    tables = {word for table in tree.find_all(exp.Table) for word in name_words(table.name)}
-    columns = list(tree.find_all(exp.Column))
-    anywhere = tables.union(*(name_words(column.name) for column in columns))
-    used = [
-        set(name_words(column.name))
-        for column in columns
-        if not isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
-    ]
-    shows_all = isinstance(tree, exp.Query) and tree.is_star
-
-    def is_used(mention: Mention) -> bool:
-        if any(table.name.lower() in mention.stand_ins for table in tree.find_all(exp.Table)):
-            return True
-        if not mention.column or shows_all or "id" in mention.words:
-            return shows_all or mention.words <= anywhere or _run_together(mention) in anywhere
-        own = mention.words - set(name_words(mention.table.bare_name)) or mention.words
-        return mention.words <= tables or any(
-            own <= words or _run_together(mention) in words for words in used
-        )
-
-    return [mention for mention in named if not is_used(mention)]
-
-
-def _referring(table: Table, graph: JoinGraph) -> frozenset[str]:
-    joins = (join for _, join in graph.around(table.name) if join.to_table == table.name)
-    return frozenset(join.table.rsplit(".", 1)[-1].lower() for join in joins)
-
-
-def _run_together(mention: Mention) -> str:
-    return "".join(name_words(mention.column or mention.table.bare_name))
 
 
 def _is_likeliest(mention: Mention, rivals: Sequence[Mention], asked: list[str]) -> bool:

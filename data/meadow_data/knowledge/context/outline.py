@@ -9,6 +9,7 @@ from meadow_data.knowledge.context.values import ValueMatch
 from meadow_data.knowledge.joins.model import JoinGraph
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
 from meadow_data.knowledge.profile.spellings import main_spellings
+from meadow_data.query.row_order import ROW_ID, has_row_order
 from meadow_data.sql.schema import Column, Schema, Table
 from meadow_data.support.display import preview, quoted, without_enum_values
 from meadow_data.support.words import is_secret, name_words, text_words
@@ -90,6 +91,8 @@ class Outliner:
 
     def _entry(self, table: Table, columns: Sequence[Column]) -> str:
         listed = ", ".join(self._column(table, column) for column in columns)
+        if has_row_order(table):
+            listed = f"{ROW_ID} integer /* the order of the rows */, {listed}"
         lines = [f"CREATE TABLE {table.sql_name} ({listed});"]
         lines += [f"-- {remark}" for remark in self._remarks(table)]
         return "\n".join(lines)

@@ -28,6 +28,8 @@ _MOST_PLACES_A_VALUE = 60
 _FEW_VALUES = 50
 _BY_CHANCE = 0.4
 _MARKED = re.compile(r"""(?<=[^.?!] )[A-ZÀ-Þ]\w*|["“‘][^"”’]+|(?<!\w)'[^']+'""")
+_LONE_LETTER = re.compile(r"(?<!\w)(?<!\w['’-])[^\W\d_](?!\w)(?!['’-]\w)")
+_COMPOUND_NAME = re.compile(r"[A-ZÀ-Þ]\w+(?:[-–][A-ZÀ-Þ]\w+)+|(?<=\w )[A-ZÀ-Þ]\w+(?: [A-ZÀ-Þ]\w+)+")
 # Among thousands of titles, some are sure to be words like these.
 _EVERYDAY = OPERATION_WORDS | word_set(
     """best worst first last new old big small high low long short good bad time day week month
@@ -110,9 +112,13 @@ class ValueIndex:
     def match(self, question: str) -> list[ValueMatch]:
         """Strongest first."""
         words = text_words(question)[:_MOST_QUESTION_WORDS]
+        letters = {fold(letter) for letter in _LONE_LETTER.findall(question)}
+        names = [set(text_words(name)) for name in _COMPOUND_NAME.findall(question)]
         best: dict[str, tuple[float, str]] = {}
-        for key, strength, phrase in (*self._by_phrase(words), *self._by_words(words)):
-            best[key] = max(best.get(key, (0.0, "")), (strength, phrase))
+        for key, strength, phrase in (*self._by_phrase(words), *self._by_words(words, names)):
+            # The s of "Pearson's" and the p of "p-value" are no words.
+            if len(key) > 1 or key in letters or not (key.isascii() and key.isalpha()):
+                best[key] = max(best.get(key, (0.0, "")), (strength, phrase))
         marked = {word for found in _MARKED.findall(question) for word in text_words(found)}
         spelt, matches = {*re.findall(r"\w+", fold(question))}, []
         for key, (strength, phrase) in sorted(best.items()):
@@ -159,12 +165,20 @@ class ValueIndex:
             )
         ]
 
-    def _by_words(self, words: list[str]) -> Iterator[tuple[str, float, str]]:
-        """Values that hold a rare word of the question among others: 'Hip Hop/Rap' for hip-hop."""
+    def _by_words(
+        self, words: list[str], names: list[set[str]]
+    ) -> Iterator[tuple[str, float, str]]:
+        """Yield values that hold a rare word of the question: 'Hip Hop/Rap' for hip-hop.
+
+        A word of a longer name, such as Anderson-Darling, counts only with the rest of it.
+        """
         asked = set(words)
         for word in sorted(asked - FILLER_WORDS - self._name_words):
             holders = self._by_word.get(word, [])
+            whole = next((name for name in names if word in name), set())
+            whole = whole - FILLER_WORDS - self._name_words - _EVERYDAY
             if len(word) > 2 and not word.isdigit() and len(holders) <= _MOST_VALUES_A_WORD:
                 for key in holders:
                     parts = set(key.split())
-                    yield key, 0.7 * sum(part in asked for part in parts) / len(parts), word
+                    if whole <= parts or len(whole & parts) > 1:
+                        yield key, 0.7 * sum(part in asked for part in parts) / len(parts), word

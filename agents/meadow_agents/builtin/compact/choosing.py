@@ -1,0 +1,31 @@
+"""Asking a small model to pick one of a few numbered options."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.errors import ReplyTooLong
+from meadow_agents.llm.model import Prompt, PromptPart, ReplyShape
+from meadow_agents.prompting.briefing import as_prompt
+from meadow_agents.prompting.prefix import compact_prefix
+
+_NUMBER = ReplyShape("Number:", "\n", 24)
+
+
+def choose(turn: Turn, question: str, options: Sequence[str]) -> int | None:
+    """Return the place of the option that the model names, if its reply begins with one."""
+    listed = "\n".join(f"{number}. {option}" for number, option in enumerate(options, 1))
+    asked = f"The analyst says: {turn.task}\n\n{question}\n{listed}\nGive the number alone."
+
+    def build(limit: int) -> Prompt:
+        prefix = compact_prefix(turn.resources, turn.outline(limit))
+        return as_prompt([prefix], [PromptPart("user", asked)])
+
+    with suppress(ReplyTooLong):
+        said = turn.send_fitting(build, turn.role, _NUMBER, replace(turn.meter, sample=0))
+        found = re.match(r"(?i)\W*(?:(?:number|option)\W*)*(\d{1,3})\b", said)
+        if found and 1 <= int(found[1]) <= len(options):
+            return int(found[1]) - 1
+    return None

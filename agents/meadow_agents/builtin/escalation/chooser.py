@@ -1,0 +1,64 @@
+"""A small model chooses between its own query and the candidate that a warning comes with."""
+
+from dataclasses import replace
+
+from meadow_agents.builtin.attempts import is_unrepaired
+from meadow_agents.builtin.compact.choosing import choose
+from meadow_agents.builtin.executors.check import CheckQuery
+from meadow_agents.builtin.executors.mend import rewritten
+from meadow_agents.engine.base import Executor, Verdict
+from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.errors import ModelError
+from meadow_agents.llm.model import ROLES
+from meadow_agents.state.messages import Reading, Reply
+from meadow_data import Finding, QueryError
+from meadow_data.support.display import shorten
+
+_MOST_CHOICES = 3
+_QUERY_CHARS = 900
+
+
+class Chooser(Executor):
+    name = "chooser"
+
+    def review(self, reply: Reply, turn: Turn) -> Verdict:
+        if not turn.is_compact() or reply.tier not in ROLES or is_unrepaired(reply):
+            return Verdict.accept()
+        current, reasons = reply, list[str]()
+        for _ in range(_MOST_CHOICES):
+            warning = next((finding for finding in current.warnings if finding.fix), None)
+            candidate = warning and _candidate(current, warning, turn)
+            if not (warning and candidate):
+                break
+            if not _prefers(candidate, current, warning, turn):
+                current = replace(current, readings=(Reading(current, 1), Reading(candidate, 0)))
+                break
+            reasons.append(warning.private_message if turn.private else warning.message)
+            current = candidate
+        if not reasons:
+            return Verdict.accept(current)
+        return Verdict("replace", current, " ".join([*reasons, "The model chose the correction."]))
+
+
+def _candidate(reply: Reply, warning: Finding, turn: Turn) -> Reply | None:
+    try:
+        result = turn.workspace.run(warning.fix, max_rows=turn.max_rows)
+    except QueryError:
+        return None
+    said = warning.private_message if turn.private else warning.message
+    own = tuple(f for f in reply.findings if f.rule not in {check.rule for check in reply.checks})
+    unchecked = replace(reply, summary="", findings=own)
+    changed = rewritten(unchecked, warning.fix, result, [f"Corrected for this: {said}"], turn)
+    return CheckQuery(objects=False).review(changed, turn).reply
+
+
+def _prefers(candidate: Reply, own: Reply, warning: Finding, turn: Turn) -> bool:
+    """Ask in both orders, since a small model leans to one place in a list."""
+    if turn.private or turn.options.effort == "fast":
+        return False
+    question = f"The data shows: {warning.message}\nWhich query gives what the analyst asks for?"
+    queries = [shorten(" ".join((r.sql or "").split()), _QUERY_CHARS) for r in (own, candidate)]
+    try:
+        return choose(turn, question, queries) == 1 and choose(turn, question, queries[::-1]) == 0
+    except ModelError:
+        return False
