@@ -255,3 +255,29 @@ def test_no_run_is_lost_to_other_questions_or_a_refresh(gold, predict, server, h
     assert "other questions" in predict().err
     predict("--refresh")
     assert (here / "run/replaced.jsonl").read_text().count(COUNT) == 2
+
+
+def test_questions_on_files_are_judged_by_their_values(gold, predict, server, evaluate, here):
+    (here / "race.csv").write_text("name,points\nAda,1200\nBo,7\n")
+    asked = [{"source": ["race.csv"], "question": f"Question number {n}?"} for n in range(2)]
+    gold(asked[0] | {"answer": ["1,200"], "canonical": ["1200.0"]}, asked[1] | {"answer": ["Ada"]})
+    server.always_says(
+        by_number(fenced("SELECT max(points) FROM race"), fenced("SELECT max(name) FROM race"))
+    )
+    assert predict().status == 0
+    report = evaluate("run", db=None).json
+    assert [item["execution_match"] for item in report["items"]] == [True, False]
+    assert (report["confirmed"]["count"], report["wrong_among_confirmed"]["count"]) == (2, 1)
+    assert "wrong among the confirmed" in evaluate("run", db=None, format="table").out
+
+
+@pytest.mark.parametrize("flags", [(), ("--baseline",)])
+def test_the_turns_of_a_dialogue_share_a_conversation(gold, predict, server, flags):
+    turns = [
+        {"db_id": "pets", "question": f"Question number {n}?", "query": COUNT} for n in range(3)
+    ]
+    gold(*(turn | {"dialogue": name} for turn, name in zip(turns, "aab", strict=True)))
+    server.always_says(fenced(COUNT))
+    predict(*flags)
+    seen = {frozenset(re.findall(r"Question number (\d)", r.text)) for r in server.requests}
+    assert seen == {frozenset("0"), frozenset("01"), frozenset("2")}

@@ -34,8 +34,6 @@ class Verdict:
     """
     reason: str = ""
     advice: str = ""
-    is_candidate: bool = False
-    """The reply is code's guess at what the agent meant, and so has no vote."""
 
     @classmethod
     def accept(cls, reply: Reply | None = None) -> Self:

@@ -16,7 +16,9 @@ class Policy:
     """This one repairs nothing, as suits a vote's candidate. A conversation has a subclass."""
 
     def on_objection(self, turn: Turn, objector: Executor, verdict: Verdict) -> list[Event]:
-        if verdict.reply and not verdict.is_candidate:
+        own = turn.state.open_chats[-1].reply
+        # An executor's guess at another query is not the agent's, and so has no vote.
+        if verdict.reply and own and verdict.reply.sql == own.sql:
             return [events.Accepted(objector.name, verdict.reply)]
         return [events.Stalled(verdict.reason)]
 

@@ -37,6 +37,7 @@ def asked(request):
         ("openai/SmolLM2-135M-Instruct", True),
         ("groq/openai/gpt-oss-20b", False),
         ("openai/gpt-5.4-mini", False),
+        ("openai/glm-4-long-1m", False),
         ("anthropic/claude-haiku-4-5", False),
     ],
 )
@@ -134,48 +135,6 @@ class TestDoubt:
         server.always_says(" name FROM customers")
         assert talk.ask("Name the customers in Peru").rows == []
 
-    def test_a_query_that_fits_the_question_better_wins_unconfirmed(self, talk, server):
-        server.will_say(" name FROM customers", " country FROM customers")
-        answer = talk.ask("Where is the country of a customer?")
-        assert (answer.rows, answer.confirmed) == ([("USA",), ("France",), ("USA",)], False)
-        assert "Likely needed: customers.country" in asked(server.requests[1])
-        assert len(answer.readings) == 2
-
-    @pytest.mark.parametrize(
-        ("question", "reply", "rows"),
-        [
-            ("Sum of the ids of customers?", INFLATED.replace("LEFT ", ""), [(6,)]),
-            ("How many different countries are there?", " DISTINCT country FROM customers", [(2,)]),
-            (
-                "Which order has the highest total?",
-                " id FROM orders ORDER BY total LIMIT 1",
-                [(3,)],
-            ),
-            ("How many customers do we have?", f"{COUNT} WHERE country = 'USA'", [(3,)]),
-            (
-                "Show the country of each customer",
-                " c.country FROM customers c JOIN orders o ON o.customer_id = c.id",
-                [("USA",), ("France",), ("USA",)],
-            ),
-            (
-                "Which customers did not have an order with a total of 10?",
-                " name FROM customers WHERE total <> 10",
-                [("Bolt",), ("Cog",)],
-            ),
-            (
-                "Which customers have both an order of 10 and one of 20?",
-                " name FROM customers c JOIN orders ON customer_id = c.id WHERE total IN (10, 20)",
-                [("Acme",)],
-            ),
-        ],
-    )
-    def test_what_code_can_correct_costs_no_call_and_is_stated(
-        self, talk, server, question, reply, rows
-    ):
-        server.will_say(reply)
-        answer = talk.ask(question)
-        assert (answer.rows, answer.usage.calls, bool(answer.assumptions)) == (rows, 1, True)
-
     def test_fast_effort_draws_no_more(self, talk, server):
         talk.effort = "fast"
         server.will_say(INFLATED)
@@ -189,15 +148,11 @@ class TestDoubt:
         assert server.critic_requests == []
 
 
-def test_only_a_follow_up_is_shown_the_question_before(talk, server):
-    server.will_say(f"{COUNT} WHERE country = 'USA'", f"{COUNT} WHERE country = 'France'", COUNT)
-    for question in (
-        "How many customers are in the USA?",
-        "And in France?",
-        "How many customers do we have?",
-    ):
-        talk.ask(question)
-    assert ["= 'USA'\n```" in request.text for request in server.requests] == [False, True, False]
+def test_the_last_answers_are_shown_whatever_the_words(talk, server):
+    server.will_say(f"{COUNT} WHERE country = 'USA'", " name FROM customers WHERE country = 'USA'")
+    talk.ask("How many customers are in the USA?")
+    assert talk.ask("Wie heißen die Kunden dort?").rows == [("Acme",), ("Cog",)]
+    assert "= 'USA'\n```" in server.requests[1].text
 
 
 def test_feedback_is_shown_with_the_query_and_rules_with_the_schema(shop, server):
@@ -245,6 +200,14 @@ class TestOtherForms:
         talk.effort = "fast"
         server.will_say(COUNT)
         assert (talk.ask(question).rows, len(server.requests)) == ([(3,)], 1)
+
+    @pytest.mark.parametrize(("choice", "status"), [(" 1", "failed"), (" 2", "ok")])
+    def test_after_an_answer_the_model_says_what_is_to_be_deleted(
+        self, talk, server, choice, status
+    ):
+        server.will_say(" name FROM customers", choice, " name FROM customers WHERE id > 1")
+        talk.ask("Name the customers")
+        assert talk.ask("Delete the first customer").status == status
 
     def test_a_change_is_refused_with_no_call(self, talk):
         answer = talk.ask("Delete all customers in France")

@@ -158,3 +158,20 @@ def test_a_model_that_is_not_pulled_is_named(ollama):
     ollama.will_send(as_json(404, {"error": "model 'coder:7b' not found"}))
     with pytest.raises(ModelSetupError, match=r"\(model 'coder:7b' not found\)"):
         Asker(ollama.model(NAME)).ask()
+
+
+@pytest.mark.parametrize(("size", "is_compact"), [("3.2B", True), ("70.6B", False)])
+@pytest.mark.parametrize(("provider", "path"), [("openai", "/v1"), ("ollama_chat", "")])
+def test_the_style_goes_by_the_size_that_it_gives(ollama, shop, provider, path, size, is_compact):
+    ollama.pages["/api/show"] = shown(details={"parameter_size": size})
+    ollama.will_send(ollama_reply(fenced("SELECT count(*) FROM orders")))
+    Conversation(shop, ollama.model(f"{provider}/llama:latest", path)).ask("How many orders?")
+    assert (ollama.requests[0].body["messages"][-1]["role"] == "assistant") == is_compact
+
+
+def test_its_token_probabilities_are_read(ollama):
+    line = ollama_line(content="SELECT", logprobs=[{"token": "SELECT", "logprob": -0.5}])
+    ollama.will_send(ollama_reply(" 1", before=[line]))
+    asker = Asker(ollama.model(NAME))
+    asker.ask()
+    assert (ollama.requests[0].body["logprobs"], asker.meter.calls[0].logprob) == (True, -0.5)

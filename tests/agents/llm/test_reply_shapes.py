@@ -46,6 +46,7 @@ def test_the_shape_and_one_system_message_are_sent(server):
         ("```sql\nSELECT", " 1", WHOLE),
         ("```sql\nSELECT", "```sql\nSELECT 1", WHOLE),
         ("```sql\nSELECT", "SELECT 1", WHOLE),
+        ("```sql\nSELECT", "WITH o AS (SELECT 1) TABLE o", fenced("WITH o AS (SELECT 1) TABLE o")),
         ("Score: ", "9", "Score: 9"),
         ("Score: ", "Score: 9", "Score: 9"),
     ],
@@ -117,3 +118,12 @@ def test_claude_is_sent_cache_marks_and_a_start_without_its_last_space(server):
         for text in ("The schema.", "The role.")
     ]
     assert body["messages"][-1]["content"][0]["text"] == "```sql"
+
+
+def test_a_begun_reply_is_marked_as_its_server_needs(server):
+    server.always_says("SELECT 1")
+    for name in ("hosted_vllm/m", "mistral/m"):
+        assert Asker(server.model(name)).ask(SHAPE) == WHOLE
+    vllm, mistral = (request.body for request in server.requests)
+    assert (vllm["continue_final_message"], vllm["add_generation_prompt"]) == (True, False)
+    assert mistral["messages"][-1]["prefix"] is True

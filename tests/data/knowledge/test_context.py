@@ -100,3 +100,14 @@ def test_cells_that_break_a_columns_format_are_pointed_out(private):
     text = Workspace.open("sample:untidy", private=private).context("").text
     assert text.count("a few are written another way") == 2
     assert ("'USD 243.75'" in text, "Mar 2022'" in text) == (not private, not private)
+
+
+@pytest.mark.parametrize("question", ["What is Pearson's r?", "Run an Anderson-Darling test"])
+def test_part_of_a_name_is_no_hint_of_a_value(open_database, question):
+    workspace = open_database(
+        "sqlite",
+        "CREATE TABLE other (id INT); CREATE TABLE places (size TEXT, county TEXT);"
+        "INSERT INTO places VALUES ('S', 'Anderson County'), ('M', 'Baker County');",
+    )
+    assert workspace.context(question).values == ""
+    assert "Anderson County" in workspace.context("Sizes in Anderson?").values

@@ -12,18 +12,20 @@ from meadow_agents.state.messages import Reply
 from meadow_data import Finding
 from meadow_data.checks.finding import UNSURE
 
-LEAST_CONFIDENCE = 0.6
+LEAST_CONFIDENCE = 0.63
 """Below this, an answer is unsure."""
 
 # These are log-odds. docs/confidence.md says how they were found.
-_SMALL_MODEL = 2.0
-_LARGE_MODEL = 4.0
-_HESITATION = -1.0
-_DISAGREEMENT = -1.5
-_AGREEMENT = 0.5
-_DOUBT = -0.8
-_WARNING = -2.0
-_USUAL_LOGPROB = -1.0
+_SMALL_MODEL = 1.49
+_LARGE_MODEL = 3.0
+_HESITATION = -0.92
+_AFTER_AN_ANSWER = -0.83
+_ONE_TABLE = -0.35
+_DOUBT = -1.06
+_WARNING = -2.66
+_AGREEMENT = 0.2
+_AGREEMENT_WITHOUT_LOGPROB = 0.65
+_USUAL_LOGPROB = -0.75
 
 
 class _Sign(NamedTuple):
@@ -35,9 +37,10 @@ class Confidence(Executor):
     name = "confidence"
 
     def review(self, reply: Reply, turn: Turn) -> Verdict:
-        signs = sorted(_signs(reply)) if reply.sql and reply.tier in ROLES else []
+        signs = [*_signs(reply)] if reply.sql and reply.tier in ROLES else []
         if not signs:
             return Verdict.accept()
+        signs += _setting(turn) if turn.is_compact() else ()
         odds = _SMALL_MODEL if turn.is_compact() else _LARGE_MODEL
         odds += sum(sign.weight for sign in signs)
         odds += _hesitation(_USUAL_LOGPROB) if reply.logprob is None else 0
@@ -52,12 +55,20 @@ def _signs(reply: Reply) -> Iterator[_Sign]:
     if reply.logprob is not None:
         yield _Sign(_hesitation(reply.logprob), "the model hesitated as it wrote the query")
     if reply.agreement is not None:
-        weight = _DISAGREEMENT + reply.agreement * (_AGREEMENT - _DISAGREEMENT)
-        yield _Sign(weight, "asked in another way, it gave another result")
+        weight = _AGREEMENT_WITHOUT_LOGPROB if reply.logprob is None else _AGREEMENT
+        yield _Sign(weight * (2 * reply.agreement - 1), "a second try gave another result")
     if reply.doubts:
         yield _Sign(_DOUBT, "the query may not fit the question's wording")
     if reply.warnings:
         yield _Sign(_WARNING, "the checks warn of it")
+
+
+def _setting(turn: Turn) -> Iterator[_Sign]:
+    """Yield what makes a small model wrong more often than its own probabilities say."""
+    if turn.state.earlier_answers:
+        yield _Sign(_AFTER_AN_ANSWER, "a small model often misreads a follow-up")
+    if len(turn.workspace.schema.tables) == 1:
+        yield _Sign(_ONE_TABLE, "a small model often misreads a lone table")
 
 
 def _hesitation(logprob: float) -> float:
@@ -66,8 +77,7 @@ def _hesitation(logprob: float) -> float:
 
 def _unsure(signs: list[_Sign]) -> Finding:
     """Name the weightiest sign, and each other that counts for at least half as much."""
-    reasons = [sign.said for sign in signs if sign.weight <= signs[0].weight / 2]
-    message = (
-        f"Meadow is unsure of this answer: {'; '.join(reasons)}. Read the SQL before you use it."
-    )
+    worst = min(sign.weight for sign in signs)
+    reasons = "; ".join(sign.said for sign in sorted(signs) if sign.weight <= worst / 2)
+    message = f"This may be wrong: {reasons}. Read the SQL before you use it."
     return Finding(UNSURE, "note", message, message)

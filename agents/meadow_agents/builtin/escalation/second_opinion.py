@@ -1,10 +1,10 @@
-"""When a small model's query is in doubt, it is asked in other ways, and code chooses."""
+"""When a small model's query is in doubt, it is asked in other ways, and the best one stands."""
 
 import re
 from dataclasses import replace
 
 from meadow_agents.builtin.attempts import merit
-from meadow_agents.builtin.escalation.vote import by_result, may_draw, winner_of
+from meadow_agents.builtin.escalation.vote import by_result, may_draw, tally
 from meadow_agents.builtin.executors.stand_ins import NOT_IN_THE_DATA
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
@@ -14,6 +14,7 @@ from meadow_data import Finding
 from meadow_data.support.words import fold
 
 _MOST_CANDIDATES = 3
+_SURE_LOGPROB = -0.4
 _BEYOND_A_QUERY = ("file_doubts", NOT_IN_THE_DATA)
 _VALUE = re.compile(r"'%?([^'%]+)%?'|\b(\d{2,})\b")
 
@@ -24,49 +25,58 @@ class SecondOpinion(Executor):
     def review(self, reply: Reply, turn: Turn) -> Verdict:
         if turn.options.effort != "auto" or not (turn.is_compact() and may_draw(reply, turn)):
             return Verdict.accept()
-        warnings, misfits = _warnings(reply, turn), _misfits(reply, turn)
-        if not warnings and not misfits:
+        warnings = _warnings(reply, turn)
+        hesitated = reply.logprob is not None and reply.logprob < _SURE_LOGPROB
+        if not (warnings or reply.doubts or hesitated):
             return Verdict.accept()
-        readings, drawn = _draw(reply, turn)
-        best = readings[0].reply
-        # Where the checks fault every other result, the disagreement is explained.
-        is_clear = all(merit(other.reply) > merit(best) for other in readings[1:])
-        winner = winner_of(readings, drawn)
-        *findings, tally = winner.findings
-        findings += [Finding("misfit", "note", said, said) for said in _misfits(best, turn)]
-        tally = replace(tally, severity="note") if is_clear else tally
-        winner = replace(winner, findings=(*findings, tally))
+        winner = _winner(reply, *_draw(reply, turn))
         if winner.has_code_of(reply):
             return Verdict.accept(winner)
-        return Verdict(
-            "replace", winner, format_findings(warnings, turn.private) or " ".join(misfits)
-        )
+        why = format_findings([*warnings, *reply.doubts], turn.private)
+        return Verdict("replace", winner, why or "The model was surer of another query.")
 
 
 def _draw(first: Reply, turn: Turn) -> tuple[list[Reading], int]:
     """The results, best first, and how many candidates there were. Each call is dear."""
-
-    def doubt(reading: Reading) -> tuple[object, ...]:
-        return *merit(reading.reply), len(_misfits(reading.reply, turn))
-
     candidates = [first]
     for drawn in range(1, _MOST_CANDIDATES):
         candidates += [c for c in turn.candidates(1, first=drawn) if _keeps_values(first, c, turn)]
-        readings = sorted(by_result(candidates, turn), key=doubt)
+        readings = sorted(by_result(sorted(candidates, key=_standing), turn), key=_rank)
         if readings[0].votes > 1 or not _warnings(readings[0].reply, turn):
             break
     return readings, drawn + 1
+
+
+def _standing(reply: Reply) -> tuple[bool, int, int, float]:
+    """Less is better: what the checks find, then the doubts, then how sure the model was."""
+    return *merit(reply), len(reply.doubts), -(reply.logprob or 0)
+
+
+def _rank(reading: Reading) -> tuple[bool, int, int, float]:
+    return _standing(reading.reply)
+
+
+def _winner(first: Reply, readings: list[Reading], drawn: int) -> Reply:
+    """Return the best reading, with the others on offer and their agreement for its confidence."""
+    best, votes = readings[0].reply, readings[0].votes
+    # Where the checks fault another result, the disagreement is explained.
+    rivals = sum(other.votes for other in readings[1:] if merit(other.reply) <= merit(best))
+    agreement = (votes - 1) / (votes - 1 + rivals) if votes > 1 or rivals else None
+    suggested = [reading for reading in best.readings or first.readings if not reading.votes]
+    offered = [replace(r, reply=replace(r.reply, readings=())) for r in (*readings, *suggested)]
+    notes = [replace(tally(readings, drawn), severity="note")] if votes < drawn else []
+    return replace(
+        best,
+        findings=(*best.findings, *notes),
+        readings=tuple(offered) if offered[1:] else (),
+        agreement=agreement,
+    )
 
 
 def _warnings(reply: Reply, turn: Turn) -> list[Finding]:
     """Return the warnings that another query might not have."""
     heard = turn.standing_findings
     return [f for f in reply.warnings if f.rule not in _BEYOND_A_QUERY and f not in heard]
-
-
-def _misfits(reply: Reply, turn: Turn) -> list[str]:
-    """Return the ways in which it may not fit the question that are too weak to warn of."""
-    return []
 
 
 def _keeps_values(first: Reply, other: Reply, turn: Turn) -> bool:

@@ -48,7 +48,7 @@ def by_result(candidates: Sequence[Reply], turn: Turn) -> list[Reading]:
 
 def winner_of(readings: Sequence[Reading], wanted: int) -> Reply:
     winner = readings[0].reply
-    findings = (*winner.findings, _tally(readings, wanted))
+    findings = (*winner.findings, tally(readings, wanted))
     agreement = (readings[0].votes - 1) / (wanted - 1) if wanted > 1 else None
     offered = tuple(readings) if len(readings) > 1 else ()
     return replace(winner, findings=findings, readings=offered, agreement=agreement)
@@ -60,7 +60,7 @@ def _spokesman(group: Sequence["_Ballot"]) -> Reply:
     return min(group, key=lambda ballot: (len(ballot.reply.warnings), -forms[ballot.form])).reply
 
 
-def _tally(readings: Sequence[Reading], wanted: int) -> Finding:
+def tally(readings: Sequence[Reading], wanted: int) -> Finding:
     votes, ran = readings[0].votes, sum(reading.votes for reading in readings)
     message = f"{votes} of {wanted} attempts gave this result."
     if ran > votes:

@@ -29,7 +29,7 @@ class RunOrMend(RunQuery):
             # If no repair comes, the candidate is shown unconfirmed.
             failed = super()._judge(reply, sql, outcome, turn)
             reason = f"{failed.reason}\n{offer(mended, turn.private)}"
-            return replace(failed, reply=changed, reason=reason, is_candidate=True)
+            return replace(failed, reply=changed, reason=reason)
         said = " ".join(mend.said(turn.private) for mend in mended.mends)
         if isinstance(outcome, QueryError):
             said += f"\n\nIt had failed: {preview(outcome, 300)}"
