@@ -23,6 +23,7 @@ from meadow_agents.state.fold import fold
 from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.state import Chat, State
 from meadow_data import MeadowError, limits
+from meadow_data.checks.finding import UNSURE
 
 TO_SAGE = "Sage, take this over. Work it out for yourself from the start."
 _STEERABLE = ("plan", "step", "answer", "failure")
@@ -87,8 +88,9 @@ def steer(command: Command, state: State, user: str) -> Iterator[Event]:
                 yield events.WentBack(step.id)
         case Choose(number):
             reply = replace(state.readings[number - 1].reply, readings=state.readings)
-            # Their choice settles a split vote.
-            reply = replace(reply, findings=tuple(f for f in reply.findings if f.rule != "vote"))
+            # Their choice settles a split vote, and what Meadow was unsure of.
+            findings = tuple(f for f in reply.findings if f.rule not in ("vote", UNSURE))
+            reply = replace(reply, findings=findings, confidence=None)
             yield events.Instructed(Message("order", user, f"Take this reading: {reply.shown}"))
             yield events.Replied(reply)
             yield events.Settled(reply)

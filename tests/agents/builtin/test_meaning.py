@@ -84,10 +84,12 @@ class TestCandidates:
             server.requests[1].body["messages"][-2]
         )
 
-    def test_a_choice_that_holds_in_both_orders_takes_it(self, talk_to, server):
+    def test_a_choice_that_holds_in_both_orders_takes_it_unconfirmed(self, talk_to, server):
         server.will_say(fenced(JAMES), " 2", " 1")
         answer = talk_to(SMALL).ask("How many of the crew are called James?")
         assert (answer.rows, "last_name" in answer.assumptions[0]) == ([(1,)], True)
+        assert not answer.confirmed
+        assert [reading.reply.result.rows for reading in answer.readings] == [[(1,)], [(0,)]]
 
     @pytest.mark.parametrize("choices", [[" 1"], [" 2", " 2"], [" maybe"]])
     def test_any_other_leaves_both_readings_on_offer(self, talk_to, server, choices):

@@ -6,6 +6,7 @@ from meadow_agents.builtin.attempts import is_unrepaired
 from meadow_agents.builtin.compact.choosing import choose
 from meadow_agents.builtin.executors.check import CheckQuery
 from meadow_agents.builtin.executors.mend import rewritten
+from meadow_agents.builtin.executors.sql import noting
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ModelError
@@ -14,8 +15,12 @@ from meadow_agents.state.messages import Reading, Reply
 from meadow_data import Finding, QueryError
 from meadow_data.support.display import shorten
 
+CHOSEN = "chosen"
+"""The rule of the note that the model took a candidate in place of its own query."""
+
 _MOST_CHOICES = 3
 _QUERY_CHARS = 900
+_TOOK_IT = "The model chose a correction in place of its own query."
 
 
 class Chooser(Executor):
@@ -37,7 +42,11 @@ class Chooser(Executor):
             current = candidate
         if not reasons:
             return Verdict.accept(current)
-        return Verdict("replace", current, " ".join([*reasons, "The model chose the correction."]))
+        chosen = noting(replace(current, readings=()), CHOSEN, _TOOK_IT)
+        readings = (Reading(chosen, 0), *current.readings[1:], Reading(reply, 1))
+        return Verdict(
+            "replace", replace(chosen, readings=readings), " ".join([*reasons, _TOOK_IT])
+        )
 
 
 def _candidate(reply: Reply, warning: Finding, turn: Turn) -> Reply | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from meadow_agents.builtin.escalation.chooser import CHOSEN
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.model import ROLES
@@ -22,6 +23,7 @@ _HESITATION = -0.92
 _AFTER_AN_ANSWER = -0.83
 _ONE_TABLE = -0.35
 _DOUBT = -1.06
+_CHOICE = -1.5
 _WARNING = -2.66
 _AGREEMENT = 0.2
 _AGREEMENT_WITHOUT_LOGPROB = 0.65
@@ -59,6 +61,8 @@ def _signs(reply: Reply) -> Iterator[_Sign]:
         yield _Sign(weight * (2 * reply.agreement - 1), "a second try gave another result")
     if reply.doubts:
         yield _Sign(_DOUBT, "the query may not fit the question's wording")
+    if any(finding.rule == CHOSEN for finding in reply.findings):
+        yield _Sign(_CHOICE, "a small model chose between two readings")
     if reply.warnings:
         yield _Sign(_WARNING, "the checks warn of it")
 

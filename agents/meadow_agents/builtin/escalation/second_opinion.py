@@ -62,8 +62,11 @@ def _winner(first: Reply, readings: list[Reading], drawn: int) -> Reply:
     # Where the checks fault another result, the disagreement is explained.
     rivals = sum(other.votes for other in readings[1:] if merit(other.reply) <= merit(best))
     agreement = (votes - 1) / (votes - 1 + rivals) if votes > 1 or rivals else None
-    suggested = [reading for reading in best.readings or first.readings if not reading.votes]
-    offered = [replace(r, reply=replace(r.reply, readings=())) for r in (*readings, *suggested)]
+    earlier = (best.readings or first.readings)[1:]
+    more = [
+        other for other in earlier if not any(other.reply.has_code_of(r.reply) for r in readings)
+    ]
+    offered = [replace(r, reply=replace(r.reply, readings=())) for r in (*readings, *more)]
     notes = [replace(tally(readings, drawn), severity="note")] if votes < drawn else []
     return replace(
         best,
