@@ -1,41 +1,38 @@
 import argparse
-import os
 from pathlib import Path
 
 from bench.accuracy import sets
 from bench.accuracy.runs import Trial
-from bench.figures import mending
 
-PARTS = ("spider", "untidy", "other", "problems", "mending")
+PARTS = ("spider", "tables", "dialogues", "untidy", "problems")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.accuracy")
-    parser.add_argument("data", type=Path, help="holds spider-dev/, bird/ and reasoning/")
-    parser.add_argument("model", type=Path, help="a GGUF file")
-    parser.add_argument("--other-model", type=Path, help="a second one, for 20 of the questions")
+    parser.add_argument("data", type=Path, help="holds spider-dev/, tables/, dialogues/ and more")
+    parser.add_argument("model", help="a GGUF file, or a name for --api-base")
+    parser.add_argument("--api-base", help="a server that runs the model")
     parser.add_argument("--only", choices=PARTS, action="append")
+    parser.add_argument("--every", type=int, default=1, help="take every Nth single question")
+    parser.add_argument("--tuning", action="store_true", help="take the questions for tuning")
     parser.add_argument("--output-dir", type=Path, default=Path("meadow-bench/accuracy"))
     arguments = parser.parse_args()
-    data, model, out = arguments.data, arguments.model, arguments.output_dir
+    data, every, for_tuning = arguments.data, arguments.every, arguments.tuning
     if not (data / "spider-dev").is_dir():
         parser.error(f"{data} has no spider-dev folder: see docs/figures.md")
-    databases = ["--db", str(data / "spider-dev/database")]
-    trials = {
-        "spider": Trial(out / "spider", sets.spider(data), model, databases),
-        "untidy": Trial(out / "untidy", sets.untidy(), model),
-        "other": Trial(out / "other", sets.spider(data)[::3], arguments.other_model, databases),
-        "problems": Trial(out / "problems", sets.problems(data), model),
+    model = ["--model", arguments.model]
+    model += ["--api-base", arguments.api_base] if arguments.api_base else []
+    questions = {
+        "spider": lambda: sets.spider(data, for_tuning)[::every],
+        "tables": lambda: sets.tables(data, for_tuning)[::every],
+        "dialogues": lambda: sets.dialogues(data, for_tuning),
+        "untidy": lambda: sets.untidy(for_tuning)[::every],
+        "problems": lambda: sets.problems(data)[::every],
     }
+    spider = ["--db", str(data / "spider-dev/database")]
     for part in arguments.only or PARTS:
-        if part == "mending":
-            os.environ["MEADOW_HOME"] = str(out / "mending-home")
-            lines = mending.measure(data, out, verbose=False)
-        elif trials[part].model:
-            lines = trials[part].lines(with_stages=part in ("spider", "untidy"))
-        else:
-            continue
-        for line in lines:
+        databases = spider if part in ("spider", "dialogues") else []
+        for line in Trial(arguments.output_dir / part, questions[part](), model, databases).lines():
             print(line, flush=True)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -13,44 +12,33 @@ from typing import Any
 from bench.accuracy.sets import Questions
 from meadow_bench.scores import share
 
-_STAGES = {
-    "The compact prompt alone": ["--no-second-opinion", "--no-reask", "--no-mending"],
-    "With mending": ["--no-second-opinion", "--no-reask"],
-    "And asking again after a failure": ["--no-second-opinion"],
-}
-
 
 @dataclass(frozen=True)
 class Trial:
     folder: Path
     questions: Questions
-    model: Path
+    model: Sequence[str]
+    """The flags that name it."""
     databases: Sequence[str] = ()
 
-    def lines(self, with_stages: bool) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "questions.json").write_text(json.dumps(self.questions))
         ours, plain = self._run("meadow", []), self._run("baseline", ["--baseline"])
-        yield f"{self.folder.name}, {self.model.name}"
+        yield self.folder.name
         yield f"  The plain prompt: {self._score(plain)}; {self._cost('baseline')}"
         yield f"  Meadow: {self._score(ours)}; {self._cost('meadow')}"
         pairs = list(zip(map(_is_right, ours), map(_is_right, plain), strict=True))
         yield f"  Only Meadow: {pairs.count((True, False))}; only it: {pairs.count((False, True))}"
-        sure = [record["confirmed"] for record in self._records("meadow")]
-        wrong = [is_sure for is_sure, item in zip(sure, ours, strict=True) if not _is_right(item)]
-        yield f"  Confirmed: {sum(sure)}, of which wrong: {sum(wrong)}"
-        for number, (title, flags) in enumerate(_STAGES.items() if with_stages else ()):
-            # A stage starts from the whole run's replies, so that only its own part differs.
-            name = f"stage-{number}"
-            if not (self.folder / f"{name}-home").exists():
-                shutil.copytree(self.folder / "meadow-home", self.folder / f"{name}-home")
-            yield f"  {title}: {self._score(self._run(name, flags))}"
+        confirmed = [item for item in ours if item["confirmed"]]
+        wrong = sum(not _is_right(item) for item in confirmed)
+        yield f"  Confirmed: {len(confirmed)}; wrong among them: {_share(wrong, len(confirmed))}"
 
     def _run(self, name: str, flags: list[str]) -> list[dict[str, Any]]:
         gold, out = str(self.folder / "questions.json"), str(self.folder / name)
         environment = os.environ | {"MEADOW_HOME": f"{out}-home"}
         bench = [sys.executable, "-m", "meadow_tui", "bench"]
-        model = ["--model", str(self.model), "--concurrency=1", "--output-dir", out]
+        model = [*self.model, "--concurrency=1", "--output-dir", out]
         for command in (
             [*bench, "predict", gold, *model, *flags],
             [*bench, "evaluate", "--gold", gold, "--pred", out, "--format=json"],
@@ -73,9 +61,14 @@ class Trial:
         return f"{calls:.2f} calls and {tokens:.0f} output tokens a question"
 
     def _score(self, items: list[dict[str, Any]]) -> str:
-        found = share(sum(map(_is_right, items)), len(items))
-        low, high = found["interval"]
-        return f"{found['count']} of {found['of']}, {found['share']:.0%} ({low:.0%} to {high:.0%})"
+        return _share(sum(map(_is_right, items)), len(items))
+
+
+def _share(count: int, total: int) -> str:
+    if not total:
+        return "none"
+    low, high = share(count, total)["interval"]
+    return f"{count} of {total}, {count / total:.0%} ({low:.0%} to {high:.0%})"
 
 
 def _is_right(item: dict[str, Any]) -> bool:
