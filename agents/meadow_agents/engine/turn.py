@@ -206,7 +206,7 @@ class Turn:
                 return as_prompt([compact_prefix(self.resources, outline)], [job, *said])
             words, tables = topic(self.state)
             context = self.workspace.context(words, limit, tables=tables)
-            own = f"{instructions}\n{context.values}".strip()
+            own = f"{instructions}\n{context.rows}{context.values}".strip()
             return as_prompt([full_prefix(context), own], said)
 
         return self.send_fitting(build, role, shape)

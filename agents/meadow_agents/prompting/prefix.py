@@ -15,7 +15,7 @@ from meadow_data.query.row_order import has_row_order
 
 
 def full_prefix(context: Context) -> str:
-    return f"# Database\n\n{context.text.removesuffix(context.values)}"
+    return f"# Database\n\n{context.text.removesuffix(context.rows + context.values)}"
 
 
 def compact_prefix(resources: Resources, outline: Outline) -> str:

@@ -265,7 +265,7 @@ def eventful(session, server):
             program("publish(query('SELECT order_id AS k FROM picked'))", "View: made")
         ]
         say(live, "Make rows")
-        server.replies[:] = [fenced("SELECT stauts FROM orders WHERE order_id < 0"), *["?"] * 3]
+        server.replies[:] = [fenced("SELECT x.status FROM orders WHERE order_id < 0"), *["?"] * 3]
         say(live, "<next>", "Mend it, and fall back on it")
         server.replies[:] = [
             "Investigate: [why] Compare the years.",

@@ -169,6 +169,7 @@ WARNED = [
     ("empty_result", "SELECT * FROM orders WHERE total > 999", "no rows"),
     ("empty_result", "SELECT sum(total) FROM orders WHERE total > 999", "is NULL"),
     ("constants_only", "SELECT 42", "not come from the data"),
+    ("missing_comparison", "SELECT city FROM customers GROUP BY 1 HAVING min(credit)", "credit"),
     ("always_true", "SELECT id FROM customers WHERE id <> 1 OR id <> 2", "every value"),
     ("always_true", "SELECT id FROM customers WHERE id < 10 OR id > 2", "every value"),
     (

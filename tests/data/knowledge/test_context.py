@@ -106,7 +106,7 @@ def test_cells_that_break_a_columns_format_are_pointed_out(private):
 def test_part_of_a_name_is_no_hint_of_a_value(open_database, question):
     workspace = open_database(
         "sqlite",
-        "CREATE TABLE other (id INT); CREATE TABLE places (size TEXT, county TEXT);"
+        "CREATE TABLE places (size TEXT, county TEXT);"
         "INSERT INTO places VALUES ('S', 'Anderson County'), ('M', 'Baker County');",
     )
     assert workspace.context(question).values == ""

@@ -38,6 +38,7 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "rows": [["Acme", 1], ["Bolt", 2]],
         "truncated": False,
         "confirmed": True,
+        "confidence": None,
         "fully_checked": True,
         "answer": "Lists the first customers.",
         "summary": SUMMARY,

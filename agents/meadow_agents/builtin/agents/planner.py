@@ -49,7 +49,6 @@ class Planner(Agent):
         return turn.prompt(
             self._prompt,
             agents="\n".join(f"- {a.name}: {a.description}" for a in self.agents if a.description),
-            sandbox=turn.prompt("sandbox"),
             max_rows=f"{MAX_ROWS:,}",
             plan_form=turn.prompt(plan_form),
             looking=turn.prompt("looking", probes=MAX_PROBES),

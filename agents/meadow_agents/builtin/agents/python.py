@@ -18,10 +18,7 @@ _START_OF_ANALYSIS = 'import statistics\nrows = query("SELECT'
 
 class PythonWriter(Agent):
     name = "python"
-    description = (
-        "does in plain Python, with no numpy, pandas or scipy, what SQL does badly: statistics, "
-        "fits, text handling"
-    )
+    description = "does in Python what SQL does badly: statistics, fits, text handling"
     executors = (Explore(), RunPython(), Vote(), Critic())
 
     def generate_reply(self, turn: Turn) -> str:

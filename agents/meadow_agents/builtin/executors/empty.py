@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from meadow_agents.builtin.attempts import is_unrepaired
 from meadow_agents.builtin.executors.check import EMPTY_RESULT
 from meadow_agents.builtin.executors.explore import MAX_PROBES, Explore, seen
 from meadow_agents.builtin.executors.mend import RunOrMend
@@ -80,7 +81,8 @@ class DebugEmptyResult(Executor):
         result = reply.result
         if reply.sql is None or result is None or result.rows or result.truncated:
             return Verdict.accept()
-        if turn.is_compact() or any(finding.rule == EMPTY_RESULT for finding in reply.findings):
+        is_debugged = any(finding.rule == EMPTY_RESULT for finding in reply.findings)
+        if turn.is_compact() or is_debugged or is_unrepaired(reply):
             return Verdict.accept()
         findings = turn.workspace.review(reply.sql, result).findings if self._with_clues else ()
         clues = format_findings(

@@ -43,8 +43,7 @@ class ReadQuery(Executor):
         if not keeps_query(disputed, query, reason):
             return None
         said = f": {reason.split('```')[0].strip()}" if reason else "."
-        told = "warned" if disputed.warnings else "asked about this"
-        return noting(disputed, "stood_by", f"The agent was {told}, and stands by the query{said}")
+        return noting(disputed, "stood_by", f"The agent was asked, and stands by the query{said}")
 
 
 def described(reply: Reply, code: str, turn: Turn) -> Reply:

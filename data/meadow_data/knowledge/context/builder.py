@@ -34,7 +34,9 @@ class Context:
     tables: list[str]
     """The tables shown with their columns."""
     values: str = ""
-    """The end of the text, which holds the small tables and values that the question names."""
+    """The end of the text, which holds the values that the question names."""
+    rows: str = ""
+    """What comes just before that: the small tables that are shown whole."""
 
 
 class ContextBuilder:
@@ -138,9 +140,10 @@ class ContextBuilder:
         if others:
             closing += self._naming(others, max_chars - len(text) - len(closing) - len(values))
         room = max_chars - len(text) - len(closing) - len(values)
-        values = self._small_tables(question, [self._schema[n] for n in names], room) + values
-        text = shorten(text + closing + values, max_chars)
-        return Context(text, names, values if text.endswith(values) else "")
+        rows = self._small_tables(question, [self._schema[name] for name in names], room)
+        text = shorten(text + closing + rows + values, max_chars)
+        is_whole = text.endswith(rows + values)
+        return Context(text, names, values, rows) if is_whole else Context(text, names)
 
     def _choose(self, ranked: list[str], room: int, question: str) -> dict[str, str]:
         room -= max(40, int(room * _FOR_OTHER_NAMES))
