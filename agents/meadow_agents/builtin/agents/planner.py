@@ -18,7 +18,6 @@ from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.model import ReplyShape, Role
 from meadow_agents.prompting.parsing.echo import without_echo
 from meadow_agents.prompting.parsing.plan import announces_plan
-from meadow_agents.sandbox.data_access import MAX_ROWS
 from meadow_agents.state.messages import Reply, Step
 
 _PLAN = ReplyShape("Plan:\n1. [", "\n\n", 240)
@@ -49,7 +48,6 @@ class Planner(Agent):
         return turn.prompt(
             self._prompt,
             agents="\n".join(f"- {a.name}: {a.description}" for a in self.agents if a.description),
-            max_rows=f"{MAX_ROWS:,}",
             plan_form=turn.prompt(plan_form),
             looking=turn.prompt("looking", probes=MAX_PROBES),
             query_guide=turn.prompt("query_guide", engine=turn.workspace.engine_to_write_for),
