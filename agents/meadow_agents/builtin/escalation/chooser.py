@@ -38,7 +38,7 @@ class Chooser(Executor):
             if not _prefers(candidate, current, warning, turn):
                 current = replace(current, readings=(Reading(current, 1), Reading(candidate, 0)))
                 break
-            reasons.append(warning.private_message if turn.private else warning.message)
+            reasons.append(warning.message)  # In private, no choice is ever made.
             current = candidate
         if not reasons:
             return Verdict.accept(current)
