@@ -1,17 +1,14 @@
 """Open a conversation with its data sources and its log, for the command line and the app."""
 
-from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import chain
 
 from meadow_agents import Conversation, UserAgent
-from meadow_agents.engine.commands import Command, Moved, Settle
-from meadow_agents.events import Event
+from meadow_agents.engine.commands import Moved
 from meadow_agents.history import folder
 from meadow_agents.history.log import Log
 from meadow_agents.history.saved import Saved, read, remarks
-from meadow_agents.llm.progress import Progress
 from meadow_agents.memory.guesses import Guesses
 from meadow_data import MeadowError, Workspace
 from meadow_data.open_sources import Batches
@@ -38,6 +35,7 @@ class Session(AbstractContextManager["Session"]):
             index_wait=index_wait,
             **settings.engine_options,
         )
+        self.conversation.guesses = Guesses(settings.memory_choice)
         self.log = Log(self.workspace, settings.rules, saved)
         self.conversation.save_to(self.log, saved)
         if settings.no_history:
@@ -50,22 +48,6 @@ class Session(AbstractContextManager["Session"]):
         new_sources = [source for source in requested_sources if identity([source]) not in open_ids]
         if new_sources:
             self.conversation.add_source(*new_sources)
-
-    def send(self, command: Command, report: Callable[[Progress], None]) -> Iterator[Event]:
-        """Send a command to the conversation, and return its events.
-
-        After a `Settle` command, the user's decisions on how to read files are saved to memory.
-        """
-        events = self.conversation.send(command, report)
-        old_options = self.workspace.opened.options
-
-        def events_then_save() -> Iterator[Event]:
-            yield from events
-            Guesses(self.settings.memory_choice).change(
-                old_options.settled, self.workspace.opened.options.settled
-            )
-
-        return events_then_save() if isinstance(command, Settle) else events
 
     def use_models_of(self, settings: Settings) -> None:
         """Adopt these settings, and switch the conversation to their models."""

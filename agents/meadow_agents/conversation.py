@@ -29,7 +29,7 @@ from meadow_agents.engine.commands import (
 )
 from meadow_agents.engine.controller import Controller
 from meadow_agents.engine.steering import require_possible
-from meadow_agents.events import Event
+from meadow_agents.events import Event, SourcesChanged
 from meadow_agents.history.log import Log
 from meadow_agents.history.migration import migrated
 from meadow_agents.history.saved import Saved
@@ -39,6 +39,7 @@ from meadow_agents.llm.client import Client
 from meadow_agents.llm.model import ROLES, Model
 from meadow_agents.llm.progress import Called, Notice, Progress
 from meadow_agents.memory.examples import WorkedExample, read_examples
+from meadow_agents.memory.guesses import Guesses
 from meadow_agents.memory.of_sources import open_memory, taught
 from meadow_agents.memory.store import Memory
 from meadow_agents.options import Effort, Options
@@ -107,6 +108,8 @@ class Conversation:
             self.memory = open_memory(workspace, memory)
         self.workspace = workspace
         self.user = user or UserAgent()
+        self.guesses = Guesses(False)
+        """Where changes to how files are read are kept. By default, nowhere."""
         self.events: list[Event] = []
         """Everything that has happened. `replay` rebuilds a conversation from it."""
         self._resources = Resources(
@@ -238,7 +241,11 @@ class Conversation:
             elif report:
                 report(progress)
 
+        settled = self.workspace.opened.options.settled
+
         def record(event: Event) -> Event:
+            if isinstance(event, SourcesChanged):
+                self.guesses.change(settled, self.workspace.opened.options.settled)
             self.events.append(event)
             self._append_to_log(event, on_progress)
             if report:

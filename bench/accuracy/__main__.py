@@ -4,7 +4,7 @@ from pathlib import Path
 from bench.accuracy import sets
 from bench.accuracy.runs import Trial
 
-PARTS = ("spider", "tables", "dialogues", "untidy", "problems")
+PARTS = ("spider", "tables", "workbooks", "dialogues", "untidy", "problems")
 
 
 def main() -> None:
@@ -25,6 +25,7 @@ def main() -> None:
     questions = {
         "spider": lambda: sets.spider(data, for_tuning)[::every],
         "tables": lambda: sets.tables(data, for_tuning)[::every],
+        "workbooks": lambda: sets.workbooks(data)[::every],
         "dialogues": lambda: sets.dialogues(data, for_tuning),
         "untidy": lambda: sets.untidy(for_tuning)[::every],
         "problems": lambda: sets.problems(data)[::every],

@@ -41,6 +41,14 @@ def tables(data: Path, for_tuning: bool = False) -> Questions:
     return [item | {"source": [str(folder / item["source"][0])]} for item in chosen]
 
 
+def workbooks(data: Path) -> Questions:
+    """Take 30 questions on office workbooks. No prompt is tuned on them."""
+    folder = (data / "workbooks").resolve()
+    chosen = _sample(json.loads((folder / "questions.json").read_text()), 30)
+    chosen.sort(key=lambda item: item["source"])
+    return [item | {"source": [str(folder / item["source"][0])]} for item in chosen]
+
+
 def dialogues(data: Path, for_tuning: bool = False) -> Questions:
     """Take every turn of 25 dialogues."""
     names = _databases(data, for_tuning)

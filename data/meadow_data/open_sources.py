@@ -27,6 +27,7 @@ from meadow_data.sql.schema import Remark
 
 if TYPE_CHECKING:
     from meadow_data.files.connector import FilesConnector
+    from meadow_data.files.raw_sheet import RawSheet
     from meadow_data.files.settling import NoteAnswer
 
 Batches = tuple[tuple[str, ...], ...]
@@ -166,6 +167,15 @@ class OpenSources:
                 continue
             kept.append(saved)
         return (*kept, record)
+
+    def raw_sheet(self, home: Home) -> "RawSheet | None":
+        """Return the sheet that a table was read from, or None if it is not from one."""
+        files = dict(self._file_connectors()).get(home.source)
+        return files.raw_sheet(home.table) if files else None
+
+    def settled_on(self, home: Home) -> list[Settled]:
+        """Return the saved answers that apply to the tables of a file's sheet."""
+        return dict(self._file_connectors())[home.source].settled_on(home.table)
 
     def settled_here(self) -> list[Settled]:
         """Return the user's saved answers that apply to the open files."""

@@ -12,6 +12,7 @@ from textual.worker import get_current_worker
 
 from meadow_agents import Conversation
 from meadow_agents.engine.commands import SOURCE_COMMANDS, Ask, Command, Open, TryEdit
+from meadow_agents.events import SourcesChanged
 from meadow_agents.history.folder import summaries
 from meadow_agents.history.saved import broken_views
 from meadow_agents.llm.progress import Progress
@@ -163,7 +164,9 @@ class Engine:
 
         def work() -> None:
             try:
-                for _ in events:
+                for event in events:
+                    if isinstance(event, SourcesChanged):
+                        self.schema = conversation.workspace.schema
                     post(Advanced(conversation.state))
             except MeadowError as error:
                 if not isinstance(command, TryEdit):
@@ -222,7 +225,7 @@ class Engine:
         assert session is not None
         if session.settings.is_tour:
             raise MeadowError("The tour has only its sample. /new leaves it.")
-        events = session.send(command, lambda _: None)
+        events = session.conversation.send(command, lambda _: None)
         old_sources = session.workspace.sources
 
         def work() -> None:

@@ -1,14 +1,15 @@
 """The content of an answer in no particular format, for the app, CLI, reports, exports and MCP."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple, Self
 
 from meadow_agents import Answer, Reply
 from meadow_agents.state.messages import Grade, Reading, Tier
 from meadow_data import Finding, Result
-from meadow_data.checks import UNSURE, Check, is_fully_checked
+from meadow_data.checks import FILE_DOUBTS, UNSURE, Check, is_fully_checked
+from meadow_data.common import preview
 from meadow_data.summaries import Conclusion, Prose
 
 
@@ -127,6 +128,25 @@ class AnswerDocument:
             tier=reply.tier,
             grade=reply.assessment.grade,
         )
+
+    def after_telling(self, told: Collection[str], where: str) -> Self:
+        """Return a copy in which the doubts about files that are among `told` take one line.
+
+        `where` says where the reader finds them in full.
+        """
+        known = [f for f in self.findings if f.rule == FILE_DOUBTS and f.message in told and f.data]
+        if not known:
+            return self
+        names = (
+            f"{f.data[0]}.{name}" if name else f.data[0]
+            for f in known
+            for name in f.data[1:] or [""]
+        )
+        message = (
+            f"How {preview(', '.join(dict.fromkeys(names)), 80)} was read is in doubt. {where}"
+        )
+        others = (finding for finding in self.findings if finding not in known)
+        return replace(self, findings=(*others, Finding(FILE_DOUBTS, "warning", message)))
 
     @property
     def sentence(self) -> str:

@@ -211,4 +211,5 @@ def settled(record: Settled) -> str:
         decisions.append(f"{option.replace('_', ' ')} {value}{for_scope}")
     if record.accepted:
         decisions.append(f"{plural(len(record.accepted), 'note')} accepted")
-    return f"{record.file}: {'; '.join(decisions)}"
+    author = f", as {record.model} read it" if record.model else ""
+    return f"{record.file}{author}: {'; '.join(decisions)}"

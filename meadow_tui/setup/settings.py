@@ -22,6 +22,7 @@ READ_OPTIONS = {
     "encoding": ("NAME", "a text file's encoding."),
     "delimiter": ("MARK", "what stands between cells: a character, tab, space or none."),
     "header_row": ("N", "the line with the column names, or lines as 3-4; 0 for none."),
+    "table_at": ("RANGE", "the cells of a table's header, as A4:H5. Give it for each table."),
     "quotes": ("enclose|text", "whether quotes enclose cells, or are only text."),
     "footer_rows": ("N", "how many rows at the end are footnotes."),
     "decimal": ("point|comma", "the decimal mark."),

@@ -13,6 +13,7 @@ from meadow_agents.builtin.attempts import best_attempt, best_standby, with_read
 from meadow_agents.builtin.escalation.tiers import can_escalate
 from meadow_agents.builtin.escalation.vote import VOTE
 from meadow_agents.builtin.executors.python import RunPython
+from meadow_agents.builtin.sheets import read_doubtful_sheets
 from meadow_agents.builtin.tracing import with_traced_assumptions
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.policy import Policy
@@ -33,6 +34,9 @@ SAGE = "sage"
 
 class Escalation(Policy):
     takeover_order = "Sage, take this over. Work it out for yourself from the start."
+
+    def prepare(self, turn: Turn) -> list[Event]:
+        return [*read_doubtful_sheets(turn)]
 
     def on_objection(self, turn: Turn, objector: Executor, verdict: Verdict) -> list[Event]:
         """Return the events that follow an objection, and record a newly graded attempt."""

@@ -32,6 +32,7 @@ from meadow_agents.engine.commands import (
 )
 from meadow_agents.engine.moves import Move
 from meadow_agents.engine.policy import Policy
+from meadow_agents.engine.sources import change_sources
 from meadow_agents.engine.steering import rejection_reason, steer
 from meadow_agents.events import Event
 from meadow_agents.llm.meter import Meter
@@ -209,10 +210,7 @@ class Controller:
                     opened = workspace.opened.with_settled(settled)
                 case _:
                     opened = workspace.opened
-            changed = workspace.change_sources(opened)
-        view_names = {shared.view.name.lower() for shared in self.state.views}
-        changes = tuple((name, view) for name, view in changed.items() if name in view_names)
-        return events.SourcesChanged(opened.known_as, changes)
+            return change_sources(workspace, opened, self.state)
 
     def _ask(self, question: str, user: UserAgent, is_problem: bool) -> events.Asked:
         is_problem = is_problem or not self._resources.workspace.source

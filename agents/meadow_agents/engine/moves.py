@@ -58,7 +58,9 @@ class Move:
         chat = self._chat
         _, executors = self._agent_and_executors(self.state.open_chats)
         if chat.reply is None:
-            return [self._reply()]
+            is_first_move = chat.parent is None and len(chat.messages) == 1
+            prepared = self.policy.prepare(self._turn()) if is_first_move else []
+            return prepared or [self._reply()]
         if chat.accepted < len(executors) and not chat.settled:
             return self._review(chat.reply, executors[chat.accepted])
         if chat.kind == "branch":

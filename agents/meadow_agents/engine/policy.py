@@ -21,6 +21,10 @@ class Policy:
     takeover_order = "Take this over."
     """What the agent is told when the user asks for a takeover."""
 
+    def prepare(self, turn: Turn) -> list[Event]:
+        """Do what must come before a question's first reply. Return no events once that is done."""
+        return []
+
     def on_objection(self, turn: Turn, objector: Executor, verdict: Verdict) -> list[Event]:
         """Return the events that follow an objection: accept the fallback reply, or stall."""
         agent_reply = turn.state.open_chats[-1].reply

@@ -30,7 +30,15 @@ EMPTY = f"version = {FORMAT_VERSION}\nrules = []\n"
 # The comment lines just above an answer belong to it.
 _ANSWER_START = re.compile(r"^((?:[ \t]*#.*\n)*)[ \t]*\[\[answers\]\]", re.MULTILINE)
 _OTHER_START = re.compile(r"^(?:[ \t]*#.*\n)*[ \t]*\[(?!\[answers)", re.MULTILINE)
-_SETTLED_OPTIONS = ("column_type", "date_order", "decimal", "fill_down", "header_row", "line_kind")
+_SETTLED_OPTIONS = (
+    "column_type",
+    "date_order",
+    "decimal",
+    "fill_down",
+    "header_row",
+    "line_kind",
+    "table_at",
+)
 
 _ENTRY_FIELD_TYPES: dict[str, type] = {
     "question": str,
@@ -125,7 +133,9 @@ def _read(document: dict[str, Any]) -> Contents:
 
 def _settled(table: dict[str, Any]) -> Settled:
     """Read a [[files]] table. Its choices are written like the options of the same names."""
-    require_known(table, ["file", "header", "accepted", *_SETTLED_OPTIONS], "a file")
+    require_known(
+        table, ["file", "header", "accepted", "model", "shown", *_SETTLED_OPTIONS], "a file"
+    )
     header = table.get("header")
     if not isinstance(header, list) or not all(isinstance(name, str) for name in header):
         raise ValueError("each file needs its header, as a list of texts in quotes.")
@@ -135,13 +145,15 @@ def _settled(table: dict[str, Any]) -> Settled:
         for text in _texts(table.get(option, []), f"{option} in a file")
     )
     accepted = _texts(table.get("accepted", []), "accepted in a file")
-    return Settled(str(table.get("file", "")), tuple(header), tuple(sorted(choices)), accepted)
+    file, model, shown = (str(table.get(key, "")) for key in ("file", "model", "shown"))
+    return Settled(file, tuple(header), tuple(sorted(choices)), accepted, model, shown)
 
 
 def _as_table(settled: Settled) -> dict[str, Any]:
     accepted = {"accepted": list(settled.accepted)} if settled.accepted else {}
     choices = ReadOptions(settled.choices).as_given
-    return {"file": settled.file, "header": list(settled.header), **choices, **accepted}
+    reader = {"model": settled.model, "shown": settled.shown} if settled.shown else {}
+    return {"file": settled.file, "header": list(settled.header), **choices, **accepted, **reader}
 
 
 def _entry(table: dict[str, Any], document: dict[str, Any], name: str) -> Entry:

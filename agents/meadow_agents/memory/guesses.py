@@ -38,7 +38,7 @@ class Guesses:
 
         Dropped ones are removed from every file, and new ones are added to the last file.
         """
-        for memory in self._files:
+        for memory in self._files if before != after else ():
             new = [
                 settled for settled in after if settled not in before and memory is self._files[-1]
             ]
@@ -49,7 +49,7 @@ class Guesses:
                     for settled in current.files
                     if settled in after or settled not in before
                 )
-                return replace(current, files=(*kept, *new))
+                return replace(current, files=tuple(dict.fromkeys([*kept, *new])))
 
             if changed(memory.contents) != memory.contents:
                 memory.change(changed)

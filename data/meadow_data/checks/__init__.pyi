@@ -1,5 +1,6 @@
 from .finding import (
     DOUBT as DOUBT,
+    FILE_DOUBTS as FILE_DOUBTS,
     LOCAL_ROWS as LOCAL_ROWS,
     LOST_FILTER as LOST_FILTER,
     PARTIAL_PERIOD as PARTIAL_PERIOD,

@@ -13,6 +13,8 @@ DOUBT = "question_mismatch"
 """The name of the rule whose notes say that the query may not match the question's wording."""
 LOST_FILTER = "lost_filter"
 """The code of the note that a follow-up query has dropped a filter of the previous answer."""
+FILE_DOUBTS = "file_doubts"
+"""The name of the rule that warns of how a file was read. `data` is the table and its columns."""
 UNSURE = "unsure"
 """The rule name of the note that says why Meadow is unsure of a model's answer."""
 

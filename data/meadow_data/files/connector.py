@@ -14,6 +14,7 @@ from meadow_data.files.cache.store import TableCache
 from meadow_data.files.finding import find, watched
 from meadow_data.files.gathering import GatheredTables, gather
 from meadow_data.files.options import ReadOptions, Settled
+from meadow_data.files.raw_sheet import RawSheet
 from meadow_data.files.settling import NoteAnswer, applying_to, settle, settled_on
 from meadow_data.sql.schema import Remark, Schema, Table
 
@@ -52,7 +53,13 @@ class FilesConnector(ReadByDuckdb):
     def settle(self, table: Table, remark: Remark | None, verdict: NoteAnswer) -> Settled:
         """Return the record to save for the user's answer to a note about this table."""
         file, sheet_name = self._current().first_read[table.name]
-        return settle(file, sheet_name, self._options, remark, verdict)
+        number = self._current().numbers[table.name]
+        return settle(file, sheet_name, self._options, remark, verdict, number)
+
+    def raw_sheet(self, table: Table) -> RawSheet | None:
+        """Return the sheet that the table is from, or the first of them, if that is a grid."""
+        first_read = self._current().first_read.get(table.name)
+        return RawSheet.read(*first_read, self._options) if first_read else None
 
     def _engine(self) -> Engine:
         return self._current().engine
@@ -80,6 +87,7 @@ class _Loaded:
         self.version = version
         self.settled = settled
         self.first_read = {file.table.name: file.first_read for file in files if file.first_read}
+        self.numbers = {file.table.name: file.number for file in files}
         self.schema = Schema(
             tuple(file.table for file in listed),
             remarks=tuple(Remark("files_skipped", text) for text in remarks),

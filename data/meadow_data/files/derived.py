@@ -1,4 +1,4 @@
-"""The tables beside a file's table `T`: `T_totals`, `T_long` and `T_cells`."""
+"""The tables beside a file's table `T`: `T_totals`, `T_long`, `T_form` and `T_cells`."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -7,9 +7,10 @@ from pathlib import Path
 from meadow_data.files.cache.parquet import cells_path, parquet_table, totals_path
 from meadow_data.files.cache.store import StoredTable
 from meadow_data.files.layout.across import TOTAL_ACROSS, period_columns
+from meadow_data.files.layout.forms import figure_in
 from meadow_data.files.layout.model import TOTAL_LABEL_COLUMN
-from meadow_data.sql.names import quote, unused_name
-from meadow_data.sql.schema import Column, Remark, Table
+from meadow_data.sql.names import literal, quote, unused_name
+from meadow_data.sql.schema import FORM_COMMENT, Column, Remark, Table
 
 _CELL_COLUMNS = (
     Column("line", "BIGINT", "from 1"),
@@ -28,6 +29,8 @@ def derived_tables(stored: StoredTable) -> Iterator[StoredTable]:
         yield _totals(stored, totals_path(path))
     if long := _long(stored):
         yield long
+    if stored.fields:
+        yield _form(stored)
     if not stored.sql and cells_path(path).exists():
         cells = _beside(
             table, "_cells", _CELL_COLUMNS, f"every filled cell of {table.name}'s sheet"
@@ -57,6 +60,23 @@ def _totals(stored: StoredTable, path: Path) -> StoredTable:
     if stored.sql:  # It is one file's part of several.
         sql = stored.sql.replace(parquet_table(stored.paths), parquet_table([path]))
     return StoredTable(totals, (path,), sql)
+
+
+def _form(stored: StoredTable) -> StoredTable:
+    """Return the fields of the table's titles and notes, with `number` if any is a figure."""
+    labels = ", ".join(label for label, _ in stored.fields)
+    columns = [Column("label", "VARCHAR"), Column("value", "VARCHAR", FORM_COMMENT + labels)]
+    numbers = [figure_in(value) for _, value in stored.fields]
+    if any(number is not None for number in numbers):
+        columns.append(Column("number", "DOUBLE"))
+    rows = (
+        f"({literal(label)}, {literal(value)}, {'NULL' if number is None else number}::DOUBLE)"
+        for (label, value), number in zip(stored.fields, numbers, strict=True)
+    )
+    names = ", ".join(column.name for column in columns)
+    sql = f"(SELECT {names} FROM (VALUES {', '.join(rows)}) fields(label, value, number))"
+    comment = f"the labels and values around {stored.table.name}"
+    return StoredTable(_beside(stored.table, "_form", tuple(columns), comment), stored.paths, sql)
 
 
 def _long(stored: StoredTable) -> StoredTable | None:

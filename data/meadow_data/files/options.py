@@ -18,7 +18,8 @@ _CHOICES = {
     "decimal": (r"point|comma|[.,]", "point or comma"),
     "date_order": (r"dmy|mdy|ymd", "dmy, mdy or ymd"),
     "column_type": (r"text|number|date", "COLUMN:text, COLUMN:number or COLUMN:date"),
-    "line_kind": (r"data|total|heading|note", "LABEL:data, :total, :heading or :note"),
+    "table_at": (r"[a-z]{1,3}[1-9]\d{0,5}:[a-z]{1,3}[1-9]\d{0,5}", "a header's cells, as A4:H5"),
+    "line_kind": (r"data|total|heading|note|unsure", "LABEL:data, :total, :heading or :note"),
     "fill_down": (r"yes|no", "COLUMN:yes or COLUMN:no"),
     "total_row": (r".+", "the label of a total, or none"),
 }
@@ -43,14 +44,14 @@ class Settled(NamedTuple):
     """The options that the user chose. Their scopes are column names."""
     accepted: tuple[str, ...] = ()
     """Keys of the notes that need not be shown again."""
+    model: str = ""
+    """The model that was shown the sheet, and whose choices these are."""
+    shown: str = ""
+    """A hash of the cells that it was shown, so that it is not shown them again."""
 
-    @property
-    def header_row(self) -> str | None:
-        """Return the chosen `header_row`, such as "3" or "3-4", or None if there is none."""
-        for choice in self.choices:
-            if choice.option == "header_row":
-                return choice.value
-        return None
+    def value_of(self, option: str) -> str | None:
+        """Return the value chosen for an option, or None if there is none."""
+        return next((choice.value for choice in self.choices if choice.option == option), None)
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,11 @@ class ReadOptions:
         values = {choice.scope: choice.value for choice in self.choices if choice.option == option}
         return next((values[scope] for scope in reversed(scopes) if scope in values), None)
 
+    def all(self, option: str) -> list[str]:
+        """Return every value of an option that may be given several times for one sheet."""
+        scopes = ["", *self.names]
+        return [value for name, scope, value in self.choices if name == option and scope in scopes]
+
     def decimal_mark(self, column: str | None = None) -> str | None:
         """Return "point" or "comma" if the user has chosen one, by its name or as the mark."""
         value = self.get("decimal", column)
@@ -122,7 +128,8 @@ def chosen(option: str, text: str) -> Choice:
     """Parse an option's `VALUE` or `NAME:VALUE`. Raises `SourceError` if it is not valid."""
     if option not in _CHOICES:
         raise SourceError(f"{option} is not a way to read files. They are {', '.join(_CHOICES)}.")
-    scoped = re.fullmatch(r"(.+):(.+)", text, re.DOTALL)
+    value_pattern = "[^:]+:[^:]+" if option == "table_at" else ".+"
+    scoped = re.fullmatch(f"(.+):({value_pattern})", text, re.DOTALL)
     scope = scoped[1].lower() if scoped else ""
     value = scoped[2] if scoped else text
     if option not in ("total_row", "delimiter"):

@@ -18,7 +18,7 @@ def fits(settled: Settled, header: Sequence[str], sheet: Sheet) -> bool:
     """
     if [name.lower() for name in header] != [name.lower() for name in settled.header]:
         return False
-    has_names = any(header) and settled.header_row != "0"
+    has_names = any(header) and settled.value_of("header_row") != "0"
     return has_names or _without_digits(settled.file) in map(_without_digits, sheet.options.names)
 
 
@@ -40,7 +40,11 @@ def with_settled_types(sheet: Sheet) -> Sheet:
     settled = settled_for(sheet)
     options = sheet.options
     saved = settled.choices if settled else ()
-    choices = [choice for choice in saved if not options.get(choice.option, choice.scope)]
+    choices = [
+        choice
+        for choice in saved
+        if choice.option != "table_at" and not options.get(choice.option, choice.scope)
+    ]
     return replace(sheet, options=replace(options, choices=(*options.choices, *choices)))
 
 

@@ -13,8 +13,11 @@ from meadow_data.files.cache.loading import stamp
 from meadow_data.files.cache.store import FORMAT_VERSION
 from meadow_data.files.finding import DataFile
 from meadow_data.files.layout.data_rows import tables_in
-from meadow_data.files.layout.labels import label_of
+from meadow_data.files.layout.placed import names_at
+from meadow_data.files.layout.ranges import CellRange
+from meadow_data.files.layout.stated import choices_for
 from meadow_data.files.options import Choice, ReadOptions, Settled, chosen
+from meadow_data.files.raw_sheet import RawSheet
 from meadow_data.files.readers.opening import explaining_errors, sheets_of
 from meadow_data.files.settled import key_of, settled_for, with_choice, with_current_keys
 from meadow_data.files.sheet import Sheet
@@ -22,6 +25,7 @@ from meadow_data.sql.schema import LineKind, Remark, Table
 
 _FIRST_RECORDS = 1_000
 _MOST_COLUMNS_OFFERED = 4
+_BYTES_QUICK_TO_READ = 5 * 10**6
 _IN_WORDS = {
     "date_order": {"dmy": "day first", "mdy": "month first", "ymd": "year first"},
     "decimal": {"point": "a decimal point", "comma": "a decimal comma"},
@@ -91,16 +95,17 @@ def answers_to(remark: Remark, table: Table) -> Iterator[NoteAnswer]:
 
 
 def answer_on_a_line(line: int, kind: LineKind, lines: Mapping[int, Sequence[str]]) -> NoteAnswer:
-    """Return the answer that says what one of a sheet's lines is.
-
-    It goes by the line's label, so that it holds for next month's file, unless others share that.
-    """
+    """Return the answer that says what one of a sheet's lines is."""
     if kind is LineKind.HEADER:
         return NoteAnswer("The header is here", (Choice("header_row", "", str(line)),))
-    labels = {number: label_of(cells).lower() for number, cells in lines.items()}
-    is_its_own = labels[line] and [*labels.values()].count(labels[line]) == 1
-    scope = labels[line] if is_its_own else f"line {line}"
-    return NoteAnswer(f"It is {kind}", (Choice("line_kind", scope, kind.value),))
+    return NoteAnswer(f"It is {kind}", tuple(choices_for({line: kind.value}, lines)))
+
+
+def table_beginning_at(line: int, raw: RawSheet) -> Settled:
+    """Return the record which says that a table begins here, with this line as its header."""
+    place = CellRange(line, line, range(raw.width))
+    choice = Choice("table_at", "", str(place).lower())
+    return Settled(raw.file, tuple(names_at(place, raw.lines)), (choice,))
 
 
 def settle(
@@ -109,8 +114,9 @@ def settle(
     options: ReadOptions,
     remark: Remark | None,
     verdict: NoteAnswer,
+    number: int,
 ) -> Settled:
-    """Return the saved record for this sheet's header, with the user's answer added.
+    """Return the saved record for the sheet's table of this number, with the user's answer added.
 
     Raises `SourceError` if the answer names a line that has no header.
     """
@@ -120,11 +126,12 @@ def settle(
             options, choices=(*options.without("header_row").choices, *header_choices)
         )
     with explaining_errors(file):
-        sheet = next(_sheets_with_headers(file, options, sheet_name), None)
+        sheets = _sheets_with_headers(file, options, sheet_name, number > 1 and not header_choices)
+        sheet = next(islice(sheets, 0 if header_choices else number - 1, None), None)
     if sheet is None or not sheet.header:
         raise SourceError(f"{file.name} has no header there. Choose another line.")
     record = settled_for(sheet) or Settled(file.name, tuple(sheet.header))
-    record = with_current_keys(record, [*sheet.remarks, *filter(None, [remark])])
+    record = with_current_keys(record._replace(model=""), [*sheet.remarks, *filter(None, [remark])])
     for choice in verdict.choices:
         record = with_choice(record, choice)
     if remark and not verdict.choices:
@@ -135,7 +142,8 @@ def settle(
 def settled_on(file: DataFile, sheet_name: str, options: ReadOptions) -> list[Settled]:
     """Return the saved records that apply to this sheet, or to any sheet if the name is empty."""
     with explaining_errors(file):
-        return list(filter(None, map(settled_for, _sheets_with_headers(file, options, sheet_name))))
+        sheets = _sheets_with_headers(file, options, sheet_name, every_table=True)
+        return list(filter(None, map(settled_for, sheets)))
 
 
 def applying_to(files: Sequence[DataFile], options: ReadOptions) -> tuple[Settled, ...]:
@@ -164,19 +172,27 @@ def applying_to(files: Sequence[DataFile], options: ReadOptions) -> tuple[Settle
 def _record_indexes(file: DataFile, options: ReadOptions) -> list[int]:
     """Return the indexes in `options.settled` of the records that apply to the file."""
     # A file that cannot be read is reported when it is loaded.
-    with suppress(SourceError), explaining_errors(file):
-        records = filter(None, map(settled_for, _sheets_with_headers(file, options)))
-        return [options.settled.index(settled) for settled in records]
+    with suppress(SourceError):
+        return [options.settled.index(settled) for settled in settled_on(file, "", options)]
     return []
 
 
-def _sheets_with_headers(file: DataFile, options: ReadOptions, only: str = "") -> Iterator[Sheet]:
-    """Yield the file's sheets, or the one named `only`, each with its header read."""
+def _sheets_with_headers(
+    file: DataFile, options: ReadOptions, only: str, every_table: bool
+) -> Iterator[Sheet]:
+    """Yield each sheet's first table, with its header read. `only` names one sheet.
+
+    With `every_table`, the further tables of a file that is quick to read are yielded too.
+    """
     for sheet in sheets_of(file, options):
         if only and sheet.name != only:
             continue
-        if sheet.header is None:
-            next(tables_in(sheet))
-        else:
+        if sheet.header is not None:
             list(islice(sheet.lines, _FIRST_RECORDS))  # The keys are found as records are read.
-        yield sheet
+            yield sheet
+            continue
+        for reader in tables_in(sheet):
+            yield reader.sheet
+            if not every_table or file.path.stat().st_size > _BYTES_QUICK_TO_READ:
+                break
+            list(reader.batches(in_depth=False))

@@ -60,8 +60,12 @@ class Sheet:
 
     marked: list[MarkedLine] = field(default_factory=list)
     """The lines that are not data, as far as they have been read."""
+    doubted_lines: set[int] = field(default_factory=set)
+    """The lines that a doubt is about."""
     added_columns: dict[int, str] = field(default_factory=dict)
     """The columns that its layout adds after the header's, by index."""
+    fields: list[tuple[str, str]] = field(default_factory=list)
+    """The labels and values in its titles and notes."""
 
     @property
     def names(self) -> list[str]:

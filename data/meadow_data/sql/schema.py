@@ -13,6 +13,8 @@ from meadow_data.sql.names import quote
 SEVERAL_SPLITS = "several_splits"
 """The code of a remark that a table splits one total in several ways."""
 SECTION_COMMENT = "the heading or total that the row stands under"
+FORM_COMMENT = "the values of: "
+"""The start of the comment on a form's values. Their labels follow, with commas between."""
 UTC_OF = "the time in UTC of "
 """The start of the comment on a column that keeps the local times of one converted to UTC."""
 
@@ -174,6 +176,11 @@ class Schema:
         if table := self.table(name):
             return table
         raise KeyError(name)
+
+    def on_the_sheet_of(self, table: Table) -> list[Table]:
+        """Return the tables that were read from the same sheet as this one, itself included."""
+        sheet = table.origin.rpartition("\n")[0]
+        return [t for t in self.tables if t == table or t.origin.rpartition("\n")[0] == sheet != ""]
 
     def beside(self, table: Table, suffix: str) -> Table | None:
         """Return a file table's `_totals`, `_long` or `_cells`, if it has that."""

@@ -5,47 +5,33 @@ import asyncio
 from textual.app import App
 
 from meadow_agents.engine.commands import Settle
-from meadow_data import MeadowError, Workspace
-from meadow_data.files import answer_on_a_line
-from meadow_data.limits import RAW_CELLS
+from meadow_data import MeadowError
+from meadow_data.files import answer_on_a_line, table_beginning_at
 from meadow_data.sql import Table
 from meadow_tui.app.dialogs.basic import ask
 from meadow_tui.app.dialogs.sheet import SheetScreen
 from meadow_tui.app.engine import Engine
 
-_MOST_LINES = 2_000
-
 
 async def show_sheet(app: App[None], engine: Engine, table: Table) -> None:
     """Open the sheet. If the user changes a line, read the file again and keep that in memory."""
     workspace = engine.conversation.workspace
-    lines = await asyncio.to_thread(_lines_of, workspace, table)
+    opened = workspace.opened
+    home = workspace.catalog.home(table)
+    raw = await asyncio.to_thread(opened.raw_sheet, home)
+    if raw is None or not table.lines:
+        raise MeadowError(f"{table.name} has no sheet to show: it is not from text or a workbook.")
+    first = table.lines[0].line
+    starts = (one.lines[0].line for one in workspace.schema.on_the_sheet_of(table) if one.lines)
+    end = min((start for start in starts if start > first), default=raw.lines[-1][0] + 1)
+    lines = {line: cells for line, cells in raw.filled_lines.items() if first <= line < end}
     chosen = await ask(app, SheetScreen(table, lines))
     if chosen is None:
         return
     engine.require_idle()
     line, kind = chosen
+    if kind is None:
+        engine.send(Settle((*opened.options.settled, table_beginning_at(line, raw))))
+        return
     answer = answer_on_a_line(line, kind, lines)
-    home = workspace.catalog.home(table)
-    engine.send(Settle(await asyncio.to_thread(workspace.opened.settled_with, home, None, answer)))
-
-
-def _lines_of(workspace: Workspace, table: Table) -> dict[int, list[str]]:
-    """Return the cells of the lines from the table's first to the start of the next table."""
-    schema = workspace.schema
-    cells = schema.beside(table, "_cells")
-    if cells is None:
-        raise MeadowError(
-            f"{table.name} has no sheet to show. Only a text file or a workbook's sheet has one, "
-            f"if it is read by itself and has no more than {RAW_CELLS:,} cells."
-        )
-    first = table.lines[0].line
-    sheet = table.origin.rpartition("\n")[0]
-    starts = (t.lines[0].line for t in schema.tables if t.lines and t.origin.startswith(sheet))
-    end = min((start for start in starts if start > first), default=first + _MOST_LINES)
-    sql = f"SELECT * FROM {cells.sql_name} WHERE line >= {first} AND line < {end} ORDER BY 1, 2"
-    lines: dict[int, list[str]] = {}
-    for line, position, text in workspace.run(sql, max_rows=RAW_CELLS).rows:
-        row = lines.setdefault(line, [])
-        row += [*[""] * (position - 1 - len(row)), text]
-    return lines
+    engine.send(Settle(await asyncio.to_thread(opened.settled_with, home, None, answer)))

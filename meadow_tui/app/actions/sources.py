@@ -58,7 +58,8 @@ async def do_notes(app: App[None], engine: Engine) -> None:
     workspace = engine.conversation.workspace
     notes = [(table, remark) for table in engine.schema.tables for remark in table.remarks]
     notes.sort(key=lambda note: not note[1].is_doubt)
-    settled = await asyncio.to_thread(workspace.opened.settled_here)
+    saved = await asyncio.to_thread(workspace.opened.settled_here)
+    settled = [decision for decision in saved if decision.choices or decision.accepted]
     options: list[str] = []
     for table, remark in notes:
         glyph = "!" if remark.is_doubt else "○"
@@ -76,12 +77,14 @@ async def do_notes(app: App[None], engine: Engine) -> None:
         remaining = tuple(
             decision for decision in workspace.opened.options.settled if decision != undone
         )
-        engine.send(Settle(remaining))
+        # A model is not asked again about a sheet whose layout the user has taken back.
+        shown = (undone._replace(choices=(), accepted=()),) if undone.shown else ()
+        engine.send(Settle((*remaining, *shown)))
         return
     table, remark = notes[index]
     verdicts = list(answers_to(remark, table))
     options = [verdict.words for verdict in verdicts]
-    if workspace.schema.beside(table, "_cells"):
+    if table.lines:
         options.append("Show the sheet\nSee what each line was taken for, and change it")
     index = await _choose(app, table.name, unmarked(remark.text), options)
     if index is None:

@@ -27,8 +27,11 @@ _STYLES = {
 }
 
 
-class SheetScreen(ModalScreen[tuple[int, LineKind] | None]):
-    """A dialog whose result is a line's number, and what the user says that the line is."""
+class SheetScreen(ModalScreen[tuple[int, LineKind | None] | None]):
+    """A dialog whose result is a line's number, and what the user says that the line is.
+
+    A kind of None says that another table begins there.
+    """
 
     AUTO_FOCUS = "OptionList"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -38,6 +41,7 @@ class SheetScreen(ModalScreen[tuple[int, LineKind] | None]):
         Binding("g", "mark('heading')"),
         Binding("n", "mark('note')"),
         Binding("h", "mark('header')"),
+        Binding("b", "mark('')"),
     ]
 
     def __init__(self, table: Table, lines: Mapping[int, Sequence[str]]) -> None:
@@ -51,14 +55,14 @@ class SheetScreen(ModalScreen[tuple[int, LineKind] | None]):
         rows = [
             _row(line, kinds.get(line, LineKind.DATA), cells) for line, cells in self._lines.items()
         ]
-        keys = "D data · T total · G heading · N note · H header · Esc closes"
+        keys = "D data · T total · G heading · N note · H header · B new table · Esc"
         with look.framed(Vertical(classes="page wide"), f"The sheet of {self._table.name}", keys):
             yield OptionList(*rows)
 
     def action_mark(self, kind: str) -> None:
         index = self.query_one(OptionList).highlighted
         if index is not None:
-            self.dismiss(([*self._lines][index], LineKind(kind)))
+            self.dismiss(([*self._lines][index], LineKind(kind) if kind else None))
 
 
 def _row(line: int, kind: LineKind, cells: Sequence[str]) -> Content:

@@ -33,6 +33,7 @@ _COLOURS = {
 def reply_widgets(entry: Replied, dialect: str, has_room_for_charts: bool) -> Iterator[Widget]:
     """Yield the widgets that show one reply in the chat, from top to bottom."""
     document = AnswerDocument.of_step(entry.reply, entry.evidence, is_standalone=entry.is_answer)
+    document = document.after_telling(entry.told, "/notes settles that.")
     yield from _opening_widgets(document, entry)
     if document.further_printed:
         yield Static(look.text(document.printed), classes="part")

@@ -1,7 +1,7 @@
 """Turn the conversation's state into the list of entries that the chat shows, in order."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from meadow_agents.builtin.investigation.concluder import CONCLUDING
 from meadow_agents.builtin.policy import Escalation
@@ -38,6 +38,8 @@ class Replied:
     is_answer: bool
     evidence: Mapping[str, Reply] = field(compare=False)
     """The replies whose results it may cite, by the names of their views."""
+    told: frozenset[str] = field(default=frozenset(), compare=False)
+    """The warnings that earlier replies have shown."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,17 @@ def transcript(scene: Scene, questions: int) -> list[Entry]:
         chat = exchange.chats[scene.chosen.chat]
         return list(_entries(exchange, chat, _is_last(exchange, scene)))
     recent = scene.state.exchanges[-questions:]
-    return [entry for exchange in recent for entry in _entries(exchange, exchange.chats[0], True)]
+    entries = (entry for one in recent for entry in _entries(one, one.chats[0], True))
+    return [*_with_what_was_told(entries)]
+
+
+def _with_what_was_told(entries: Iterable[Entry]) -> Iterator[Entry]:
+    told: frozenset[str] = frozenset()
+    for entry in entries:
+        if isinstance(entry, Replied):
+            entry = replace(entry, told=told)
+            told |= {finding.message for finding in entry.reply.warnings}
+        yield entry
 
 
 def _is_last(exchange: Exchange, scene: Scene) -> bool:

@@ -14,6 +14,7 @@ from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.text import answer_text, remark_lines
 from meadow_tui.setup.settings import Settings
 
+_MOST_NOTES = 12
 STREAMED_FORMATS = {"csv": formats.csv_lines, "jsonl": formats.jsonl_lines}
 
 
@@ -28,7 +29,13 @@ def wait_for_indexing(workspace: Workspace) -> None:
         time.sleep(0.005)
 
 
-def print_source_notes(workspace: Workspace, settings: Settings, limit: int = 12) -> None:
+def _notes_to_print(workspace: Workspace, settings: Settings) -> list[str]:
+    """Return the notes that a reader sees just above an answer. Markdown is read elsewhere."""
+    is_seen = not settings.quiet and settings.format != "markdown"
+    return workspace.notes[:_MOST_NOTES] if is_seen else []
+
+
+def print_source_notes(workspace: Workspace, settings: Settings, limit: int = _MOST_NOTES) -> None:
     """Print notes on how the sources were read, and on definitions that do not fit them."""
     notes = [] if settings.quiet else workspace.notes
     for line in notes[:limit]:
@@ -69,7 +76,8 @@ def print_answer(
             say(f"The last query was:\n{answer.sql}")
         return WRONG_USAGE if answer.needs_setup else NO_ANSWER
 
-    document = AnswerDocument.of(answer)
+    told = _notes_to_print(workspace, settings)
+    document = AnswerDocument.of(answer).after_telling(told, "The notes above say why.")
     if settings.format in STREAMED_FORMATS:
         if not streamed:
             with all_rows(answer, workspace) as (columns, rows):

@@ -275,3 +275,87 @@ def test_an_option_on_lines_raises_no_doubt_about_a_long_plain_table(opened, mon
     monkeypatch.setattr("meadow_data.files.layout.applying._CELLS_OF_A_REPORT", 50_000)
     workspace = opened("name,v\n" + "a,1\n" * 30_000, fill_down="no")
     assert not warnings(workspace, "SELECT sum(v) FROM t")
+
+
+BOTH_SIDES = """Assets,2023,2024,Liabilities,2023,2024
+Cash,412,530,Loans,900,850
+Debtors,1275,1391,Creditors,300,471
+Stock,50,60,Equity,537,660
+Total assets,1737,1981,Total liabilities,1737,1981
+"""
+
+
+def test_tables_that_touch_are_split_where_their_names_begin_again(opened):
+    workspace = opened(BOTH_SIDES)
+    assert rows(workspace, 'SELECT count(*), sum("2024") FROM t') == [(3, 1981)]
+    assert rows(workspace, "SELECT Liabilities FROM t_2") == [
+        ("Loans",),
+        ("Creditors",),
+        ("Equity",),
+    ]
+
+
+def test_records_with_two_sides_stay_one_table(opened):
+    workspace = opened(
+        "Home,Goals,Shots,Away,Goals,Shots\nAlden,1,9,Brill,2,7\nBrill,0,3,Corby,0,5\n"
+    )
+    assert len(workspace.schema.tables) == 1
+
+
+TOUCHING = "Staff,Hours,Van,Miles\nAnn,31,Blue,410\nBo,28,Red,95\nCy,40,,\n"
+
+
+def test_the_user_says_where_tables_are(opened):
+    workspace = opened(TOUCHING, table_at=["A1:B1", "t.csv:C1:D1"])
+    assert table(workspace) == [("Staff", "Hours"), ("Ann", 31), ("Bo", 28), ("Cy", 40)]
+    assert table(workspace, "t_2") == [("Van", "Miles"), ("Blue", 410), ("Red", 95)]
+    assert not warnings(workspace, "SELECT sum(Hours) FROM t")
+
+
+def test_a_figure_in_no_table_is_a_doubt(opened):
+    workspace = opened(TOUCHING, table_at="A1:B1")
+    assert "outside every table, on lines 2, 3" in warnings(workspace, "SELECT sum(Hours) FROM t")
+
+
+def test_a_form_is_a_table_of_labels_and_values(opened):
+    workspace = opened("Expense claim,,,\nName:,Ann Lee,Team:,Sales\nMiles:,410,Rate:,0.45\n")
+    assert table(workspace) == [
+        ("label", "value"),
+        ("Name", "Ann Lee"),
+        ("Team", "Sales"),
+        ("Miles", "410"),
+        ("Rate", "0.45"),
+    ]
+
+
+STATEMENT = """Account number:,77451203,
+Opening balance:,"1,200.50",
+
+Day,Payee,Amount
+2024-03-01,Grocer,-20.00
+2024-03-02,Garage,-45.10
+2024-03-04,Wages,900.00
+
+Closing balance:,,"2,035.40"
+"""
+
+
+def test_the_fields_around_a_table_can_be_asked_for_and_are_masked_by_their_labels(opened):
+    workspace = opened(STATEMENT)
+    sql = "SELECT label, number FROM t_form WHERE label LIKE '%balance'"
+    assert rows(workspace, sql) == [("Opening balance", 1200.5), ("Closing balance", 2035.4)]
+    assert "t_form" in workspace.context("opening balance").text
+    for name, masked in (("t_form", ["value", "number"]), ("t_cells", ["text"])):
+        sql = f"SELECT * FROM {name}"
+        assert workspace.knowledge.masker.masked_columns(sql, workspace.run(sql)) == masked
+
+
+def test_a_line_that_was_taken_for_a_footnote_can_be_made_data(opened):
+    text = "Item,Kind,Size,Cost\nBolt,a,1,5\nNut,b,2,7\nPin,c,3,9\n\nWasher,,,\n"
+    assert len(table(opened(text))) == 4
+    assert table(opened(text, line_kind="Washer:data"))[-1][0] == "Washer"
+
+
+def test_a_balance_that_stands_among_dated_rows_is_a_doubt_on_their_sum(opened):
+    workspace = opened(STATEMENT.replace("\nClosing balance:", "Closing balance"))
+    assert "'Closing balance' on line 8" in warnings(workspace, "SELECT sum(Amount) FROM t")

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from meadow_data.checks.finding import Outcomes, warning
+from meadow_data.checks.finding import Outcomes, Problem
 from meadow_data.checks.query import Query
 from meadow_data.sql.schema import SEVERAL_SPLITS
 from meadow_data.sql.shapes import RANGE_TESTS
@@ -13,16 +13,19 @@ def check(query: Query) -> Outcomes:
     sources = [source for select in query.selects for source in query.sources(select)]
     for table in {source.name: source.table for source in sources if source.table}.values():
         for remark in table.remarks:
+            problem = Problem(
+                "warning", f"{table.name}: {remark.text}", data=(table.name, *remark.columns)
+            )
             if remark.code == SEVERAL_SPLITS:
-                yield warning(f"{table.name}: {remark.text}") if _adds_up_all(query) else None
+                yield problem if _adds_up_all(query) else None
             elif remark.is_doubt:
                 is_used = not remark.columns or any(_uses(query, c) for c in remark.columns)
-                yield warning(f"{table.name}: {remark.text}") if is_used else None
+                yield problem if is_used else None
             elif remark.spoils_order:
                 is_used = not _ordered_columns(query).isdisjoint(
                     (table.name, c) for c in remark.columns
                 )
-                yield warning(f"{table.name}: {remark.text}") if is_used else None
+                yield problem if is_used else None
 
 
 def _adds_up_all(query: Query) -> bool:

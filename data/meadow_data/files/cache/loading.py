@@ -18,6 +18,7 @@ from meadow_data.files.cache.raw_cells import RawCells
 from meadow_data.files.cache.store import MemberFile, StoredTable, TableCache
 from meadow_data.files.finding import DataFile, file_names
 from meadow_data.files.layout.data_rows import TableReader, tables_in
+from meadow_data.files.layout.forms import MOST_FORM_LINES
 from meadow_data.files.layout.model import TOTAL_LABEL_COLUMN
 from meadow_data.files.options import ReadOptions
 from meadow_data.files.readers.delta import delta_rows
@@ -185,7 +186,7 @@ class _Conversion:
             scratch.unlink()
             return
         if self._shared is None:
-            shared = replace(sheet, name="", remarks=[], marked=[], added_columns={})
+            shared = replace(sheet, name="", remarks=[], marked=[], added_columns={}, fields=[])
             scratch = self._folder.with_name("shared.csv")
             self._shared = reader, shared, Staging(scratch, shared, file_names(self._files))
         _, shared, staging = self._shared
@@ -220,7 +221,10 @@ class _Conversion:
         if table := convert(
             StagedTable(with_settled_types(sheet), cells, self._connection), target
         ):
-            self.tables.append(StoredTable(table, has_total_labels=has_labels, **fields))
+            form = sheet.fields[:MOST_FORM_LINES]
+            self.tables.append(
+                StoredTable(table, has_total_labels=has_labels, fields=form, **fields)
+            )
 
 
 def _in_order(batches: Iterator[list[Line] | CleanChunk], order: list[int]) -> Iterator[list[Line]]:

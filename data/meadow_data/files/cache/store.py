@@ -25,7 +25,7 @@ from meadow_data.files.finding import DataFile
 from meadow_data.query.source_reader import current_cancel
 from meadow_data.sql.schema import Column, LineKind, MarkedLine, Remark, Table
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 """Increase this whenever files are read differently, so that old copies are not used."""
 _UNUSED_SECONDS = 30 * 86_400
 _INDEX_FILE = "tables.json"
@@ -56,6 +56,8 @@ class StoredTable(NamedTuple):
     first_read: tuple[DataFile, str] | None = None
     """Its file, or the first of them, and its sheet's name. This is not saved in the cache."""
     has_total_labels: bool = False
+    fields: Sequence[Sequence[str]] = ()
+    """The labels and values in its titles and notes."""
     """Whether its totals have a further column for their labels."""
 
 
@@ -115,6 +117,7 @@ class TableCache:
                     stored.number,
                     stored.members,
                     stored.has_total_labels,
+                    stored.fields,
                 )
                 for stored in tables
             ]
@@ -146,7 +149,7 @@ def _read_verified(folder: Path) -> list[StoredTable]:
 def _tables_in(folder: Path) -> list[StoredTable]:
     tables = []
     index = json.loads((folder / _INDEX_FILE).read_text())
-    for position, (fields, part, number, member_fields, has_labels) in enumerate(index):
+    for position, (fields, part, number, member_fields, has_labels, form) in enumerate(index):
         table = Table(
             fields["bare_name"],
             tuple(
@@ -158,7 +161,7 @@ def _tables_in(folder: Path) -> list[StoredTable]:
         )
         members = [MemberFile(_remarks(remarks), names) for remarks, names in member_fields]
         paths = (folder / f"{position}.parquet",)
-        tables.append(StoredTable(table, paths, "", part, number, members, None, has_labels))
+        tables.append(StoredTable(table, paths, "", part, number, members, None, has_labels, form))
     with suppress(OSError):
         folder.touch()
     return tables

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from meadow_data.common.display import plural, sensitive
+from meadow_data.files.layout.forms import fields_in
 from meadow_data.files.layout.model import SECTION_COLUMNS, TOTAL_LABEL_COLUMN, Layout
 from meadow_data.files.runs import CleanChunk, Line
 from meadow_data.files.sheet import Sheet
@@ -66,6 +67,8 @@ def apply(layout: Layout, lines: list[Line], sheet: Sheet) -> list[Line]:
         cells = [*cells, *[""] * (width - len(cells))]
         if kind in (LineKind.DATA, LineKind.HEADING):
             _fill_down(cells, layout.filled_down, above)
+        if kind is LineKind.NOTE:
+            sheet.fields += fields_in(cells)
         if kind not in (LineKind.DATA, LineKind.TOTAL):
             continue
         added = dict(
@@ -141,7 +144,7 @@ def _is_a_report(held: list[Batch], sheet: Sheet, is_grid: bool) -> bool:
     is_hinted = any(_has_a_total_word(batch) for batch in held)
     most_rows = _CELLS_HELD // max(1, len(sheet.header or ())) if is_hinted else 0
     lines = _first_lines(held, max(_LEAST_ROWS_HELD, most_rows))
-    layout = propose(lines, replace(sheet, remarks=[]), is_grid)
+    layout = propose(lines, replace(sheet, remarks=[], doubted_lines=set()), is_grid)
     inner = [line for line in layout.marked if line != lines[0][0]]
     return bool(inner or layout.filled_down)
 

@@ -12,17 +12,13 @@ from meadow_data.files.layout.labels import label_of
 from meadow_data.files.runs import Line
 from meadow_data.files.types.cells import is_missing
 from meadow_data.files.types.dates import read_datetime
-from meadow_data.files.types.numbers import read_number
+from meadow_data.files.types.numbers import read_figure
 
 Matrix = NDArray[np.float64]
 
-_PLAIN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
-_DIGITS = re.compile(r"[.,]?\d(?:[\d.,'’\s]*\d)?")
-_NEGATIVE = re.compile(r"^\D*[-−–(]|\d-$")
 _YEAR = re.compile(r"(1[89]|20)\d\d(\.0)?")
 _CODE_NAMES = word_set("id code zip postcode fips naics sku rank")
 _COUNTING_NAMES = word_set("count of")
-_NARROW_DIGITS = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _ROWS_SAMPLED = 200
 _MOST_FIGURE_COLUMNS = 60
 _FLOAT_NOISE = 1e-12
@@ -61,7 +57,7 @@ class Body:
         if not cells or is_named_as_code or (column < 3 and years > 0.7 * len(cells)):
             return None
         counts = {
-            mark: sum(_parse(cell, mark) is not None for cell in cells)
+            mark: sum(read_figure(cell, mark) is not None for cell in cells)
             for mark in ([known] if known else ["point", "comma"])
         }
         best = max(counts, key=counts.__getitem__)
@@ -71,7 +67,7 @@ class Body:
     def _parsed(self) -> Matrix:
         missing = (np.nan, 0.0, 0.0)
         marks = [(column, self._marks[column]) for column in self.figure_columns]
-        cells = [[_parse(row[at], mark) or missing for at, mark in marks] for row in self.rows]
+        cells = [[read_figure(row[at], mark) or missing for at, mark in marks] for row in self.rows]
         parsed = np.array(cells, dtype=float).reshape(len(self), len(marks), 3)
         # Two columns with the same figures are no more evidence than one.
         distinct = {parsed[:, index, 0].tobytes(): index for index in range(len(marks))}
@@ -137,24 +133,3 @@ class Body:
         """Return whether an empty line comes before the row."""
         line_breaks = sum(cell.count("\n") for cell in self._raw[row - 1]) if row else 0
         return row > 0 and self.lines[row] > self.lines[row - 1] + 1 + line_breaks
-
-
-def _parse(cell: str, mark: str) -> tuple[float, float, float] | None:
-    """Return a figure's value, the place of its last digit, and that of its last but zeros."""
-    cell = cell if cell.isascii() else cell.translate(_NARROW_DIGITS)
-    if _PLAIN.fullmatch(cell) and (mark == "point" or "." not in cell):
-        digits = cell.lstrip("-")
-    else:
-        number = read_number(cell, mark) if cell and len(cell) < 40 else None
-        found = _DIGITS.search(cell)
-        if number is None or found is None or number.is_code or number.has_power:
-            return None
-        own_mark = "." if mark == "point" else ","
-        digits = re.sub(rf"[^\d{own_mark}]", "", found[0]).replace(",", ".")
-    if len(digits) > 30:
-        return None
-    whole, _, fraction = digits.partition(".")
-    fraction = fraction.rstrip("0")
-    unit = 10.0 ** -len(fraction)
-    step = unit if fraction else 10.0 ** (len(whole) - len(whole.rstrip("0")))
-    return (-float(digits) if _NEGATIVE.search(cell) else float(digits)), unit, step

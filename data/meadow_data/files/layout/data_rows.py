@@ -8,12 +8,15 @@ from meadow_data.common.display import plural, sensitive, shorten
 from meadow_data.files.layout import stacked
 from meadow_data.files.layout.applying import Batch, laid_out
 from meadow_data.files.layout.footnotes import Footnotes
-from meadow_data.files.layout.header import MOST_HEADER_ROWS, FirstRows, Header, names_and_comments
+from meadow_data.files.layout.forms import MOST_FORM_LINES, as_a_form, fields_in
+from meadow_data.files.layout.header import FirstRows, Header, header_on, names_and_comments
+from meadow_data.files.layout.placed import Region, placed_regions
 from meadow_data.files.layout.side_by_side import side_by_side
+from meadow_data.files.layout.stated import StatedKinds
 from meadow_data.files.runs import CleanChunk, Line, RowQueue
-from meadow_data.files.settled import fits, with_settled_types
+from meadow_data.files.settled import fits, settled_for, with_settled_types
 from meadow_data.files.sheet import Sheet, Unreadable
-from meadow_data.sql.schema import LineKind, MarkedLine
+from meadow_data.sql.schema import FORM_COMMENT, LineKind, MarkedLine
 
 _HEAD_ROWS = 200
 _TAIL_ROWS = 1_000
@@ -29,17 +32,15 @@ def tables_in(sheet: Sheet, like: "TableReader | None" = None) -> Iterator["Tabl
     `like` is the layout of another file with the same columns, whose header may be reused.
     """
     queue = RowQueue(sheet.lines)
+    may_be_split = sheet.header is None and not sheet.options.get("header_row")
+    region, *regions = _regions(queue, sheet, like) if may_be_split else [Region(queue)]
     file_remarks = [*sheet.remarks]
-    may_be_split = sheet.header is None and not (like or sheet.options.get("header_row"))
-    queues = (side_by_side(queue, sheet) if may_be_split else None) or [queue]
-    queue = queues.pop(0)
-    reader = TableReader(sheet, queue, like)
+    reader = TableReader(sheet, region, like)
     yield reader
     for number in range(2, _MOST_TABLES + 2):
-        if not reader.is_followed:
-            if not queues:
-                return
-            queue = queues.pop(0)
+        if not (reader.is_followed or regions):
+            return
+        region = Region(region.queue) if reader.is_followed else regions.pop(0)
         options = sheet.options.without("footer_rows")
         further = replace(
             sheet,
@@ -49,17 +50,33 @@ def tables_in(sheet: Sheet, like: "TableReader | None" = None) -> Iterator["Tabl
             comments={},
             marked=[],
             added_columns={},
+            fields=[],
+            doubted_lines=set(),
         )
-        reader = TableReader(further, queue, number=number)
+        reader = TableReader(further, region, number=number)
         yield reader
     raise Unreadable(f"seems to hold over {_MOST_TABLES} tables. --header-row reads it as one")
+
+
+def _regions(queue: RowQueue, sheet: Sheet, like: "TableReader | None") -> list[Region]:
+    """Return the parts of the sheet that are read apart. Each may still hold stacked tables."""
+    if placed := placed_regions(queue, sheet):
+        return placed
+    if like:
+        return [Region(queue)]
+    if form := as_a_form(queue.peek(MOST_FORM_LINES + 1)):
+        sheet.header = ["label", "value"]
+        sheet.comments[1] = FORM_COMMENT + ", ".join(cells[0] for _, cells in form)
+        sheet.note("form", "It is a form, so each label and its value are a row.")
+        return [Region(RowQueue(iter(form)))]
+    return [Region(part) for part in side_by_side(queue, sheet) or [queue]]
 
 
 class TableReader:
     """The next table of a sheet. Creating it sets the sheet's header; `batches` yields its rows."""
 
     def __init__(
-        self, sheet: Sheet, queue: RowQueue, like: "TableReader | None" = None, number: int = 1
+        self, sheet: Sheet, region: Region, like: "TableReader | None" = None, number: int = 1
     ) -> None:
         self.sheet = sheet
         self.number = number
@@ -67,7 +84,7 @@ class TableReader:
         """Whether another table was found below this one."""
         self.typed: list[int] = []
         """The indexes of the columns of numbers and dates."""
-        self._queue = queue
+        self._queue = queue = region.queue
         self._title = ""
         self._empty_rows = 0
         self._repeated_header_lines: list[int] = []
@@ -84,17 +101,17 @@ class TableReader:
             self.typed = like.typed
             self._header_cells = like._header_cells
         elif self._is_a_grid:
-            self._read_header()
+            self._read_header(region.header_row)
 
     @property
     def has_rows(self) -> bool:
         """Return whether any of the next rows has a cell that is not empty."""
         return any(any(cells) for _, cells in self._queue.peek(_HEAD_ROWS))
 
-    def _read_header(self) -> None:
+    def _read_header(self, placed: str | None) -> None:
         sheet = self.sheet
-        chosen = sheet.options.get("header_row") or self._settled_header_row()
-        if chosen:
+        chosen = placed or sheet.options.get("header_row") or self._settled_header_row()
+        if chosen and not placed:
             self._searches_left = 0
         first, _, last = (chosen or "0").partition("-")
         head = self._queue.peek(_HEAD_ROWS + int(last or first))
@@ -107,7 +124,7 @@ class TableReader:
             header = first_rows.header(sheet.options.is_private)
         else:
             first_rows = FirstRows(rows)
-            header = _header_at(int(first), int(last or first), head)
+            header = header_on(int(first), int(last or first), head)
         start = header.start
         end = header.end
         has_header = end > start
@@ -126,6 +143,7 @@ class TableReader:
         titles = [index for index in range(start) if any(rows[index])]
         sheet.marked += (MarkedLine(head[index][0], LineKind.TITLE) for index in titles)
         sheet.marked += (MarkedLine(line, LineKind.HEADER) for line, _ in head[start:end])
+        sheet.fields += (field for index in titles for field in fields_in(rows[index]))
         if titles:
             title = " ".join(filter(None, rows[titles[0]]))
             title_lines = [head[index][0] for index in titles]
@@ -161,11 +179,11 @@ class TableReader:
         if self.number != 1:
             return None
         for settled in reversed(self.sheet.options.settled):
-            if lines := settled.header_row:
+            if lines := settled.value_of("header_row"):
                 first, _, last = lines.partition("-")
                 head = self._queue.peek(_HEAD_ROWS + int(last or first))
                 with suppress(Unreadable):
-                    header = _header_at(int(first), int(last or first), head)
+                    header = header_on(int(first), int(last or first), head)
                     names, _ = names_and_comments(header, [_trimmed(cells) for _, cells in head])
                     if fits(settled, names, self.sheet):
                         return lines
@@ -174,6 +192,12 @@ class TableReader:
     def batches(self, in_depth: bool = True) -> Iterator[Batch]:
         """Yield the table's rows of data and its totals, with its layout applied."""
         self.sheet.options = with_settled_types(self.sheet).options
+        settled = settled_for(self.sheet)
+        if settled and settled.model and settled.choices:
+            self.sheet.note(
+                "read_by_a_model",
+                f"Its layout was proposed by {settled.model}, and checked against its figures.",
+            )
         return laid_out(self._body(), self.sheet, self._is_a_grid, in_depth)
 
     def _body(self) -> Iterator[Batch]:
@@ -294,17 +318,27 @@ class TableReader:
         filled_indexes = [index for index, cells in enumerate(rows) if any(cells)]
         chosen = self.sheet.options.get("footer_rows")
         footnotes = Footnotes(self._header_cells, self.typed)
+        kinds = StatedKinds(self.sheet.options)
+
+        def stated(index: int) -> str | None:
+            return kinds.of(*tail[index])
+
         if chosen is None:
             notes = footnotes.among(rows, filled_indexes)
+            rows_kept = (index for index in notes if stated(index) not in (None, "note"))
+            last_row = max(rows_kept, default=-1)
+            notes = [index for index in notes if index > last_row]
         else:
             notes = filled_indexes[max(0, len(filled_indexes) - int(chosen)) :]
         if notes:
             words = sensitive(shorten(" ".join(filter(None, rows[notes[0]])), 50))
             note_lines = [tail[index][0] for index in notes]
             self.sheet.marked += (MarkedLine(line, LineKind.NOTE) for line in note_lines)
+            self.sheet.fields += (field for index in notes for field in fields_in(rows[index]))
             may_be_data = chosen is None and any(
-                footnotes.has_amounts(rows[index]) for index in notes
+                footnotes.has_amounts(rows[index]) and not stated(index) for index in notes
             )
+            self.sheet.doubted_lines.update(note_lines if may_be_data else ())
             self.sheet.note(
                 "footnotes",
                 f"Left out as footnotes: {self.sheet.describe_lines(note_lines)}, "
@@ -333,20 +367,3 @@ class TableReader:
 
 def _trimmed(cells: list[str]) -> list[str]:
     return [cell.strip().strip("\x1a\0") for cell in cells]
-
-
-def _header_at(first: int, last: int, head: list[Line]) -> Header:
-    """Return the header that spans these line numbers. A `first` of 0 means no header."""
-    if first == 0:
-        return Header(0, 0)
-    indexes = [index for index, (line_number, _) in enumerate(head) if first <= line_number <= last]
-    if not indexes or head[indexes[0]][0] != first:
-        raise Unreadable(
-            f"has no row that begins on line {first}. Correct --header-row; NAME:{first} applies "
-            "it to one file or sheet"
-        )
-    first_cells = [head[index][1][:1] for index in indexes[1:]]
-    # Many rows that each have a label describe the columns, as a time series' codes and dates do.
-    are_labelled = sum(map(any, first_cells)) > len(first_cells) / 2
-    about = indexes[1:] if len(indexes) > MOST_HEADER_ROWS and are_labelled else []
-    return Header(indexes[0], indexes[-1] + 1, tuple(about))

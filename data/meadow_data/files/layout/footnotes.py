@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from meadow_data.files.layout.forms import is_a_field
 from meadow_data.files.layout.header import Cells, filled
 from meadow_data.files.types.cells import LOOSE_TOTAL_LABEL, is_value
 from meadow_data.files.types.dates import read_datetime
@@ -86,7 +87,7 @@ class Footnotes:
             return False
         is_cut_short = len(cells) < width and not figures
         most_filled = max(1, min(3, width // 2))
-        if is_labelled and not figures:
+        if is_labelled and (not figures or (0 in self._typed and is_a_field(cells))):
             most_filled += 1
         return is_cut_short or filled(cells) <= most_filled
 

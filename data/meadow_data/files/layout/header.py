@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from meadow_data.common.display import shorten
 from meadow_data.files.layout.text_header import first_row_holds
+from meadow_data.files.runs import Line
+from meadow_data.files.sheet import Unreadable
 from meadow_data.files.types.cells import LOOSE_TOTAL_LABEL, is_missing, is_value
 from meadow_data.files.types.dates import read_datetime
 
@@ -38,6 +40,23 @@ class Header(NamedTuple):
     def name_rows(self) -> list[int]:
         """Return the indexes of the header's rows that hold column names."""
         return [index for index in range(self.start, self.end) if index not in self.about]
+
+
+def header_on(first: int, last: int, head: Sequence[Line]) -> Header:
+    """Return the header that spans these line numbers. A `first` of 0 means no header."""
+    if first == 0:
+        return Header(0, 0)
+    indexes = [index for index, (line_number, _) in enumerate(head) if first <= line_number <= last]
+    if not indexes or head[indexes[0]][0] != first:
+        raise Unreadable(
+            f"has no row that begins on line {first}. Correct --header-row; NAME:{first} applies "
+            "it to one file or sheet"
+        )
+    first_cells = [head[index][1][:1] for index in indexes[1:]]
+    # Many rows that each have a label describe the columns, as a time series' codes and dates do.
+    are_labelled = sum(map(any, first_cells)) > len(first_cells) / 2
+    about = indexes[1:] if len(indexes) > MOST_HEADER_ROWS and are_labelled else []
+    return Header(indexes[0], indexes[-1] + 1, tuple(about))
 
 
 def filled(cells: Cells) -> int:

@@ -7,6 +7,7 @@ from meadow_data.files.layout.body import Body
 from meadow_data.files.layout.headings import columns_to_fill, headings_in, remarks_in, sections_of
 from meadow_data.files.layout.labels import LABEL_CHARS, Claim, claim_of
 from meadow_data.files.layout.model import Layout
+from meadow_data.files.layout.stated import UNSURE, StatedKinds
 from meadow_data.files.layout.sums import share_exceeded
 from meadow_data.files.layout.totals import TotalFinder
 from meadow_data.files.runs import Line
@@ -74,17 +75,22 @@ def _body(lines: Sequence[Line], sheet: Sheet) -> Body:
 
 
 def _stated_kinds(body: Body, sheet: Sheet) -> dict[int, LineKind]:
-    """Return the rows whose kind the user has given, by their label or as "line 7"."""
-    choices = (choice for choice in sheet.options.choices if choice.option == "line_kind")
-    kinds = {choice.scope: LineKind(choice.value) for choice in choices}
+    """Return the rows whose kind has been given. Note a doubt on those that are unsure."""
+    kinds = StatedKinds(sheet.options)
     total_label = sheet.options.get("total_row")
     stated = {}
-    for row in range(len(body)) if kinds or total_label else ():
-        names = (f"line {body.lines[row]}", body.label(row), *body.texts(row))
-        if kind := next(filter(None, (kinds.get(name.lower()) for name in names)), None):
-            stated[row] = kind
-        elif total_label in body.rows[row] and total_label.lower() != "none":
+    unsure = []
+    for row, cells in enumerate(body.rows):
+        kind = kinds.of(body.lines[row], cells)
+        if kind == UNSURE:
+            unsure.append(row)
+            stated[row] = LineKind.DATA
+        elif kind:
+            stated[row] = LineKind(kind)
+        elif total_label in cells and total_label.lower() != "none":
             stated[row] = LineKind.TOTAL
+    if unsure:
+        _note_unproved(body, sheet, unsure)
     return stated
 
 
@@ -190,6 +196,7 @@ def _note_doubts(body: Body, sheet: Sheet, finder: TotalFinder) -> None:
 
 
 def _note_unproved(body: Body, sheet: Sheet, rows: Sequence[int]) -> None:
+    sheet.doubted_lines.update(body.lines[row] for row in rows)
     labels = [body.label(row) or f"line {body.lines[row]}" for row in rows]
     sheet.note(
         "possible_totals",

@@ -1,9 +1,11 @@
-"""Split a sheet whose tables stand side by side, with an empty column between them."""
+"""Split a sheet whose tables stand side by side."""
 
 from collections.abc import Sequence
 from itertools import groupby
 
 from meadow_data.files.layout.header import FirstRows, filled
+from meadow_data.files.layout.labels import Claim, claim_of
+from meadow_data.files.layout.ranges import cut
 from meadow_data.files.runs import Line, RowQueue
 from meadow_data.files.sheet import Sheet
 from meadow_data.files.types.cells import is_value
@@ -15,7 +17,9 @@ _MOST_ROWS = 5_000
 
 def side_by_side(queue: RowQueue, sheet: Sheet) -> list[RowQueue] | None:
     """Return a queue for each table, from left to right, or None if there is only one."""
-    if len(_runs_of_columns(queue.peek(_ROWS_GLANCED_AT))) < 2:
+    head = queue.peek(_ROWS_GLANCED_AT)
+    repeat = _repeat_of_names(head)
+    if len(_runs_of_columns(head)) < 2 and not repeat:
         return None
     lines = queue.peek(_MOST_ROWS + 1)
     tables: list[range] = []
@@ -23,6 +27,8 @@ def side_by_side(queue: RowQueue, sheet: Sheet) -> list[RowQueue] | None:
         if tables and not _are_apart(lines, tables[-1], columns):
             columns = range(tables.pop().start, columns.stop)
         tables.append(columns)
+    if repeat and len(tables) == 1 and _has_totals(lines, 0) and _has_totals(lines, repeat):
+        tables = [range(repeat), range(repeat, tables[0].stop)]
     if len(tables) < 2 or len(lines) > _MOST_ROWS:
         return None
     sheet.note(
@@ -30,7 +36,25 @@ def side_by_side(queue: RowQueue, sheet: Sheet) -> list[RowQueue] | None:
         f"It holds {len(tables)} tables side by side, and each is read by itself. With "
         "--header-row, they are read as one.",
     )
-    return [RowQueue(iter(_cut(lines, columns))) for columns in tables]
+    return [RowQueue(iter(cut(lines, columns))) for columns in tables]
+
+
+def _repeat_of_names(lines: Sequence[Line]) -> int:
+    """Return the column at which the first full line's names begin again, or else 0.
+
+    So it is with `Assets,2023,2024,Liabilities,2023,2024`.
+    """
+    rows = [[*map(str.strip, cells)] for _, cells in lines[:10]]
+    names = max(rows, key=filled, default=[])
+    half = filled(names) // 2
+    pairs = zip(names[1:half], names[half + 1 :], strict=False)
+    repeats = sum(bool(left) and left == right for left, right in pairs)
+    return half if half > 1 and 2 * repeats >= half - 1 else 0
+
+
+def _has_totals(lines: Sequence[Line], column: int) -> bool:
+    labels = (cells[column].strip() for _, cells in lines if len(cells) > column)
+    return any(claim_of(label) in (Claim.TOTAL, Claim.MAY_BE_TOTAL) for label in labels)
 
 
 def _runs_of_columns(lines: Sequence[Line]) -> list[range]:
@@ -38,11 +62,6 @@ def _runs_of_columns(lines: Sequence[Line]) -> list[range]:
     used = sorted({at for _, cells in lines for at, cell in enumerate(cells) if cell.strip()})
     runs = ([*run] for _, run in groupby(enumerate(used), lambda pair: pair[1] - pair[0]))
     return [range(run[0][1], run[-1][1] + 1) for run in runs]
-
-
-def _cut(lines: Sequence[Line], columns: range) -> list[Line]:
-    padding = [""] * columns.stop
-    return [(line, [*cells, *padding][columns.start : columns.stop]) for line, cells in lines]
 
 
 def _are_apart(lines: Sequence[Line], left: range, right: range) -> bool:
@@ -53,7 +72,7 @@ def _are_apart(lines: Sequence[Line], left: range, right: range) -> bool:
     headers = []
     used_lines = []
     for columns in (left, right):
-        rows = [[*map(str.strip, cells)] for _, cells in _cut(lines, columns)]
+        rows = [[*map(str.strip, cells)] for _, cells in cut(lines, columns)]
         first_rows = FirstRows(rows[:200])
         header = first_rows.header()
         data = [cells for cells in rows[header.end :] if filled(cells) > 1]

@@ -125,6 +125,34 @@ def is_mean(body: Body, row: int, others: Sequence[int]) -> bool:
     return bool((is_close & varies & (counts > 2) & body.is_present[row]).any())
 
 
+def bears_out(body: Body, total: int, parts: Sequence[int], method: str) -> bool:
+    """Return whether the figures agree with a claim that the row is worked out from these parts.
+
+    `method` is "sum", "average" or "difference". In a line of sums, a rate lies among its parts.
+    """
+    counts = body.is_present[list(parts)].sum(axis=0)
+    is_stated = body.is_present[total] & (counts > 0)
+    if not is_stated.any():
+        return False
+    stated = body.figures[total]
+    figures = body.figures[list(parts)]
+    worked_out = 2 * figures[0] - figures.sum(axis=0) if method == "difference" else figures.sum(0)
+    slack = body.rounding[[total, *parts]].sum(axis=0) + _NEAR * np.abs(stated)
+    adds_up = is_stated & (np.abs(worked_out - stated) <= slack)
+    # A total may also take in parts that the table does not list.
+    exceeds = (
+        is_stated & (method == "sum") & (counts > 1) & (stated > worked_out) & (worked_out > 0)
+    )
+    present = body.is_present[list(parts)]
+    lowest = np.where(present, figures, np.inf).min(axis=0)
+    highest = np.where(present, figures, -np.inf).max(axis=0)
+    lies_among = is_stated & (counts > 1) & (lowest <= stated) & (stated <= highest)
+    if method == "average":
+        return bool((lies_among | adds_up).sum() >= 0.9 * is_stated.sum())
+    is_summed = adds_up | exceeds
+    return bool(is_summed.any() and (is_summed | lies_among).sum() >= 0.6 * is_stated.sum())
+
+
 @cache
 def _subsets(count: int) -> Matrix:
     """Return every subset of two or more of so many things, as rows of 0 and 1."""

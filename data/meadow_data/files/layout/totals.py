@@ -21,7 +21,7 @@ from meadow_data.files.layout.sums import (
 from meadow_data.files.types.cells import is_value
 
 # Evidence is in bits. Each try costs some, and these are what must be left over.
-_SURE = 7
+SURE = 7
 _WITH_A_LABEL = 2
 _IN_A_REPORT = 3
 _LONGEST_RUN = 300
@@ -114,7 +114,7 @@ class TotalFinder:
             return is_near or fit.bits >= _WITH_A_LABEL + max(0, cost - math.log2(len(self._rows)))
         if self._looks_like_a_record(total, fit):
             return False
-        return fit.bits >= cost + (_IN_A_REPORT if len(self.parts) > 1 else _SURE)
+        return fit.bits >= cost + (_IN_A_REPORT if len(self.parts) > 1 else SURE)
 
     def _looks_like_a_record(self, row: int, fit: Fit) -> bool:
         """A payment may be the sum of the invoices before it, and is still a row of data."""
@@ -153,7 +153,7 @@ class TotalFinder:
                 fits.append(fit_of(self._body, own[0], [row for row in group if row != own[0]]))
         fitting = [fit for fit in fits if fit.near_share >= _MOST]
         is_labelled = claim_of(member) is not Claim.NOTHING
-        is_sure = is_labelled or sum(fit.bits for fit in fitting) >= 2 * _SURE
+        is_sure = is_labelled or sum(fit.bits for fit in fitting) >= 2 * SURE
         return len(fitting) > max(1, len(fits) / 2) and is_sure
 
     def _add_member(self, groups: Iterable[list[int]], column: int, member: str) -> None:
@@ -306,7 +306,7 @@ class TotalFinder:
                 passed.append(row)
             is_whole = all(row in fits or not body.figures[row].any() for row in passed)
             bits = sum(fit.bits for fit in fits.values())
-            if len(fits) > 1 and is_whole and bits >= _SURE - 1:
+            if len(fits) > 1 and is_whole and bits >= SURE - 1:
                 for row, fit in fits.items():
                     self._add(row, fit.parts)
                 return
@@ -322,7 +322,7 @@ class TotalFinder:
             for candidates in self._subset_candidates(total):
                 fit = best_subset(body, total, candidates)
                 cost = len(candidates) + math.log2(len(self._rows))
-                is_strong = fit.telling > 1 and fit.strongest >= _SURE - 2 and fit.bits >= cost
+                is_strong = fit.telling > 1 and fit.strongest >= SURE - 2 and fit.bits >= cost
                 if not (is_strong and self._is_proved(total, fit, cost)):
                     continue
                 if total < min(fit.parts) and self._ends_in_a_difference(total, fit):
@@ -418,6 +418,14 @@ class TotalFinder:
         for row in {*rows[:1], *rows[-1:]} & self._claims.keys():
             others = [other for other in rows if other != row]
             is_named = not is_value(body.label(row)) and not body.is_dated(row)
+            # Such as a statement's closing balance, whose only words stand where the dates do.
+            is_in_place_of_a_date = is_named and body.texts(row) == body.rows[row][:1]
+            if (
+                is_in_place_of_a_date
+                and others[1:]
+                and all(map(body.is_dated, others[1:-1] or others))
+            ):
+                self.unproved.add(row)
             if len(others) > 2 and is_named:
                 fit = fit_of(body, row, others)
                 is_near = fit.near_share >= _MOST and len(others) > 4 and self._column_count > 1

@@ -30,6 +30,10 @@ _BIGINT_DIGITS = 18
 _DOUBLE_DIGITS = 15
 _MONEY_PLACES = 6
 _MOST_PLACES_OF_MONEY = 4
+_PLAIN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_DIGITS = re.compile(r"[.,]?\d(?:[\d.,'’\s]*\d)?")
+_NEGATIVE = re.compile(r"^\D*[-−–(]|\d-$")
+_NARROW_DIGITS = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 
 
 class Number(NamedTuple):
@@ -78,6 +82,27 @@ def read_number(text: str, mark: str) -> Number | None:
         side=(match["side"] or "").upper(),
         flag=match["flag"] or "",
     )
+
+
+def read_figure(cell: str, mark: str) -> tuple[float, float, float] | None:
+    """Return a figure's value, the place of its last digit, and that of its last but zeros."""
+    cell = cell if cell.isascii() else cell.translate(_NARROW_DIGITS)
+    if _PLAIN.fullmatch(cell) and (mark == "point" or "." not in cell):
+        digits = cell.lstrip("-")
+    else:
+        number = read_number(cell, mark) if cell and len(cell) < 40 else None
+        found = _DIGITS.search(cell)
+        if number is None or found is None or number.is_code or number.has_power:
+            return None
+        own_mark = "." if mark == "point" else ","
+        digits = re.sub(rf"[^\d{own_mark}]", "", found[0]).replace(",", ".")
+    if len(digits) > 30:
+        return None
+    whole, _, fraction = digits.partition(".")
+    fraction = fraction.rstrip("0")
+    unit = 10.0 ** -len(fraction)
+    step = unit if fraction else 10.0 ** (len(whole) - len(whole.rstrip("0")))
+    return (-float(digits) if _NEGATIVE.search(cell) else float(digits)), unit, step
 
 
 def read_numbers(texts: Sequence[str], mark: str) -> list[Number]:

@@ -21,7 +21,7 @@ from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile, Val
 from meadow_data.query.federation.rows import LocalRows
 from meadow_data.query.results import Result
 from meadow_data.sql.lineage import Labels, Lineage
-from meadow_data.sql.schema import SECTION_COMMENT, Schema, Table
+from meadow_data.sql.schema import FORM_COMMENT, SECTION_COMMENT, Schema, Table
 from meadow_data.sql.statement import tree_of
 
 PERSONAL = "personal"
@@ -150,9 +150,18 @@ class Masks:
         for column, inherits in zip(table.columns, inherited, strict=True):
             if column.comment == SECTION_COMMENT:  # Its headings stood in the first column.
                 inherits |= Labels(filter(None, [masked_kind([labels[table.columns[0].name]])]))
+            if column.name in ("value", "number", "text"):
+                inherits |= self._kinds_of_fields(base or table)
             labels[column.name] = self._label(table, column.name, profile, inherits)
         self._labels[table.name] = (profile, labels)
         return labels
+
+    def _kinds_of_fields(self, table: Table) -> Labels:
+        """Return the kinds that the labels of a form name, be it the table or one around it."""
+        form = self._schema.beside(table, "_form") or table
+        comments = (column.comment for column in form.columns[:2])
+        listed = "".join(comment.partition(FORM_COMMENT)[2] for comment in comments)
+        return Labels(filter(None, map(kind_by_name, listed.split(", "))))
 
     def _inherited_from(self, base: Table, table: Table) -> list[Labels]:
         """Return the labels that a table beside a file's takes from that one.
