@@ -33,6 +33,7 @@ class Session(AbstractContextManager["Session"]):
             memory=settings.memory_choice,
             user=UserAgent(settings.auto_advance),
             index_wait=index_wait,
+            wording=settings.shows_sentences,
             **settings.engine_options,
         )
         self.conversation.guesses = Guesses(settings.memory_choice)

@@ -84,6 +84,7 @@ class ScriptedServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.replies, self.requests = [], []
         self.grades, self.critic_requests = [], []
+        self.wordings, self.wording_requests = [], []
         self.fallback = Refusal(400, "the script has no more replies")
         self.lock = threading.Lock()
         self.stalled, self.closing = threading.Event(), threading.Event()
@@ -100,17 +101,25 @@ class ScriptedServer(ThreadingHTTPServer):
     def critic_will_say(self, *replies):
         self.grades += [scored(reply) if isinstance(reply, int) else reply for reply in replies]
 
+    def will_word(self, *replies):
+        self.wordings += replies
+
     def reply_to(self, request):
         if "You review an attempt" in request.text:
             self.critic_requests.append(request)
             return self.grades.pop(0) if self.grades else scored(9)
+        if "You write the answer to an analyst's question" in request.text:
+            self.wording_requests.append(request)
+            return self.wordings.pop(0) if self.wordings else Refusal(400, "no words are scripted")
         with self.lock:
             self.requests.append(request)
             return self.replies.pop(0) if self.replies else self.fallback
 
     @property
     def all_sent(self):
-        return "\n".join(request.text for request in self.requests + self.critic_requests)
+        return "\n".join(
+            request.text for request in self.requests + self.critic_requests + self.wording_requests
+        )
 
     def always_says(self, reply):
         self.fallback = reply

@@ -63,6 +63,7 @@ class Conversation:
     judge every plan. `cache="refresh"` saves replies but reuses none, from the cache or from
     memory. `memory` is a file, or True for this database's usual one. A question waits at most
     `index_wait` seconds for the data to be profiled. `without` names `PARTS` to switch off.
+    With `wording=False`, no call is made to put an answer into words.
     `Options` describes most of the other arguments.
     """
 
@@ -95,6 +96,7 @@ class Conversation:
         python_timeout: float = Options.python_timeout,
         index_wait: float | None = None,
         without: Collection[str] = (),
+        wording: bool = True,
     ) -> None:
         arguments = locals()
         options = Options(**{field.name: arguments[field.name] for field in fields(Options)})
@@ -122,6 +124,7 @@ class Conversation:
             cache != "refresh",
             examples if isinstance(examples, list) else read_examples(examples),
             index_wait,
+            wording,
         )
         planner = assemble(agents, executors, constraints, cache, without)
         self._controller = Controller(planner, Solver(), Escalation(), self._resources)

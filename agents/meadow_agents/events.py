@@ -12,6 +12,7 @@ from meadow_agents.state.messages import Message, Reply, Step
 from meadow_agents.state.state import Need, Purpose
 from meadow_data import View
 from meadow_data.mending import Suggestion
+from meadow_data.summaries import Conclusion
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,22 @@ class Offered:
     """Every executor has accepted the reply, and it goes before the supervisor."""
 
     reply: Reply
+
+
+@dataclass(frozen=True)
+class Worded:
+    """The answer that is on offer gets a model's sentences, and perhaps its chart."""
+
+    conclusion: Conclusion
+    chart_spec: str = ""
+
+
+@dataclass(frozen=True)
+class Charted:
+    """The user chooses how a view is drawn."""
+
+    view: str
+    chart_spec: str
 
 
 @dataclass(frozen=True)
@@ -249,6 +266,8 @@ Event = (
     | Attempted
     | Settled
     | Offered
+    | Worded
+    | Charted
     | Approved
     | Remembered
     | ChatClosed

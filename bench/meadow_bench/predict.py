@@ -174,7 +174,8 @@ class Predictor:
             "examples": other_examples(self._examples, question),
             "user": UserAgent(auto_advance=True),
         }
-        return Conversation(workspace.sibling(), **{**self._setup.options, **overrides})
+        options = {**self._setup.options, **overrides}
+        return Conversation(workspace.sibling(), wording=False, **options)
 
     def _ask_engine(
         self, question: Question, workspace: Workspace, dialogue: _Dialogue, blank: Prediction

@@ -28,6 +28,7 @@ from meadow_data.sql import guard
 from meadow_data.sql.marks import with_mark, without_mark
 from meadow_data.sql.names import quote
 from meadow_data.sql.statement import Statement, without_terminator
+from meadow_data.summaries.units import with_units
 
 T = TypeVar("T")
 
@@ -71,9 +72,13 @@ class Queries:
             statement = self.composer.with_views(sql)
             key = self._cache_key(statement)
             with self._stream(statement) as rows:
-                result = rows.head(max_rows)
+                result = with_units(rows.head(max_rows), statement)
         self._last_run = (key, result) if key else None
         return result
+
+    def with_units(self, sql: str, result: Result) -> Result:
+        """Return the first rows of a stream with their units, as `run` gives them."""
+        return with_units(result, self.composer.with_views(sql))
 
     @contextmanager
     def stream(self, sql: str) -> Iterator[RowStream]:

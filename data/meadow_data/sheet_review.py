@@ -14,23 +14,14 @@ from meadow_data.files.raw_sheet import RawSheet
 from meadow_data.files.types.cells import is_value
 from meadow_data.knowledge.personal.masks import PERSONAL, kind_of
 from meadow_data.knowledge.personal.names import kind_by_name
-from meadow_data.sql.schema import SEVERAL_SPLITS, Table
+from meadow_data.sql.schema import Table
 from meadow_data.workspace import Workspace
 
-_DOUBTS = ("possible_totals", "titles", "header", "footnotes", "filled_down", "odd_cells")
 _LAYOUT_OPTIONS = ("header_row", "table_at", "line_kind", "total_row", "footer_rows", "fill_down")
 _MOST_LINES = 400
 _MOST_CHARS = 40_000
 _LEAST_COLUMNS = 6
 _CELL_CHARS = 60
-
-
-def has_doubtful_layout(table: Table) -> bool:
-    """Return whether a remark on the table suggests that some line was misread."""
-    return any(
-        remark.code == SEVERAL_SPLITS or (remark.is_doubt and remark.code in _DOUBTS)
-        for remark in table.remarks
-    )
 
 
 @dataclass(frozen=True)

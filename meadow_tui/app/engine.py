@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.worker import get_current_worker
 
 from meadow_agents import Conversation
-from meadow_agents.engine.commands import SOURCE_COMMANDS, Ask, Command, Open, TryEdit
+from meadow_agents.engine.commands import SOURCE_COMMANDS, Ask, Command, Open, Order, Say, TryEdit
 from meadow_agents.events import SourcesChanged
 from meadow_agents.history.folder import summaries
 from meadow_agents.history.saved import broken_views
@@ -149,6 +149,11 @@ class Engine:
 
     def send(self, command: Command) -> None:
         """Start running a command. Raise `MeadowError` if it is not possible now."""
+        if self.scene.is_wording and isinstance(command, (Order, Say)):
+            self.next_command = command
+            if command is not Order.NEXT:
+                self.conversation.cancel()  # Its words would be of no more use.
+            return
         self.require_idle()
         if isinstance(command, SOURCE_COMMANDS):
             self._change_sources(command)

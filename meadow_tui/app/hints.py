@@ -29,7 +29,7 @@ _KEYS_BY_PANE = {
     "plan": ["edit", "back", "reword", "skip", "attempts", "sent", "sage"],
     "views": [
         *("zoom", "sort", "filter", "rows", "inspect", "copy"),
-        *("chart", "export", "lineage", "rename", "drop", "grow"),
+        *("chart", "pivot", "export", "lineage", "rename", "drop", "grow"),
     ],
 }
 
@@ -47,12 +47,15 @@ def gives_feedback(scene: Scene, correcting: bool) -> bool:
 
 
 def lasting_feedback(scene: Scene) -> str:
-    """Return the user's last feedback on this question if it sounds like a rule, else ""."""
+    """Return the feedback as the model has put it as a rule, or as typed if it is like one."""
     if not scene.state.exchanges:
         return ""
     exchange = scene.state.current
     user = exchange.chats[0].supervisor
     feedback = [message.text for _, message in exchange.feedback if message.sender == user]
+    replies = (chat.reply for chat in reversed(exchange.chats) if chat.reply)
+    if feedback and (rule := next((one.labels.rule for one in replies if one.labels.rule), "")):
+        return rule
     if feedback and sounds_like_a_rule(feedback[-1]):
         return feedback[-1].strip()
     return ""

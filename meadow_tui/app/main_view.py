@@ -143,7 +143,7 @@ class MainView(Container):
 
     def _should_queue(self, text: str) -> bool:
         """Return whether the text is a question that must wait for the running one."""
-        if not self.engine.scene.busy:
+        if not self.engine.scene.busy or self.engine.correcting:
             return False
         return isinstance(parse_command(text), Say) and not text.isdigit()
 

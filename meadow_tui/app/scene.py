@@ -54,6 +54,8 @@ class Scene:
         """A short status text that says what is running or what the user is asked for."""
         chat = self.state.active
         need = self.state.need
+        if self.is_wording:
+            return "Putting it into words"
         if chat is None or need:
             return _STATUS_BY_NEED[need]
         if chat.phase != "replying":
@@ -61,6 +63,11 @@ class Scene:
         if chat.kind == "branch":
             return _STATUS_BY_BRANCH_PURPOSE[chat.purpose]
         return _STATUS_BY_AGENT.get(chat.handler, "Working on it")
+
+    @property
+    def is_wording(self) -> bool:
+        """Whether an answer's rows are shown, and its sentence may still come."""
+        return self.busy and self.state.need == "answer"
 
     @property
     def is_investigating(self) -> bool:

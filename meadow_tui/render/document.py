@@ -1,6 +1,6 @@
 """The content of an answer in no particular format, for the app, CLI, reports, exports and MCP."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple, Self
@@ -11,6 +11,8 @@ from meadow_data import Finding, Result
 from meadow_data.checks import FILE_DOUBTS, UNSURE, Check, is_fully_checked
 from meadow_data.common import preview
 from meadow_data.summaries import Conclusion, Prose
+from meadow_tui.render.charts.choose import informative_chart
+from meadow_tui.render.charts.model import Chart
 
 
 class CheckMark(Enum):
@@ -45,6 +47,16 @@ class Exhibit(NamedTuple):
     """The kind of chart that was asked for, or "auto"."""
     points: Sequence[Prose] = ()
     listing: "Listing | None" = None
+    chart_spec: str = ""
+    spoken_of: Sequence[int] = ()
+    """The columns that the words quote, in the order in which they do."""
+
+    def informative_chart(self) -> Chart | None:
+        """Return its chart, unless a table says as much, or only some saved rows are at hand."""
+        result = self.result
+        if result is None or (result.saved and result.omitted):
+            return None
+        return informative_chart(result, self.chart, self.chart_spec, self.spoken_of)
 
 
 class Listing(NamedTuple):
@@ -80,16 +92,17 @@ class AnswerDocument:
     @classmethod
     def of(cls, answer: Answer, title: str = "") -> Self:
         """Build the document for a final answer."""
-        result = Result(answer.columns, answer.rows, answer.truncated) if answer.columns else None
+        result = answer.result
+        spoken_of = _spoken_of(answer.conclusion.parts if answer.conclusion else (), "")
         replies_by_view = {_view_of(reply): reply for reply in answer.exhibits}
         return cls(
-            title=title,
+            title=title or answer.title,
             conclusion=answer.conclusion,
             description=answer.explanation if answer.code else answer.text,
             printed=answer.text if answer.code else "",
             result=result,
             exhibits=_exhibits(answer.conclusion, replies_by_view)
-            or (Exhibit("", result, answer.chart),),
+            or (Exhibit("", result, answer.chart, (), None, answer.chart_spec, spoken_of),),
             findings=answer.findings,
             checks=answer.checks,
             assumptions=answer.assumptions,
@@ -206,9 +219,18 @@ def _exhibits(
     for view in points or replies_by_view:
         reply = replies_by_view.get(view, Reply(""))
         listing = next(iter(_listings(reply.code, reply.standalone_sql, reply.summary)), None)
-        chart = reply.labels.chart
-        exhibits.append(Exhibit(view, reply.result, chart, points.get(view, ()), listing))
+        labels = reply.labels
+        said = points.get(view, ())
+        spoken_of = _spoken_of(said or ([conclusion.answer] if conclusion else ()), view)
+        exhibits.append(
+            Exhibit(view, reply.result, labels.chart, said, listing, labels.chart_spec, spoken_of)
+        )
     return tuple(exhibits)
+
+
+def _spoken_of(parts: Iterable[Prose], view: str) -> list[int]:
+    citations = (citation for part in parts for citation in part.citations)
+    return [*dict.fromkeys(cited.column for cited in citations if cited.view == view)]
 
 
 def _listings(

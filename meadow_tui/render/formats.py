@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from decimal import Decimal
 from json.encoder import encode_basestring, encode_basestring_ascii
@@ -64,6 +64,7 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "confirmed": answer.confirmed,
             "confidence": answer.confidence,
             "fully_checked": answer.fully_checked,
+            "title": answer.title or None,
             "answer": answer.text,
             "summary": answer.summary,
             "causes": [vars(cause) for cause in answer.causes],
@@ -86,6 +87,7 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "explanation": answer.explanation,
             "portable": answer.portable,
             "chart": answer.chart or None,
+            "chart_spec": answer.chart_spec or None,
             "tier": answer.tier,
             "grade": answer.grade and asdict(answer.grade),
             "readings": [_reading(reading) for reading in answer.readings],
@@ -161,7 +163,11 @@ def strict_json(value: Any) -> str:
     return strict_json(as_text(value))
 
 
-def markdown_lines(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Iterator[str]:
+def markdown_lines(
+    columns: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    number_formats: Sequence[Callable[[Any], str]] = (),
+) -> Iterator[str]:
     """Yield the lines of a Markdown table, with columns of numbers aligned right."""
 
     def line(cells: Iterable[str]) -> str:
@@ -173,7 +179,12 @@ def markdown_lines(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Ite
         for index in range(len(columns))
     )
     for row in rows:
-        yield line(map(markdown_text, row))
+        yield line(
+            number_formats[index](cell)
+            if number_formats and is_number(cell)
+            else markdown_text(cell)
+            for index, cell in enumerate(row)
+        )
 
 
 def markdown_text(value: Any) -> str:

@@ -1,12 +1,13 @@
 """Render an answer as plain text or Markdown."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from meadow_data import Result
 from meadow_data.common import printable
 from meadow_tui.render import formats, wording
 from meadow_tui.render.document import AnswerDocument
-from meadow_tui.render.grid import plain_grid, readable
+from meadow_tui.render.grid import number_format, plain_grid
 
 _ROWS_OF_EVIDENCE = 12
 
@@ -63,7 +64,9 @@ def _explanation(document: AnswerDocument, is_markdown: bool) -> Iterator[str]:
         if exhibit.points and exhibit.result:
             cited = (row + 1 for row, _ in document.cited_cells(exhibit.view))
             row_count = max([_ROWS_OF_EVIDENCE, *cited])
-            yield _table(readable(exhibit.result, row_count), is_markdown)
+            rows = exhibit.result.rows[:row_count]
+            omitted = exhibit.result.count - len(rows)
+            yield _table(replace(exhibit.result, rows=rows, omitted=omitted), is_markdown)
     for title, items in document.reservations.items():
         yield "\n".join([f"{title}:", *(f"- {_text(point.text, is_markdown)}" for point in items)])
 
@@ -76,4 +79,5 @@ def _table(result: Result, is_markdown: bool) -> str:
     if not is_markdown:
         return "\n".join([*plain_grid(result), wording.row_count(result)])
     footer = ["", f"{wording.row_count(result).capitalize()}."] if result.omitted else []
-    return "\n".join([*formats.markdown_lines(result.columns, result.rows), *footer])
+    writers = [number_format(result, index) for index in range(len(result.columns))]
+    return "\n".join([*formats.markdown_lines(result.columns, result.rows, writers), *footer])

@@ -12,7 +12,7 @@ from meadow_agents.memory.entry import Entry
 from meadow_agents.memory.file import Named, latest
 from meadow_agents.state.messages import STEP_REFERENCE, Grade, Reading, Tier
 from meadow_data import Finding, Result, Workspace
-from meadow_data.checks import UNSURE
+from meadow_data.checks import FILE_WANTED, UNSURE
 from meadow_data.common import plural, preview
 from meadow_data.files import Settled
 from meadow_data.sources import identity, title
@@ -51,6 +51,9 @@ def unlabelled_finding(finding: Finding, how_to_fix: str = "") -> str:
 
     `how_to_fix` follows that. Without it, the corrected query is shown in full.
     """
+    if finding.rule == FILE_WANTED:
+        how = how_to_fix or f"Add --output {finding.data[0]} to write it."
+        return f"{finding.message} {how}"
     if not finding.fix:
         return finding.message
     ending = f". {how_to_fix}" if how_to_fix else f":\n{finding.fix}"

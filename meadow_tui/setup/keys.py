@@ -46,10 +46,11 @@ GROUPS: dict[str, list[Action]] = {
         Action("sent", "p", "Prompts sent", "See exactly what each model was sent", "plan"),
     ],
     "The view that is shown": [
-        Action("chart", "f6", "Chart", "Draw it, in each way that fits"),
+        Action("chart", "f6", "Chart", "Draw it, and choose its kind and columns"),
         Action("export", "ctrl+s", "Export", "Save every row, or its chart as a picture"),
         Action("sort", "s", "Sort", "Sort by this column: up, down, not at all", "views"),
         Action("filter", "slash", "Filter", "Keep the rows that match", "views"),
+        Action("pivot", "p", "Pivot", "Turn this column's values into columns", "views"),
         Action("reload", "l", "Reload", "Read the rows again from the database", "views"),
         Action("inspect", "enter", "Inspect", "See this cell whole", "views"),
         Action("rows", "e", "Rows behind", "See the rows that make up this figure", "views"),

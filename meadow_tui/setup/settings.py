@@ -143,6 +143,12 @@ class Settings(Options):
         return open_memory(workspace, self.memory_choice)
 
     @property
+    def shows_sentences(self) -> bool:
+        """Whether an answer's sentence is printed, or written to a file."""
+        is_a_report = str(self.output or "").lower().endswith((".html", ".xlsx"))
+        return is_a_report or self.format not in ("csv", "jsonl")
+
+    @property
     def engine_options(self) -> dict[str, Any]:
         """The keyword arguments for `Conversation` that are the same in every front end."""
         return {

@@ -1,6 +1,5 @@
 """A capable model reads a sheet that code is unsure of. All replies here are scripted."""
 
-
 import pytest
 
 from meadow_agents import Conversation

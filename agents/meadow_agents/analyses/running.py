@@ -14,24 +14,30 @@ from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import conclusion_for_reply
+from meadow_agents.state.titles import heading_for
 from meadow_data import Finding, QueryError, Result, Workspace
 from meadow_data.common import in_time_zone
 from meadow_data.sql import describe
+from meadow_data.summaries import ChartSpec
 
 
 def checked(workspace: Workspace, sql: str, result: Result, question: str | None = None) -> Answer:
     """Run the checks on a query that has been run, and return it as an answer."""
     review = workspace.review(sql, result, question=question)
+    result = workspace.queries.with_units(sql, result)
+    description = describe(sql, workspace.queries.dialect_of(sql))
     reply = Reply("", standalone_sql=workspace.standalone(sql), result=result)
     return Answer(
         "ok",
-        describe(sql, workspace.queries.dialect_of(sql)),
+        description,
         sql=reply.standalone_sql,
         columns=result.columns,
         rows=result.rows,
         truncated=result.truncated,
         findings=review.findings,
         checks=review.checks,
+        units=result.units,
+        title=question or heading_for(result, description),
         conclusion=conclusion_for_reply(reply, workspace.queries.dialect_of(sql), question or ""),
     )
 
@@ -83,7 +89,9 @@ def run_analysis(
             finding for finding in answer.findings if finding.severity == "warning"
         ]
         if step.question or number == len(analysis.steps):
-            answers.append((step.question, replace(answer, findings=findings, chart=step.chart)))
+            answer = replace(answer, chart=ChartSpec.parse(step.chart).kind, chart_spec=step.chart)
+            title = step.question or answer.title
+            answers.append((step.question, replace(answer, findings=findings, title=title)))
     return answers
 
 

@@ -10,6 +10,7 @@ from meadow_agents.memory.analysis import Analysis, SavedStep
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.programs import with_queries_changed
 from meadow_agents.state.state import SharedView, State
+from meadow_agents.state.titles import title_of
 from meadow_data import MeadowError, Workspace
 from meadow_data.common import QUERY_FOR_ZONE
 from meadow_data.sql import ACROSS_SOURCES, with_mark
@@ -51,7 +52,9 @@ def analysis_of(state: State, workspace: Workspace, name: str, is_whole: bool = 
         key = defined[-1] if defined else index
         step = steps.get(key) or SavedStep(sql=reply.sql or "", python=reply.code or "")
         steps[key] = replace(
-            step, question=state.exchanges[index].question, chart=reply.labels.chart
+            step,
+            question=title_of(state, index),
+            chart=reply.labels.chart_spec or reply.labels.chart,
         )
     analysis = _with_parameters(name, [*steps.values()], workspace)
     return replace(analysis, time_zone=_time_zone([reply for _, reply in answered], workspace))

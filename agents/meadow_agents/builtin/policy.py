@@ -13,8 +13,8 @@ from meadow_agents.builtin.attempts import best_attempt, best_standby, with_read
 from meadow_agents.builtin.escalation.tiers import can_escalate
 from meadow_agents.builtin.escalation.vote import VOTE
 from meadow_agents.builtin.executors.python import RunPython
-from meadow_agents.builtin.sheets import read_doubtful_sheets
 from meadow_agents.builtin.tracing import with_traced_assumptions
+from meadow_agents.builtin.wording import word_answer
 from meadow_agents.engine.base import Executor, Verdict
 from meadow_agents.engine.policy import Policy
 from meadow_agents.engine.turn import Turn
@@ -22,12 +22,14 @@ from meadow_agents.events import Event
 from meadow_agents.llm.errors import CapReached, ModelError, ModelSetupError
 from meadow_agents.llm.model import ROLES
 from meadow_agents.llm.secrets import redact
+from meadow_agents.prompting.parsing.lines import file_asked_for
 from meadow_agents.prompting.resources import Resources
 from meadow_agents.state.fold import fold
 from meadow_agents.state.messages import Message, Reply
 from meadow_agents.state.outcome import conclusion_for_reply
 from meadow_agents.state.state import Purpose, State
-from meadow_data.checks import UNSURE
+from meadow_data import Finding
+from meadow_data.checks import FILE_WANTED, UNSURE
 
 SAGE = "sage"
 
@@ -36,6 +38,11 @@ class Escalation(Policy):
     takeover_order = "Sage, take this over. Work it out for yourself from the start."
 
     def prepare(self, turn: Turn) -> list[Event]:
+        tables = () if turn.is_problem else turn.workspace.schema.tables
+        if not any(table.has_doubtful_layout for table in tables):
+            return []
+        from meadow_agents.builtin.sheets import read_doubtful_sheets
+
         return [*read_doubtful_sheets(turn)]
 
     def on_objection(self, turn: Turn, objector: Executor, verdict: Verdict) -> list[Event]:
@@ -71,10 +78,18 @@ class Escalation(Policy):
     def before_offer(self, reply: Reply, turn: Turn) -> Reply:
         """Add the alternative results, mark unsourced assumptions, and summarise the result."""
         reply = with_traced_assumptions(with_readings(reply, turn.state.task_chat), turn)
+        file = file_asked_for(turn.question) if reply.result and turn.is_last_step else ""
+        if file and not turn.workspace.schema.table(file.rpartition(".")[0]):
+            note = Finding(FILE_WANTED, "note", "No file has been written yet.", data=(file,))
+            reply = replace(reply, findings=(*reply.findings, note))
         if reply.conclusion or reply.plan:
             return reply
         dialect = turn.workspace.queries.dialect_of(reply.sql) if reply.sql else ""
         return replace(reply, conclusion=conclusion_for_reply(reply, dialect, turn.task))
+
+    def after_answer(self, reply: Reply, turn: Turn) -> list[Event]:
+        worded = word_answer(reply, turn) if turn.resources.words_answers else None
+        return [worded] if worded else []
 
     def once_chosen(self, reply: Reply) -> Reply:
         """Remove the vote tally and the low confidence, which the user's choice settles."""

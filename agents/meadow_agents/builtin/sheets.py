@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from meadow_agents import events
 from meadow_agents.builtin.agents.recall import replayable_entry
 from meadow_agents.builtin.agents.sql import typed_sql
-from meadow_agents.builtin.style import capable_role
 from meadow_agents.engine.sources import change_sources
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ModelError
@@ -13,7 +12,7 @@ from meadow_agents.llm.model import PromptPart, Role
 from meadow_agents.llm.progress import Notice
 from meadow_agents.prompting.parsing.layout import parse_layout
 from meadow_data.files import Disproved, Settled
-from meadow_data.sheet_review import SheetReview, has_doubtful_layout
+from meadow_data.sheet_review import SheetReview
 
 _MOST_SHEETS_A_QUESTION = 3
 
@@ -21,13 +20,11 @@ _MOST_SHEETS_A_QUESTION = 3
 def read_doubtful_sheets(turn: Turn) -> Iterator[events.SourcesChanged]:
     """Yield an event for each sheet that is read again, among those that the question may need."""
     workspace = turn.workspace
-    if turn.is_problem or not any(map(has_doubtful_layout, workspace.schema.tables)):
-        return
-    role = None if typed_sql(turn) or replayable_entry(turn) else capable_role(turn)
+    role = None if typed_sql(turn) or replayable_entry(turn) else _capable_role(turn)
     if role is None or turn.state.current.calls:
         return
     needed = workspace.context(turn.question).tables
-    doubted = [name for name in needed if has_doubtful_layout(workspace.schema[name])]
+    doubted = [name for name in needed if workspace.schema[name].has_doubtful_layout]
     for name in doubted[:_MOST_SHEETS_A_QUESTION]:
         table = workspace.schema.table(name)
         review = SheetReview.of(workspace, table) if table else None
@@ -38,6 +35,12 @@ def read_doubtful_sheets(turn: Turn) -> Iterator[events.SourcesChanged]:
         except ModelError:
             return  # The doubt stands, and the question's own call says what is wrong.
         yield change_sources(workspace, workspace.opened.with_settled(settled), turn.state)
+
+
+def _capable_role(turn: Turn) -> Role | None:
+    """Return the first role that may be used now and has a capable model, or None."""
+    roles: list[Role] = [turn.role] if turn.options.effort == "fast" else [turn.role, "sage"]
+    return next((role for role in roles if turn.model(role) and not turn.is_compact(role)), None)
 
 
 def _ask(review: SheetReview, turn: Turn, role: Role) -> tuple[Settled, ...]:

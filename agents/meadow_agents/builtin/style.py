@@ -83,9 +83,3 @@ COMPACT = Style(
 def style_of(turn: Turn, role: Role | None = None) -> Style:
     """Return the style for a role's model, by default the one that does the work now."""
     return COMPACT if turn.is_compact(role) else FULL
-
-
-def capable_role(turn: Turn) -> Role | None:
-    """Return the first role that may be used now and has a capable model, or None."""
-    roles: list[Role] = [turn.role] if turn.options.effort == "fast" else [turn.role, "sage"]
-    return next((role for role in roles if turn.model(role) and not turn.is_compact(role)), None)

@@ -1,6 +1,7 @@
 """Check that the figures and names in a model's prose come from something that it was shown."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -65,7 +66,11 @@ def schema_sources(turn: Turn) -> Sources:
 
 def result_sources(turn: Turn) -> Sources:
     """Return what a conclusion may cite: this question's results and code, and the user's text."""
-    steps = [reply for _, reply in turn.state.current.finished_steps()]
+    return sources_for([reply for _, reply in turn.state.current.finished_steps()], turn)
+
+
+def sources_for(steps: Sequence[Reply], turn: Turn) -> Sources:
+    """Return what words about these steps may cite."""
     shown = [
         turn.resources.with_all_rows(exhibit) for step in steps for exhibit in step.with_exhibits
     ]

@@ -108,6 +108,14 @@ class Drop:
 
 
 @dataclass(frozen=True)
+class Draw:
+    """Draw a view as this `ChartSpec` says, in the chat and in reports."""
+
+    view: str
+    chart_spec: str
+
+
+@dataclass(frozen=True)
 class Open:
     """Open these sources beside the others."""
 
@@ -145,6 +153,7 @@ Command = (
     | TryEdit
     | Rename
     | Drop
+    | Draw
     | Open
     | Close
     | Settle

@@ -15,6 +15,7 @@ from meadow_agents.engine.commands import (
     Choose,
     Close,
     Command,
+    Draw,
     Drop,
     Edit,
     Open,
@@ -102,7 +103,7 @@ class Controller:
         yield from map(self.apply, self._obey(command, user, in_person=True))
         # Auto-advance would at once undo what the user has just stopped to look at.
         only_goes_back = isinstance(command, Back) and not command.then
-        pauses = isinstance(command, (Rename, Drop)) or only_goes_back
+        pauses = isinstance(command, (Rename, Drop, Draw)) or only_goes_back
         for _ in range(_MAX_MOVES):
             chat = self.state.active
             if chat is None:
@@ -113,6 +114,8 @@ class Controller:
                     yield event
                     if self._is_a_dead_end(event) and user.auto_advance:
                         yield self.apply(events.Skipped())
+                    elif isinstance(event, events.Offered) and self.state.need == "answer":
+                        yield from map(self.apply, self._attempt(Move.finish, cancel, report))
                 continue
             response: str | None = None
             if chat.reply and not (pauses or cancel.is_set()):
@@ -172,6 +175,8 @@ class Controller:
             case Rename(old, new):
                 changed = self._resources.workspace.queries.renamed_views(old, new)
                 yield events.ViewsChanged(tuple(changed.items()))
+            case Draw(name, chart_spec):
+                yield events.Charted(name.lower(), chart_spec)
             case Drop(name):
                 dropped = self._resources.workspace.views.dependents(name)
                 yield events.ViewsChanged(tuple((view, None) for view in dropped))
@@ -250,12 +255,21 @@ class Controller:
         if chat.phase == "offered":
             # A plan of one step needs no approval: the step itself will be shown.
             return [events.Approved(chat.handler) if chat.plan else events.HandedBack()]
+        return self._attempt(Move.make, cancel, report)
+
+    def _attempt(
+        self,
+        work: Callable[[Move, float | None], list[Event]],
+        cancel: threading.Event,
+        report: Callable[[Progress], None],
+    ) -> list[Event]:
+        """Do some work under the question's caps. Return its model calls, then its own events."""
         exchange = self.state.current
         options = self._resources.options
         cap = Usage(options.call_cap, known_cost=options.max_cost) + exchange.allowance
         meter = Meter(exchange.usage, cap, cancel, report, exchange.skips_cache)
         root = self._solver if exchange.is_problem else self._planner
-        outcome = Move(self.state, root, self._policy, self._resources, meter).make(self._index_by)
+        outcome = work(Move(self.state, root, self._policy, self._resources, meter), self._index_by)
         return [*map(events.ModelCalled, meter.calls), *outcome]
 
     def _proceed(self, chat: Chat) -> list[Event]:

@@ -1,6 +1,7 @@
 """One move in the innermost chat: either its agent replies, or an executor reviews the reply."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
@@ -49,6 +50,16 @@ class Move:
         except Exception as error:
             crash = f"{self._chat.handler} or its executor crashed. {type(error).__name__}: {error}"
             return [events.Stalled(redact(crash))]
+
+    def finish(self, index_by: float | None) -> list[Event]:
+        """Add what may follow an answer's rows. If that fails, the answer stands as it is."""
+        reply = self._chat.reply
+        with (
+            suppress(Exception),
+            self.resources.workspace.session(self.meter.cancel, index_by=index_by),
+        ):
+            return self.policy.after_answer(reply, self._turn()) if reply else []
+        return []
 
     @property
     def _chat(self) -> Chat:

@@ -45,6 +45,10 @@ class Policy:
         """Return the reply as the supervisor should see it, once all executors have passed it."""
         return reply
 
+    def after_answer(self, reply: Reply, turn: Turn) -> list[Event]:
+        """Return the events that improve an answer while the user reads its rows."""
+        return []
+
     def once_chosen(self, reply: Reply) -> Reply:
         """Return a candidate reply, updated for the fact that the user has chosen it."""
         return reply

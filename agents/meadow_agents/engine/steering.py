@@ -8,6 +8,7 @@ from meadow_agents.engine.commands import (
     Back,
     Choose,
     Command,
+    Draw,
     Drop,
     Edit,
     Order,
@@ -68,7 +69,9 @@ def rejection_reason(command: Command, state: State) -> str | None:
             return "A problem has no data for SQL to read."
         case Order.SKIP if not _has_results(state) and _is_last_step(state):
             return "Without this step there would be no answer. End the question instead."
-        case Drop(name) | Rename(name) if name.lower() not in {s.view.name for s in state.views}:
+        case Drop(name) | Rename(name) | Draw(name) if name.lower() not in {
+            s.view.name for s in state.views
+        }:
             return f"There is no view {name}."
         case Drop(name) if chat and _is_in_use(name.lower(), state):
             return f"The open question is using {name}. Approve or end it first."

@@ -115,7 +115,12 @@ def _with_few_rows(value: Any) -> Any:
     if isinstance(value, Reply) and value.sql and (result := value.result):
         rows = _first_rows(result.rows)
         trimmed = replace(
-            result, rows=rows, seconds=0.0, saved=True, omitted=result.count - len(rows)
+            result,
+            rows=rows,
+            seconds=0.0,
+            saved=True,
+            omitted=result.count - len(rows),
+            saved_hash=result.hash() if result.count > len(rows) else "",
         )
         return replace(value, result=trimmed)
     if isinstance(value, Answer) and value.sql:

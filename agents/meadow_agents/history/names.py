@@ -41,6 +41,8 @@ CLASSES: dict[str, Any] = {
     "Attempted": events.Attempted,
     "Settled": events.Settled,
     "Offered": events.Offered,
+    "Worded": events.Worded,
+    "Charted": events.Charted,
     "Approved": events.Approved,
     "Remembered": events.Remembered,
     "ChatClosed": events.ChatClosed,

@@ -35,7 +35,8 @@ _ON_EARLIER_QUESTIONS = (
 )
 _ON_CHANGED_QUESTION = (
     " If that changes what is asked, rather than correcting how, add a line `Question:` with the "
-    "whole new question."
+    "whole new question. If it should hold for later questions too, add a line `Rule:` that states "
+    "it as a rule which can be understood alone."
 )
 
 

@@ -125,6 +125,9 @@ def format_rows(
         index: total for index, total in shown.totals.items() if with_sums and index not in masked
     }
     caption = _rows_caption(result, shown._replace(totals=totals), count)
+    fractions = [name for at, name in enumerate(result.columns) if result.unit(at).scale == 100]
+    if fractions:
+        caption += f"\n(fractions, in which 0.25 is 25%: {', '.join(fractions)})"
     if "…" in text:
         caption += f"\n(… marks a cut: of a cell at {_CELL_CHARS} characters, of a line at {width})"
     return f"{text}\n{caption}"

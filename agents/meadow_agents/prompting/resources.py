@@ -32,6 +32,8 @@ class Resources:
     """True if a remembered answer may be given again without a model."""
     examples: Sequence[WorkedExample]
     index_wait: float | None
+    words_answers: bool
+    """True if a capable model may be asked to put an answer into words."""
     context_chars: dict[Model | None, int] = field(default_factory=dict)
     """The reduced context size, in characters, of each model that found a prompt too long."""
     _read_again: dict[str, Result] = field(default_factory=dict)

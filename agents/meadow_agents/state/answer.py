@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from meadow_agents.llm.model import Role, Usage
 from meadow_agents.state.messages import Grade, Reading, Reply, Tier
-from meadow_data import Finding
+from meadow_data import Finding, Result
 from meadow_data.checks import Check, is_fully_checked
 from meadow_data.summaries import Cause, Conclusion
 
@@ -52,6 +52,18 @@ class Answer:
     """A saved analysis's Python read masked columns."""
     masked: tuple[str, ...] = ()
     """The result's columns that may be derived from those masked columns."""
+    title: str = ""
+    """The question as it would be asked on its own."""
+    chart_spec: str = ""
+    """How to draw the result, if a model or the user has said."""
+    units: tuple[str, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def result(self) -> Result | None:
+        """Return the columns and rows, or None if the answer has no table."""
+        if not self.columns:
+            return None
+        return Result(self.columns, self.rows, self.truncated, units=self.units)
 
     @property
     def summary(self) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any, assert_never
 from meadow_agents import events
 from meadow_agents.llm.model import Usage
 from meadow_agents.state.messages import STEP_REFERENCE, Message, Reply, Step
-from meadow_agents.state.revision import change_views, go_back
+from meadow_agents.state.revision import change_views, go_back, with_chart, with_words
 from meadow_agents.state.state import Chat, Exchange, Phase, Purpose, SharedView, State
 
 
@@ -20,6 +20,8 @@ def fold(state: State, event: events.Event) -> State:
         return change_views(state, dict(event.changes))
     if isinstance(event, events.SourcesChanged):
         return replace(change_views(state, dict(event.changes)), sources=event.sources)
+    if isinstance(event, events.Charted):
+        return with_chart(state, event.view, event.chart_spec)
     chat = state.open_chats[-1]
     match event:
         case events.StepOpened(label, handler, instruction):
@@ -55,6 +57,8 @@ def fold(state: State, event: events.Event) -> State:
             return _settle(state, reply, closing)
         case events.Offered(reply):
             return _offer(state, chat, reply)
+        case events.Worded(conclusion, chart_spec):
+            return with_words(state, conclusion, chart_spec)
         case events.Approved(_, in_person):
             return _approve(state, chat, in_person)
         case events.Remembered(note):

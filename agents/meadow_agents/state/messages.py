@@ -64,6 +64,10 @@ class Labels:
     """The kind of chart that the user asked for, or "auto"."""
     restated: str = ""
     """The user's question, reworded so that it stands alone."""
+    chart_spec: str = ""
+    """How to draw the result, as a `ChartSpec`, whether or not a chart was asked for."""
+    rule: str = ""
+    """The user's feedback as a rule that stands alone, if it should hold for later questions."""
 
 
 @dataclass(frozen=True)

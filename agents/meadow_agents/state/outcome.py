@@ -7,6 +7,7 @@ from dataclasses import replace
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.state import Chat, Exchange, State
+from meadow_agents.state.titles import title_of
 from meadow_data import Finding, MeadowError, Result, Workspace
 from meadow_data.checks import LOCAL_ROWS, PARTIAL_PERIOD, RULES
 from meadow_data.summaries import Conclusion, Prose, summarise
@@ -41,7 +42,7 @@ def _unfinished_answer(state: State, chat: Chat, workspace: Workspace) -> Answer
             failure = replace(failure, sql=chat.last_sql and workspace.standalone(chat.last_sql))
         return replace(failure, needs_setup=chat.needs_setup)
     if state.need == "answer" or (chat.phase == "approved" and state.at_last_step):
-        return _answer_from_steps(state.current)
+        return _answer_from_steps(state, len(state.exchanges) - 1)
     waiting = chat.reply.shown if chat.reply else ""
     return Answer("needs_input", waiting)
 
@@ -55,16 +56,18 @@ def answers_given(state: State) -> Iterator[tuple[int, Answer]]:
     for index, exchange in enumerate(state.exchanges):
         is_given = exchange.answer.status == "ok" if exchange.answer else state.need == "answer"
         if is_given and index not in hidden:
-            yield index, _answer_from_steps(exchange)
+            yield index, _answer_from_steps(state, index)
 
 
-def _answer_from_steps(exchange: Exchange) -> Answer:
+def _answer_from_steps(state: State, index: int) -> Answer:
+    exchange = state.exchanges[index]
     replies = [reply for _, reply in exchange.finished_steps()]
     last = (exchange.open_chats or exchange.chats[:1])[-1]
     if last.reply and not last.plan:
         replies.append(last.reply)
     answer = answer_of(replies)
-    return replace(answer, findings=(*answer.findings, *_skipped_step_findings(exchange)))
+    findings = (*answer.findings, *_skipped_step_findings(exchange))
+    return replace(answer, findings=findings, title=title_of(state, index))
 
 
 def _skipped_step_findings(exchange: Exchange) -> Iterator[Finding]:
@@ -103,6 +106,7 @@ def with_fresh_rows(answer: Answer, workspace: Workspace, max_rows: int) -> Answ
         columns=result.columns,
         rows=result.rows,
         truncated=result.truncated,
+        units=result.units,
         findings=tuple(dict.fromkeys([*review.findings, *others])),
         checks=review.checks,
         conclusion=conclusion_for_reply(fresh, workspace.queries.dialect_of(answer.sql)),
@@ -123,12 +127,14 @@ def conclusion_for_reply(reply: Reply, dialect: str, question: str = "") -> Conc
         return None
     sql = reply.standalone_sql or ""
     view = reply.views[0].name if reply.views else ""
-    # The finding is often read alone, and a period that has only begun looks like a collapse.
-    periods = (
-        " ".join(finding.data) for finding in reply.findings if finding.code == PARTIAL_PERIOD
-    )
-    partial = [f" The {period} is not a whole one." for period in periods]
-    return Conclusion(Prose.of(summarise(reply.result, sql, dialect, question, view), *partial))
+    summary = summarise(reply.result, sql, dialect, question, view)
+    return Conclusion(Prose.of(summary, *partial_periods(reply)))
+
+
+def partial_periods(reply: Reply) -> list[str]:
+    """Return a sentence on each partial period, which may otherwise look like a collapse."""
+    periods = (" ".join(one.data) for one in reply.findings if one.code == PARTIAL_PERIOD)
+    return [f" The {period} is not a whole one." for period in periods]
 
 
 def answer_of(replies: list[Reply]) -> Answer:
@@ -159,8 +165,9 @@ def answer_of(replies: list[Reply]) -> Answer:
     if result.saved:
         findings.append(_AS_SAVED)
     exhibits = cited
-    if not cited and source.result:
-        exhibits = [source]
+    if not (cited and last.is_explanation):
+        exhibits = [reply for reply in replies if reply.result and reply is not source]
+        exhibits += [source] if source.result else []
     return Answer(
         "ok",
         text,
@@ -176,6 +183,8 @@ def answer_of(replies: list[Reply]) -> Answer:
         explanation=last.summary if last.output else "",
         portable=all(finding.rule != LOCAL_ROWS.rule for finding in source.findings),
         chart=source.labels.chart,
+        chart_spec=source.labels.chart_spec,
+        units=result.units,
         tier=last.tier,
         grade=last.assessment.grade,
         readings=last.assessment.readings,

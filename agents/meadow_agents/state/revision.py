@@ -1,12 +1,13 @@
 """State changes that rewrite finished work: going back to a step, and changing views."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
 from meadow_agents.state.messages import Reply
-from meadow_agents.state.state import Chat, Exchange, Phase, SharedView, State
+from meadow_agents.state.state import Chat, Phase, SharedView, State
 from meadow_data import View
+from meadow_data.summaries import ChartSpec, Conclusion
 
 
 def go_back(state: State, id_: int) -> State:
@@ -80,31 +81,54 @@ def change_views(state: State, changes: Mapping[str, View | None]) -> State:
         findings = tuple(replace(finding, fix="", effect="") for finding in reply.findings)
         return replace(reply, views=views, sql=views[0].sql, findings=findings)
 
+    touched = {shared.exchange for shared in state.views if shared.view.name in changes}
+    state = _with_replies(state, update_reply, touched)
+    changed = ((shared, changes.get(shared.view.name, shared.view)) for shared in state.views)
+    return replace(state, views=tuple(replace(old, view=view) for old, view in changed if view))
+
+
+def with_words(state: State, conclusion: Conclusion, chart_spec: str) -> State:
+    """Return the state in which the reply on offer has this conclusion and chart."""
+    offered = state.open_chats[-1].reply
+    assert offered is not None
+    labels = replace(offered.labels, chart_spec=chart_spec or offered.labels.chart_spec)
+    worded = replace(offered, conclusion=conclusion, labels=labels)
+    current = {len(state.exchanges) - 1}
+    return _with_replies(state, lambda reply: worded if reply is offered else reply, current)
+
+
+def with_chart(state: State, view: str, chart_spec: str) -> State:
+    """Return the state in which the reply that made the view is drawn in this way."""
+
+    def update(reply: Reply | None) -> Reply | None:
+        if reply is None:
+            return None
+        if reply.exhibits:
+            reply = replace(reply, exhibits=tuple(filter(None, map(update, reply.exhibits))))
+        if any(own.name == view for own in reply.views):
+            kind = ChartSpec.parse(chart_spec).kind
+            return replace(reply, labels=replace(reply.labels, chart=kind, chart_spec=chart_spec))
+        return reply
+
+    return _with_replies(state, update, {s.exchange for s in state.views if s.view.name == view})
+
+
+def _with_replies(
+    state: State, update: Callable[[Reply | None], Reply | None], touched: Collection[int]
+) -> State:
+    """Apply `update` to the replies of the exchanges with these indexes, and of every view."""
+
     def update_chat(chat: Chat) -> Chat:
         *earlier, last = chat.messages
-        messages = (*earlier, replace(last, reply=update_reply(last.reply)))
-        reply = update_reply(chat.reply)
+        messages = (*earlier, replace(last, reply=update(last.reply)))
+        reply = update(chat.reply)
         last_sql = reply.sql if reply and reply.sql else chat.last_sql
-        return replace(
-            chat,
-            messages=messages,
-            reply=reply,
-            output=update_reply(chat.output),
-            last_sql=last_sql,
-        )
+        output = update(chat.output)
+        return replace(chat, messages=messages, reply=reply, output=output, last_sql=last_sql)
 
-    def update_exchange(exchange: Exchange) -> Exchange:
-        return replace(exchange, chats=tuple(map(update_chat, exchange.chats)))
-
-    touched = {shared.exchange for shared in state.views if shared.view.name in changes}
-    shared_views: list[SharedView] = []
-    for shared in state.views:
-        new_view = changes.get(shared.view.name, shared.view)
-        if new_view:
-            origin = update_reply(shared.origin) or shared.origin
-            shared_views.append(replace(shared, view=new_view, origin=origin))
     exchanges = tuple(
-        update_exchange(exchange) if index in touched else exchange
-        for index, exchange in enumerate(state.exchanges)
+        replace(one, chats=tuple(map(update_chat, one.chats))) if index in touched else one
+        for index, one in enumerate(state.exchanges)
     )
-    return replace(state, exchanges=exchanges, views=tuple(shared_views))
+    views = tuple(replace(one, origin=update(one.origin) or one.origin) for one in state.views)
+    return replace(state, exchanges=exchanges, views=views)

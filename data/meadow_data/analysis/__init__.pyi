@@ -3,5 +3,6 @@ from .change.explain import Exhibit as Exhibit, explain as explain
 from .change.words import conclusion_of as conclusion_of
 from .measuring import expression as expression, name_of as name_of
 from .metrics import NON_EVENT_DATE_WORDS as NON_EVENT_DATE_WORDS
+from .pivot import pivot_sql as pivot_sql
 from .suggestions.moves import Suggestion as Suggestion
 from .suggestions.suggester import Asked as Asked

@@ -15,6 +15,8 @@ LOST_FILTER = "lost_filter"
 """The code of the note that a follow-up query has dropped a filter of the previous answer."""
 FILE_DOUBTS = "file_doubts"
 """The name of the rule that warns of how a file was read. `data` is the table and its columns."""
+FILE_WANTED = "file_wanted"
+"""The rule name of the note that the question asks for a file. `data` is the file's name."""
 UNSURE = "unsure"
 """The rule name of the note that says why Meadow is unsure of a model's answer."""
 

@@ -67,7 +67,7 @@ class Browsing:
             if null_test:
                 condition = f"{name} {null_test}"
             else:
-                condition = _comparison(name, sign.replace("==", "="), value, sample, dialect)
+                condition = comparison(name, sign.replace("==", "="), value, sample, dialect)
             described = f"where {name} {typed}"
             tested = column
         else:
@@ -99,7 +99,7 @@ class Browsing:
         return sql
 
 
-def _comparison(name: str, sign: str, value: str, sample: Sequence[Any], dialect: str) -> str:
+def comparison(name: str, sign: str, value: str, sample: Sequence[Any], dialect: str) -> str:
     """Return SQL that compares the column with `value`, in a way that suits the sampled cells."""
     if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
         value = value[1:-1]

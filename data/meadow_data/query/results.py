@@ -4,12 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from itertools import chain
 from operator import length_hint
 from typing import TypeVar
 
 from meadow_data import limits
 from meadow_data.common.background import in_background, stop, wait_for
+from meadow_data.common.hashing import digest
 from meadow_data.connectors.base import ArrowCursor, ArrowRows, Cursor
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout, cell_too_large
 from meadow_data.sql.schema import Row
@@ -21,6 +23,27 @@ _BATCH_ROWS = 4096
 _BATCH_LENGTH = 16_000_000
 
 T = TypeVar("T")
+
+
+class Unit(StrEnum):
+    """How a column's numbers are to be read."""
+
+    NONE = ""
+    FRACTION = "fraction"
+    """0.25 is 25%."""
+    PERCENT = "percent"
+    FRACTION_POINTS = "fraction points"
+    """A difference of fractions: 0.037 is 3.7 points."""
+    POINTS = "points"
+    MIXED = "mixed"
+    """Each row is another measure."""
+
+    @property
+    def scale(self) -> int:
+        """Return what turns its numbers into percentages or points, or 0 if nothing does."""
+        if self in (Unit.FRACTION, Unit.FRACTION_POINTS):
+            return 100
+        return 1 if self in (Unit.PERCENT, Unit.POINTS) else 0
 
 
 @dataclass(frozen=True)
@@ -38,6 +61,19 @@ class Result:
     """How many more rows that run had read."""
     warnings: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """The engine's warnings. They may quote stored values."""
+    units: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """Each column's `Unit`, or nothing if none is known."""
+    saved_hash: str = field(default="", compare=False, repr=False)
+
+    def hash(self) -> str:
+        """Return a hash of all the rows, also of a saved result. Float noise does not change it."""
+        if self.saved:
+            return self.saved_hash
+        cells = (cell for row in self.rows for cell in row)
+        return digest(ascii([f"{cell:.9g}" if isinstance(cell, float) else cell for cell in cells]))
+
+    def unit(self, column: int) -> Unit:
+        return Unit(self.units[column]) if self.units else Unit.NONE
 
     @property
     def count(self) -> int:

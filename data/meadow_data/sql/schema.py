@@ -17,6 +17,7 @@ FORM_COMMENT = "the values of: "
 """The start of the comment on a form's values. Their labels follow, with commas between."""
 UTC_OF = "the time in UTC of "
 """The start of the comment on a column that keeps the local times of one converted to UTC."""
+_DOUBTS_ON_LAYOUT = ("possible_totals", "titles", "header", "footnotes", "filled_down", "odd_cells")
 
 Row = tuple[Any, ...]
 
@@ -127,6 +128,13 @@ class Table:
     def name(self) -> str:
         """Return `schema.table`, or just the table in the default schema, without quotes."""
         return qualified(self.schema, self.bare_name)
+
+    @property
+    def has_doubtful_layout(self) -> bool:
+        """Return whether a remark suggests that some line of its file was misread."""
+        doubts = {remark.code for remark in self.remarks if remark.is_doubt}
+        is_split = any(remark.code == SEVERAL_SPLITS for remark in self.remarks)
+        return is_split or not doubts.isdisjoint(_DOUBTS_ON_LAYOUT)
 
     @property
     def sql_name(self) -> str:

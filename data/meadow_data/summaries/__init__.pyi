@@ -1,4 +1,13 @@
-from .columns import ResultColumn as ResultColumn, is_total_label as is_total_label
+from .chart_spec import (
+    CHART_KINDS as CHART_KINDS,
+    ChartSpec as ChartSpec,
+    columns_named as columns_named,
+)
+from .columns import (
+    ResultColumn as ResultColumn,
+    is_total_label as is_total_label,
+    total_rows as total_rows,
+)
 from .model import (
     UNSOURCED_MARK as UNSOURCED_MARK,
     Cause as Cause,
@@ -7,7 +16,15 @@ from .model import (
     Evidence as Evidence,
     Prose as Prose,
 )
-from .numbers import NumberFormat as NumberFormat, figure as figure
+from .numbers import (
+    NumberFormat as NumberFormat,
+    figure as figure,
+    is_money as is_money,
+    percent as percent,
+)
+from .outline import QueryOutline as QueryOutline
+from .proof import Prover as Prover
 from .result_digest import WHOLE_ROWS as WHOLE_ROWS, Digest as Digest, digest as digest
 from .sourcing import Sources as Sources
-from .summary import summarise as summarise
+from .summary import is_plain as is_plain, summarise as summarise
+from .units import with_units as with_units

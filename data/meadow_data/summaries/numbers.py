@@ -3,9 +3,12 @@
 import math
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from meadow_data.common.display import is_number, preview, quoted
+from meadow_data.common.words import MONEY_WORDS
+from meadow_data.knowledge.roles.names import COUNTS, PERCENTS, RATIOS, has_word
+from meadow_data.query.results import Unit
 from meadow_data.summaries.columns import ResultColumn
 
 _MOST_DECIMALS = 6
@@ -13,35 +16,64 @@ _MOST_OWN_DECIMALS = 4
 _WHOLE_FROM = 1_000
 _NOISE = 1e-9
 _EXPONENT_FROM = 1e21
+_POINTS = (Unit.POINTS, Unit.FRACTION_POINTS)
+_NOT_MONEY = (COUNTS - {"unit"}) | PERCENTS | RATIOS | {"share", "margin", "p"}
 
 
 class NumberFormat:
-    """Formats one column's cells with thousands separators and the same number of decimals.
+    """Formats one column's cells by its role: counts whole, money with cents, rates in percent.
 
     Columns that are not measures, such as years and ids, are left as they are.
     """
 
-    def __init__(self, name: str, sample: Sequence[Any], is_brief: bool = False) -> None:
-        """With `is_brief`, a column of large amounts loses its cents."""
+    def __init__(
+        self, name: str, sample: Sequence[Any], is_brief: bool = False, unit: Unit = Unit.NONE
+    ) -> None:
+        """With `is_brief`, large amounts lose their cents, and most percentages their decimal."""
         numbers = [value for value in sample if is_number(value) and math.isfinite(value)]
-        self._decimals = _decimals(numbers) if ResultColumn(name, numbers).is_measure else None
+        column = ResultColumn(name, numbers, unit=unit)
+        self.unit = column.unit
+        self._decimals = _decimals(numbers) if column.is_measure else None
         largest = float(max(map(abs, numbers), default=0))
         self._is_rounded = is_brief and largest >= _WHOLE_FROM
         self._noise = _NOISE * min(largest, 1)
+        if self.unit.scale:
+            percentages = [float(number) * self.unit.scale for number in numbers]
+            self._decimals = _percent_decimals(percentages, 0 if is_brief else 1)
+        elif self._decimals and largest >= 1 and is_money(name):
+            self._decimals = 2
+
+    @classmethod
+    def of(cls, column: ResultColumn, is_brief: bool = False) -> Self:
+        return cls(column.name, column.values, is_brief, column.unit)
 
     def __call__(self, value: Any, max_chars: int = 40) -> str:
         """Return the cell as text. `max_chars` applies only to a cell that is not a number."""
         if not is_number(value):
             return preview(value, max_chars)
-        if self._decimals is None:
+        if self._decimals is None or not math.isfinite(value):
             return preview(value, 400)
-        if self._is_rounded and math.isfinite(value) and abs(value) >= 1:
+        if self.unit.scale:
+            digits = _format_fixed(float(value) * self.unit.scale, self._decimals, may_add=False)
+            return digits + (" points" if self.unit in _POINTS else "%")
+        if self._is_rounded and abs(value) >= 1:
             return _format_fixed(round(value, 0), 0)
+        if self.unit is Unit.MIXED:
+            return figure(int(value) if value == int(value) else value, is_exact=True)
         return _format_fixed(value, self._decimals, self._noise)
 
-    def rounded(self, value: Any) -> Any:
-        """Return a number as a Decimal with the digits that are shown. Leave other values alone."""
-        return Decimal(self(value).replace(",", "")) if is_number(value) else value
+    def change(self, before: float, after: float) -> str:
+        """Return the size of a change: in points for a rate, or else in percent, or else ""."""
+        if self.unit.scale:
+            points = abs(after - before) * self.unit.scale
+            digits = _format_fixed(points, self._decimals or 1)
+            return f"{digits} points"
+        return percent(abs(after / before - 1)) if before > 0 else ""
+
+
+def is_money(name: str) -> bool:
+    """Return whether the name is that of an amount of money."""
+    return has_word(name, MONEY_WORDS - {"total", "value"}) and not has_word(name, _NOT_MONEY)
 
 
 def figure(value: Any, is_exact: bool = False) -> str:
@@ -94,18 +126,32 @@ def _decimals(numbers: Sequence[Any]) -> int:
     return min(max(2, 2 - math.floor(math.log10(median))), _MOST_DECIMALS)
 
 
+def _percent_decimals(percentages: Sequence[float], fewest: int) -> int:
+    """Return the fewest decimals at which the lowest and the highest percentage differ."""
+    low = min(percentages, default=0)
+    high = max(percentages, default=0)
+    for decimals in range(fewest, _MOST_OWN_DECIMALS):
+        if math.isclose(low, high, abs_tol=_NOISE) or high - low > 5 * 10**-decimals:
+            return decimals
+    return _MOST_OWN_DECIMALS
+
+
 def _decimal_places(number: Any) -> int:
     """Count the number's decimals, ignoring the noise that float sums leave in the last digits."""
     exact = Decimal(f"{number:.13g}").normalize() if isinstance(number, float) else Decimal(number)
     return max(0, -int(exact.as_tuple().exponent))
 
 
-def _format_fixed(value: Any, decimals: int, noise: float = _NOISE) -> str:
+def _format_fixed(value: Any, decimals: int, noise: float = _NOISE, may_add: bool = True) -> str:
     if not math.isfinite(value) or (isinstance(value, float) and abs(value) >= _EXPONENT_FROM):
         return preview(value, 400)
     # A later row may have a fraction where the first had none.
-    if not decimals and abs(value) < _WHOLE_FROM:
+    if may_add and not decimals and abs(value) < _WHOLE_FROM:
         decimals = _decimals([value])
+    # Nearly all is not all.
+    for whole in (1, 100):
+        while whole - 10**-decimals / 2 <= value < whole * (1 - _NOISE):
+            decimals += 1
     text = f"{Decimal(value):z,.{decimals}f}"
     rounds_to_zero = abs(value) > noise and not text.strip("0.")
     return f"{float(value):.2g}" if rounds_to_zero else text

@@ -29,6 +29,8 @@ class QueryOutline(NamedTuple):
     keys: frozenset[int] = frozenset()
     """The columns that it groups by."""
     counts: frozenset[int] = frozenset()
+    is_ordered: bool = False
+    """It has an ORDER BY, on any key."""
 
     @classmethod
     def of(cls, sql: str, dialect: str, columns: list[str]) -> Self:
@@ -57,6 +59,7 @@ class QueryOutline(NamedTuple):
         return cls(
             sorted_by=query.first_sorted_output(columns),
             is_descending=any(key.args.get("desc") for key in sort_keys(tree)[:1]),
+            is_ordered=bool(sort_keys(tree)),
             is_limited=bool(tree.args.get("limit")),
             omits_groups=_leaves_out_groups(layers),
             has_subtotals=bool(tree.find(exp.Rollup, exp.Cube, exp.GroupingSets)),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from meadow_data.knowledge.roles.names import may_add_up
 from meadow_data.query.results import Result
-from meadow_data.summaries.columns import ResultColumn, is_total_label
+from meadow_data.summaries.columns import ResultColumn, total_rows
 
 WHOLE_ROWS = 40
 
@@ -30,11 +30,11 @@ def digest(result: Result, most_rows: int = WHOLE_ROWS) -> Digest:
     count = len(result.rows)
     columns = ResultColumn.all_of(result)
     measures = [column for column in columns if column.is_measure][:_MOST_MEASURES]
-    detail_rows = [n for n, row in enumerate(result.rows) if not any(map(is_total_label, row))]
+    detail_rows = sorted({*range(count)} - total_rows(result))
     totals = {
         column.place: math.fsum(column.numbers[row] or 0 for row in detail_rows)
         for column in measures
-        if may_add_up(column.name)
+        if may_add_up(column.name) and not column.unit
     }
     if count <= most_rows:
         needs_totals = count > 2 and len(detail_rows) == count

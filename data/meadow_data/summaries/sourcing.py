@@ -28,7 +28,7 @@ _SPELT = {
     )
 }
 _NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
-_TOKEN = re.compile(
+FIGURE = re.compile(
     r"\{(?P<sum>[^{}]*)\}(?P<per> ?%)?"
     rf"|(?P<day>\b\d{{4}}-\d\d(?:-\d\d)?\b|\b\d\d?(?:st|nd|rd|th)? (?:{MONTH_PATTERN})\b"
     rf"|\b(?:{MONTH_PATTERN}) \d\d?(?:st|nd|rd|th)?\b(?![,.]\d|%))"
@@ -109,21 +109,33 @@ class Sources:
         If several cells fit a figure, one of `view` is preferred.
         """
         self._cells.sort(key=lambda cell: cell.view != view)
-        parts: list[str | Prose] = []
+        pieces = self.sentences_in(text)
+        return Prose.of(*(Prose.of(self._trace_sentence(one), gap) for one, gap in pieces))
+
+    def is_given(self, figure: str) -> bool:
+        """Return whether the question, the code or a heading has this number."""
+        token = FIGURE.fullmatch(figure)
+        if token is None or not token["digits"]:
+            return False
+        given = self._given_shares if "%" in figure else self._given_numbers
+        return value_and_tolerance(token)[0] in given
+
+    def sentences_in(self, text: str) -> Iterator[tuple[str, str]]:
+        """Yield each sentence or line of the text, with what separates it from the next."""
         start = 0
         for separator in _SENTENCE_END.finditer(text):
             sentence = text[start : separator.start()]
             ends_in_abbreviation = sentence.rpartition(" ")[2] in self._abbreviations
             if "\n" in separator[0] or not ends_in_abbreviation:
-                parts += [self._trace_sentence(sentence), separator[0]]
+                yield sentence, separator[0]
                 start = separator.end()
-        return Prose.of(*parts, self._trace_sentence(text[start:]))
+        yield text[start:], ""
 
     def _trace_sentence(self, text: str) -> Prose:
         named, unknown = self._names.read(text)
         names = {" ".join(text_words(text[start:end])) for start, end in named}
         spans = [(start, end, _mark_unsourced(text[start:end])) for start, end in unknown]
-        for token in _TOKEN.finditer(text):
+        for token in FIGURE.finditer(text):
             # A figure within a name, as in "Route 66", is part of it.
             if not any(a <= token.start() and token.end() <= b for a, b in (*named, *unknown)):
                 spans.append((*token.span(), self._trace_token(token, names)))
@@ -145,12 +157,12 @@ class Sources:
         if token["vague"]:
             return _mark_unsourced(text)
         is_share = "%" in text or "cent" in text
-        value, tolerance = _value_and_tolerance(token)
+        value, tolerance = value_and_tolerance(token)
         fitting = [
             cell
             for cell in self._cells
             for number in (cell.as_percent if is_share else (cell.value,))
-            if abs(abs(number) - value) <= tolerance and _sign_fits(number, token)
+            if abs(abs(number) - value) <= tolerance and sign_fits(number, token)
             if cell.label in named or named.isdisjoint(cell.rivals)
         ]
         is_year = re.fullmatch(r"(19|20)\d\d", text) is not None and value in self._given_numbers
@@ -219,7 +231,9 @@ def _cells(view: str, result: Result) -> Iterator[_Cell]:
             if value is None:
                 continue
             as_percent: tuple[float, ...] = (100 * value,)
-            if _IS_IN_PERCENT.search(column.name):
+            if column.unit.scale:
+                as_percent = (column.unit.scale * value,)
+            elif _IS_IN_PERCENT.search(column.name):
                 as_percent += (value,)
             label = labels.get(row, "")
             rivals = all_labels if label else frozenset()
@@ -235,7 +249,7 @@ def _computed_in(prose: Prose, cells: Sequence[_Cell]) -> Iterator[_Cell]:
     A figure that is also in `cells` is skipped, so that it stays tied to its row.
     """
     for cited in prose.citations:
-        token = _TOKEN.fullmatch(prose.text[cited.start : cited.end])
+        token = FIGURE.fullmatch(prose.text[cited.start : cited.end])
         if not (token and token["digits"]):
             continue
         magnitude = _parse_number(token["digits"])
@@ -263,7 +277,7 @@ def _tolerance(digits: str) -> float:
     return 0.5000001 * 10.0 ** -len(digits.partition(".")[2])
 
 
-def _value_and_tolerance(token: re.Match[str]) -> tuple[float, float]:
+def value_and_tolerance(token: re.Match[str]) -> tuple[float, float]:
     """Return the unsigned value of a figure, and how far a cell may be from it and still match."""
     if token["spelt"]:
         return _SPELT[token["spelt"].lower()], 0
@@ -274,7 +288,7 @@ def _value_and_tolerance(token: re.Match[str]) -> tuple[float, float]:
     return float(digits) * unit, _tolerance(digits) * 10**zeros * unit
 
 
-def _sign_fits(value: float, token: re.Match[str]) -> bool:
+def sign_fits(value: float, token: re.Match[str]) -> bool:
     """Return whether the value's sign agrees with the figure and the words before it.
 
     Words such as "fell by" may stand for the minus sign, but "rose by" may not.

@@ -5,17 +5,20 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Literal
 
 from meadow_data.common.display import capital, plural
 from meadow_data.common.months import MONTHS
 from meadow_data.common.words import name_words, text_words
-from meadow_data.query.results import Result
-from meadow_data.summaries.columns import ResultColumn, is_total_label
+from meadow_data.knowledge.roles.names import PERCENTS, RATIOS, has_word
+from meadow_data.query.results import Result, Unit
+from meadow_data.summaries.columns import ResultColumn, is_total_label, total_rows
 from meadow_data.summaries.model import Prose
-from meadow_data.summaries.numbers import figure, percent
+from meadow_data.summaries.numbers import NumberFormat, percent
 from meadow_data.summaries.outline import QueryOutline
 
 _MOST_NAMED = 4
+_FIRST_YEAR = 1_000
 _MOST_COLUMNS_RANKED = 6
 
 
@@ -26,6 +29,15 @@ def summarise(result: Result, sql: str, dialect: str, question: str = "", view: 
     """
     if not result.rows:
         return Prose("No rows match.")
+    return _summary_of(result, sql, dialect, question, view).sentences()
+
+
+def is_plain(result: Result, sql: str, dialect: str) -> bool:
+    """Return whether code's sentence says all: of one value, or one measure's ranking or series."""
+    return not result.rows or _summary_of(result, sql, dialect, "", "").is_plain
+
+
+def _summary_of(result: Result, sql: str, dialect: str, question: str, view: str) -> "_Summary":
     outline = QueryOutline.of(sql, dialect, result.columns)
     proper_nouns = {*MONTHS, *re.findall(r"(?<=[\w,] )\w+", question), *re.findall(r"'(\w+)", sql)}
     headings = []
@@ -34,7 +46,7 @@ def summarise(result: Result, sql: str, dialect: str, question: str = "", view: 
             headings.append("count")
         else:
             headings.append(_in_a_sentence(name, proper_nouns))
-    return _Summary(replace(result, columns=headings), outline, question, view).sentences()
+    return _Summary(replace(result, columns=headings), outline, question, view)
 
 
 def _in_a_sentence(heading: str, proper_nouns: Collection[str]) -> str:
@@ -63,45 +75,73 @@ class _Summary:
                 column.place not in outline.aggregated,
             )
         )
+        self._totals = total_rows(result)
+        if outline.has_subtotals or outline.is_union:
+            self._totals |= {row for row in range(self._count) if self._is_called_a_total(row)}
+
+    @property
+    def is_plain(self) -> bool:
+        if self._count == 1 and not self._is_truncated:
+            return len(self._columns) == 1 or (len(self._measures) == 1 and len(self._keys) < 3)
+        is_a_list = len(self._columns) == 1 and not self._measures
+        return is_a_list or (len(self._measures) == 1 and self._shape() is not None)
 
     def sentences(self) -> Prose:
-        """Return the summary that suits the result: one row, a list, a time series or a ranking."""
+        """Word one row, a ranking or a series. Of any other result, say only what it holds."""
         if self._count == 1 and not self._is_truncated:
             return self._one_row()
-        if not self._measures or not self._keys:
+        shape = self._shape()
+        if shape is None:
             return self._listing()
         measure = self._measures[0]
-        rows = [n for n in range(self._count) if measure.numbers[n] is not None]
-        rows = [row for row in rows if not self._is_total(row)]
-        labels = {tuple(key.labels[row] for key in self._keys) for row in rows}
-        is_sorted = measure.place == self._outline.sorted_by
-        has_unique_keys = len(labels) == len(rows) and len(self._columns) <= _MOST_COLUMNS_RANKED
-        is_figure = measure.place in self._outline.aggregated or len(self._keys) < 3
-        if len(rows) < 2 or not (is_sorted or (has_unique_keys and is_figure)):
-            return self._listing()
-        if self._outline.is_union and not is_sorted and len(rows) == self._count:
-            return self._each_row(measure, rows) if len(rows) <= _MOST_NAMED else self._listing()
-        time = self._keys[0]
-        is_series = len(self._keys) == 1 and time.is_time and has_unique_keys and not is_sorted
-        if is_series and all(time.numbers[row] is not None for row in rows):
-            return self._series(measure, sorted(rows, key=lambda row: time.numbers[row] or 0))
-        if (
-            has_unique_keys
-            and not is_sorted
-            and (comparison := self._several_series(measure, rows))
-        ):
-            return comparison
-        return self._ranking(measure, rows)
+        rows = self._rows_with(measure)
+        if shape == "ranking":
+            return self._ranking(measure, rows)
+        return self._series(measure, sorted(rows, key=lambda row: self._keys[0].numbers[row] or 0))
 
-    def _is_total(self, row: int) -> bool:
+    def _shape(self) -> Literal["ranking", "series"] | None:
+        """Return the result's shape, if the query and the columns' roles leave no doubt of it."""
+        if not self._measures or not self._keys or self._measures[0].unit is Unit.MIXED:
+            return None
+        outline = self._outline
+        measure = self._measures[0]
+        rows = self._rows_with(measure)
+        is_alone = len(self._measures) == 1
+        if len(rows) < 2:
+            return None
+        if measure.place == outline.sorted_by:
+            # Beside other figures, one that changes sign is a gap between them, and no size.
+            is_a_size = is_alone or all((measure.numbers[row] or 0) >= 0 for row in rows)
+            return "ranking" if is_a_size else None
+        labels = {tuple(key.labels[row] for key in self._keys) for row in rows}
+        if not is_alone or outline.is_union or len(labels) < len(rows):
+            return None
+        time = self._keys[0]
+        if len(self._keys) == 1 and time.is_time:
+            moments = [time.numbers[row] for row in rows]
+            known = [moment for moment in moments if moment is not None]
+            # The number of a month or an hour does not say which came first.
+            is_cyclic = time.is_number and max(known, default=0) < _FIRST_YEAR
+            is_out_of_order = is_cyclic and outline.is_ordered and outline.sorted_by != time.place
+            return None if known != moments or is_out_of_order else "series"
+        has_times = any(key.is_time for key in self._keys)
+        is_a_grid = len(self._keys) > 1 and len({self._keys[0].labels[r] for r in rows}) < len(rows)
+        is_grouped = measure.place in outline.aggregated
+        return "ranking" if is_grouped and not (has_times or is_a_grid) else None
+
+    def _rows_with(self, measure: ResultColumn) -> list[int]:
+        rows = (row for row in range(self._count) if measure.numbers[row] is not None)
+        return [row for row in rows if row not in self._totals]
+
+    def _is_called_a_total(self, row: int) -> bool:
         cells = [key.values[row] for key in self._keys]
         is_rolled_up = self._outline.has_subtotals and None in cells
         return is_rolled_up or any(map(is_total_label, cells))
 
-    def _figure(self, column: ResultColumn, row: int, is_exact: bool = False) -> Prose:
+    def _figure(self, column: ResultColumn, row: int) -> Prose:
         value = column.values[row]
-        is_figure = column.is_measure and value is not None
-        text = figure(value, is_exact) if is_figure else column.spoken[row]
+        is_figure = column.is_measure and value is not None and not column.is_text
+        text = NumberFormat.of(column)(value) if is_figure else column.spoken[row]
         return Prose.cited(text, self._view, row, column.place)
 
     def _label(self, row: int) -> str:
@@ -130,15 +170,14 @@ class _Summary:
         columns = self._columns
         if all(column.values[0] is None for column in columns):
             return Prose("The result is empty (NULL), as it is when no rows match.")
-        if self._keys and self._measures and len(columns) <= _MOST_COLUMNS_RANKED:
+        is_named = self._keys and self._outline.aggregated.isdisjoint(k.place for k in self._keys)
+        if is_named and self._measures and len(columns) <= _MOST_COLUMNS_RANKED:
             shown = sorted(self._measures[:3], key=lambda column: column.place)
-            cells = [Prose.of(f"{c.words} ", self._figure(c, 0, True)) for c in shown]
+            cells = [Prose.of(f"{c.words} ", self._figure(c, 0)) for c in shown]
             return Prose.of(f"{self._capitalise_label(self._label(0))}: ", Prose.listed(cells), ".")
         if len(columns) == 1:
-            return Prose.of(
-                f"{capital(columns[0].words)}: ", self._figure(columns[0], 0, True), "."
-            )
-        cells = [Prose.of(f"{c.words} ", self._figure(c, 0, True)) for c in columns[:_MOST_NAMED]]
+            return Prose.of(f"{capital(columns[0].words)}: ", self._figure(columns[0], 0), ".")
+        cells = [Prose.of(f"{c.words} ", self._figure(c, 0)) for c in columns[:_MOST_NAMED]]
         more = [Prose("more")] if columns[_MOST_NAMED:] else []
         return Prose.of("One row, with ", Prose.listed([*cells, *more]), ".")
 
@@ -146,7 +185,15 @@ class _Summary:
         return f"{'More than ' if self._is_truncated else ''}{plural(self._count, 'row')}"
 
     def _listing(self) -> Prose:
-        """Give the number of rows and, for a narrow result, the names of the first few."""
+        """Say how many rows there are, and either what they hold or how the first are named."""
+        if self._measures and len(self._keys) < 3:
+            figures = sorted(self._measures, key=lambda column: column.place)
+            names = [column.words for column in figures]
+            if names[_MOST_NAMED:]:
+                names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more figures"]
+            keys = Prose.listed([key.words for key in self._keys]).text
+            by = f" by {keys}" if keys else ""
+            return Prose.of(capital(Prose.listed(names).text), f"{by}: {self._size().lower()}.")
         if not self._keys or len(self._columns) > 3:
             return Prose(f"{self._size()}.")
         lists_all = self._count <= _MOST_NAMED + 1 and not self._is_truncated
@@ -154,10 +201,6 @@ class _Summary:
         names = [self._label(row) for row in range(listed_count)]
         lead = ": " if lists_all else ", beginning with "
         return Prose.of(self._size(), lead, Prose.listed(names), ".")
-
-    def _each_row(self, measure: ResultColumn, rows: Sequence[int]) -> Prose:
-        cells = [Prose.of(f"{self._label(row)} ", self._figure(measure, row)) for row in rows]
-        return Prose.of(f"{capital(measure.words)}: ", Prose.listed(cells), ".")
 
     def _scope_prefix(self, is_shown_first: bool) -> str:
         """Return a prefix such as "Among these 5 rows, " if a claim may not hold for all the data.
@@ -188,11 +231,12 @@ class _Summary:
         elif all(earlier > later for earlier, later in pairwise(values)):
             verb = "fell"
         span = Prose.of(f"{subject} {verb} from ", at(rows[0]), " to ", at(rows[-1]))
-        if len(rows) == 2 and values[0] > 0:
-            change = percent(abs(values[1] / values[0] - 1))
-            return Prose.of(
-                span, ", by ", Prose.cited(change, self._view, rows[1], measure.place), "."
-            )
+        # A rate that may be in percent has no change that could not be misread.
+        is_of_a_rate = not measure.unit and has_word(measure.name, PERCENTS | RATIOS)
+        change = NumberFormat.of(measure).change(values[0], values[-1])
+        if len(rows) == 2 and change and not is_of_a_rate:
+            cited = Prose.cited(change, self._view, rows[1], measure.place)
+            return Prose.of(span, ", by ", cited, ".")
         # Mention the high and the low if each occurs once, and not at either end.
         extremes: list[Prose] = []
         for name, extreme in (("high", max(values)), ("low", min(values))):
@@ -201,42 +245,6 @@ class _Summary:
                 lead = " and its " if extremes else " Its "
                 extremes.append(Prose.of(lead, f"{name} was ", at(rows[indexes[0]])))
         return Prose.of(span, ".", *extremes, "." if extremes else "")
-
-    def _several_series(self, measure: ResultColumn, rows: list[int]) -> Prose | None:
-        """Compare the first period with the last, if each group has a figure for both."""
-        time, *others = sorted(self._keys, key=lambda key: not key.is_time)
-        if len(others) != 1 or not time.is_time or others[0].is_time or others[0].is_number:
-            return None
-        group = others[0]
-        moments = {time.numbers[row] for row in rows}
-        if None in moments or len(moments) < 2 or self._scope_prefix(False):
-            return None
-        earliest = min(moment or 0 for moment in moments)
-        latest = max(moment or 0 for moment in moments)
-        first = {group.labels[row]: row for row in rows if time.numbers[row] == earliest}
-        last = {group.labels[row]: row for row in rows if time.numbers[row] == latest}
-        if not (first.keys() == last.keys() == set(group.labels)) or len(first) < 2:
-            return None
-
-        def move(name: str) -> float:
-            return (measure.numbers[last[name]] or 0) - (measure.numbers[first[name]] or 0)
-
-        largest, runner_up, *_ = sorted(first, key=lambda name: -abs(move(name)))
-        if _is_close(abs(move(largest)), abs(move(runner_up))):
-            return None
-        first_row = first[largest]
-        last_row = last[largest]
-        same_way_count = sum(move(name) * move(largest) > 0 for name in first)
-        verb = "rose" if move(largest) > 0 else "fell"
-        return Prose.of(
-            f"From {_in_words(time, first_row)} to {_in_words(time, last_row)}, ",
-            f"{measure.words} {verb} for {same_way_count} of the {len(first)}, ",
-            f"and most for {_in_words(group, last_row)}: from ",
-            self._figure(measure, first_row),
-            " to ",
-            self._figure(measure, last_row),
-            ".",
-        )
 
     def _ranking(self, measure: ResultColumn, rows: list[int]) -> Prose:
         """Name the row with the highest or lowest measure, its share of the total, and the next."""

@@ -25,7 +25,8 @@ _EFFORTS = {
 
 
 def _require_waiting(engine: Engine) -> None:
-    engine.require_idle()
+    if not engine.scene.is_wording:
+        engine.require_idle()
     if engine.scene.state.need is None:
         raise MeadowError("Nothing is waiting for you. Ask a question first.")
 

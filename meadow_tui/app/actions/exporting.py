@@ -1,9 +1,12 @@
 """Actions that write files: a view's rows, its chart, or a report of the conversation."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from textual.app import App
 
+from meadow_agents.engine.commands import Draw
+from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import answers_given
 from meadow_data import MeadowError
 from meadow_data.common import preview
@@ -15,8 +18,10 @@ from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.app.engine import Engine
 from meadow_tui.app.panes.views import ViewsPane
 from meadow_tui.app.widgets.chart import ChartScreen
-from meadow_tui.render.charts.choose import ROWS_CHARTED, fitting_charts
+from meadow_tui.render.charts.build import Plotter
+from meadow_tui.render.charts.choose import ROWS_CHARTED, chart_of, fitting_charts
 from meadow_tui.render.charts.model import Chart
+from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.export import conversation, rows
 from meadow_tui.render.export.target import PAGE, PICTURES, checked_target
 
@@ -32,12 +37,16 @@ async def do_chart(app: App[None], engine: Engine, views: ViewsPane) -> None:
     shown = require_shown_view(views)
     workspace = engine.conversation.workspace
 
-    def read(job: Job) -> list[Chart]:
+    def read(job: Job) -> tuple[list[Chart], Plotter]:
         return _charts(engine, views, job)
 
     charts = await ask(app, Form("Chart", f"Reading {shown.view.name}.", [], read))
-    chart = await ask(app, ChartScreen(_view_title(shown), charts)) if charts else None
-    if chart is None:
+    chosen = await ask(app, ChartScreen(_view_title(shown), *charts)) if charts else None
+    if chosen is None:
+        return
+    chart, saves = chosen
+    if not saves:
+        engine.send(Draw(shown.view.name, str(chart.spec)))
         return
 
     def write(job: Job) -> str:
@@ -50,13 +59,19 @@ async def do_chart(app: App[None], engine: Engine, views: ViewsPane) -> None:
         look.note(app, message)
 
 
-def _charts(engine: Engine, views: ViewsPane, job: Job) -> list[Chart]:
+def _charts(engine: Engine, views: ViewsPane, job: Job) -> tuple[list[Chart], Plotter]:
+    """Return the charts of the view, its declared one first, and what builds others."""
     workspace = engine.conversation.workspace
     with workspace.session(job.cancel):
         result = views.whole_result or workspace.run(
             require_shown_view(views).sql, max_rows=ROWS_CHARTED
         )
-    return fitting_charts(result)
+    exhibit = AnswerDocument.of_step(views.origin or Reply("")).exhibits[0]
+    first = chart_of(result, exhibit.chart_spec or exhibit.chart, exhibit.spoken_of)
+    others: list[Chart] = []
+    with suppress(MeadowError):
+        others = [chart for chart in fitting_charts(result) if chart.spec != first.spec]
+    return [first, *others], Plotter(result)
 
 
 def _save_picture(chart: Chart, path: Path, overwrite: bool) -> str:
@@ -78,7 +93,7 @@ async def do_export(app: App[None], engine: Engine, views: ViewsPane, words: str
         for_spreadsheet, overwrite = job.ticks
         path = checked_target(job.texts[0], (*rows.ENDINGS, *PICTURES), workspace.source, overwrite)
         if path.suffix.lower() in PICTURES:
-            return _save_picture(_charts(engine, views, job)[0], path, overwrite)
+            return _save_picture(_charts(engine, views, job)[0][0], path, overwrite)
         with workspace.session(job.cancel):
             export = rows.Export(
                 path, overwrite, for_spreadsheet, not for_spreadsheet, workspace.source

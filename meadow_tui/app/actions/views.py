@@ -12,9 +12,11 @@ from meadow_agents.analyses.suggesting import command_for, rows_behind
 from meadow_agents.engine.commands import Drop, Rename
 from meadow_agents.engine.steering import require_possible
 from meadow_data import MeadowError
-from meadow_data.common import as_text, plural
+from meadow_data.analysis import Suggestion, pivot_sql
+from meadow_data.common import as_text, capital, plural
 from meadow_data.query import Browsing
 from meadow_data.sql import Row
+from meadow_data.summaries import ResultColumn
 from meadow_tui.app import look
 from meadow_tui.app.actions.inspecting import lineage
 from meadow_tui.app.clipboard import copy
@@ -23,6 +25,7 @@ from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.app.engine import Engine
 from meadow_tui.app.panes.views import ViewsPane
 
+_ROWS_PIVOTED = 100_000
 _CHARS_INSPECTED = 30_000
 _FILTER_HELP = (
     "Words to find in any column; a test of {column}, such as > 10, = paid or is null; or "
@@ -86,6 +89,38 @@ async def do_filter(app: App[None], engine: Engine, views: ViewsPane, words: str
     browsing = filtered(words) if words else await ask(app, form)
     if browsing:
         views.browse(browsing)
+
+
+async def do_pivot(app: App[None], engine: Engine, views: ViewsPane) -> None:
+    """Ask, as a new question, for the view with one column's values across the top."""
+    engine.require_idle()
+    if engine.scene.state.need not in (None, "answer"):
+        raise MeadowError("That is a new question. Approve or end this one first.")
+    shown = _with_view_dialect(require_shown_view(views), engine)
+    workspace = engine.conversation.workspace
+    columns = [
+        ResultColumn(name, views.sample(at), at) for at, name in enumerate(shown.view.columns)
+    ]
+    figures = [column.name for column in columns if column.is_measure]
+    keys = [column.name for column in columns if not column.is_measure]
+    at_cursor = columns[views.grid.column].name
+    across = at_cursor if at_cursor in keys[1:] else "".join(keys[1:][-1:])
+
+    def pivot(job: Job) -> Suggestion:
+        with workspace.session(job.cancel):
+            result = workspace.run(shown.sql, max_rows=_ROWS_PIVOTED)
+        rows, heading, values = job.texts
+        sql = pivot_sql(shown, replace(result, columns=[*shown.view.columns]), *job.texts)
+        return Suggestion(f"{capital(values)} by {rows}, with {heading} across", sql=sql)
+
+    fields = [
+        Field("Rows", ", ".join(key for key in keys if key != across)),
+        Field("Across", across),
+        Field("Values", "".join(figures[:1])),
+    ]
+    about = "Name the view's columns. Rows that share a cell are added up."
+    if suggestion := await ask(app, Form("Pivot", about, fields, pivot, "pivots")):
+        engine.send(command_for(suggestion))
 
 
 def do_inspect(app: App[None], views: ViewsPane) -> None:

@@ -9,6 +9,7 @@ from textual.widgets import Static
 
 from meadow_agents.state.messages import Reply
 from meadow_data import Finding
+from meadow_data.checks import FILE_WANTED
 from meadow_data.sql import marked_dialect
 from meadow_data.summaries import Prose
 from meadow_tui.app import look
@@ -16,7 +17,6 @@ from meadow_tui.app.panes.transcript import Replied
 from meadow_tui.app.widgets.answer_parts import CodeFold, ResultGrid, Statement, markdown
 from meadow_tui.app.widgets.chart import ChartView
 from meadow_tui.render import wording
-from meadow_tui.render.charts.choose import informative_chart
 from meadow_tui.render.document import AnswerDocument, CheckMark, Exhibit, Listing
 from meadow_tui.render.sql_layout import formatted
 
@@ -91,10 +91,9 @@ def _chart_or_grid(exhibit: Exhibit, may_auto_chart: bool) -> Iterator[Widget]:
         return
     is_complete = not (result.truncated or result.omitted)
     is_small = is_complete and len(result.rows) <= _MAX_ROWS_FOR_AUTO_CHART
-    is_requested = exhibit.chart and not (result.saved and result.omitted)
-    is_wanted = is_requested or (may_auto_chart and is_small)
-    chart = informative_chart(result, exhibit.chart) if is_wanted else None
-    yield ChartView(chart) if chart else ResultGrid(result)
+    is_wanted = exhibit.chart or (may_auto_chart and is_small)
+    chart = exhibit.informative_chart() if is_wanted else None
+    yield ChartView(chart) if chart else ResultGrid(result, exhibit.spoken_of)
 
 
 def _code_fold(listing: Listing, dialect: str) -> CodeFold:
@@ -124,6 +123,8 @@ def _check_lines(document: AnswerDocument) -> Iterator[Content]:
 
 
 def _how_to_fix(finding: Finding, document: AnswerDocument) -> str:
+    if finding.rule == FILE_WANTED:
+        return f"/export {finding.data[0]} writes it."
     first_fixable = next((other for other in document.findings if other.fix), None)
     return "/fix runs that." if finding is first_fixable else "Fix the first one to see it."
 

@@ -96,6 +96,7 @@ class ViewsPane(Vertical):
         is_from_reply = bool(reply and latest and latest.origin.result is reply.result)
         is_only_rows = reply and not (reply.labels.chart or reply.is_explanation or reply.plan)
         self._chat_needs_space = bool(reply and reply.is_explanation)
+        self._reveal_the_answer()
         self._is_main_content = bool(is_from_reply and is_only_rows and reply and reply.views)
         self._draw_caption()
 
@@ -112,6 +113,16 @@ class ViewsPane(Vertical):
         self._has_chosen_figure = True
         self._open_view(shared, (row, column))
         self._draw_caption()
+
+    def _reveal_the_answer(self) -> None:
+        """Bring the first column that the sentence quotes into view, if it is off the screen."""
+        conclusion = self.origin.conclusion if self.origin else None
+        is_too_wide = self.grid.width_needed + _FRAME_CELLS > min(
+            self.size.width or 999, self.app.size.width
+        )
+        if conclusion and self._open and is_too_wide:
+            cited = (one for one in conclusion.answer.citations if one.view == self._open.view.name)
+            self.grid.reveal(next((one.column for one in cited), 0))
 
     def _go_to_target_cell(self, result: Result) -> None:
         if self._target_cell and self.origin and self.origin.result:
@@ -205,7 +216,8 @@ class ViewsPane(Vertical):
         names = view_columns if len(view_columns) == len(result.columns) else result.columns
         arrows = {} if browsing.sort_column is None else {browsing.sort_column: arrow}
         keep_column = bool(self.grid.count) or not browsing.is_plain
-        self.grid.load(names, result.rows, keep_column, arrows)
+        self.grid.load(names, result.rows, keep_column, arrows, result.units)
+        self._reveal_the_answer()
         self._go_to_target_cell(result)
 
     def on_row_grid_moved(self) -> None:

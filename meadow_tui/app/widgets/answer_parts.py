@@ -1,7 +1,7 @@
 """The widgets of an answer: a sentence with linked figures, folded code, and a result table."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -114,9 +114,11 @@ class CodeFold(Static):
 class ResultGrid(Widget):
     """The first rows of a result, in as many columns as fit."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result, wanted: Sequence[int] = ()) -> None:
+        """The `wanted` columns are shown even if others before them do not fit."""
         super().__init__()
         self.result = result
+        self._wanted = wanted
 
     @property
     def _row_count(self) -> int:
@@ -136,7 +138,7 @@ class ResultGrid(Widget):
 
     def render(self) -> Content:
         head = replace(self.result, rows=self.result.rows[: self._row_count])
-        lines = grid_lines(head, max_cell=32, max_width=self.size.width, for_reading=True)
+        lines = grid_lines(head, max_cell=32, max_width=self.size.width, wanted=self._wanted)
         count = wording.row_count(self.result, self._row_count)
         if self.result.saved:
             count += ", as saved"

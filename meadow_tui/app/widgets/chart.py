@@ -10,8 +10,12 @@ from textual.containers import VerticalScroll
 from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.widget import Widget
+from textual.widgets import Static
 
+from meadow_tui.app import look
 from meadow_tui.app.themes import chart_colours
+from meadow_tui.render.charts.build import Plotter
+from meadow_tui.render.charts.choose import with_next
 from meadow_tui.render.charts.draw import Palette, draw
 from meadow_tui.render.charts.model import BARS, Chart
 
@@ -28,7 +32,7 @@ class ChartView(Widget):
         self._drawn: tuple[object, Text] | None = None
 
     def _text(self, width: int, height: int) -> Text:
-        key = (id(self.chart), width, height, self.app.theme)
+        key = (self.chart.spec, width, height, self.app.theme)
         if self._drawn is None or self._drawn[0] != key:
             background = "" if self.app.no_color else self.background_colors[1].rich_color.name
             if not background.startswith("#"):
@@ -42,7 +46,7 @@ class ChartView(Widget):
         if not self.has_class("whole"):
             return 16 if self.app.size.height >= 32 else 9
         is_bars = self.chart.kind in (*BARS, "heatmap")
-        return _MAX_BARS if is_bars else min(self.app.size.height, _PAGE_LINES) - 2
+        return _MAX_BARS if is_bars else min(self.app.size.height, _PAGE_LINES) - 4
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return self._text(width, self._max_lines).plain.count("\n") + 1
@@ -51,23 +55,31 @@ class ChartView(Widget):
         return self._text(self.size.width, self._max_lines)
 
 
-class ChartScreen(ModalScreen[Chart | None]):
-    """A page for flipping through charts. Its result is the one to save, or None."""
+class ChartScreen(ModalScreen[tuple[Chart, bool] | None]):
+    """A page on which keys change a chart. Its result is a chart, and whether to save a picture."""
 
     AUTO_FOCUS = "VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,f6", "dismiss"),
-        Binding("ctrl+s", "save"),
+        Binding("enter", "choose(False)"),
+        Binding("ctrl+s", "choose(True)"),
         Binding("left", "turn(-1)", priority=True),
         Binding("right", "turn(1)", priority=True),
+        Binding("k", "change('kind')"),
+        Binding("x", "change('x')"),
+        Binding("y", "change('y')"),
+        Binding("s", "change('series')"),
+        Binding("c", "change('compare')"),
     ]
 
-    def __init__(self, name: str, charts: Sequence[Chart]) -> None:
+    def __init__(self, name: str, charts: Sequence[Chart], plotter: Plotter) -> None:
         super().__init__()
         self._charts = charts
+        self._plotter = plotter
         self._chart_index = 0
         self._view = ChartView(charts[0], "whole")
-        self._page = VerticalScroll(self._view, classes="page wide")
+        self._caption = Static()
+        self._page = VerticalScroll(self._view, self._caption, classes="page wide")
         self._page.border_title = Text(name)
 
     def compose(self) -> ComposeResult:
@@ -76,14 +88,23 @@ class ChartScreen(ModalScreen[Chart | None]):
     def on_mount(self) -> None:
         self.action_turn(0)
 
-    def action_save(self) -> None:
-        self.dismiss(self._view.chart)
+    def action_choose(self, saves: bool) -> None:
+        self.dismiss((self._view.chart, saves))
 
     def action_turn(self, by: int) -> None:
         self._chart_index = (self._chart_index + by) % len(self._charts)
-        self._view.chart = self._charts[self._chart_index]
+        self._show(self._charts[self._chart_index])
+
+    def action_change(self, part: str) -> None:
+        chart = with_next(self._view.chart.spec, part, self._plotter)
+        self._show(chart or self._view.chart, "" if chart else f"No other {part} fits. ")
+
+    def _show(self, chart: Chart, lead: str = "") -> None:
+        self._view.chart = chart
+        keys = "K changes the kind, and X, Y, S and C the columns."
+        self._caption.update(look.text(f"{lead}{chart.spec}\n{keys}", look.MUTED))
         count = len(self._charts)
         page_hint = f"← chart {self._chart_index + 1} of {count} → · " if count > 1 else ""
-        self._page.border_subtitle = f"{page_hint}Ctrl+S saves it · Esc closes"
+        self._page.border_subtitle = f"{page_hint}Enter keeps it · Ctrl+S saves it · Esc closes"
         self._view.clear_cached_dimensions()
         self._view.refresh(layout=True)

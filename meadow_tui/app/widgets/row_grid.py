@@ -16,7 +16,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from meadow_data.common import is_number, preview
-from meadow_data.query import Pages
+from meadow_data.query import Pages, Unit
 from meadow_data.sql import Row
 from meadow_data.summaries import NumberFormat
 
@@ -86,6 +86,7 @@ class RowGrid(ScrollView, can_focus=True):
         """The user pressed End, so the cursor follows the last row as more are loaded."""
         self._is_pointed_at = False
         self._names: Sequence[str] = ()
+        self._units: Sequence[str] = ()
         self._headings: Sequence[str] = ()
         self._sample: Sequence[Row] = ()
         self._formats: dict[int, NumberFormat] = {}
@@ -119,6 +120,12 @@ class RowGrid(ScrollView, can_focus=True):
         self._is_pointed_at = True
         self.action_move(row - self.row, column - self.column)
 
+    def reveal(self, column: int) -> None:
+        """Scroll sideways to a column, unless the user has moved the cursor."""
+        if not (self.has_focus or self.row or self.column) and column < len(self._headings):
+            self.column = column
+            self.refresh()
+
     def on_resize(self) -> None:
         if self._shows_cursor and not self.wants_the_end:
             self.action_move(0, 0)
@@ -129,6 +136,7 @@ class RowGrid(ScrollView, can_focus=True):
         rows: Sequence[Row],
         keep_column: bool = False,
         arrows: Mapping[int, str] | None = None,
+        units: Sequence[str] = (),
     ) -> None:
         """Replace the columns and rows, and go to the first row.
 
@@ -136,6 +144,7 @@ class RowGrid(ScrollView, can_focus=True):
         for its heading.
         """
         self._names = names
+        self._units = units
         self._sample = rows[:_SAMPLE_ROWS]
         self._formats = {}
         sort_marks = arrows or {}
@@ -268,7 +277,8 @@ class RowGrid(ScrollView, can_focus=True):
     def _column(self, index: int, rows: Sequence[Row]) -> _Column:
         if index not in self._formats:
             sample = [row[index] for row in self._sample]
-            self._formats[index] = NumberFormat(self._names[index], sample)
+            unit = Unit(self._units[index] if self._units else "")
+            self._formats[index] = NumberFormat(self._names[index], sample, unit=unit)
         values = [row[index] for row in rows]
         texts = [preview(self._headings[index], _CELL_CHARS)]
         texts += (self._formats[index](value, _CELL_CHARS) for value in values)

@@ -70,7 +70,7 @@ def answer_question(settings: Settings, question: str | None) -> int:
             say(f"Go on with: meadow --resume {session.log.id}")
         print_result = print_solution if conversation.state.current.is_problem else print_answer
         if output:
-            output = replace(output, title=conversation.state.current.question)
+            output = replace(output, title=answer.title)
         return print_result(answer, workspace, settings, output=output)
 
 

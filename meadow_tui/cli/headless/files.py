@@ -10,6 +10,7 @@ from meadow_data import Result, Workspace
 from meadow_tui.render import formats
 from meadow_tui.render.charts.choose import ROWS_CHARTED, chart_of
 from meadow_tui.render.charts.model import Chart
+from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.export.rows import ENDINGS, Export
 from meadow_tui.render.export.target import PAGE, PICTURES, command_target
 from meadow_tui.setup.settings import Settings
@@ -81,7 +82,9 @@ def all_rows(answer: Answer, workspace: Workspace) -> Iterator[tuple[list[str], 
 
 def chart_for(answer: Answer, workspace: Workspace) -> Chart:
     """Return a chart of the answer. Raise `MeadowError` if no chart fits it."""
-    result = Result(answer.columns, answer.rows, answer.truncated)
+    result = answer.result or Result([], [])
     if answer.truncated and answer.sql:
         result = workspace.run(answer.sql, max_rows=ROWS_CHARTED)
-    return chart_of(result, answer.chart or "auto")
+    return chart_of(
+        result, answer.chart_spec or answer.chart, AnswerDocument.of(answer).exhibits[-1].spoken_of
+    )

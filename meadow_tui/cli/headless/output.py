@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from meadow_agents.state.answer import Answer
 from meadow_data import MeadowError, Workspace
+from meadow_data.checks import FILE_WANTED
 from meadow_tui.cli.headless.files import Output, all_rows, chart_for
 from meadow_tui.console import ANSWERED, NO_ANSWER, WRONG_USAGE, say, write
 from meadow_tui.render import formats, wording
@@ -64,6 +65,9 @@ def print_answer(
     rows were already printed. With `output`, the answer is also written to that file.
     """
     if output and answer.status == "ok":
+        answer = replace(
+            answer, findings=tuple(f for f in answer.findings if f.rule != FILE_WANTED)
+        )
         say(output.write(answer, workspace))
     if settings.format not in STREAMED_FORMATS and len(answer.rows) > settings.max_rows:
         answer = replace(answer, rows=answer.rows[: settings.max_rows], truncated=True)

@@ -1,106 +1,152 @@
-"""Choose the charts that fit a result. A remark tells of any rows that are left out."""
+"""Choose a chart where nobody has declared one, or complete one that names only its kind."""
 
-import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
-from itertools import pairwise, permutations
-from typing import Any
+from itertools import permutations
 
 from meadow_data import MeadowError, Result
-from meadow_data.common import MONTHS, SHORT_MONTHS, name_words, plural, word_set
-from meadow_data.knowledge import may_add_up
-from meadow_data.summaries import ResultColumn, is_total_label
-from meadow_tui.render.charts.model import Chart, Point, round_step
+from meadow_data.common import MONTHS, SHORT_MONTHS, name_words, word_set
+from meadow_data.summaries import CHART_KINDS, ChartSpec, ResultColumn, columns_named
+from meadow_tui.render.charts.build import (
+    MOST_GRID_COLUMNS,
+    Columns,
+    Misfit,
+    Plotter,
+    labels_of,
+)
+from meadow_tui.render.charts.model import Chart
 
 ROWS_CHARTED = 50_000
 
-_MOST_SERIES = 6
 _MOST_MEASURES = 4
 _MOST_LABELS = 3
-_MOST_BINS = 16
-_MOST_GRID_COLUMNS = 40
 _MANY_BARS = 60
-_VARIANT_WORDS = word_set(
+_TARGETS = word_set("budget plan target goal quota")
+_VARIANT_WORDS = _TARGETS | word_set(
     " ".join([*MONTHS, *SHORT_MONTHS]).lower()
-    + " q before after previous prior current last this budget actual plan target"
+    + " q before after previous prior current last this actual forecast"
 )
+_BOUNDS = (word_set("low lower lo"), word_set("high upper hi"))
 _CHANGES = word_set("change difference diff delta effect")
 _REMAINDER_WORDS = word_set("other rest everything")
 
-Columns = Sequence[ResultColumn]
+
+def fitting_charts(result: Result, spoken_of: Sequence[int] = ()) -> list[Chart]:
+    """Return the charts that fit the result, the best first, or raise `MeadowError` if none.
+
+    `spoken_of` are the columns that its sentence quotes, which are drawn before any other.
+    """
+    plotter = Plotter(result)
+    charts = []
+    for spec in dict.fromkeys(_proposals(plotter.columns, spoken_of)) if plotter.count else ():
+        with suppress(Misfit):
+            charts.append(plotter.build(spec))
+    if not charts:
+        raise MeadowError("There is nothing to draw: a chart needs rows of one kind of value.")
+    # A bar for each of thousands of rows shows less than their spread does.
+    is_ranking = any(map(_is_in_order, (one for one in plotter.columns if one.is_measure)))
+    is_long = plotter.count > _MANY_BARS and not is_ranking
+    return sorted(charts, key=lambda chart: chart.kind == "bar" and is_long)
 
 
-def fitting_charts(result: Result) -> list[Chart]:
-    """Return the charts that fit the result, the best first, or raise `MeadowError` if none."""
-    rows = [row for row in result.rows if not any(map(is_total_label, row))] or result.rows
-    columns = ResultColumn.all_of(replace(result, rows=rows))
+def chart_of(result: Result, declared: str = "auto", spoken_of: Sequence[int] = ()) -> Chart:
+    """Return the declared chart or, if it names no columns, the best of its kind.
+
+    If it does not fit, return the best of any kind, with a remark. Raises `MeadowError` if there is
+    nothing to draw.
+    """
+    spec = ChartSpec.parse(declared)
+    reason = "these columns"
+    if spec.x or spec.y:
+        try:
+            return Plotter(result).build(spec)
+        except Misfit as misfit:
+            reason = f"these columns: {misfit}"
+    charts = fitting_charts(result, spoken_of)
+    kinds = ("bar", "grouped", "target") if spec.kind == "bar" else (spec.kind,)
+    chart = next((chart for chart in charts if chart.kind in kinds), charts[0])
+    if spec.kind in ("", "auto", "none") or (chart.kind in kinds and not (spec.x or spec.y)):
+        return chart
+    return replace(chart, remarks=(*chart.remarks, f"A {spec.kind} chart does not fit {reason}."))
+
+
+def informative_chart(
+    result: Result, asked: str = "", declared: str = "", spoken_of: Sequence[int] = ()
+) -> Chart | None:
+    """Return a chart if one was asked for or declared, or if it shows more than the table."""
+    spec = ChartSpec.parse(declared)
+    with suppress(MeadowError):
+        if asked:
+            return chart_of(result, declared or asked, spoken_of)
+        if spec.kind == "none":
+            return None
+        with suppress(Misfit):
+            chart = Plotter(result).build(spec)
+            if _shows_any(chart, result, spoken_of):
+                return chart
+        chart = chart_of(result, spec.kind, spoken_of)
+        is_telling = chart.kind not in ("scatter", "histogram") and chart.y_title != "rows"
+        # Rows with many labels are records to be read, and no one pair of columns sums them up.
+        is_telling &= sum(not c.is_measure for c in ResultColumn.all_of(result)) <= _MOST_LABELS
+        if is_telling and len(chart.points) > 2 and len(result.rows) > 1:
+            return chart if _shows_any(chart, result, spoken_of) else None
+    return None
+
+
+def with_next(spec: ChartSpec, part: str, plotter: Plotter) -> Chart | None:
+    """Return the chart with the next kind or column that fits in this part, if any does."""
+    if part == "kind":
+        options = [*CHART_KINDS]
+    else:
+        used = (spec.x, spec.y, spec.series, spec.compare)
+        names = [column.name for column in plotter.columns]
+        options = [name for name in names if name == getattr(spec, part) or name not in used]
+        options += [""] if part in ("series", "compare") else []
+    current = getattr(spec, part)
+    start = options.index(current) + 1 if current in options else 0
+    for option in (*options[start:], *options[:start]):
+        changed = replace(spec, **{part: option})
+        if part == "compare" and spec.kind != "waterfall":
+            changed = replace(changed, kind="target" if option else "bar")
+        with suppress(Misfit):
+            chart = plotter.build(changed)
+            if option != current and (part != "kind" or chart.kind == option):
+                return chart
+    return None
+
+
+def _shows_any(chart: Chart, result: Result, spoken_of: Collection[int]) -> bool:
+    """Return whether the chart has a column that the sentence quotes, if that quotes any."""
+    spec = chart.spec
+    names = (spec.x, spec.y, spec.compare, spec.band)
+    shown = {index for text in names for index in columns_named(text, result.columns)}
+    return not spoken_of or not shown.isdisjoint(spoken_of)
+
+
+def _proposals(columns: Columns, spoken_of: Sequence[int]) -> Iterator[ChartSpec]:
     measures = [column for column in columns if column.is_measure]
     if not measures:
         measures = [column for column in columns[1:] if column.is_number and column.is_time][-1:]
     others = [column for column in columns if column not in measures]
-    if measures and others and len(set(others[0].labels)) == len(rows):
+    if measures and others and len(set(others[0].labels)) == len(others[0].labels):
         # The first column names the rows, so a date among the figures is one of them, and no axis.
-        others = [
-            others[0],
-            *(c for c in others[1:] if not c.is_time or c.place < measures[0].place),
-        ]
+        others[1:] = [c for c in others[1:] if not c.is_time or c.place < measures[0].place]
     if others and not any(column.is_time for column in others):
         measures.sort(key=lambda c: (not _is_in_order(c), _CHANGES.isdisjoint(name_words(c.name))))
+    ranks = {place: rank for rank, place in reversed([*enumerate(spoken_of)])}
+    measures.sort(key=lambda column: ranks.get(column.place, len(spoken_of)))
+    if not measures:
+        yield ChartSpec("bar", others[0].name)
     # Each measure gets its turn as the one that is drawn.
-    turns = min(len(measures), _MOST_MEASURES) or 1
-    rotations = [measures[turn:] + measures[:turn] for turn in range(turns)]
-    charts = _distinct_charts(rotations, others) if rows else []
-    if not charts:
-        raise MeadowError("There is nothing to draw: a chart needs rows with values.")
-    # A bar for each of thousands of rows shows less than their spread does.
-    is_ranking = bool(measures) and _is_in_order(measures[0])
-    charts.sort(key=lambda c: c.kind == "bar" and len(rows) > _MANY_BARS and not is_ranking)
-    remarks = []
-    if result.truncated or result.omitted > 0:
-        remarks.append(f"Only the first {len(result.rows):,} rows are drawn.")
-    if len(rows) < len(result.rows):
-        remarks.append("Totals are left out.")
-    return [replace(chart, remarks=(*remarks, *chart.remarks)) for chart in charts]
+    for turn in range(min(len(measures), _MOST_MEASURES)):
+        turned = measures[turn:] + measures[:turn]
+        for propose in (_by_two_keys, _side_by_side, _of_one_measure):
+            yield from propose(turned, others)
 
 
-def _distinct_charts(rotations: Sequence[Columns], others: Columns) -> list[Chart]:
-    """Try every kind of chart on each order of the measures, and keep those that have points."""
-    charts: dict[tuple[str, str], Chart] = {}
-    for measures in rotations:
-        for make in (_by_two_keys, _side_by_side, _line, _bar, _scatter, _histogram):
-            for chart in make(measures, others):
-                if any(chart.series.values()):
-                    charts[chart.kind, chart.title] = chart
-    return list(charts.values())
-
-
-def chart_of(result: Result, kind: str = "auto") -> Chart:
-    """Return the best chart of this kind.
-
-    If none fits, return the best of any, with a remark. Raises `MeadowError` if there is nothing to
-    draw.
-    """
-    charts = fitting_charts(result)
-    kinds = ("bar", "grouped") if kind == "bar" else (kind,)
-    chart = next((chart for chart in charts if chart.kind in kinds), charts[0])
-    if kind == "auto" or chart.kind in kinds:
-        return chart
-    return replace(chart, remarks=(*chart.remarks, f"A {kind} chart does not fit these columns."))
-
-
-def informative_chart(result: Result, kind: str = "") -> Chart | None:
-    """Return a chart if one was asked for, or if it shows more than the table; else None."""
-    with suppress(MeadowError):
-        chart = chart_of(result, kind or "auto")
-        is_telling = chart.kind not in ("scatter", "histogram") and chart.y_title != "rows"
-        # Rows with many labels are records to be read, and no one pair of columns sums them up.
-        is_telling &= sum(not c.is_measure for c in ResultColumn.all_of(result)) <= _MOST_LABELS
-        if kind or (is_telling and len(chart.points) > 2 and len(result.rows) > 1):
-            return chart
-    return None
+def _names(columns: Columns) -> str:
+    return ", ".join(column.name for column in columns)
 
 
 def _is_in_order(column: ResultColumn) -> bool:
@@ -110,97 +156,71 @@ def _is_in_order(column: ResultColumn) -> bool:
     return is_sorted and len(set(values)) > 3
 
 
-def _by_two_keys(measures: Columns, others: Columns) -> Iterator[Chart]:
+def _by_two_keys(measures: Columns, others: Columns) -> Iterator[ChartSpec]:
     """Yield charts for a result that has a row for each pair of keys.
 
     The second key may be a number, as a cohort's age is.
     """
-    counters = [c for c in measures[:1] if c.place == 1 and measures[1:] and _is_a_counter(c)]
+    counters = [c for c in measures if c.place in (1, 2) and measures[1:] and _is_a_counter(c)][:1]
     values = [column for column in measures if column not in counters]
     keys = sorted([*others[:4], *counters], key=lambda column: not column.is_time)
-    pairs = (pair for pair in permutations(keys, 2) if values and _form_a_grid(*pair))
-    pair = next(pairs, None)
+    pair = next((pair for pair in permutations(keys, 2) if _form_a_grid(*pair)), None)
     if pair is None:
         return
     x, by = pair
-    y = values[0]
-    title = f"{y.words} by {x.words} and {by.words}"
-    series = {
-        name: [(row, y.numbers[row]) for row, label in enumerate(by.spoken) if label == name]
-        for name in _distinct_labels(by)
-    }
     is_cohort = x.is_time and (by.is_number or by.is_time)
-    yield from _multi_series_charts(title, x, y.words, series, is_cohort, by.words)
+    kinds = ["heatmap"] * is_cohort + ["line"] * x.is_time + ["grouped", "stacked", "heatmap"]
+    yield from (ChartSpec(kind, x.name, values[0].name, by.name) for kind in kinds)
 
 
-def _side_by_side(measures: Columns, others: Columns) -> Iterator[Chart]:
+def _side_by_side(measures: Columns, others: Columns) -> Iterator[ChartSpec]:
     """Yield charts of measures whose names differ only in a period, as `may` and `june` do."""
 
     def subject(column: ResultColumn) -> list[str]:
-        return [
-            word
-            for word in name_words(column.name)
-            if word not in _VARIANT_WORDS and not word.isdigit()
-        ]
+        words = name_words(column.name)
+        return [word for word in words if word not in _VARIANT_WORDS and not word.isdigit()]
 
-    is_split = len(measures) == 2 and any(
-        _REMAINDER_WORDS.intersection(subject(c)[:2]) for c in measures
-    )
-    alike = sorted(
-        (column for column in measures if is_split or subject(column) == subject(measures[0])),
-        key=lambda column: column.place,
-    )
+    def named(words: Collection[str], among: Columns) -> Columns:
+        return [column for column in among if {*words} & {*name_words(column.name)}][:1]
+
     x = next((c for c in others if len(set(c.spoken)) == len(c.spoken) > 1), None)
-    if x and 1 < len(alike) <= _MOST_GRID_COLUMNS:
-        series = {column.words: [*enumerate(column.numbers)] for column in alike}
-        y_title = "" if is_split else " ".join(subject(alike[0]))
-        subject_title = " and ".join(series) if len(alike) == 2 else (y_title or "values")
-        yield from _multi_series_charts(
-            f"{subject_title} by {x.words}", x, y_title, series, False, ""
-        )
+    if x is None:
+        return
+    is_split = len(measures) == 2 and any(_REMAINDER_WORDS & {*subject(c)[:2]} for c in measures)
+    in_order = sorted(measures, key=lambda column: column.place)
+    alike = [column for column in in_order if is_split or subject(column) == subject(measures[0])]
+    band = [column for words in _BOUNDS for column in named(words, measures)]
+    target = named(_TARGETS, alike)
+    if x.is_time and len(band) == 2 and measures[0] not in band:
+        lines = [column for column in in_order if column not in band][:2]
+        yield ChartSpec("line", x.name, _names(lines), band=_names(band))
+    if len(alike) == 2 and target and not x.is_time:
+        actual = _names([column for column in alike if column not in target])
+        yield ChartSpec("target", x.name, actual, compare=_names(target))
+    if len(alike) > 1:
+        kinds = ["line"] * x.is_time + ["grouped", "heatmap"]
+        yield from (ChartSpec(kind, x.name, _names(alike)) for kind in kinds)
+    if len(alike) == 2 and not x.is_time:
+        yield ChartSpec("waterfall", x.name, alike[1].name, compare=alike[0].name)
 
 
-def _multi_series_charts(
-    title: str,
-    x: ResultColumn,
-    y_title: str,
-    series: dict[str, list[tuple[int, float | None]]],
-    is_cohort: bool,
-    series_title: str,
-) -> Iterator[Chart]:
-    """Yield the charts that can show several series, the best first.
-
-    Each series is a list of row indexes with their values.
-    """
-    positions = {label: float(index) for index, label in enumerate(_distinct_labels(x))}
-    bars = {
-        name: sorted(
-            Point(positions[x.spoken[index]], y, x.spoken[index])
-            for index, y in values
-            if y is not None
-        )
-        for name, values in series.items()
-    }
-    chart = Chart("grouped", title, bars, x.words, y_title)
-    heatmap = replace(chart, kind="heatmap", y_title=series_title)
-    if is_cohort or len(series) > _MOST_SERIES:
-        yield heatmap
-    if len(series) <= _MOST_SERIES:
-        if x.is_time:
-            lines = {name: _line_points(x, values) for name, values in series.items()}
-            yield replace(chart, kind="line", series=lines)
-        yield chart
-        adds_up = series_title and may_add_up(y_title)
-        if adds_up and all(point.y >= 0 for point in chart.points):
-            yield replace(chart, kind="stacked")
-        yield heatmap
-
-
-def _distinct_labels(key: ResultColumn) -> list[str]:
-    rows = range(len(key.values))
-    is_ordered = key.is_time or key.is_number
-    order = sorted(rows, key=lambda row: key.numbers[row] or 0) if is_ordered else rows
-    return list(dict.fromkeys(key.spoken[row] for row in order))
+def _of_one_measure(measures: Columns, others: Columns) -> Iterator[ChartSpec]:
+    y = measures[0]
+    times = [column for column in others if column.is_time]
+    if times:
+        yield ChartSpec("line", times[0].name, y.name)
+    if not others and len(y.values) == 1:
+        in_order = _names(sorted(measures, key=lambda column: column.place))
+        yield from (ChartSpec(kind, y=in_order) for kind in ("bar", "funnel"))
+    elif labels := _label_columns(measures, others):
+        drawn = next(column for column in measures if column not in labels)
+        is_a_change = not _CHANGES.isdisjoint(name_words(drawn.name))
+        for kind in ("bar", "waterfall" if is_a_change else "funnel"):
+            yield ChartSpec(kind, _names(labels), drawn.name)
+    if len(y.values) > 1 and (measures[1:] or times):
+        across, up = measures[:2] if measures[1:] else (times[0], y)
+        yield ChartSpec("scatter", across.name, up.name)
+    yield ChartSpec("histogram", y.name)
 
 
 def _is_a_counter(column: ResultColumn) -> bool:
@@ -213,75 +233,9 @@ def _form_a_grid(x: ResultColumn, by: ResultColumn) -> bool:
     count = len(x.values)
     across = len(set(by.spoken))
     down = len(set(x.spoken))
-    is_filled = across * down <= 4 * count and across <= _MOST_GRID_COLUMNS
+    is_filled = across * down <= 4 * count and across <= MOST_GRID_COLUMNS
     is_keyed = len(set(zip(x.spoken, by.spoken, strict=True))) == count
     return is_keyed and is_filled and max(across, down) < count
-
-
-def _line(measures: Columns, others: Columns) -> Iterator[Chart]:
-    x = next((column for column in others if column.is_time), None)
-    if x and measures and len(set(x.labels)) == len(x.labels):
-        y = measures[0]
-        points = _line_points(x, [*enumerate(y.numbers)])
-        if len(points) > 1:
-            remarks = _missing_remarks(len(x.values) - len(points))
-            yield Chart("line", f"{y.words} by {x.words}", {"": points}, x.words, y.words, remarks)
-
-
-def _line_points(x: ResultColumn, values: list[tuple[int, float | None]]) -> list[Point]:
-    """Return a line's points in order of time, with those that follow a gap marked.
-
-    A line breaks at a NULL, and where times that come at regular steps leave one out.
-    """
-    times = sorted({time for time in x.numbers if time is not None})
-    steps = [later - earlier for earlier, later in pairwise(times)]
-    longest_step = 1.5 * min(steps, default=1)
-    is_regular = 2 * sum(step <= longest_step for step in steps) >= len(steps)
-    if not is_regular:
-        longest_step = math.inf
-    dated: list[tuple[float, int, float | None]] = []
-    for row, y in values:
-        row_time = x.numbers[row]
-        if row_time is not None:
-            dated.append((row_time, row, y))
-    points = []
-    previous_time: float | None = None
-    for time, row, y in sorted(dated):
-        if y is None:
-            previous_time = None
-            continue
-        follows_a_gap = previous_time is None or time - previous_time > longest_step
-        points.append(Point(time, y, x.spoken[row], follows_a_gap))
-        previous_time = time
-    return points
-
-
-def _scatter(measures: Columns, others: Columns) -> Iterator[Chart]:
-    times = [column for column in others if column.is_time]
-    axes = measures[:2] if len(measures) > 1 else [*times[:1], *measures]
-    if len(axes) == 2 and len(axes[0].values) > 1:
-        x, y = axes
-        rows = zip(x.numbers, y.numbers, x.spoken, strict=True)
-        points = sorted(
-            Point(a, b, label) for a, b, label in rows if a is not None and b is not None
-        )
-        title = f"{y.words} against {x.words}"
-        remarks = _missing_remarks(len(x.values) - len(points))
-        yield Chart("scatter", title, {"": points}, x.words, y.words, remarks, x.is_measure)
-
-
-def _bar(measures: Columns, others: Columns) -> Iterator[Chart]:
-    if not measures:
-        counts = _bars("bar", "rows", others[0].words, Counter(others[0].spoken).most_common())
-        remark = ("No column holds only numbers, so rows are counted.",) if others[1:] else ()
-        yield replace(counts, remarks=remark)
-    elif not others and len(measures[0].values) == 1:
-        bars = [(column.words, column.numbers[0]) for column in measures]
-        yield replace(_bars("bar", "", "", bars), title="the one row")
-    elif label_columns := _label_columns(measures, others):
-        y = next(column for column in measures if column not in label_columns)
-        by = " and ".join(column.words for column in label_columns)
-        yield _bars("bar", y.words, by, list(zip(_labels(label_columns), y.numbers, strict=True)))
 
 
 def _label_columns(measures: Columns, others: Columns) -> Columns:
@@ -289,48 +243,10 @@ def _label_columns(measures: Columns, others: Columns) -> Columns:
     text_columns = [c for c in others if not c.is_number] or others or measures[:-1][:1]
     count = len(measures[0].values)
     for candidate in (text_columns[:1], text_columns[:2], text_columns, others):
-        if len(set(_labels(candidate))) == count:
+        if len(set(labels_of(candidate))) == count:
             return candidate
     # In a ranking, two rows may well share a name.
     is_ranking = (
         others and _is_in_order(measures[0]) and len(set(text_columns[0].spoken)) > 0.8 * count
     )
     return text_columns[:1] if is_ranking else []
-
-
-def _labels(columns: Columns) -> list[str]:
-    return [" · ".join(parts) for parts in zip(*(column.spoken for column in columns), strict=True)]
-
-
-def _histogram(measures: Columns, _: Columns) -> Iterator[Chart]:
-    values = [n for n in measures[0].numbers if n is not None] if measures else []
-    span = max(values, default=0) - min(values, default=0)
-    rough_width = span / min(_MOST_BINS - 1, math.isqrt(len(values)) + 1) or 1.0
-    if not values or not math.isfinite(rough_width):
-        return
-    is_whole = all(value.is_integer() for value in values)
-    width = max(round_step(rough_width), Decimal(1)) if is_whole else round_step(rough_width)
-    # In decimals, so that 0.3 falls in the bin that starts at 0.3.
-    counts = Counter(math.floor(Decimal(repr(value)) / width) for value in values)
-
-    def label(bin_index: int) -> str:
-        start, end = (f"{(width * n).normalize():,f}" for n in (bin_index, bin_index + 1))
-        return start if is_whole and width == 1 else f"{start} to <{end}"
-
-    bins = [
-        (label(bin_index), counts[bin_index]) for bin_index in range(min(counts), max(counts) + 1)
-    ]
-    chart = _bars("histogram", "rows", measures[0].words, bins)
-    yield replace(chart, remarks=_missing_remarks(len(measures[0].values) - len(values)))
-
-
-def _bars(kind: str, y_title: str, x_title: str, bars: list[Any]) -> Chart:
-    points = [
-        Point(index, value, label) for index, (label, value) in enumerate(bars) if value is not None
-    ]
-    remarks = _missing_remarks(len(bars) - len(points))
-    return Chart(kind, f"{y_title} by {x_title}", {"": points}, x_title, y_title, remarks)
-
-
-def _missing_remarks(count: int) -> tuple[str, ...]:
-    return (f"Left out for having no value: {plural(count, 'row')}.",) if count > 0 else ()

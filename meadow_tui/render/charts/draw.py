@@ -3,7 +3,7 @@
 import math
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -12,8 +12,15 @@ from rich.color import Color, blend_rgb
 from rich.text import Text
 
 from meadow_data.common import MONTHS, capital
-from meadow_data.summaries import NumberFormat
-from meadow_tui.render.charts.model import BARS, Chart, Point, round_step, spread_labels, unbroken
+from meadow_tui.render.charts.model import (
+    BARS,
+    Bar,
+    Chart,
+    Point,
+    round_step,
+    spread_labels,
+    unbroken,
+)
 
 _SLIVER = "▏"
 _FILLS = "▇▒▓░▚▬"
@@ -38,16 +45,12 @@ def draw(chart: Chart, width: int, height: int, palette: Palette = Palette()) ->
     legend = list(_legend(chart, palette, width))
     room = height - 1 - len(remarks) - len(legend)
     if chart.kind in (*BARS, "heatmap"):
-        table = chart.table
         lines_per_row = len(chart.series) if chart.kind == "grouped" else 1
-        if chart.kind == "heatmap":
-            room -= 2
-        fits = chart.kind == "histogram" or len(table) * lines_per_row <= room
-        shown = table if fits else table[: max((room - 1) // lines_per_row, 3)]
+        most = max((room - 2 * (chart.kind == "heatmap")) // lines_per_row, 4)
+        is_whole = chart.kind == "histogram" or len(chart.table) <= most
+        rows = chart.shortened(len(chart.table) if is_whole else most - 1)
         drawer = _heatmap if chart.kind == "heatmap" else _bars
-        body = [*drawer(chart, shown, width, palette)]
-        if shown != table:
-            remarks.append(f"The first {len(shown)} of {len(table):,}.")
+        body = [*drawer(chart, rows, width, palette)]
     else:
         body = _plot(chart, width, max(room, 7), palette)
     notes = (Text(_cut(remark, width), "dim") for remark in remarks)
@@ -78,69 +81,105 @@ def _legend(chart: Chart, palette: Palette, width: int) -> Iterator[Text]:
         yield line
 
 
-Table = list[tuple[str, list[float | None]]]
+Rows = Sequence[Bar | int]
 
 
-def _formatted(values: list[float]) -> list[str]:
-    return [*map(NumberFormat("value", values), values)]
+def _left_out(count: int) -> Text:
+    return Text(f"⋮ {count:,} more", "dim")
 
 
-def _bars(chart: Chart, table: Table, width: int, palette: Palette) -> Iterator[Text]:
-    """Yield a line for each bar. Bars start at zero, and each has its value written out."""
-    lines: list[tuple[str, list[tuple[int, float]]]] = []
+class _BarLine(NamedTuple):
+    label: str
+    point: Point
+    parts: list[tuple[int, float]]
+    """The index and the value of each series in it."""
+
+    @property
+    def total(self) -> float:
+        return sum(value for _, value in self.parts)
+
+
+def _bar_lines(chart: Chart, rows: Rows, width: int) -> Iterator[_BarLine | int]:
     names = [_cut(name, 16) for name in chart.series]
-    indent = min(max(cell_len(label) for label, _ in table), width // 4)
-    for label, values in table:
-        parts = [
-            (series_index, value) for series_index, value in enumerate(values) if value is not None
-        ]
-        if chart.kind == "grouped":
-            for position, (series_index, value) in enumerate(parts):
-                group = _padded(label if position == 0 else "", indent)
-                lines.append((f"{group}  {names[series_index]}", [(series_index, value)]))
-        else:
-            lines.append((label, parts))
-    totals = [sum(value for _, value in parts) for _, parts in lines]
-    figures = _formatted(totals)
-    figure_width = max(map(len, figures))
-    label_width = min(
-        max(cell_len(label) for label, _ in lines), max((width - figure_width) // 2, 2)
-    )
-    low = min(0, *totals)
-    high = max(0, *totals)
-    scale = max(width - label_width - figure_width - 3, 4) / (high - low or 1)
+    indent = min(max(cell_len(r.point.label) for r in rows if isinstance(r, Bar)), width // 4)
+    for row in rows:
+        if isinstance(row, int):
+            yield row
+            continue
+        parts = [(index, value) for index, value in enumerate(row.values) if value is not None]
+        if chart.kind != "grouped":
+            yield _BarLine(row.point.label, row.point, parts)
+            continue
+        for position, part in enumerate(parts):
+            group = _padded("" if position else row.point.label, indent)
+            yield _BarLine(f"{group}  {names[part[0]]}", row.point, [part])
+
+
+def _bars(chart: Chart, rows: Rows, width: int, palette: Palette) -> Iterator[Text]:
+    """Yield a line for each bar, with its value written out. The scale starts at zero."""
+    lines = [*_bar_lines(chart, rows, width)]
+    bars = [line for line in lines if isinstance(line, _BarLine)]
+    number_format = chart.number_format()
+    remark_width = max(len(bar.point.remark) for bar in bars)
+
+    def figure(bar: _BarLine) -> str:
+        is_a_gain = chart.kind == "waterfall" and bar.total > 0 and not bar.point.is_a_level
+        remark = f" {bar.point.remark:>{remark_width}}" if remark_width else ""
+        return f"{'+' if is_a_gain else ''}{number_format(bar.total)}{remark}"
+
+    figure_width = max(len(figure(bar)) for bar in bars)
+    label_width = min(max(cell_len(bar.label) for bar in bars), max((width - figure_width) // 2, 2))
+    ends = [0, *(bar.point.base + bar.total for bar in bars), *(bar.point.base for bar in bars)]
+    ends += (chart.targets.get(bar.point.x, 0) for bar in bars)
+    room = max(width - label_width - figure_width - 3, 4)
+    scale = room / (max(ends) - min(ends) or 1)
     scale = scale if math.isfinite(scale) else 0
-    zero = round(-low * scale)
-    for (label, parts), total, figure in zip(lines, totals, figures, strict=True):
-        line = Text(f"{_padded(label, label_width)} {figure:>{figure_width}} ")
-        reached = 0.0
-        if total < 0:
-            series_index = parts[0][0]
-            cells = min(max(round(-total * scale), 1), zero)
-            colour = palette.series[series_index] if len(chart.series) > 1 else palette.negative
-            line.append((_FILLS[0] * cells).rjust(zero), colour)
-        elif chart.kind != "stacked":
-            bar = _FILLS[0] * round(total * scale) or (_SLIVER if total else "")
-            line.append(" " * zero + bar, palette.series[parts[0][0]])
-        else:
-            line.append(" " * zero)
-            for series_index, value in parts:
-                cells = round((reached + value) * scale) - round(reached * scale)
-                line.append(_FILLS[series_index] * cells, palette.series[series_index])
-                reached += value
-        yield line
+
+    def place(value: float) -> int:
+        return round(-min(ends) * scale) + round(value * scale) if scale else 0
+
+    for line in lines:
+        if isinstance(line, int):
+            yield _left_out(line)
+            continue
+        lead = f"{_padded(line.label, label_width)} {figure(line):>{figure_width}} "
+        drawn = Text(lead) + _bar(chart, line, place, palette)
+        drawn.truncate(max(width, len(lead)))
+        yield drawn
 
 
-def _heatmap(chart: Chart, table: Table, width: int, palette: Palette) -> Iterator[Text]:
+def _bar(chart: Chart, line: _BarLine, place: Callable[[float], int], palette: Palette) -> Text:
+    cells: dict[int, tuple[str, str]] = {}
+    reached = line.point.base
+    for index, value in line.parts:
+        start, end = sorted((place(reached), place(reached + value)))
+        reached += value
+        is_a_loss = value < 0 and len(chart.series) == 1
+        is_a_gain = chart.kind == "waterfall" and not line.point.is_a_level
+        colour = palette.negative if is_a_loss else palette.series[2 if is_a_gain else index]
+        fill = _FILLS[index if chart.kind == "stacked" else int(is_a_gain and is_a_loss)]
+        cells |= dict.fromkeys(range(start, end), (fill, colour))
+        if start == end and value and chart.kind != "stacked":
+            cells[max(start - (value < 0), 0)] = ("▕" if value < 0 else _SLIVER, colour)
+    if line.point.x in chart.targets:
+        cells[place(chart.targets[line.point.x])] = ("┃", "bold")
+    return Text.assemble(*(cells.get(at, " ") for at in range(max(cells, default=-1) + 1)))
+
+
+def _heatmap(chart: Chart, rows: Rows, width: int, palette: Palette) -> Iterator[Text]:
     """Yield the heatmap's lines. Where the figures do not fit, only the shades are shown."""
-    values = [value for _, row in table for value in row if value is not None]
-    figures = dict(zip(values, _formatted(values), strict=True))
+    table = [row for row in rows if isinstance(row, Bar)]
+    values = [value for row in table for value in row.values if value is not None]
+    label_width = min(max(cell_len(row.point.label) for row in table) + 1, width // 3)
+    room = (width - label_width) // len(chart.series)
+    for is_brief in (False, True):
+        figures = dict(zip(values, map(chart.number_format(is_brief), values), strict=True))
+        longest = max(map(len, figures.values()))
+        if room >= longest + 3:
+            break
     low = min(values)
     high = max(values)
-    label_width = min(max(cell_len(label) for label, _ in table) + 1, width // 3)
-    room = (width - label_width) // len(chart.series)
-    longest = max(map(len, figures.values()))
-    has_figures = room >= longest + 3
+    has_figures = room > longest
     wanted = max(longest + 4, *(cell_len(name) + 1 for name in chart.series))
     cell_width = max(min(room, wanted), 1)
     names = [*chart.series][: width - label_width]
@@ -151,25 +190,28 @@ def _heatmap(chart: Chart, table: Table, width: int, palette: Palette) -> Iterat
         span = math.ceil(min(max(map(cell_len, names)) + 1, 9) / cell_width)
         headings = [" " + _padded(name, cell_width * span - 1) for name in names[::span]]
     yield Text(set_cell_size(" " * label_width + "".join(headings), width).rstrip(), "dim")
-    for label, row in table:
-        line = Text(_padded(label, label_width))
-        for value in row[: len(names)]:
-            if value is None:
-                line.append(" " * cell_width)
-                continue
-            heat = (value / 2 - low / 2) / ((high / 2 - low / 2) or 1)
-            if palette.ground and has_figures:
-                cold = Color.parse(palette.ground).get_truecolor()
-                hot = Color.parse(palette.series[0]).get_truecolor()
-                ground = blend_rgb(cold, hot, 0.1 + 0.5 * heat)
-                line.append(f"{figures[value]} ".rjust(cell_width), f"on {ground.hex}")
-                continue
-            shade = _SHADES[min(int(4 * heat), 3)]
-            figure = f"{figures[value]:>{longest}} " if has_figures else ""
-            shade_width = 2 if has_figures else max(cell_width - 1, 1)
-            line.append((shade * shade_width).rjust(cell_width - len(figure)), palette.series[0])
-            line.append(figure)
-        yield line
+
+    def cell(value: float | None) -> Text:
+        if value is None:
+            return Text(" " * cell_width)
+        heat = (value / 2 - low / 2) / ((high / 2 - low / 2) or 1)
+        figure = f"{figures[value]:>{longest}} " if has_figures else ""
+        if palette.ground and has_figures:
+            cold = Color.parse(palette.ground).get_truecolor()
+            hot = Color.parse(palette.series[0]).get_truecolor()
+            return Text(
+                figure.rjust(cell_width), f"on {blend_rgb(cold, hot, 0.1 + 0.5 * heat).hex}"
+            )
+        free = cell_width - len(figure)
+        shade = _SHADES[min(int(4 * heat), 3)] * (min(2, free) if has_figures else max(free - 1, 1))
+        return Text.assemble((shade.rjust(free), palette.series[0]), figure)
+
+    for row in rows:
+        if isinstance(row, int):
+            yield _left_out(row)
+        else:
+            label = _padded(row.point.label, label_width)
+            yield Text.assemble(label, *map(cell, row.values[: len(names)]))
     axes = [f"↓ {chart.x_title}", f"→ {chart.y_title}" if chart.y_title else ""]
     scale = "" if has_figures else f"░ {figures[low]} to █ {figures[high]}"
     yield Text(_cut("  ".join(filter(None, [scale, *axes])), width), "dim")
@@ -186,6 +228,9 @@ def _plot(chart: Chart, width: int, height: int, palette: Palette) -> list[Text]
         plotext.xaxes(True, False)
         plotext.yaxes(True, False)
         plotext.plot_size(width, height - 1)
+        for edge in (1, 2) if chart.band else ():
+            xs = [bounds[0] for bounds in chart.band]
+            plotext.plot(xs, [bounds[edge] for bounds in chart.band], color=8, marker="·")
         for points, name, mark in zip(chart.series.values(), palette.series, _MARKS, strict=False):
             parsed = Color.parse(name)
             colour = tuple(parsed.triplet) if parsed.triplet else parsed.number
@@ -205,7 +250,9 @@ def _plot(chart: Chart, width: int, height: int, palette: Palette) -> list[Text]
                     marker = "•"
             if dots:
                 plotext.scatter(*_axes(dots), color=colour, marker=marker)
-        plotext.yticks(*_ticks([point.y for point in all_points]))
+        heights = [point.y for point in all_points] + [y for _, *edges in chart.band for y in edges]
+        ticks, _ = _ticks(heights)
+        plotext.yticks(ticks, [*map(chart.tick, ticks)])
         if chart.x_is_number:
             plotext.xticks(*_ticks([point.x for point in all_points]))
         else:

@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, TypeGuard
 
-BARS = ("bar", "histogram", "grouped", "stacked")
+from meadow_data.query import Unit
+from meadow_data.summaries import ChartSpec, NumberFormat
+
+BARS = ("bar", "histogram", "grouped", "stacked", "target", "waterfall", "funnel")
 
 
 class Point(NamedTuple):
@@ -15,6 +19,19 @@ class Point(NamedTuple):
     label: str
     """The text that is shown for x."""
     follows_a_gap: bool = False
+    base: float = 0
+    """Where its bar begins. It is not 0 only in a waterfall."""
+    remark: str = ""
+    """What is written beside its bar, such as its share of the stage before."""
+    is_a_level: bool = False
+    """It is a waterfall's start or end, and no change."""
+
+
+class Bar(NamedTuple):
+    """One x of a chart: its first point, and its value in each series, or None."""
+
+    point: Point
+    values: list[float | None]
 
 
 @dataclass(frozen=True)
@@ -27,6 +44,29 @@ class Chart:
     y_title: str = ""
     remarks: tuple[str, ...] = ()
     x_is_number: bool = False
+    spec: ChartSpec = ChartSpec()  # noqa: RUF009
+    """The declaration that it was drawn from, with every column named."""
+    y_name: str = "value"
+    unit: Unit = Unit.NONE
+    targets: dict[float, float] = field(default_factory=dict)
+    """The target of each bar, by its x."""
+    band: tuple[tuple[float, float, float], ...] = ()
+    """The x, the lower bound and the upper bound of each point of a line's band."""
+
+    def number_format(self, is_brief: bool = False) -> NumberFormat:
+        values = [point.y for points in self.series.values() for point in points]
+        return NumberFormat(self.y_name, values, is_brief, self.unit)
+
+    def tick(self, value: float) -> str:
+        """Return a round number as it is written on the y axis."""
+        if self.unit.scale:
+            is_in_points = self.unit in (Unit.POINTS, Unit.FRACTION_POINTS)
+            return f"{round(value * self.unit.scale, 9):,g}{'' if is_in_points else '%'}"
+        return (
+            f"{Decimal(f'{value:.12g}').normalize():z,f}"
+            if 1e-9 < abs(value) < 1e15
+            else f"{value:z.6g}"
+        )
 
     @property
     def points(self) -> list[Point]:
@@ -34,11 +74,39 @@ class Chart:
         return sorted(point for points in self.series.values() for point in points)
 
     @property
-    def table(self) -> list[tuple[str, list[float | None]]]:
-        """The label of each x in order, with its value in each series, or None."""
+    def table(self) -> list[Bar]:
+        """Each x in order, with its value in each series."""
         values = [{point.x: point.y for point in points} for points in self.series.values()]
-        labels = {point.x: point.label for point in self.points}
-        return [(label, [y_by_x.get(x) for y_by_x in values]) for x, label in labels.items()]
+        firsts = {point.x: point for point in self.points}
+        return [Bar(point, [y_by_x.get(x) for y_by_x in values]) for x, point in firsts.items()]
+
+    def shortened(self, most: int) -> list[Bar | int]:
+        """Return about `most` of the bars. A number stands for that many that are left out.
+
+        The two ends and the extremes are always kept.
+        """
+        table = self.table
+        if len(table) <= most:
+            return [*table]
+        highs = [max(filter(_is_a_value, bar.values)) for bar in table]
+        lows = [min(filter(_is_a_value, bar.values)) for bar in table]
+        if self.kind == "stacked":
+            highs = lows = [sum(filter(None, bar.values)) for bar in table]
+        last = len(table) - 1
+        wanted = [0, last, highs.index(max(highs)), lows.index(min(lows))]
+        losses = sorted((at for at, low in enumerate(lows) if low < 0), key=lows.__getitem__)
+        from_the_end = losses[: most // 3] or range(last, last - most // 4, -1)
+        kept = dict.fromkeys([*wanted, *from_the_end, *range(len(table))])
+        shown = sorted([*kept][: max(most, len({*wanted}))])
+        rows: list[Bar | int] = []
+        for previous, index in pairwise([-1, *shown]):
+            rows += [index - previous - 1] if index - previous > 1 else []
+            rows.append(table[index])
+        return rows
+
+
+def _is_a_value(value: float | None) -> TypeGuard[float]:
+    return value is not None
 
 
 def unbroken(points: list[Point]) -> Iterator[list[Point]]:

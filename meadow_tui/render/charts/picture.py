@@ -18,7 +18,7 @@ from matplotlib.ticker import FuncFormatter
 
 from meadow_data.common import capital, shorten
 from meadow_data.summaries import NumberFormat, figure
-from meadow_tui.render.charts.model import BARS, Chart, spread_labels, unbroken
+from meadow_tui.render.charts.model import BARS, Bar, Chart, Point, spread_labels, unbroken
 from meadow_tui.render.export.target import writing
 
 # The widths of a picture, in inches.
@@ -61,9 +61,11 @@ def remarks_on(chart: Chart, most_bars: int = _MOST_BARS) -> list[str]:
     """Return the chart's remarks, and one on any bars or points that a picture leaves out."""
     most = _MOST_HEATMAP_ROWS if chart.kind == "heatmap" else most_bars
     count = len(chart.table) if chart.kind in (*BARS, "heatmap") else 0
-    omissions = [f"The first {most} of {count:,} are drawn."] if count > most else []
+    omissions = [f"Of {count:,}, the two ends and the extremes are drawn."] if count > most else []
     if chart.kind == "scatter" and len(chart.points) > _MOST_DOTS:
-        omissions.append(f"One point in {len(chart.points) // _MOST_DOTS + 1} is drawn.")
+        omissions.append(
+            f"One point in {len(chart.points) // _MOST_DOTS + 1} is drawn, and the extremes."
+        )
     return [*chart.remarks, *omissions]
 
 
@@ -116,50 +118,85 @@ def _drawn(chart: Chart, inches: float, words: str, most_bars: int, name: str) -
         yield picture
 
 
+def _shown(chart: Chart, most: int) -> list[Bar]:
+    """Return the bars to draw, with an empty one for each stretch that is left out."""
+    empty: list[float | None] = [None] * len(chart.series)
+    return [
+        Bar(Point(math.nan, 0, f"⋮ {row:,} more"), empty) if isinstance(row, int) else row
+        for row in chart.shortened(most)
+    ]
+
+
+def _colour(chart: Chart, series: int, point: Point, value: float) -> str:
+    if len(chart.series) == 1 and value < 0 and not point.is_a_level:
+        return _NEGATIVE
+    return _COLOURS[2 if chart.kind == "waterfall" and not point.is_a_level else series]
+
+
 def _bars(axes: Axes, chart: Chart, label_chars: int, most: int) -> float:
     """Draw horizontal bars, and return their total height in rows."""
-    table = chart.table[:most]
+    table = _shown(chart, most)
+    points = [bar.point for bar in table]
     series_count = len(chart.series)
     values = np.array([row for _, row in table], dtype=float)
     is_stacked = chart.kind == "stacked"
     positions = np.arange(len(table))
-    labelled_values = np.nansum(values, axis=1, keepdims=True) if is_stacked else values
-    number_format = NumberFormat("value", [*map(float, labelled_values.flat)], is_brief=True)
+    sums = np.where(np.isnan(values).all(axis=1), np.nan, np.nansum(values, axis=1))
+    bases = np.array([point.base for point in points])
+    number_format = chart.number_format(is_brief=not chart.unit.scale)
     thickness = 0.72 / (1 if is_stacked else series_count)
     for index, series_values in enumerate(values.T):
-        bars = axes.barh(
-            positions if is_stacked else positions + (index - (series_count - 1) / 2) * thickness,
-            np.nan_to_num(series_values),
-            thickness,
-            np.nansum(values[:, :index], axis=1) if is_stacked else 0,
-            color=[
-                _NEGATIVE if series_count == 1 and value < 0 else _COLOURS[index]
-                for value in series_values
-            ],
+        offset = 0 if is_stacked else (index - (series_count - 1) / 2) * thickness
+        starts = np.nansum(values[:, :index], axis=1) if is_stacked else bases
+        colours = [_colour(chart, index, *pair) for pair in zip(points, series_values, strict=True)]
+        axes.barh(
+            positions + offset, np.nan_to_num(series_values), thickness, starts, color=colours
         )
-        if not is_stacked or index == series_count - 1:
-            figures = labelled_values[:, 0 if is_stacked else index]
-            labels = ["" if np.isnan(value) else number_format(float(value)) for value in figures]
-            axes.bar_label(bars, labels, padding=3, size=8, color=_MUTED)
-    axes.set_yticks(positions, [shorten(label, label_chars) for label, _ in table])
+        if is_stacked and index < series_count - 1:
+            continue
+        for position, point, value in zip(
+            positions, points, sums if is_stacked else series_values, strict=True
+        ):
+            if not np.isnan(value):
+                _label_bar(axes, chart, point, position + offset, float(value), number_format)
+    for position, point in zip(positions, points, strict=True):
+        if point.x in chart.targets:
+            axes.vlines(chart.targets[point.x], position - 0.46, position + 0.46, _INK, lw=1.6)
+    axes.use_sticky_edges = chart.kind != "waterfall"
+    axes.set_yticks(positions, [shorten(point.label, label_chars) for point in points])
     axes.set_ylim(len(table) - 0.5, -0.5)
-    axes.margins(x=0.14 if label_chars > 20 else 0.35)
+    axes.margins(
+        x=(0.14 if label_chars > 20 else 0.35) * (1.6 if any(p.remark for p in points) else 1)
+    )
     axes.axvline(0, color=_MUTED, linewidth=0.6)
     axes.set_xticks([])
     axes.spines["bottom"].set_visible(False)
     return len(table) * (1 if is_stacked else 0.4 + 0.6 * series_count)
 
 
+def _label_bar(
+    axes: Axes, chart: Chart, point: Point, height: float, value: float, write: NumberFormat
+) -> None:
+    """Write a bar's figure to the right of it, of its target, and of the axis."""
+    is_a_gain = chart.kind == "waterfall" and value > 0 and not point.is_a_level
+    text = f"{'+' if is_a_gain else ''}{write(value)}"
+    text += f" ({point.remark})" if point.remark else ""
+    right = max(point.base, point.base + value, chart.targets.get(point.x, 0))
+    axes.annotate(
+        text, (right, height), (4, 0), textcoords="offset points", va="center", size=8, color=_MUTED
+    )
+
+
 def _heatmap(axes: Axes, chart: Chart, inches: float, label_chars: int) -> int:
     """Draw the heatmap, and return its number of rows."""
-    table = chart.table[:_MOST_HEATMAP_ROWS]
+    table = _shown(chart, _MOST_HEATMAP_ROWS)
     names = list(chart.series)
     values = np.array([row for _, row in table], dtype=float)
     mesh = axes.pcolormesh(values, cmap="Blues", edgecolors="white", linewidth=0.5)
     cells = {
         position: float(value) for position, value in np.ndenumerate(values) if not np.isnan(value)
     }
-    number_format = NumberFormat("value", [*cells.values()], is_brief=True)
+    number_format = chart.number_format(is_brief=True)
     low, high = mesh.get_clim()
     cell_chars = int((inches - 1.4) * 14 / len(names))
     if max(len(number_format(value)) for value in cells.values()) < cell_chars:
@@ -168,7 +205,9 @@ def _heatmap(axes: Axes, chart: Chart, inches: float, label_chars: int) -> int:
             axes.text(
                 column + 0.5, row + 0.5, number_format(value), ha="center", va="center", c=colour
             )
-    elif scale := axes.figure.colorbar(mesh, format=FuncFormatter(_tick)).solids:
+    elif scale := axes.figure.colorbar(
+        mesh, format=FuncFormatter(lambda y, _: chart.tick(y))
+    ).solids:
         scale.set_rasterized(False)
     heading_chars = min(max(map(len, names)) + 1, 14)
     heading_step = math.ceil(heading_chars / max(cell_chars, 1))
@@ -176,7 +215,9 @@ def _heatmap(axes: Axes, chart: Chart, inches: float, label_chars: int) -> int:
         np.arange(0.5, len(names), heading_step),
         [shorten(name, 14) for name in names[::heading_step]],
     )
-    axes.set_yticks(np.arange(0.5, len(table)), [shorten(label, label_chars) for label, _ in table])
+    axes.set_yticks(
+        np.arange(0.5, len(table)), [shorten(point.label, label_chars) for point, _ in table]
+    )
     axes.set_xlabel(capital(chart.y_title))
     axes.invert_yaxis()
     return len(table)
@@ -186,7 +227,9 @@ def _plot(axes: Axes, chart: Chart, inches: float, words: str) -> None:
     all_points = chart.points
     for points, colour, marker in zip(chart.series.values(), _COLOURS, _MARKERS, strict=False):
         if chart.kind == "scatter":
-            shown = points[:: len(points) // _MOST_DOTS + 1]
+            extremes = (pick(points, key=lambda point: point.y) for pick in (min, max))
+            shown = [*{*points[:: len(points) // _MOST_DOTS + 1], points[-1], *extremes}]
+            shown.sort()
             axes.scatter([p.x for p in shown], [p.y for p in shown], 12, colour, alpha=0.6)
             continue
         for stretch in unbroken(points):
@@ -194,12 +237,15 @@ def _plot(axes: Axes, chart: Chart, inches: float, words: str) -> None:
             axes.plot(
                 [p.x for p in stretch], [p.y for p in stretch], color=colour, marker=mark, ms=3
             )
+    if chart.band:
+        xs, lows, highs = zip(*chart.band, strict=True)
+        axes.fill_between(xs, lows, highs, color=_COLOURS[len(chart.series) - 1], alpha=0.18, lw=0)
     mentioned = [point for point in all_points if point.label in words and len(point.label) > 3]
     if len(mentioned) <= 4 and len(chart.series) == 1:
         for point in mentioned:
             axes.plot(point.x, point.y, "o", color=_COLOURS[1], ms=7)
     axes.grid(axis="y")
-    axes.yaxis.set_major_formatter(_tick)
+    axes.yaxis.set_major_formatter(lambda y, _: chart.tick(y))
     axes.tick_params(axis="y", labelcolor=_MUTED)
     if chart.x_is_number:
         axes.xaxis.set_major_formatter(_tick)
@@ -207,8 +253,9 @@ def _plot(axes: Axes, chart: Chart, inches: float, words: str) -> None:
         longest = max(len(point.label) for point in all_points)
         labels = spread_labels(all_points, max(1, int((inches - 1) * 13 / (longest + 3))))
         axes.set_xticks([*labels], [*labels.values()])
-    if chart.kind == "line" and min(point.y for point in all_points) > 0:
-        axes.set_ylim(0, 1.08 * max(point.y for point in all_points))
+    heights = [point.y for point in all_points] + [y for _, *edges in chart.band for y in edges]
+    if chart.kind == "line" and min(heights) > 0:
+        axes.set_ylim(0, 1.08 * max(heights))
     axes.set_xlabel(capital(chart.x_title))
     axes.set_ylabel(capital(chart.y_title))
 

@@ -9,8 +9,7 @@ from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import answers_given, conclusion_for_reply
 from meadow_agents.state.state import State
 from meadow_data import MeadowError, Workspace
-from meadow_data.common import is_number, preview
-from meadow_data.summaries import figure
+from meadow_data.common import preview
 
 _CELL_CHARS = 200
 
@@ -31,22 +30,28 @@ def answers_to_report(
         listed = ", ".join(map(str, answers)) or "none"
         raise MeadowError(f"Question {number} has no answer. Those that have one: {listed}.")
     return [
-        (state.exchanges[number - 1].question, _completed(answers[number], workspace))
+        (answers[number].title, _completed(answers[number], workspace))
         for number in dict.fromkeys(chosen or answers)
     ]
 
 
 def _completed(answer: Answer, workspace: Opener) -> Answer:
+    """Return the answer with all its rows, of which a log holds only the first.
+
+    If the data has changed, the saved rows stay, since the words are about those.
+    """
     exhibits = tuple(_with_all_rows(exhibit, workspace) for exhibit in answer.exhibits)
-    conclusion = answer.conclusion or (conclusion_for_reply(exhibits[0], "") if exhibits else None)
+    conclusion = answer.conclusion
+    is_unproved = any(
+        old.result and not old.result.saved_hash and new is not old
+        for old, new in zip(answer.exhibits, exhibits, strict=True)
+    )
+    if exhibits and (conclusion is None or (is_unproved and not conclusion.sections)):
+        conclusion = conclusion_for_reply(exhibits[-1], "")
     return replace(answer, exhibits=exhibits, conclusion=conclusion)
 
 
 def _with_all_rows(reply: Reply, workspace: Opener) -> Reply:
-    """Return the reply with all its rows, of which a log holds only the first.
-
-    If the data has changed, so that its words may no longer fit, the reply is returned as it is.
-    """
     saved = reply.result
     if not (saved and saved.saved and saved.omitted and reply.standalone_sql):
         return reply
@@ -55,27 +60,12 @@ def _with_all_rows(reply: Reply, workspace: Opener) -> Reply:
         return reply
     with suppress(MeadowError):
         result = opened.run(reply.standalone_sql, max_rows=saved.count)
-        fresh = replace(reply, result=result)
         has_same_start = _previews(saved.rows) == _previews(result.rows[: len(saved.rows)])
         has_same_size = saved.count == result.count and saved.truncated == result.truncated
-        if has_same_start and has_same_size and _citations_hold(fresh):
-            return fresh
+        if has_same_start and has_same_size and saved.saved_hash in ("", result.hash()):
+            return replace(reply, result=result)
     return reply
 
 
 def _previews(rows: Sequence[Sequence[object]]) -> list[list[str]]:
     return [[preview(cell, _CELL_CHARS) for cell in row] for row in rows]
-
-
-def _citations_hold(reply: Reply) -> bool:
-    """Return whether the numbers that the reply's sentence quotes are still in their cells."""
-    conclusion = reply.conclusion
-    rows = reply.result.rows if reply.result else []
-    if conclusion is None or conclusion.sections:
-        return True
-    for citation in conclusion.answer.citations:
-        text = conclusion.answer.text[citation.start : citation.end]
-        cell = rows[citation.row][citation.column]
-        if is_number(cell) and "%" not in text and text not in (figure(cell), figure(cell, True)):
-            return False
-    return True

@@ -10,8 +10,8 @@ from meadow_data import Result
 from meadow_data.checks import DOUBT, RULES
 from meadow_data.common import capital, plural
 from meadow_data.sql import without_mark
-from meadow_data.summaries import NumberFormat, Prose, ResultColumn, is_total_label
-from meadow_tui.render.charts.choose import informative_chart
+from meadow_data.summaries import NumberFormat, ResultColumn, is_total_label
+from meadow_tui.render.charts.model import Chart
 from meadow_tui.render.charts.picture import NARROW, WIDE, remarks_on, svg_of
 from meadow_tui.render.document import AnswerDocument, Exhibit
 from meadow_tui.render.report.cautions import in_plain_words
@@ -20,7 +20,6 @@ _WHOLE_ROWS = 25
 _FIRST_ROWS = 12
 _MOST_COLUMNS = 12
 _CELL_CHARS = 300
-_TYPED_SQL = re.compile(r"(?is)\W*(select|with)\b.*\bfrom\b|.*;\s*$")
 _NEEDLESS_INLINE = re.compile(
     r'\A.*?(?=<svg)| xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', re.DOTALL
 )
@@ -88,11 +87,8 @@ def section_of(document: AnswerDocument, number: int) -> Section:
     lists["Assumptions"] = [*map(capital, document.assumptions), *analysis_notes]
     lists["Notes on the data"] = notes
     listings = [exhibit.listing for exhibit in document.exhibits if exhibit.listing]
-    title = document.title
-    if document.result and _TYPED_SQL.match(title):
-        title = _heading(document.result, document.description)
     return Section(
-        title,
+        document.title,
         sentence,
         document.further_printed,
         list(warnings),
@@ -110,31 +106,23 @@ def section_of(document: AnswerDocument, number: int) -> Section:
     )
 
 
-def _heading(result: Result, description: str) -> str:
-    """Return a heading such as "Revenue by region" for typed SQL, which asks no question."""
-    columns = ResultColumn.all_of(result)
-    measures = Prose.listed([column.words for column in columns if column.is_measure]).text
-    keys = Prose.listed([column.words for column in columns if not column.is_measure]).text
-    if not measures or len(columns) > 5:
-        return description
-    return capital(f"{measures} by {keys}" if keys else measures)
-
-
 def _block(exhibit: Exhibit, document: AnswerDocument, name: str) -> Block:
     words = " ".join(point.text for point in exhibit.points)
+    is_a_step = len(document.exhibits) > 1 and not document.is_explanation
+    if is_a_step and exhibit.listing:
+        words = exhibit.listing.description
     result = exhibit.result
     if not (result and result.rows):
         return Block(words, None, None)
     cited = document.cited_cells(exhibit.view)
-    figure = _figure(result, exhibit.chart, name, f"{document.sentence} {words}")
+    figure = _figure(exhibit.informative_chart(), name, f"{document.sentence} {words}")
     is_in_sentence = len(result.rows) == len(result.columns) == 1 and bool(
         cited or not exhibit.points
     )
     return Block(words, figure, None if is_in_sentence else _table(result, cited))
 
 
-def _figure(result: Result, kind: str, name: str, words: str) -> Figure | None:
-    chart = None if result.saved and result.omitted else informative_chart(result, kind)
+def _figure(chart: Chart | None, name: str, words: str) -> Figure | None:
     if chart is None:
         return None
     most_bars = _WHOLE_ROWS if len(chart.table) <= _FIRST_ROWS + 3 else _FIRST_ROWS
@@ -151,10 +139,12 @@ def _figure(result: Result, kind: str, name: str, words: str) -> Figure | None:
 
 def _table(result: Result, cited: set[tuple[int, int]]) -> Table:
     count = len(result.rows)
-    columns = ResultColumn.all_of(result)[:_MOST_COLUMNS]
+    every = ResultColumn.all_of(result)
+    wanted = dict.fromkeys([0, *sorted(column for _, column in cited), *range(len(every))])
+    columns = [every[place] for place in sorted([*wanted][:_MOST_COLUMNS])]
     first = range(count if count <= _WHOLE_ROWS else _FIRST_ROWS)
     rows = sorted({*first, *(row for row, _ in cited if row < count)})
-    formats = [NumberFormat(c.name, [result.rows[row][c.place] for row in rows]) for c in columns]
+    formats = {column.place: NumberFormat.of(column) for column in columns}
 
     def cell(row: int, column: ResultColumn) -> Cell:
         value = result.rows[row][column.place]
@@ -181,4 +171,4 @@ def _truncation_notes(result: Result, shown: int, first: int) -> Iterator[str]:
         more = ", and those that the text names" if shown > first else ""
         yield f"The first {first} of {total}{more}."
     if len(result.columns) > _MOST_COLUMNS:
-        yield f"The first {_MOST_COLUMNS} of {len(result.columns)} columns."
+        yield f"{_MOST_COLUMNS} of its {len(result.columns)} columns are shown."

@@ -8,7 +8,7 @@ from typing import get_args
 
 import pytest
 
-from meadow_agents.engine.commands import Edit, Order, Rename, Reword, Settle
+from meadow_agents.engine.commands import Draw, Edit, Order, Rename, Reword, Settle
 from meadow_agents.events import Event
 from meadow_agents.history.folder import history_folder, summaries
 from meadow_agents.history.saved import read
@@ -265,6 +265,11 @@ def eventful(session, server):
             program("publish(query('SELECT order_id AS k FROM picked'))", "View: made")
         ]
         say(live, "Make rows")
+        server.replies[:] = [
+            fenced("SELECT count(*) AS n, max(shipping_fee) AS fee FROM orders", "View: two")
+        ]
+        server.will_word("Answer: There are 1,400 orders.")
+        say(live, "<next>", "Word it", Draw("two", "bar; y: n, fee"))
         server.replies[:] = [fenced("SELECT x.status FROM orders WHERE order_id < 0"), *["?"] * 3]
         say(live, "<next>", "Mend it, and fall back on it")
         server.replies[:] = [

@@ -208,6 +208,7 @@ def test_one_line_of_memory_masks_a_column_or_shows_it(payroll, server, tmp_path
     assert not re.search("asthma|gout", server.all_sent)
     Memory(kept).define(Masking("employees", "email", True))
     server.requests.clear()
+    server.wording_requests.clear()
     talk.ask("And again?")
     assert not PLANTED.findall(server.all_sent)
     assert "# Support staff" in Memory(kept).export()

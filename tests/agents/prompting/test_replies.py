@@ -95,7 +95,8 @@ def test_the_lines_after_the_query():
         f"```sql\n{Q}\n```\n**View:** `names`\n**Description**: Lists names.\n"
         "Assumption: None.\nAssumptions:\n- ties are kept\n- prices are in dollars\n\nBye"
     )
-    assert lines == ("`names`", "Lists names.", "", "", ("ties are kept", "prices are in dollars"))
+    assert (lines.view_name, lines.description, lines.question) == ("`names`", "Lists names.", "")
+    assert lines.assumptions == ("ties are kept", "prices are in dollars")
 
 
 @pytest.mark.parametrize(

@@ -69,12 +69,14 @@ def test_a_result_that_is_cut_off_has_no_share_and_no_overall_rank(shop):
     assert said == "Among the first 2 rows, Bolt has the highest spend, 45."
 
 
-def test_several_series_are_compared_from_first_to_last():
+def test_of_other_shapes_code_says_only_what_the_table_holds():
     rows = [(2023, "A", 10), (2023, "B", 50), (2024, "A", 40), (2024, "B", 45)]
     sql = "SELECT year, town, sum(n) AS sold FROM t GROUP BY 1, 2"
     said = summarise(Result(["year", "town", "sold"], rows), sql, "sqlite").text
-    assert said == "From 2023 to 2024, sold rose for 1 of the 2, and most for A: from 10 to 40."
-    assert "rose" not in summarise(Result(["year", "town", "sold"], rows[:3]), sql, "sqlite").text
+    assert said == "Sold by year and town: 4 rows."
+    budget = Result(["region", "actual", "variance"], [("C", 14, -5), ("W", 52, 22), ("E", 31, 25)])
+    said = summarise(budget, "SELECT region, actual, variance FROM t ORDER BY 3", "sqlite").text
+    assert said == "Actual and variance by region: 3 rows."
 
 
 def test_each_figure_cites_its_cell(shop):
@@ -121,14 +123,14 @@ def test_a_tiny_number_is_zero_only_beside_large_ones():
 @pytest.mark.parametrize(
     ("question", "columns", "rows", "said"),
     [
-        ("Share of Peru?", ["Peru share (%)"], [(17.5,)], "Peru share (%): 17.5."),
+        ("Share of Peru?", ["Peru share (%)"], [(17.5,)], "Peru share (%): 17.5%."),
         ("", ["land", "Number of orders"], [("Peru", 3)], "Peru: number of orders 3."),
         ("Sales in Peru", ["year", "Peru sales"], [(2024, 3)], "2024: Peru sales 3."),
         (
             "Revenue against a year before",
             ["year", "Revenue", "Revenue a year before"],
             [(2023, 5, 4), (2024, 10, 5)],
-            "Revenue rose from 5 in 2023 to 10 in 2024, by 100%.",
+            "Revenue and revenue a year before by year: 2 rows.",
         ),
         (
             "",

@@ -53,6 +53,8 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "explanation": "",
         "portable": True,
         "chart": None,
+        "chart_spec": None,
+        "title": "Who?",
         "tier": "swift",
         "grade": None,
         "readings": [],

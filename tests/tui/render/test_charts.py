@@ -126,3 +126,84 @@ def test_asking_for_a_plot_draws_one_headless_too(meadow, server, shop_file):
     )
     assert done.out.startswith("Sold by month\n")
     assert "40┤" in done.out
+
+
+BUDGET = Result(["region", "actual", "budget"], [("West", 500, 400), ("East", 150, 200)])
+
+
+def drawn(result, declared, width=60, height=12):
+    return draw(chart_of(result, declared), width, height).plain
+
+
+def test_a_long_ranking_keeps_both_ends_and_its_losses():
+    rows = [(f"p{n}", 1_000 - 70 * n) for n in range(18)]
+    text = drawn(Result(["product", "profit"], rows), "bar")
+    assert all(f"p{n} " in text for n in (0, 15, 16, 17))
+    assert "more" in text
+
+
+@given(st.lists(st.integers(-500, 500), min_size=5, max_size=40))
+def test_no_extreme_is_ever_left_out(values):
+    rows = [(f"p{index}", value) for index, value in enumerate(values)]
+    figures = drawn(
+        Result(["product", "profit"], rows), "bar; x: product; y: profit", 40, 8
+    ).split()
+    assert {str(min(values)), str(max(values))} <= {*figures}
+
+
+def test_actual_against_target():
+    text = drawn(BUDGET, "target; x: region; y: actual; compare: budget")
+    assert "West 500 +25%" in text
+    assert "East 150 -25%" in text
+    assert text.count("┃") == 2
+
+
+def test_a_waterfall_leads_from_one_total_to_the_other():
+    chart = chart_of(BUDGET, "waterfall; x: region; y: actual; compare: budget")
+    assert [(point.label, point.base, point.y) for point in chart.points] == [
+        ("budget", 0, 600),
+        ("West", 600, 100),
+        ("East", 700, -50),
+        ("actual", 0, 650),
+    ]
+
+
+def test_a_funnel_has_its_rates_also_from_one_row():
+    text = drawn(Result(["visited", "joined", "paid"], [(900, 450, 90)]), "funnel")
+    assert "joined  450 50%" in text
+    assert "paid     90 20%" in text
+
+
+def test_a_forecast_continues_its_line_in_a_band():
+    rows = [(date(2024, n, 1), 10 * n, None, None, None) for n in range(1, 7)]
+    rows += [(date(2024, n, 1), None, 10 * n, 5 * n, 20 * n) for n in range(7, 10)]
+    chart = chart_of(Result(["period", "actual", "forecast", "low", "high"], rows))
+    assert ([*map(len, chart.series.values())], len(chart.band)) == ([6, 3], 3)
+    assert "no value" not in draw(chart, 60, 16).plain
+
+
+def test_a_cohort_table_has_its_numbers():
+    rows = [(date(2024, n, 1), age, 1 / (age + 1)) for n in range(1, 13) for age in range(13 - n)]
+    result = Result(["cohort", "age", "retention"], rows, units=("", "", "fraction"))
+    assert "100%  50%  33%" in drawn(result, "auto", 78, 30)
+
+
+@pytest.mark.parametrize(
+    ("declared", "reason"),
+    [
+        ("grouped; x: region; y: sales, margin", "sales and margin are in different units"),
+        ("bar; x: region; y: profit", "there is no column profit"),
+        ("funnel; x: region; y: sales", "a stage is larger than the one before"),
+    ],
+)
+def test_a_declaration_that_does_not_fit_is_replaced_with_the_reason(declared, reason):
+    rows = [("West", 400, 0.2), ("East", 500, 0.3)]
+    chart = chart_of(
+        Result(["region", "sales", "margin"], rows, units=("", "", "fraction")), declared
+    )
+    assert (len(chart.series), reason in chart.remarks[-1]) == (1, True)
+
+
+def test_the_column_that_is_spoken_of_is_drawn():
+    result = Result(["team", "tickets", "days to close"], [("A", 9, 1.5), ("B", 5, 4.5)])
+    assert chart_of(result, "auto", spoken_of=[2]).y_title == "days to close"

@@ -156,4 +156,4 @@ def test_a_query_that_fails_late_leaves_no_file(export, ending):
 
 def test_a_sum_of_money_is_shown_without_its_noise(meadow):
     done = meadow("sql", "sample:sales", "SELECT 686439321.999999 AS total")
-    assert "686439322.00" in done.out
+    assert "686,439,322\n" in done.out

@@ -20,6 +20,7 @@ from meadow_agents.state.messages import Reply
 from meadow_data import Finding, QueryError, Result
 from meadow_data.common import as_text, shorten
 from meadow_data.knowledge import require_no_token
+from meadow_data.summaries import with_units
 
 ONE_PROGRAM = "Reply with exactly one whole program in a fence marked python."
 
@@ -135,4 +136,6 @@ def _run_analysis(reply: Reply, code: str, turn: Turn) -> Reply:
         name, held.select_all(workspace.dialect), summary, columns=held.columns
     )
     view = replace(view, made_from=access.reads)
-    return replace(ran, result=Result(list(held.columns), list(held.rows)), views=(view,))
+    return replace(
+        ran, result=with_units(Result(list(held.columns), list(held.rows))), views=(view,)
+    )

@@ -56,6 +56,7 @@ class ReadQuery(Executor):
 def with_description(reply: Reply, code: str, turn: Turn) -> Reply:
     """Return a new reply with the summary, assumptions and labels from the text around the code."""
     lines = read_lines(reply.text)
+    declared = "" if lines.chart.kind == "none" else lines.chart.kind
     known = " ".join([code, *lines.assumptions])
     return Reply(
         reply.text,
@@ -65,7 +66,9 @@ def with_description(reply: Reply, code: str, turn: Turn) -> Reply:
         labels=Labels(
             view_name=lines.view_name,
             restated=lines.question,
-            chart=lines.chart or (chart_asked_for(turn.question) if turn.is_last_step else ""),
+            chart=declared or (chart_asked_for(turn.question) if turn.is_last_step else ""),
+            chart_spec=str(lines.chart) if declared else "",
+            rule=lines.rule if turn.state.current.feedback else "",
         ),
     )
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from meadow_agents.prompting.parsing.text import labelled, split_fences
+from meadow_data.summaries import ChartSpec
 
 _NOTHING = re.compile(r"(none|n/?a|no assumptions?( \w+)?|-+)\W*", re.IGNORECASE)
 
@@ -14,7 +15,8 @@ class Lines(NamedTuple):
     view_name: str
     description: str
     question: str
-    chart: str
+    chart: ChartSpec
+    rule: str
     assumptions: tuple[str, ...]
 
 
@@ -25,15 +27,10 @@ def read_lines(text: str) -> Lines:
         first_labelled(prose, "view(?: name)?"),
         first_labelled(prose, "description|summary"),
         first_labelled(prose, "question"),
-        chart_kind(first_labelled(prose, "chart")),
+        ChartSpec.parse(next(iter(labelled(prose, "chart")), "")),
+        first_labelled(prose, "rule"),
         tuple(item for item in labelled(prose, "assumptions?") if not _NOTHING.fullmatch(item)),
     )
-
-
-def chart_kind(words: str) -> str:
-    """Return the first kind of chart that the words name, such as "bar", or ""."""
-    match = re.search(r"(?i)\b(stacked|grouped|heat ?map|bar|line|scatter|histogram)", words)
-    return match[1].lower().replace(" ", "") if match else ""
 
 
 def chart_asked_for(question: str) -> str:
@@ -43,10 +40,18 @@ def chart_asked_for(question: str) -> str:
         r"|\b(plot|chart|graph) (it|this|that|them)\b|\b(as|in|me) a (plot|chart|graph)\b"
     )
     kinds = r"\b(bar|line) (chart|plot|graph)|(stacked|grouped) bar|histogram|scatter|heat ?map"
+    kinds += "|waterfall|funnel chart"
     named = re.search(kinds, question, re.IGNORECASE)
     if named:
-        return chart_kind(named[0])
+        return ChartSpec.parse(named[0]).kind
     return "auto" if re.search(asks, question) else ""
+
+
+def file_asked_for(question: str) -> str:
+    """Return the name of a file that the question asks to be given, or ""."""
+    verbs = r"give|save|export|write|send|return|download|put|make|create"
+    asked = re.search(rf"(?i)\b({verbs})\b.*?([\w-]+\.(csv|xlsx|parquet|jsonl?))\b", question)
+    return asked[2] if asked else ""
 
 
 def first_labelled(prose: str, label: str) -> str:

@@ -35,7 +35,7 @@ _CLAUSE_WORDS = (
 )
 _SENTENCE = re.compile(r"\s*[*_#>-]*\s*([A-Z][a-z']*)[,:]?( +\S+)*\s*")
 _LABEL = label_pattern(
-    "view(?: name)?|description|summary|assumptions?|note|explanation|question|chart"
+    "view(?: name)?|description|summary|assumptions?|note|explanation|question|chart|rule"
 )
 _CLAUSE = re.compile(rf"\s*({_CLAUSE_WORDS})\b", re.IGNORECASE)
 _STRAY_CLAUSE = re.compile(r"^\s*(WHERE|AND|GROUP BY|ORDER BY|HAVING|LIMIT|JOIN|UNION)\b", re.M)

@@ -9,7 +9,7 @@ _KEY_WORDS = word_set(
     "id key code cd no nr num number ref fk pk sk uuid guid sku nummer numero codigo cod clave"
 )
 _KEY_ENDING = re.compile(r"(?<=\w{3})(id|nr|nummer|code|key)$|(编号|代码|番号)$")
-_NOT_KEYS = word_set("paid valid grid liquid")
+_NOT_KEYS = word_set("paid valid grid liquid void bid")
 _AGGREGATES = word_set("count cnt sum total avg average mean per n distinct unique")
 
 CODES = word_set("zip zipcode postcode postal phone fax isbn ean extension")
@@ -42,7 +42,7 @@ def subject(column: str) -> tuple[str, ...]:
 def initials(column: str) -> str:
     """Return the one or two letters before "id", such as the `c` of `cid` or `c_id`, or else ""."""
     match = re.fullmatch(r"([a-z]{1,2})_?id", column.lower())
-    return match[1] if match else ""
+    return match[1] if match and match[0] not in _NOT_KEYS else ""
 
 
 @lru_cache(maxsize=100_000)
