@@ -57,6 +57,10 @@ def unquoted_name(draft: Draft, error: str) -> Mend | None:
                 pattern += rf"|\b{escaped}(?={follows})"
         elif any(map(str.isalpha, name)):
             pattern = rf"\[{escaped}\]|(?<![\w\[]){escaped}(?!\w)"
+        elif draft.known.schema.table(name):  # Such as 2024, which elsewhere is a number.
+            pattern = (
+                rf"(?:(?<=\bFROM )|(?<=\bJOIN )){escaped}\b|(?<![\w.]){escaped}(?=\.[^\W\d]|\.\")"
+            )
         else:
             continue
         if _replace_outside_quotes(draft, pattern, quote(name, draft.dialect)):
