@@ -36,7 +36,7 @@ class DataKnowledge:
         self._indexes = indexes
         self._semantic_layer = semantic_layer
         self._composer = composer
-        self._shows_profile = shows_profile
+        self.shows_profile = shows_profile
 
     def start_indexing(self) -> None:
         """Profile the tables and find their joins in the background."""
@@ -97,7 +97,7 @@ class DataKnowledge:
         `tables` come before all others. Unless `masked` is false, the description holds no secret
         or personal identifier.
         """
-        builder = self._index.builder(question, tables, self._shows_profile)
+        builder = self._index.builder(question, tables, self.shows_profile)
         metrics = self._semantic_layer.definitions.metrics
         if not metrics:
             return builder.build(question, max_chars, tables, masked)
@@ -113,13 +113,13 @@ class DataKnowledge:
         self, question: str, max_chars: int, *, tables: Sequence[str] = (), masked: bool = True
     ) -> Outline:
         """Return a shorter context, for a small model."""
-        builder = self._index.builder(question, tables, self._shows_profile)
+        builder = self._index.builder(question, tables, self.shows_profile)
         return builder.outline(question, max_chars, tables, masked)
 
     def describe_table(self, name: str, max_chars: int = 4_000, *, masked: bool = True) -> str:
         """Return the full description of one table, as `context` would write it."""
         name = self._reader.catalog.schema[name].name
-        builder = self._index.builder("", [name], self._shows_profile)
+        builder = self._index.builder("", [name], self.shows_profile)
         return builder.describe(name, max_chars, masked)
 
     def roles(self, table: str) -> TableRoles:

@@ -18,6 +18,7 @@ from meadow_data.knowledge.index import Indexes
 from meadow_data.knowledge.jobs import waiting_until
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.knowledge.profile.model import TableProfile
+from meadow_data.methods import Methods
 from meadow_data.open_sources import OpenSources
 from meadow_data.queries import Queries
 from meadow_data.query.catalog import Catalog
@@ -57,6 +58,7 @@ class Workspace:
             self._check_timeout,
             self.private,
         )
+        self.methods = Methods(reader, self._indexes, lambda sql, n: self.run(sql, max_rows=n))
         self.knowledge = DataKnowledge(
             reader, self._indexes, self.semantic_layer, self.queries.composer, shows_profile
         )

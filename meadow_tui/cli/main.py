@@ -16,7 +16,7 @@ from meadow_tui.cli.commands.defaults import apply_config
 from meadow_tui.cli.commands.history import history
 from meadow_tui.cli.commands.memory import memory
 from meadow_tui.cli.commands.setting_up import doctor, download, prompts
-from meadow_tui.cli.commands.team import mcp, metric, run, why
+from meadow_tui.cli.commands.team import audit, forecast, mcp, metric, run, why
 from meadow_tui.console import say
 
 
@@ -42,7 +42,7 @@ def meadow(context: click.Context) -> None:
 
 for command in (ask, demo, sql, profile, solve, bench, history, memory):
     meadow.add_command(command)
-for command in (metric, why, run, mcp, doctor, download, prompts, completion):
+for command in (metric, why, audit, forecast, run, mcp, doctor, download, prompts, completion):
     meadow.add_command(command)
 
 

@@ -68,6 +68,9 @@ def answer_json(answer: Answer, source_notes: Sequence[str]) -> str:
             "answer": answer.text,
             "summary": answer.summary,
             "causes": [vars(cause) for cause in answer.causes],
+            "p_value": answer.conclusion.p_value if answer.conclusion else None,
+            "interval": answer.conclusion.interval if answer.conclusion else None,
+            "problems": [*map(vars, answer.conclusion.problems if answer.conclusion else ())],
             "conclusion": _conclusion(answer),
             "assumptions": answer.assumptions,
             "findings": [

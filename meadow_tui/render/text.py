@@ -62,9 +62,16 @@ def _explanation(document: AnswerDocument, is_markdown: bool) -> Iterator[str]:
     for exhibit in document.exhibits:
         yield _text(" ".join(point.text for point in exhibit.points), is_markdown)
         if exhibit.points and exhibit.result:
-            cited = (row + 1 for row, _ in document.cited_cells(exhibit.view))
-            row_count = max([_ROWS_OF_EVIDENCE, *cited])
-            rows = exhibit.result.rows[:row_count]
+            cited = [row for row, _ in document.cited_cells(exhibit.view)]
+            is_the_answer = (
+                document.result is not None and exhibit.result.rows is document.result.rows
+            )
+            count = (
+                len(exhibit.result.rows)
+                if is_the_answer
+                else max([_ROWS_OF_EVIDENCE - 1, *cited]) + 1
+            )
+            rows = exhibit.result.rows[:count]
             omitted = exhibit.result.count - len(rows)
             yield _table(replace(exhibit.result, rows=rows, omitted=omitted), is_markdown)
     for title, items in document.reservations.items():
@@ -77,7 +84,7 @@ def _text(words: str, is_markdown: bool) -> str:
 
 def _table(result: Result, is_markdown: bool) -> str:
     if not is_markdown:
-        return "\n".join([*plain_grid(result), wording.row_count(result)])
+        return "\n".join([*plain_grid(result, 160), wording.row_count(result)])
     footer = ["", f"{wording.row_count(result).capitalize()}."] if result.omitted else []
     writers = [number_format(result, index) for index in range(len(result.columns))]
     return "\n".join([*formats.markdown_lines(result.columns, result.rows, writers), *footer])

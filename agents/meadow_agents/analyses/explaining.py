@@ -1,9 +1,10 @@
 """Explain a change in a measure, and wrap the explanation as a reply with views and checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from meadow_agents.prompting.parsing.comparison import write_comparison
 from meadow_agents.state.messages import Labels, Provenance, Reply
 from meadow_data import Finding, Workspace
 from meadow_data.analysis import Comparison, Dimension, Request
@@ -30,9 +31,15 @@ def explained(workspace: Workspace, request: Request) -> Reply:
         dimensions += (key for key in explanation.exhibits if isinstance(key, Dimension))
         review = _review(workspace, comparison, dimensions)
         exhibits = [*explanation.exhibits.values()]
-        replies = dict(
-            zip(explanation.exhibits, _replies(workspace, exhibits, review), strict=True)
+        made = exhibit_replies(workspace, exhibits, review.findings)
+    text = write_comparison(request)
+    replies = {}
+    for key, reply in zip(explanation.exhibits, made, strict=True):
+        conditions = tuple(explanation.conditions(key))
+        provenance = Provenance(
+            is_by_code=True, method="why", method_request=text, row_conditions=conditions
         )
+        replies[key] = replace(reply, provenance=provenance)
     names = {explanation.exhibits[key].name: reply.views[0].name for key, reply in replies.items()}
     return replace(
         replies.pop("parts"),
@@ -71,7 +78,16 @@ def _spelling_variants(workspace: Workspace, key: Dimension) -> Iterator[Finding
         )
 
 
-def _replies(workspace: Workspace, exhibits: "list[Exhibit]", review: Review) -> Iterator[Reply]:
+def exhibit_replies(
+    workspace: Workspace, exhibits: "Sequence[Exhibit]", findings: tuple[Finding, ...] = ()
+) -> list[Reply]:
+    """Return a reply for each piece of evidence, with a view of its own."""
+    return [*_replies(workspace, exhibits, findings)]
+
+
+def _replies(
+    workspace: Workspace, exhibits: "Sequence[Exhibit]", findings: tuple[Finding, ...]
+) -> Iterator[Reply]:
     taken: list[str] = []
     for name, description, sql, result, chart in exhibits:
         view = workspace.define_view(name, sql, description, columns=result.columns)
@@ -87,7 +103,7 @@ def _replies(workspace: Workspace, exhibits: "list[Exhibit]", review: Review) ->
             standalone_sql=sql,
             result=result,
             views=(view,),
-            findings=review.findings,
-            labels=Labels(chart=chart),
+            findings=findings,
+            labels=Labels(chart="" if chart == "none" else chart, chart_spec=chart),
             provenance=Provenance(is_by_code=True),
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from meadow_agents.builtin.compact.change import pick_comparison
+from meadow_agents.builtin.compact.methods import pick_forecast, pick_tables_to_audit
 from meadow_agents.builtin.compact.programs import ask_for_analysis, ask_for_solution
 from meadow_agents.builtin.compact.query import ask_for_query
 from meadow_agents.engine.turn import Turn
@@ -24,6 +25,8 @@ class Style:
     """Ask for Python that needs no data."""
     pick_comparison: Callable[[Turn], str]
     """Ask which measure and which two sides a question about a change means."""
+    pick_tables_to_audit: Callable[[Turn], str]
+    pick_forecast: Callable[[Turn], str]
     chooses_steps: bool
     """The model picks the agent and the further steps. Otherwise code does."""
     answers_objections: bool
@@ -58,11 +61,18 @@ def _pick_comparison(turn: Turn) -> str:
     return turn.ask_model(turn.prompt("why", engine=turn.workspace.catalog.engine_to_write_for))
 
 
+def _pick_forecast(turn: Turn) -> str:
+    engine = turn.workspace.catalog.engine_to_write_for
+    return turn.ask_model(turn.prompt("forecast", engine=engine))
+
+
 FULL = Style(
     _write_query,
     _write_analysis,
     _write_solution,
     _pick_comparison,
+    lambda turn: turn.ask_model(turn.prompt("audit")),
+    _pick_forecast,
     chooses_steps=True,
     answers_objections=True,
     names_results=True,
@@ -73,6 +83,8 @@ COMPACT = Style(
     ask_for_analysis,
     ask_for_solution,
     pick_comparison,
+    pick_tables_to_audit,
+    pick_forecast,
     chooses_steps=False,
     answers_objections=False,
     names_results=False,

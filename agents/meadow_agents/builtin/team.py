@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 from meadow_agents.builtin.agents.attributes import AttributeDetector
 from meadow_agents.builtin.agents.clarifier import Clarifier
 from meadow_agents.builtin.agents.cleaner import SchemaCleaner
+from meadow_agents.builtin.agents.methods import Auditor, ChangeExplainer, Forecaster
 from meadow_agents.builtin.agents.planner import Decomposer, LeadPlanner
 from meadow_agents.builtin.agents.prepared import PreparedQuery, PreparedWhy
 from meadow_agents.builtin.agents.python import PythonWriter
@@ -18,7 +19,6 @@ from meadow_agents.builtin.columns.agents import ColumnGenerator
 from meadow_agents.builtin.columns.judging import LabelStore
 from meadow_agents.builtin.executors.plan import Constraint
 from meadow_agents.builtin.investigation.concluder import Concluder
-from meadow_agents.builtin.investigation.why import ChangeExplainer
 from meadow_agents.engine.base import Agent, Executor
 from meadow_agents.parts import PARTS
 from meadow_agents.state.messages import Step
@@ -53,6 +53,8 @@ def assemble(
         PythonWriter(),
         ColumnGenerator(LabelStore(cache)),
         ChangeExplainer(),
+        Auditor(),
+        Forecaster(),
         Decomposer([writer]),
         AttributeDetector(),
         TableSelector(),
@@ -65,7 +67,8 @@ def assemble(
         PreparedWhy(),
     ]
     team = {agent.name: agent for agent in [*built_in, *added] if agent.name not in without}
-    helpers = (SqlWriter.name, ChangeExplainer.name, PythonWriter.name, *(a.name for a in added))
+    own = [SqlWriter.name, ChangeExplainer.name, Auditor.name, Forecaster.name, PythonWriter.name]
+    helpers = [*own, *(agent.name for agent in added)]
     team[Concluder.name] = Concluder(
         [team[name] for name in dict.fromkeys(helpers) if name in team]
     )

@@ -63,7 +63,8 @@ def _needs_words(reply: Reply, step_count: int, turn: Turn) -> bool:
     if turn.private or turn.is_problem or reply.is_explanation:
         return False
     sql = reply.standalone_sql or ""
-    return step_count > 1 or not is_plain(result, sql, _dialect(reply, turn))
+    is_special = reply.labels.chart in ("funnel", "waterfall")
+    return step_count > 1 or is_special or not is_plain(result, sql, _dialect(reply, turn))
 
 
 def _dialect(reply: Reply, turn: Turn) -> str:

@@ -15,6 +15,7 @@ from meadow_agents.memory.store import Memory
 from meadow_agents.options import Options
 from meadow_agents.prompting.briefing import Briefing, as_prompt, task_of, topic
 from meadow_agents.prompting.disclosure import Disclosure
+from meadow_agents.prompting.formatting import known_faults
 from meadow_agents.prompting.parsing.text import without_reasoning
 from meadow_agents.prompting.prefix import compact_prefix, full_prefix, outline_chars, stored_values
 from meadow_agents.prompting.resources import CONTEXT_CHARS, Resources
@@ -217,7 +218,8 @@ class Turn:
             context = self.workspace.context(
                 words, limit, tables=tables, masked=self.resources.masks
             )
-            task_prompt = f"{instructions}\n{context.rows}{context.values}".strip()
+            faults = known_faults(self.workspace, context.tables)
+            task_prompt = f"{instructions}\n{context.rows}{context.values}{faults}".strip()
             return as_prompt([full_prefix(context), task_prompt], conversation)
 
         return self.send_fitting(build, role, shape)

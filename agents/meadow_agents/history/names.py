@@ -24,7 +24,7 @@ from meadow_data import Finding, Result, View
 from meadow_data.checks import Check
 from meadow_data.mending import Suggestion
 from meadow_data.query import LocalRows
-from meadow_data.summaries import Cause, Citation, Conclusion, Evidence, Prose
+from meadow_data.summaries import Cause, Citation, Conclusion, DataProblem, Evidence, Prose
 
 CLASSES: dict[str, Any] = {
     "Asked": events.Asked,
@@ -76,6 +76,7 @@ CLASSES: dict[str, Any] = {
     "Cause": Cause,
     "Citation": Citation,
     "Conclusion": Conclusion,
+    "DataProblem": DataProblem,
     "Evidence": Evidence,
     "Prose": Prose,
     "Suggestion": Suggestion,

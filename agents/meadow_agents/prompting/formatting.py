@@ -1,12 +1,12 @@
 """Format results, findings and failed attempts as text for a prompt."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from meadow_agents.prompting.disclosure import Disclosure
 from meadow_agents.state.messages import PROBE_OUTPUT, Message, Reply
 from meadow_agents.state.state import Chat, Exchange
-from meadow_data import Finding, Result
-from meadow_data.common import preview, quoted, shorten
+from meadow_data import Finding, Result, Workspace
+from meadow_data.common import preview, quoted, shorten, unmarked
 from meadow_data.knowledge import masked_kind
 from meadow_data.sql import Row
 from meadow_data.summaries import Digest, digest
@@ -15,6 +15,7 @@ PRINTED_IS_MASKED = "(what it printed is not shown, since it read masked columns
 
 _ATTEMPT_CHARS = 3_000
 _CELL_CHARS = 200
+_MOST_FAULTS = 4
 _FEWEST_ROWS = 5
 
 
@@ -152,3 +153,16 @@ def _rows_caption(result: Result, shown: Digest, count: int | str) -> str:
     if not sums:
         return f"({rows})"
     return f"({rows}; sums{scope or ' of all rows'}: {sums})"
+
+
+def known_faults(workspace: Workspace, tables: Sequence[str]) -> str:
+    """Return the gravest problems of these tables that the notes on their columns do not tell."""
+    problems = workspace.methods.grave_problems(tables) if workspace.knowledge.shows_profile else []
+    untold = [
+        one for one in problems if one.kind not in ("placeholder", "spelling", "missing", "stray")
+    ]
+    lines = [
+        f"- {one.table}: {unmarked(one.message, private=True)}" for one in untold[:_MOST_FAULTS]
+    ]
+    lead = "\n\nFaults in the data. Allow for any that bears on the question, or say so:\n"
+    return lead + "\n".join(lines) if lines else ""

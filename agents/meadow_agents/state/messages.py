@@ -82,6 +82,14 @@ class Provenance:
     """Its Python read masked columns, so that what it printed may hold their values."""
     is_by_code: bool = False
     """Code generated its query for the segments in today's rows, so it must not be reused."""
+    method: str = ""
+    """The method that gave it, "why", "audit" or "forecast", which can be run again."""
+    method_request: str = ""
+    """The labelled lines that the method was given."""
+    row_queries: tuple[str, ...] = ()
+    """For each of an audit's problems, the query that lists its rows."""
+    row_conditions: tuple[str, ...] = ()
+    """For each of an explanation's segments, the condition that chooses its rows."""
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,13 @@ def dividing_exactly(node: exp.Expr, dialect: str) -> exp.Expr:
     return holder.this.pop()  # type: ignore[no-any-return]
 
 
+def as_number(column: exp.Expr, place: Place) -> exp.Expr:
+    """Return the column with true as 1 and false as 0, if it holds flags."""
+    if not place.column.type.upper().startswith("BOOL"):
+        return column
+    return exp.case().when(column, "1").when(column.not_(), "0")
+
+
 class Measuring:
     """Builds a SELECT on the metrics' base table, adding joins as its columns are resolved.
 
@@ -150,7 +157,9 @@ class Measuring:
             place = self._paths.find(parts, self._metric_names)
             if from_request:
                 self.places[".".join(parts).lower()] = place
-            name.replace(self.column(place))
+            column = self.column(place)
+            is_added_up = isinstance(name.parent, (exp.Sum, exp.Avg))
+            name.replace(as_number(column, place) if is_added_up else column)
         return holder.this.pop()  # type: ignore[no-any-return]
 
     def _is_period_name(self, name: exp.Column) -> bool:

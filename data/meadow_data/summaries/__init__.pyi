@@ -13,6 +13,7 @@ from .model import (
     Cause as Cause,
     Citation as Citation,
     Conclusion as Conclusion,
+    DataProblem as DataProblem,
     Evidence as Evidence,
     Prose as Prose,
 )

@@ -6,7 +6,7 @@ A claim that cannot be tied to cells fails, as a false one does.
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from meadow_data.summaries.columns import ResultColumn
@@ -51,6 +51,7 @@ _SIGNS = {
     "less": -1,
 }
 _CLAUSE_END = re.compile(r";|,? (?=(?:and|but|while|whereas|although|though|yet|with|then)\b)")
+_TURN = re.compile(r";|\b(but|while|whereas|although|though)\b")
 _REFERENCE = re.compile(r"(?i)\b(from|than|against|versus|vs\.?|compared (with|to))( \S+){0,4} $")
 _NEGATION = re.compile(r"(?i)(\b(not|no|never|neither|none)\b|n['’]t)( \w+){0,3} $")
 _EVERY = re.compile(
@@ -104,10 +105,15 @@ def claims_in(sentence: Sentence) -> list[Claim]:
         ends = [*_CLAUSE_END.finditer(text, first.end(), second.start())]
         comma = text.rfind(", ", first.end(), second.start())
         cuts.append(_best_cut(text, ends, max(comma, first.end())))
-    return [
-        Claim(word, span)
-        for word, span in zip(words, pairwise([0, *cuts, len(text)]), strict=False)
-    ]
+    spans = pairwise([0, *cuts, len(text)])
+    return [_within_its_clause(Claim(*pair)) for pair in zip(words, spans, strict=False)]
+
+
+def _within_its_clause(claim: Claim) -> Claim:
+    text = claim.word.string
+    starts = (turn.end() for turn in _TURN.finditer(text, *claim.before))
+    ends = (turn.start() for turn in _TURN.finditer(text, *claim.after))
+    return claim._replace(span=(max([claim.span[0], *starts]), min([claim.span[1], *ends])))
 
 
 def _best_cut(text: str, ends: Sequence[re.Match[str]], otherwise: int) -> int:
@@ -127,8 +133,22 @@ class ClaimTester:
         self._mentions = mentions
         self._outlines = outlines
 
-    def holds(self, claim: Claim) -> bool:
-        """Return whether the cells bear the claim out."""
+    def failing(self) -> list[Claim]:
+        """Return the claims of the sentence that the cells do not bear out."""
+        claims = claims_in(self._sentence)
+        failing = []
+        for claim, following in zip_longest(claims, claims[1:]):
+            # In "A is bigger, with 5, above B's 4", the next clause has the figures.
+            is_shown_next = following and re.match(
+                r"(,? (with|at)|:) ", self._text[claim.word.end() :]
+            )
+            if is_shown_next and not self._in(claim.before):
+                claim = claim._replace(span=(claim.span[0], following.span[1]))
+            if not self._holds(claim):
+                failing.append(claim)
+        return failing
+
+    def _holds(self, claim: Claim) -> bool:
         if re.match(r"(?i)most of\b", self._text[claim.word.start() :]):
             return any(_is_a_majority(mention) for mention in self._in(claim.span))
         if claim.is_superlative:

@@ -19,7 +19,7 @@ Span = tuple[int, int]
 _PHRASE_END = re.compile(
     r"[,;:(]\s|\s\(|\s(?=(and|but|while|whereas|against|than|versus|vs|to|from|compared)\b)"
 )
-_TURNS_TO_THE_WHOLE = re.compile(r"(?i)[;:]|\d|\b(total|all|overall|together|combined|of)\b")
+_TURNS_TO_THE_WHOLE = re.compile(r"(?i)[;:]|\d|\b(total\w*|all|overall|together|combined|of)\b")
 _POINTS = re.compile(r"(?i)[ -](percentage[ -])?(points?|pp)\b")
 _WORD_BEFORE = re.compile(r"(\w+)(\s(of|was|is|were|are)|:)\s[$€£]?$")
 _FILLER = word_set("of in the a per to and total sum count number n pct percent amount value")
@@ -163,7 +163,8 @@ class Sentence:
         if before is None or cell.column not in cell.table.measures:
             return False
         named = self.columns_in(before.span(1), cell.table)
-        is_its_own = _stem(before[1].lower()) in map(_stem, name_words(cell.column.name))
+        nearby = name_words(self.text[before.start() : self._phrase(start)[1]])
+        is_its_own = not {*map(_stem, nearby)}.isdisjoint(map(_stem, name_words(cell.column.name)))
         return bool(named) and not is_its_own
 
     def _nearest_names(self, phrase: Span, table: Table, key: ResultColumn) -> list[Named]:

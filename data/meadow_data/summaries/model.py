@@ -80,6 +80,18 @@ class Cause:
 
 
 @dataclass(frozen=True)
+class DataProblem:
+    """Something that is wrong with some rows of a table."""
+
+    table: str
+    columns: tuple[str, ...]
+    rows: int
+    message: str
+    sql: str
+    """The query that lists those rows."""
+
+
+@dataclass(frozen=True)
 class Conclusion:
     """The answer to a question, with its evidence and limits. A simple one has only the answer."""
 
@@ -88,6 +100,12 @@ class Conclusion:
     ruled_out: tuple[Prose, ...] = ()
     cannot_tell: tuple[Prose, ...] = ()
     causes: tuple[Cause, ...] = ()
+    p_value: float | None = None
+    """Of the difference in an average or a rate."""
+    interval: tuple[float, float] | None = None
+    """The 95% interval of that difference."""
+    problems: tuple[DataProblem, ...] = ()
+    """What an audit found, the gravest first."""
 
     @property
     def sections(self) -> dict[str, tuple[Prose, ...]]:

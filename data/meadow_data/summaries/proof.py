@@ -59,9 +59,8 @@ class Prover:
         sentence = Sentence(text, self._tables)
         mentions = self._mentions(sentence, worked_out)
         untraced = self._untraced(sentence, mentions)
-        tester = ClaimTester(sentence, mentions, self._outlines)
-        for claim in claims_in(sentence):
-            if not (self._is_a_given_bound(text, claim.word) or tester.holds(claim)):
+        for claim in ClaimTester(sentence, mentions, self._outlines).failing():
+            if not self._is_a_given_bound(text, claim.word):
                 untraced.append(claim.word[0])
         if untraced or _MARKUP.search(text):
             self.reason = f"nothing bears out {', '.join(untraced) or 'its markup'}"

@@ -107,14 +107,15 @@ class _Summary:
         measure = self._measures[0]
         rows = self._rows_with(measure)
         is_alone = len(self._measures) == 1
-        if len(rows) < 2:
+        # The rows of a union may be unlike things, such as the stages of a funnel.
+        if len(rows) < 2 or (outline.is_union and not self._totals):
             return None
         if measure.place == outline.sorted_by:
             # Beside other figures, one that changes sign is a gap between them, and no size.
             is_a_size = is_alone or all((measure.numbers[row] or 0) >= 0 for row in rows)
             return "ranking" if is_a_size else None
         labels = {tuple(key.labels[row] for key in self._keys) for row in rows}
-        if not is_alone or outline.is_union or len(labels) < len(rows):
+        if not is_alone or len(labels) < len(rows):
             return None
         time = self._keys[0]
         if len(self._keys) == 1 and time.is_time:

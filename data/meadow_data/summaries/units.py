@@ -31,8 +31,17 @@ _LARGEST_USUAL_FRACTION = 10
 
 def with_units(result: Result, statement: Statement | None = None) -> Result:
     """Return the result with the unit of each column, where one is known."""
-    if result.columns[1:] and result.rows[1:] and _lists_unlike_measures(result):
-        return replace(result, units=(Unit.MIXED,) * len(result.columns))
+    result = _with_rates(result, statement)
+    if not (result.columns[1:] and result.rows[1:] and _lists_unlike_measures(result)):
+        return result
+    units = (
+        result.unit(index) or (Unit.NONE if _is_a_stored_rate(name) else Unit.MIXED)
+        for index, name in enumerate(result.columns)
+    )
+    return replace(result, units=tuple(units))
+
+
+def _with_rates(result: Result, statement: Statement | None) -> Result:
     is_a_query = statement is not None and isinstance(statement.tree, exp.Query)
     if not (statement and is_a_query and any(map(_names_a_proportion, result.columns))):
         return result

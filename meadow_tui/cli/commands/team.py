@@ -1,4 +1,4 @@
-"""The commands `meadow metric`, `why`, `run` and `mcp`.
+"""The commands `meadow metric`, `why`, `audit`, `forecast`, `run` and `mcp`.
 
 They use what the team has defined and saved, and none needs a model.
 """
@@ -6,7 +6,7 @@ They use what the team has defined and saved, and none needs a model.
 import os
 import re
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,12 +16,17 @@ from meadow_tui.cli.commands.defaults import settings_from
 from meadow_tui.cli.commands.options import (
     ON_FILES,
     Decorator,
+    combine_options,
     data_options,
     output_options,
     python_timeout_option,
     source_options,
     timeout_option,
 )
+
+if TYPE_CHECKING:
+    from meadow_agents import Reply
+    from meadow_data import Workspace
 
 
 def _sources_argument(name: str, metavar: str) -> Decorator:
@@ -60,16 +65,37 @@ def metric(words: tuple[str, ...], by: tuple[str, ...], where: str, **options: A
     return run_metrics(settings_from(sources=sources, **options), [*names, words[-1]], by, where)
 
 
+_measure_options = combine_options(
+    click.option("--metric", default="", metavar="NAME", help="One of the team's metrics."),
+    click.option("--table", default="", metavar="NAME", help="The table whose rows are measured."),
+    click.option("--measure", default="", metavar="SQL", help="A sum, count, average or ratio."),
+    click.option("--name", default="", metavar="TEXT", help="What to call the measure."),
+    click.option("--where", default="", metavar="SQL", help="A condition on all the rows."),
+    click.option("--time", default="", metavar="SQL", help="The table's dates, if not its first."),
+)
+
+
+def _measure_from(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the options that say what to measure, and return them."""
+    given = {
+        key: options.pop(key) for key in ("metric", "table", "measure", "name", "where", "time")
+    }
+    has_only_metric = given["metric"] and not given["table"] and not given["measure"]
+    has_only_measure = given["table"] and given["measure"] and not given["metric"]
+    if not (has_only_metric or has_only_measure):
+        raise click.UsageError("Give either --metric, or both --table and --measure.")
+    if given["metric"] and given["time"]:
+        raise click.UsageError("A metric has its own time. --time goes with --table.")
+    return given
+
+
 @click.command(epilog=ON_FILES)
 @_sources_argument("sources", "SOURCE...")
-@click.option("--metric", default="", metavar="NAME", help="One of the team's metrics.")
-@click.option("--table", default="", metavar="NAME", help="The table whose rows are measured.")
-@click.option("--measure", default="", metavar="SQL", help="A sum, count, average or ratio.")
-@click.option("--name", default="", metavar="TEXT", help="What to call the measure.")
-@click.option("--before", required=True, metavar="SQL", help="Such as month = '2024-05'.")
-@click.option("--after", required=True, metavar="SQL", help="Such as month = '2024-06'.")
-@click.option("--where", default="", metavar="SQL", help="A condition for both sides.")
-@click.option("--time", default="", metavar="SQL", help="The table's dates, if not its first.")
+@_measure_options
+@click.option("--before", default="", metavar="SQL", help="Such as month = '2024-05'.")
+@click.option("--after", default="", metavar="SQL", help="Such as month = '2024-06'.")
+@click.option("--against", default="", metavar="SQL", help="In their place, such as sum(budget).")
+@click.option("--against-table", default="", metavar="NAME", help="Its table, if that is another.")
 @click.option(
     "--by", multiple=True, metavar="KEY", help="Search only such columns. May be repeated."
 )
@@ -77,18 +103,55 @@ def metric(words: tuple[str, ...], by: tuple[str, ...], where: str, **options: A
 @source_options
 def why(sources: tuple[str, ...], **options: Any) -> int:
     """Find the segments that account for a change between two periods or groups."""
+    from meadow_agents.analyses.explaining import explained
     from meadow_data.analysis import Request
-    from meadow_tui.cli.headless.team import run_why
+    from meadow_tui.cli.headless.team import run_method
 
-    names = ("metric", "table", "measure", "name", "before", "after", "where", "time", "by")
-    request = Request(**{name: options.pop(name) for name in names})
-    has_only_metric = request.metric and not request.table and not request.measure
-    has_only_measure = request.table and request.measure and not request.metric
-    if not (has_only_metric or has_only_measure):
-        raise click.UsageError("Give either --metric, or both --table and --measure.")
-    if request.metric and request.time:
-        raise click.UsageError("A metric has its own time. --time goes with --table.")
-    return run_why(settings_from(sources=sources, **options), request)
+    sides = {key: options.pop(key) for key in ("before", "after", "against", "against_table", "by")}
+    request = Request(**sides, **_measure_from(options))
+    if not (request.against or (request.before and request.after)):
+        raise click.UsageError("Give --before and --after, or else --against.")
+    settings = settings_from(sources=sources, **options)
+    return run_method(settings, lambda workspace: explained(workspace, request))
+
+
+@click.command(epilog=ON_FILES)
+@_sources_argument("sources", "SOURCE...")
+@click.option("--table", multiple=True, metavar="NAME", help="Only this table. May be repeated.")
+@click.option("--clean", is_flag=True, help="Give the table cleaned, with a log of the changes.")
+@output_options
+@source_options
+def audit(sources: tuple[str, ...], table: tuple[str, ...], clean: bool, **options: Any) -> int:
+    """Say what is wrong with the data, the gravest first."""
+    from meadow_agents.analyses.auditing import audited, cleaned
+    from meadow_tui.cli.headless.team import run_method
+
+    def run_audit(workspace: "Workspace") -> "Reply":
+        names = table or [one.name for one in workspace.schema.tables]
+        if clean and len(names) != 1:
+            raise MeadowError("--clean takes one table. Name it with --table.")
+        return cleaned(workspace, names[0]) if clean else audited(workspace, table)
+
+    return run_method(settings_from(sources=sources, **options), run_audit)
+
+
+@click.command(epilog=ON_FILES)
+@_sources_argument("sources", "SOURCE...")
+@_measure_options
+@click.option("--by", required=True, metavar="GRAIN", help="day, week, month, quarter or year.")
+@click.option("--ahead", required=True, type=int, metavar="N", help="How many periods.")
+@click.option("--level", default=80.0, show_default=True, help="The band's percentage.")
+@output_options
+@source_options
+def forecast(sources: tuple[str, ...], by: str, ahead: int, level: float, **options: Any) -> int:
+    """Forecast a measure from its own past."""
+    from meadow_agents.analyses import forecasting
+    from meadow_data.analysis import ForecastRequest
+    from meadow_tui.cli.headless.team import run_method
+
+    request = ForecastRequest(by.lower(), ahead, level=level, **_measure_from(options))
+    settings = settings_from(sources=sources, **options)
+    return run_method(settings, lambda workspace: forecasting.forecast(workspace, request))
 
 
 @click.command(epilog=ON_FILES)

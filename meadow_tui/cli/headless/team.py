@@ -1,15 +1,14 @@
-"""Run `meadow metric`, `meadow why` and `meadow run`. None of them uses a model."""
+"""Run `meadow metric`, `why`, `audit`, `forecast` and `run`. None of them uses a model."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from meadow_agents.analyses.explaining import explained
 from meadow_agents.analyses.running import run_analysis
 from meadow_agents.state.answer import Answer
+from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import answer_of
-from meadow_data import MeadowError, QueryError
-from meadow_data.analysis import Request
+from meadow_data import MeadowError, QueryError, Workspace
 from meadow_data.common import preview, printable
 from meadow_tui.cli.headless.files import Output
 from meadow_tui.cli.headless.output import print_answer, print_source_notes
@@ -29,14 +28,14 @@ def run_metrics(settings: Settings, names: Sequence[str], by: Sequence[str], whe
         return run_and_print_query(workspace, settings, sql, None)
 
 
-def run_why(settings: Settings, request: Request) -> int:
-    """Print the segments that account for a change, and return the exit status."""
+def run_method(settings: Settings, method: Callable[[Workspace], Reply]) -> int:
+    """Print what why, audit or forecast finds, and return the exit status."""
     with settings.open_workspace() as workspace, workspace.session():
         settings.open_memory(workspace)
         output = Output.asked_for(settings, workspace)
         print_source_notes(workspace, settings)
         try:
-            answer = answer_of([explained(workspace, request)])
+            answer = answer_of([method(workspace)])
         except QueryError as error:
             return print_answer(Answer("failed", error=str(error)), workspace, settings)
         return print_answer(answer, workspace, settings, output=output)

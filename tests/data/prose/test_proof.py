@@ -67,6 +67,8 @@ def passing(result, text, outline=None):
         (EXPORTS, "The CRM is 1,409.20 higher than Billing.", ("higher", "lower")),
         (EXPORTS, "Billing is lower than the CRM by 1,409.20.", ("lower", "higher")),
         (FUNNEL, "The biggest drop is from Visited to Joined, which loses 5,000.", ("Visited to Joined, which loses 5,000", "Joined to Paid, which loses 1,000")),
+        (TOP, "Tofu is close at 700, while Ikura has the lowest sales, 650.", ("Ikura has the lowest sales, 650", "Chai has the lowest sales, 900")),
+        (EXPORTS, "The CRM is bigger, with 90,409, above Billing at 89,000.", ("bigger", "smaller")),
         (TOP, "Chai sold more than Tofu.", ("Chai", "Ikura")),
         (TOP, "Chai and Tofu sold the most.", ("Tofu", "Ikura")),
     ],

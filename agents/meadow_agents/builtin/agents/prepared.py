@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from meadow_agents.analyses.explaining import explained
+from meadow_agents.analyses.methods import METHODS
 from meadow_agents.analyses.suggesting import PREPARED_QUERY, PREPARED_WHY
 from meadow_agents.builtin.executors.check import CheckQuery
 from meadow_agents.builtin.executors.sql import with_rows
 from meadow_agents.engine.base import Agent
 from meadow_agents.engine.turn import Turn
-from meadow_agents.prompting.parsing.comparison import read_comparison
 from meadow_agents.prompting.parsing.lines import read_lines
 from meadow_agents.state.messages import REPLAN, Reply
 
@@ -40,4 +39,4 @@ class PreparedWhy(PreparedQuery):
     executors = ()  # type: ignore[assignment]
 
     def _run(self, text: str, turn: Turn) -> Reply:
-        return explained(turn.workspace, read_comparison(text))
+        return METHODS["why"](turn.workspace, text)

@@ -9,6 +9,8 @@ from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 
+from sqlglot import exp
+
 from meadow_agents.builtin.compact.query import FENCE_END
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.errors import ReplyTooLong
@@ -21,6 +23,7 @@ from meadow_agents.prompting.prefix import compact_prefix, stored_values
 from meadow_data import QueryError
 from meadow_data.analysis import Request
 from meadow_data.common import Period, periods_in, read_period, shorten, text_words, without_periods
+from meadow_data.sql import tree_of
 
 _ASKS_WHY = r"why|what (?:explains|drove|caused|is behind|accounts for)|explain"
 _CHANGED = (
@@ -29,6 +32,9 @@ _CHANGED = (
     r"|up|down|(?:lower|higher|low|high|fewer|more|worse|better)"
 )
 _HOW_ARE_WE = re.compile(r"(?i)^\W*how (are we|is (the )?business) doing")
+_IS_IT_REAL = re.compile(
+    r"(?i)\b(difference|gap|lift|uplift|result|effect)\b.*\b(real|significant|chance|noise)\W*$"
+)
 _A_YEAR_EARLIER = re.compile(r"(?i)year[- ]o(n|ver)[- ]year|\byoy\b|a year (earlier|ago|before)")
 _LINKING = (
     r"did|do|does|was|were|is|are|has|have|had|there|the|our|an?|so|much|go|went|gone|suddenly"
@@ -48,6 +54,8 @@ def asks_about_a_change(turn: Turn) -> bool:
     than", does not: it is between two groups, which code cannot identify.
     """
     task = turn.task
+    if _IS_IT_REAL.search(task):
+        return True
     if _HOW_ARE_WE.match(task):
         return bool(turn.workspace.semantic_layer.definitions.metrics)
     asks = re.match(rf"(?i)\W*({_ASKS_WHY})\b.*\b({_CHANGED})\b", task)
@@ -62,7 +70,9 @@ def pick_comparison(turn: Turn) -> str:
     """
     feedback = [message.text for _, message in turn.state.current.feedback]
     try:
-        measured = _measure(turn, feedback)
+        if _IS_IT_REAL.search(turn.task) and not periods_in(turn.task, date.today()):
+            return _two_groups(turn, feedback)
+        measured = measure_for(turn, _subject(turn.task), feedback)
         latest = turn.workspace.semantic_layer.last_day(measured, turn.workspace.run)
         before, after = _periods(turn.task, feedback, latest)
     except QueryError as error:
@@ -77,12 +87,11 @@ def pick_comparison(turn: Turn) -> str:
     return "\n".join(lines)
 
 
-def _measure(turn: Turn, feedback: list[str]) -> Request:
+def measure_for(turn: Turn, subject: str, feedback: list[str]) -> Request:
     """Return what to measure: a defined metric, or else the aggregate in the model's query."""
     definitions = turn.workspace.semantic_layer.definitions
     if _HOW_ARE_WE.match(turn.task):
         return Request("", "", definitions.metrics[0].name)
-    subject = _subject(turn.task)
     remarks = [text for text in feedback if not periods_in(text, date.today())]
     if not remarks:
         for metric in definitions.named_in(subject):
@@ -95,12 +104,45 @@ def _measure(turn: Turn, feedback: list[str]) -> Request:
         question = "\n".join([wording.format(subject), *remarks])
         try:
             reply = turn.send_fitting(partial(_prompt, turn, question), turn.role, _QUERY)
-            return replace(_as_request(turn, read_query(reply) or ""), name=subject)
+            return replace(_as_request(turn, _runnable(turn, reply)), name=subject)
         except (QueryError, ReplyError, ReplyTooLong) as error:
             fault = shorten(str(error), 300)
     raise QueryError(
         f"what to measure was not worked out ({fault.rstrip('.')}). Name it, or define a metric."
     )
+
+
+def _two_groups(turn: Turn, feedback: list[str]) -> str:
+    """Return the lines for a test of two groups, from the model's query of each one's average."""
+    workspace = turn.workspace
+    subject = re.sub(
+        r"(?i)^.*?\b(in|of|on)\b|\b(really |statistically )?\w+\W*$", "", turn.task
+    ).strip()
+    question = "\n".join(
+        [f"Q: For each of the two groups, what is the average {subject}?", *feedback]
+    )
+    try:
+        sql = _runnable(
+            turn, turn.send_fitting(partial(_prompt, turn, question), turn.role, _QUERY)
+        )
+    except (ReplyError, ReplyTooLong) as error:
+        raise QueryError(str(error)) from None
+    dialect = workspace.queries.dialect_of(sql)
+    tree = tree_of(sql, dialect)
+    group = tree.args.get("group") if tree else None
+    keys = group.expressions if group else []
+    if not (isinstance(tree, exp.Select) and len(keys) == 1 and isinstance(keys[0], exp.Column)):
+        raise QueryError("which two groups to compare was not worked out. Name their column.")
+    values = [row[0] for row in workspace.run(tree.select(*keys, append=False).sql(dialect)).rows]
+    named = [value for value in values if str(value).lower() in turn.task.lower()]
+    sides = sorted(values if len(values) == 2 else named, key=str)
+    if len(sides) != 2:
+        raise QueryError(f"{keys[0].name} has {len(values)} values. Name the two to compare.")
+    metric = workspace.queries.as_metric(sql, "")
+    before, after = (exp.column(keys[0].this).eq(exp.convert(side)).sql(dialect) for side in sides)
+    request = Request(before, after, "", metric.table, metric.measure, metric.where, subject)
+    assumption = f"The measure is {metric.measure}, by {keys[0].name}."
+    return f"{write_comparison(request)}\nAssumption: {assumption}"
 
 
 def _prompt(turn: Turn, question: str, limit: int) -> Prompt:
@@ -109,8 +151,10 @@ def _prompt(turn: Turn, question: str, limit: int) -> Prompt:
     return as_prompt([compact_prefix(turn.resources, outline)], [request])
 
 
-def _as_request(turn: Turn, sql: str) -> Request:
+def _runnable(turn: Turn, reply: str) -> str:
+    """Return the reply's query, mended if need be. Raises `QueryError` if it cannot run."""
     workspace = turn.workspace
+    sql = read_query(reply) or ""
     try:
         workspace.queries.dry_run(sql)
     except QueryError as error:
@@ -118,7 +162,11 @@ def _as_request(turn: Turn, sql: str) -> Request:
         if mended is None or mended.is_candidate:
             raise
         sql = mended.sql
-    metric = workspace.queries.as_metric(sql, "")
+    return sql
+
+
+def _as_request(turn: Turn, sql: str) -> Request:
+    metric = turn.workspace.queries.as_metric(sql, "")
     return Request("", "", "", metric.table, metric.measure, metric.where, time=metric.time)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from meadow_agents.builtin.compact.change import asks_about_a_change
 from meadow_agents.builtin.compact.choosing import choose
+from meadow_agents.builtin.compact.methods import method_for
 from meadow_agents.engine.base import Agent
 from meadow_agents.engine.turn import Turn
 from meadow_data.common import FILLER_WORDS, name_words, shorten, text_words, word_set
@@ -23,7 +24,7 @@ _OPEN = re.compile(
 )
 _CUES = {
     "python": r"(^|, *)(in|with|using|use) python\b|\b(in|with|using) python\W*$"
-    r"|\b(linear regression|correlat(ion|ed?)|forecast the)\b",
+    r"|\b(linear regression|correlat(ion|ed?))\b",
     "column_generator": r"\b(derive|add) an? (\w+ )?column\b"
     r"|^\W*(classify|label|categori[sz]e) (each|every|all|the)\b",
 }
@@ -109,6 +110,8 @@ def _agent_for(turn: Turn, offered: dict[str, Agent]) -> str | None:
     """Return the name of the agent that suits the task, or None for the SQL writer."""
     if "why" in offered and asks_about_a_change(turn):
         return "why"
+    if (method := method_for(turn.task)) in offered:
+        return method
     for name, cue in _CUES.items():
         if name in offered and re.search(f"(?i){cue}", turn.task):
             return name

@@ -129,12 +129,12 @@ def _traced_conclusion(text: str, turn: Turn) -> Conclusion:
     explained = (
         step.conclusion for step in steps if step.provenance.is_by_code and step.conclusion
     )
-    return Conclusion(
-        trace(written.answer),
-        tuple(Evidence(trace(claim, view), view) for view, claim in written.evidence),
-        tuple(map(trace, written.ruled_out)),
-        tuple(map(trace, written.cannot_tell)),
-        next((conclusion.causes for conclusion in explained), ()),
+    return replace(
+        next(explained, Conclusion(Prose(""))),  # What code worked out stays, such as the causes.
+        answer=trace(written.answer),
+        evidence=tuple(Evidence(trace(claim, view), view) for view, claim in written.evidence),
+        ruled_out=tuple(map(trace, written.ruled_out)),
+        cannot_tell=tuple(map(trace, written.cannot_tell)),
     )
 
 

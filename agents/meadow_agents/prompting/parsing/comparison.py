@@ -1,12 +1,12 @@
 """Parse and write the labelled lines that ask why a figure changed between two periods."""
 
-import re
+from functools import partial
 
-from meadow_agents.prompting.parsing.lines import first_labelled
+from meadow_agents.prompting.parsing.lines import code_line, write_lines
 from meadow_agents.prompting.parsing.text import ReplyError
 from meadow_data.analysis import Request
 
-_LABELS = ("metric", "table", "measure", "name", "time", "where", "before", "after")
+_LABELS = ("metric", "table", "measure", "name", "time", "where", "before", "after", "against")
 
 
 def read_comparison(text: str) -> Request:
@@ -14,13 +14,10 @@ def read_comparison(text: str) -> Request:
 
     Raises `ReplyError` if a required line is missing.
     """
-
-    def line(label: str) -> str:
-        value = first_labelled(text, label)
-        return value[1:-1] if re.fullmatch("`[^`]+`", value) else value
-
+    line = partial(code_line, text)
     fields = {label: line(label) for label in _LABELS}
-    if not (fields["before"] and fields["after"]):
+    fields["against_table"] = line("against table")
+    if not (fields["against"] or (fields["before"] and fields["after"])):
         raise ReplyError("The reply needs a line Before: and a line After:.")
     if not (fields["metric"] or (fields["table"] and fields["measure"])):
         raise ReplyError("The reply needs a line Metric:, or the lines Table: and Measure:.")
@@ -29,6 +26,8 @@ def read_comparison(text: str) -> Request:
 
 
 def write_comparison(request: Request) -> str:
-    """Return the request as lines for `read_comparison`, without its `by` columns."""
-    fields = ((label, " ".join(getattr(request, label).splitlines())) for label in _LABELS)
-    return "\n".join(f"{label.capitalize()}: {value}" for label, value in fields if value)
+    """Return the request as lines for `read_comparison`."""
+    fields = {label: getattr(request, label) for label in _LABELS}
+    return write_lines(
+        fields | {"against table": request.against_table, "by": ", ".join(request.by)}
+    )

@@ -1,6 +1,7 @@
 """Parse the labelled lines, such as `View:` and `Chart:`, that may go with a query or program."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from meadow_agents.prompting.parsing.text import labelled, split_fences
@@ -57,3 +58,15 @@ def file_asked_for(question: str) -> str:
 def first_labelled(prose: str, label: str) -> str:
     """Return the first value after `Label:` that is not "none" or the like, or else ""."""
     return next((item for item in labelled(prose, label) if not _NOTHING.fullmatch(item)), "")
+
+
+def code_line(prose: str, label: str) -> str:
+    """Return the first value after `Label:`, without any backticks around it."""
+    value = first_labelled(prose, label)
+    return value[1:-1] if re.fullmatch("`[^`]+`", value) else value
+
+
+def write_lines(values: Mapping[str, object]) -> str:
+    """Return a line `Label: value` for each value that is not empty."""
+    lines = ((label, " ".join(str(value).splitlines())) for label, value in values.items() if value)
+    return "\n".join(f"{label.capitalize()}: {value}" for label, value in lines)

@@ -12,7 +12,7 @@ from sqlglot import exp
 from meadow_data.analysis.change.measure import Measure, Term, parse_measure
 from meadow_data.analysis.date_parts import date_of, date_parts
 from meadow_data.analysis.join_paths import JoinPaths, MetricError, Place
-from meadow_data.analysis.measuring import Key, Measuring, expression, name_of
+from meadow_data.analysis.measuring import Key, Measuring, as_number, expression, name_of
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.common.matching import closest
 from meadow_data.common.periods import GRAINS
@@ -26,6 +26,7 @@ from meadow_data.sql.shapes import conjuncts
 from meadow_data.sql.statement import tree_of
 from meadow_data.summaries.columns import heading_words
 
+_BASELINE = "baseline"
 _A_MONTH = re.compile(r"'\d{4}-\d")
 _PORTABLE_FUNCTIONS = (exp.Sum, exp.Count, exp.Avg, exp.Connector, exp.Case, exp.If, exp.Coalesce)
 
@@ -49,6 +50,10 @@ class Request:
     by: tuple[str, ...] = ()
     """The columns to search by. If there are none, likely ones are chosen."""
     time: str = ""
+    against: str = ""
+    """Another aggregate, such as a budget, to compare the measure with. It needs no conditions."""
+    against_table: str = ""
+    """The table of that aggregate, if it is another."""
 
 
 class Dimension(NamedTuple):
@@ -60,6 +65,27 @@ class Dimension(NamedTuple):
     """What it is called in a sentence."""
     places: tuple[Place, ...]
     """The column as it is reached from each set of rows that the measure aggregates."""
+    threshold: float | None = None
+    """For a column of numbers, the value that parts its two bands."""
+
+    def banded(self, column: exp.Expr) -> exp.Expr:
+        """Return the column or, if it has bands, the name of the band that its value is in."""
+        if self.threshold is None:
+            return column
+        edge = f"{self.threshold:.12g}"
+        low = exp.case().when(
+            column < exp.Literal.number(edge), exp.Literal.string(f"under {edge}")
+        )
+        is_known = column.copy().is_(exp.null()).not_()
+        return low.when(is_known, exp.Literal.string(f"{edge} or more"))
+
+    def sql(self, dialect: str) -> str:
+        """Return it as a request would name it."""
+        _, table, column = self.places[0]
+        named = exp.Column(
+            this=name_of(column.name, dialect), table=name_of(table.bare_name, dialect)
+        )
+        return self.banded(named).sql(dialect)
 
 
 Cell = Dimension | exp.Expr
@@ -83,7 +109,7 @@ class Comparison:
         elif request.metric:
             self.name = heading_words(request.metric)
         else:
-            self.name = _describe_measure(request.measure)
+            self.name = describe_measure(request.measure)
         self._parse_in(_dialect_of(request, self.metric, metrics))
         named_keys = [exp.column(*key.replace('"', "").split(".")[::-1][:3]) for key in request.by]
         # Building the query once finds the joins that it needs.
@@ -100,8 +126,10 @@ class Comparison:
         metrics = self.metrics
         self.dialect = dialect
         self.measure: Measure = parse_measure(self.metric, metrics, dialect)
-        self.before = expression(request.before, dialect, "The condition for before")
-        self.after = expression(request.after, dialect, "The condition for after")
+        if request.against:
+            self.measure = self._with_baseline(self.measure)
+        self.before = expression(request.before or "1 = 1", dialect, "The condition for before")
+        self.after = expression(request.after or "1 = 1", dialect, "The condition for after")
         self.where = expression(request.where, dialect, "The filter") if request.where else None
         self._row_sets = list(dict.fromkeys(term.rows for term in self.measure.terms))
         self.reaches = [
@@ -109,6 +137,29 @@ class Comparison:
         ]
         times = self._time_from_date_parts()
         self._times = times or [self._time_of(number) for number in range(len(self._row_sets))]
+
+    def _with_baseline(self, measure: Measure) -> Measure:
+        """Return the measure with the terms of `against` added. Their rows are the side before."""
+        request = self.request
+        if request.before or request.after:
+            raise MetricError("A measure against another needs no before or after. Use where.")
+        table = request.against_table or self.metrics.leaves(self.metric)[0].table
+        metric = metric_of(Request("", "", table=table, measure=request.against), self.metrics)
+        baseline = parse_measure(metric, self.metrics, self.dialect)
+        if (
+            bool(baseline.denominator) != bool(measure.denominator)
+            or baseline.scale != measure.scale
+        ):
+            raise MetricError("Both measures must be sums, or both ratios on the same scale.")
+
+        def marked(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+            return tuple(term._replace(rows=replace(term.rows, name=_BASELINE)) for term in terms)
+
+        return Measure(
+            measure.numerator + marked(baseline.numerator),
+            measure.denominator + marked(baseline.denominator),
+            measure.scale,
+        )
 
     @property
     def either(self) -> exp.Expr:
@@ -152,6 +203,8 @@ class Comparison:
         row_set = self._row_sets[number]
         reach = self.reaches[number]
         names = self._condition_columns
+        if self.request.against and self.where:
+            names = own(self.where, exp.Column)
         if any(_means_a_period(name, row_set.time, reach) for name in names):
             return row_set.time or self.metrics.time_of(reach)
         for name in names:
@@ -181,7 +234,7 @@ class Comparison:
 
         Tests of dates are left out, so that a day which they exclude does not seem to be missing.
         """
-        if not all(self._times):
+        if self.request.against or not all(self._times):
             return None
         time_columns = self.time_columns
 
@@ -228,17 +281,24 @@ class Comparison:
             rows = replace(row_set, name=self.name, time=self._times[number])
             part = Measuring([rows], reach, schema, self.dialect, self.metrics.as_time)
             cells = [
-                Key(name, part.column(cell.places[number]))
+                Key(name, cell.banded(part.column(cell.places[number])))
                 if isinstance(cell, Dimension)
                 else Key(name, part.resolved(cell, from_request=True))
                 for name, cell in keys
             ]
+            if self.request.against:
+                side = Key("is_after", exp.Literal.number(int(row_set.name != _BASELINE)))
+                cells = [side if cell.heading == side.heading else cell for cell in cells]
             groups = [value for name, value in cells if name in distinct_within]
             for name, terms in (
                 ("amount", self.measure.numerator),
                 ("base", self.measure.denominator),
             ):
-                values = [_row_value(term, part, groups) for term in terms if term.rows == row_set]
+                values = [
+                    _row_value(_counted(term, reach), part, groups)
+                    for term in terms
+                    if term.rows == row_set
+                ]
                 if terms:
                     cells.append(Key(name, _sum_of(values)))
             if self.measure.units:
@@ -251,11 +311,32 @@ class Comparison:
     def plain_query(self) -> str:
         """Return SQL for the measure on each side as an analyst would write it, for the checks."""
         side = exp.case().when(self.after, "'after'").else_("'before'")
+        keys = [] if self.request.against else [Key("side", side)]
         metric = self.metric
         if metric.table:
             metric = replace(metric, name="measured", time=self._times[0])
-        query, _ = self.metrics.compute([metric], [Key("side", side)], self.either, self.dialect)
+        query, _ = self.metrics.compute([metric], keys, self.either, self.dialect)
         return self.marked(query.sql(self.dialect))
+
+    def rows_of(self, condition: str) -> str:
+        """Return SQL for the measured table's rows, on either side, that pass the condition."""
+        test = expression(condition, self.dialect, "The segment")
+        rows = replace(self._row_sets[0], name=self.name, time=self._times[0])
+        schema = self.metrics.index.catalog.schema_in(self.dialect)
+        reach = self.reaches[0]
+        part = Measuring([rows], reach, schema, self.dialect, self.metrics.as_time)
+        cells = [Key(c.name, part.column(Place((), reach.base, c))) for c in reach.base.columns]
+        return self.marked(part.rows(cells, exp.and_(self.either, test)).sql(self.dialect))
+
+    @property
+    def measure_names(self) -> tuple[str, str]:
+        """Return what to call the two sides, where one measure is compared with another."""
+        texts = (self.request.against, self.request.metric or self.request.measure)
+        before, after = (describe_measure(text).removeprefix("sum of ") for text in texts)
+        if self.request.against_table and (before == after or before == "value"):
+            before = self.request.against_table
+        after = heading_words(self.request.metric) if self.request.metric else after
+        return (before, after) if before != after else ("baseline", "actual")
 
     def quote(self, name: str) -> str:
         return quote(name, self.dialect)
@@ -305,7 +386,8 @@ def _dialect_of(request: Request, metric: Metric, metrics: Metrics) -> str:
     return metric_dialect
 
 
-def _describe_measure(measure: str) -> str:
+def describe_measure(measure: str) -> str:
+    """Return what to call an aggregate that has no name."""
     if re.fullmatch(r"\w+\([\w.\"` ]+\)|count\(\*\)", measure.strip(), re.IGNORECASE):
         return heading_words(measure.strip())
     if re.search(r"\)\s*/", measure):
@@ -324,6 +406,15 @@ def metric_of(request: Request, metrics: Metrics) -> Metric:
         hint = f" Try {near[0]}." if near else ""
         raise MetricError(f"There is no table {request.table}.{hint}")
     return Metric(request.name or "measure", request.measure, table.name, time=request.time)
+
+
+def _counted(term: Term, reach: JoinPaths) -> Term:
+    """Return the term with true as 1 and false as 0, if it adds up a column of flags."""
+    value = term.value.unnest()
+    if term.is_distinct or not isinstance(value, exp.Column):
+        return term
+    place = reach.find([part.name for part in value.parts], "the measure")
+    return term._replace(value=as_number(value, place))
 
 
 def _row_value(term: Term, part: Measuring, groups: list[exp.Expr]) -> exp.Expr:

@@ -6,7 +6,7 @@ A side is 0 for before and 1 for after.
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -24,6 +24,8 @@ _LEAST_LOST = 0.02
 _LEAST_OPEN = 0.15
 _FEWEST_CHANGES = 5
 _USUAL_SHARE = 0.1
+_MOST_YEARS = 6
+_PERIODS_A_YEAR = {"week": 52, "month": 12, "quarter": 4}
 # The longest normal gap between rows, for each step. Daily rows may skip a weekend.
 _DAYS_TO_THE_NEXT = {"day": 3, "week": 7, "month": 31, "quarter": 92, "year": 366}
 
@@ -69,7 +71,7 @@ class Calendar(NamedTuple):
             start = first_day(min(side), grain)
             return side == {day: n for day, n in all_days.items() if first_day(day, grain) == start}
 
-        step = _step_of(all_days)
+        step = step_of(all_days)
         for grain in [*comparison.named_grains, *GRAINS[GRAINS.index(step) :]]:
             if all(is_one_period(counts, grain) for counts in sides):
                 return cls(sides, all_days, grain, step)
@@ -225,27 +227,51 @@ class Calendar(NamedTuple):
         """Return how many past changes were as large as this one, and how many were compared.
 
         `values` holds the measure in each of `periods`. Only changes over the same number of
-        periods are compared. Return None if there are too few. The data's first and last periods
-        may be partial, so they count only as sides.
+        periods are compared. Return None if there are too few.
         """
-        starts = [date(p, 1, 1) if isinstance(p, int) else day_of(p) for p in periods]
-        known = {
-            self._ordinal(start): float(value)
-            for start, value in zip(starts, values, strict=True)
-            if start and value is not None
-        }
-        before, after = (self._ordinal(min(side)) for side in self.sides)
+        known = self.by_ordinal(periods, values)
+        before, after = self._sides
         if before not in known or after not in known:
             return None
         is_positive = min(known.values()) > 0
         level = {n: math.log(value) if is_positive else value for n, value in known.items()}
-        ends = {self._ordinal(min(self.all_days)), self._ordinal(max(self.all_days))}
-        others = level.keys() - {after} - (ends - {before})
-        lag = after - before
         this_change = abs(level[after] - level[before])
-        changes = [abs(level[n + lag] - level[n]) for n in others if n + lag in others]
+        changes = [abs(level[new] - level[old]) for old, new in self.like_pairs(known)]
         as_large = sum(change >= this_change for change in changes)
         return (as_large, len(changes)) if len(changes) >= _FEWEST_CHANGES else None
+
+    def by_ordinal(self, periods: Sequence[Any], values: Sequence[Any]) -> dict[int, float]:
+        """Return the values by their periods' numbers, in which neighbours differ by 1."""
+        starts = [date(p, 1, 1) if isinstance(p, int) else day_of(p) for p in periods]
+        return {
+            self._ordinal(start): float(value)
+            for start, value in zip(starts, values, strict=True)
+            if start and value is not None
+        }
+
+    def like_pairs(self, ordinals: Collection[int]) -> list[tuple[int, int]]:
+        """Return the other pairs of whole periods that are as far apart as the two sides."""
+        before, after = self._sides
+        ends = {self._ordinal(min(self.all_days)), self._ordinal(max(self.all_days))}
+        others = {*ordinals} - {before, after} - (ends if self.step == "day" else set())
+        return [(n, n + after - before) for n in sorted(others) if n + after - before in others]
+
+    def in_earlier_years(self, known: Mapping[int, float]) -> list[tuple[float, float]]:
+        """Return the figures of the same two periods in each earlier year, the latest first."""
+        before, after = self._sides
+        length = _PERIODS_A_YEAR.get(self.grain, 0)
+        if not 0 < abs(after - before) < length:
+            return []
+        first = min(self.all_days)
+        has_begun_late = (first - first_day(first, self.grain)).days > _DAYS_TO_THE_NEXT[self.step]
+        start = self._ordinal(first) + has_begun_late
+        pairs = ((before - n * length, after - n * length) for n in range(1, _MOST_YEARS + 1))
+        whole = (pair for pair in pairs if min(pair) >= start and {*pair} <= known.keys())
+        return [(known[old], known[new]) for old, new in whole]
+
+    @property
+    def _sides(self) -> tuple[int, int]:
+        return self._ordinal(min(self.sides[0])), self._ordinal(min(self.sides[1]))
 
     def _ordinal(self, day: date) -> int:
         return Period.containing(day, self.grain).ordinal
@@ -265,7 +291,7 @@ class Calendar(NamedTuple):
         return bool(self.grain) and len({*map(self._ordinal, self.all_days)}) > _FEWEST_CHANGES + 1
 
 
-def _step_of(all_days: Counter[date]) -> str:
+def step_of(all_days: Counter[date]) -> str:
     """Return how often rows come: "day", unless the data is kept by the week or longer."""
     gaps = sorted((later - earlier).days for earlier, later in pairwise(sorted(all_days)))
     for step in reversed(GRAINS[1:]):
@@ -281,7 +307,7 @@ def is_usual(counts: tuple[int, int] | None) -> bool:
     if counts is None:
         return False
     as_large, compared = counts
-    return as_large >= max(1, _USUAL_SHARE * compared)
+    return as_large >= max(2, _USUAL_SHARE * compared)
 
 
 def _days(first: date, last: date) -> list[date]:

@@ -15,12 +15,15 @@ from meadow_data.common.words import name_words, spaced_out, word_set
 from meadow_data.knowledge.joins.model import Path
 from meadow_data.knowledge.joins.naming import table_words
 from meadow_data.knowledge.profile.model import ColumnProfile, TableProfile
+from meadow_data.knowledge.roles.column import ColumnRole
 from meadow_data.knowledge.roles.names import looks_like_key, looks_like_measure
 from meadow_data.summaries.columns import heading_words
+from meadow_data.summaries.numbers import is_money
 
 MOST_DIMENSIONS = 16
 
 _MOST_NUMBERS = 60
+_MOST_NUMBER_COLUMNS = 6
 _PERIODS = word_set("hour month year")
 _NAMING = word_set("name title label")
 _CONTACT = word_set(
@@ -30,10 +33,12 @@ _CONTACT = word_set(
 
 
 class DimensionChoice(NamedTuple):
-    """The dimensions to search, and the names of those that exceed `MOST_DIMENSIONS`."""
+    """The dimensions to search, and the names of the measured table's other columns."""
 
     dimensions: list[Dimension]
     left_out: list[str]
+    numbers: list[Dimension]
+    """Columns of numbers, which can be searched once they are put in bands."""
 
 
 def choose_dimensions(comparison: Comparison) -> DimensionChoice:
@@ -45,7 +50,7 @@ def choose_dimensions(comparison: Comparison) -> DimensionChoice:
             f"That is {len(by)} keys to search by, and {MOST_DIMENSIONS} is the most."
         )
     names = (key.replace('"', "").split(".") for key in by)
-    requested = [tuple(reach.find(parts, comparison.name) for reach in reaches) for parts in names]
+    requested = [_in_every(reaches, parts, comparison.name) for parts in names]
     measured = {
         column.name.lower()
         for term in comparison.measure.terms
@@ -66,7 +71,50 @@ def choose_dimensions(comparison: Comparison) -> DimensionChoice:
         if word_counts[dimension.words] > 1:
             dimensions[index] = dimension._replace(words=_full_name(dimension.places[0]))
     left_out = [dimension.words for dimension in dimensions[MOST_DIMENSIONS:]]
-    return DimensionChoice(dimensions[:MOST_DIMENSIONS], left_out)
+    dimensions = dimensions[:MOST_DIMENSIONS]
+    sides = {name.name.lower() for name in comparison.either.find_all(exp.Column)}
+    used = {places[0].column.name.lower() for places in keys if not places[0].path}
+    others = [] if by else [*_other_columns(comparison, taken | sides | used)]
+    numbers = [one for one in others if _is_a_setting(one.places[0], comparison.metrics)]
+    numbers = numbers[:_MOST_NUMBER_COLUMNS]
+    numbers += [one for one in dimensions if by and _has_many_numbers(one, comparison.metrics)]
+    left_out += [one.words for one in others if one not in numbers]
+    return DimensionChoice([one for one in dimensions if one not in numbers], left_out, numbers)
+
+
+def _in_every(reaches: Sequence[JoinPaths], parts: list[str], what: str) -> tuple[Place, ...]:
+    return tuple(reach.find(parts, what) for reach in reaches)
+
+
+def _other_columns(comparison: Comparison, taken: Collection[str]) -> Iterator[Dimension]:
+    """Yield the measured table's columns that are not yet in use, apart from its keys."""
+    table = comparison.reaches[0].base
+    roles = comparison.metrics.index.roles(table).roles
+    for column in table.columns:
+        if column.name.lower() not in taken and roles.get(column.name) is not ColumnRole.KEY:
+            places = (Place((), reach.base, column) for reach in comparison.reaches)
+            own = tuple(place for place in places if place.table.name == table.name)
+            if len(own) == len(comparison.reaches):
+                yield Dimension(column.name, key_words(own[0], comparison.metrics), own)
+
+
+def _is_a_setting(place: Place, metrics: Metrics) -> bool:
+    """Return whether it is a number such as a discount. Other money only echoes the measure."""
+    index = metrics.index
+    name = place.column.name
+    facts = index.profile(place.table).column(name)
+    role = index.roles(place.table).roles[name]
+    is_a_number = facts is not None and facts.kind in ("integer", "number") and facts.distinct > 1
+    is_an_outcome = is_money(name) and role is not ColumnRole.RATE
+    is_open = name not in index.masked_in(place.table) and not index.private
+    return is_a_number and role.is_measure and is_open and not is_an_outcome
+
+
+def _has_many_numbers(dimension: Dimension, metrics: Metrics) -> bool:
+    place = dimension.places[0]
+    facts = metrics.index.profile(place.table).column(place.column.name)
+    is_many = facts is not None and (facts.kind == "number" or facts.distinct > _MOST_NUMBERS)
+    return is_many and _is_a_setting(place, metrics)
 
 
 def _full_name(place: Place) -> str:
@@ -117,13 +165,21 @@ def likely_keys(
                     rank = len(path) + is_location + (facts.kind != "text")
                 ranked.append((rank, Place(path, table, column)))
     for _, place in sorted(ranked, key=lambda pair: pair[0]):
-        other_paths = [_unique_shortest_path(reach, place.table.name) for reach in others]
-        places = (place, *(place._replace(path=path) for path in other_paths if path is not None))
+        places = (place, *filter(None, (_as_reached_from(reach, place) for reach in others)))
         with suppress(MetricError):
             for join in (join for reached in places for join in reached.path):
                 metrics.require_one_match(join)
             if len(places) == len(reaches):
                 yield places
+
+
+def _as_reached_from(reach: JoinPaths, place: Place) -> Place | None:
+    """Return the column by a join or, as in a budget beside its sales, by its name."""
+    path = _unique_shortest_path(reach, place.table.name)
+    if path is not None:
+        return place._replace(path=path)
+    namesake = reach.base.column(place.column.name)
+    return Place((), reach.base, namesake) if namesake else None
 
 
 def _only_identifies(name: str, label: ColumnProfile | None) -> bool:

@@ -4,24 +4,28 @@ It looks first for faults in the data (missing days, an outlier, duplicated rows
 segments that moved unlike the rest.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from sqlglot import exp
 
+from meadow_data.analysis.change.bands import with_best_threshold
 from meadow_data.analysis.change.comparison import Comparison, Dimension
 from meadow_data.analysis.change.days import Calendar, Shortfall, is_usual
-from meadow_data.analysis.change.dimensions import choose_dimensions
+from meadow_data.analysis.change.dimensions import MOST_DIMENSIONS, choose_dimensions
+from meadow_data.analysis.change.outliers import MOST_ROWS, Outliers, effect_sql, judge
+from meadow_data.analysis.change.paired import is_paired, odd_member
 from meadow_data.analysis.change.search import search
+from meadow_data.analysis.change.significance import Significance, significance_of
 from meadow_data.analysis.change.sums import Members, Totals, cube_of, members_of, totals_of
 from meadow_data.analysis.change.surprise import (
-    DENOMINATOR,
     NUMERATOR,
-    NUMERATOR_SQUARED,
+    Numbers,
     effects,
+    excesses,
     from_mix,
     is_chance,
     levels,
@@ -29,11 +33,16 @@ from meadow_data.analysis.change.surprise import (
 from meadow_data.analysis.change.tables import CHANGE, SECOND_PART, Segment, Tables
 from meadow_data.analysis.join_paths import MetricError, Place
 from meadow_data.common.display import preview
+from meadow_data.common.words import name_words, word_set
 from meadow_data.errors import QueryTimeout
-from meadow_data.query.results import Result
+from meadow_data.query.results import Result, Unit
 from meadow_data.summaries.columns import heading_words
 
 _ROWS_SHOWN = 1_000
+_ROWS_WITH_CONDITIONS = 100
+_MOST_PAIRED = 4
+_MOST_REPEATS_OF_A_SLIP = 5
+_OTHER_RATIOS = word_set("price cost value per average avg revenue amount")
 _MOST_ROWS_COMPARED = 500_000
 _SIGNIFICANT_ROWS = 12
 _LEAST_ROLL = 20
@@ -79,9 +88,37 @@ class Explanation:
     usual: tuple[int, int] | None = None
     """How many past changes were as large, and how many were compared."""
     is_chance: bool = False
-    looked_for_repeats: bool = False
+    has_no_repeats: bool = False
+    """Duplicated rows were looked for, and account for little of the change."""
+    outliers: Outliers | None = None
+    earlier_years: list[tuple[float, float]] = field(default_factory=list)
+    """The measure on the same two sides in each earlier year, the latest first."""
+    spread_over: list[Dimension] = field(default_factory=list)
+    """The dimensions without any one member of which most of the change would remain."""
+    significance: Significance | None = None
+    unit: Unit = Unit.NONE
     exhibits: dict[str | Dimension, Exhibit] = field(default_factory=dict)
     """The keys are "parts", "history", "days", "outlier", "repeats", or a dimension."""
+
+    @property
+    def season(self) -> str:
+        """Return "likely" if earlier years moved in the same way, "no" if none did, or else ""."""
+        before, after = levels(self.totals.sums, self.totals.kind)[:, 0]
+        if before <= 0 or before == after or any(old <= 0 for old, _ in self.earlier_years):
+            return ""
+        shares = [(new / old - 1) / (after / before - 1) for old, new in self.earlier_years]
+        alike = sum(share >= 0.5 for share in shares)
+        if shares and alike > 0.7 * len(shares):
+            return "likely"
+        return "no" if shares[1:] and max(shares) < 0.25 else ""
+
+    def conditions(self, key: str | Dimension) -> list[str]:
+        """Return the condition that chooses the rows behind each of an exhibit's first rows."""
+        segments = self.segments if key == "parts" else []
+        if isinstance(key, Dimension):
+            rows = self.exhibits[key].result.rows[:_ROWS_WITH_CONDITIONS]
+            segments = [Segment(((key, row[0]),)) for row in rows]
+        return [segment.condition(self.comparison) for segment in segments]
 
 
 def explain(comparison: Comparison) -> Explanation:
@@ -103,6 +140,8 @@ class _Explainer:
         # Headings are shown to models, and the first and last day with rows are stored values.
         if calendar and (calendar.grain or not comparison.metrics.index.private):
             labels = calendar.labels
+        elif comparison.request.against:
+            labels = comparison.measure_names
         else:
             labels = _labels_of(comparison)
         self._tables = Tables(comparison, labels)
@@ -110,6 +149,8 @@ class _Explainer:
         if calendar:
             shortfall = calendar.shortfall() or self._calendar_shortfall(calendar)
         self._explanation = Explanation(comparison, self._totals, labels, calendar, shortfall)
+        self._explanation.unit = _unit_of(comparison, self._totals)
+        self._choice = choose_dimensions(comparison)
 
     def _calendar_shortfall(self, calendar: Calendar) -> Shortfall | None:
         measure = self._comparison.measure
@@ -123,7 +164,8 @@ class _Explainer:
     def run(self) -> Explanation:
         explanation = self._explanation
         totals = self._totals
-        all_members = list(self._members())
+        explanation.unsearched = [*self._choice.left_out]
+        all_members = list(self._members(self._choice.dimensions))
         explanation.searched = [members.dimension for members in all_members]
         expected = 1.0
         if explanation.calendar and explanation.shortfall:
@@ -134,13 +176,16 @@ class _Explainer:
             self._add_exhibit("days", f"by {step}", sql, "line")
         self._look_for_outlier()
         self._look_for_repeats(all_members)
-        noise = (1.0, 1.0)
-        if all_members:
-            chosen, noise = search(cube_of(self._comparison, all_members, totals), expected)
-            explanation.segments = [_segment(all_members, pairs) for pairs in chosen]
+        noise = self._search(all_members, expected)
         explanation.is_chance = is_chance(totals.sums, totals.kind, expected, noise)
+        if not explanation.segments and not explanation.shortfall:
+            self._search_totals(all_members)
+        all_members += self._search_numbers(all_members, expected)
         with suppress(QueryTimeout):
             self._compare_with_history()
+        explanation.spread_over = [one.dimension for one in all_members if self._is_spread(one)]
+        if not self._comparison.request.against:
+            explanation.significance = significance_of(totals, self._comparison.measure.scale)
         chart = "bar" if explanation.segments else ""
         self._add_exhibit("parts", "change", self._tables.parts(explanation.segments), chart)
         explanation.exhibits["parts"] = explanation.exhibits["parts"]._replace(
@@ -159,9 +204,92 @@ class _Explainer:
             self._add_exhibit(dimension, f"by {dimension.words}", sql, "bar")
         return explanation
 
+    def _search(self, all_members: list[Members], expected: float) -> tuple[float, float]:
+        """Look for segments among these members, and return the noise in the other rows."""
+        if not all_members:
+            return (1.0, 1.0)
+        chosen, noise = search(cube_of(self._comparison, all_members, self._totals), expected)
+        self._explanation.segments = [_segment(all_members, pairs) for pairs in chosen]
+        return noise
+
+    def _search_totals(self, all_members: list[Members]) -> None:
+        paired = [*filter(is_paired, all_members)][:_MOST_PAIRED]
+        for members in paired:
+            odd = odd_member(members, self._totals, self._past_of(members), len(paired))
+            if odd is not None:
+                self._explanation.segments = [Segment(((members.dimension, members.values[odd]),))]
+                self._explanation.is_chance = False
+                return
+
+    def _past_of(self, members: Members) -> list[Numbers]:
+        """Return the members' figures before and after each earlier change of the same length."""
+        calendar = self._explanation.calendar
+        if not (calendar and calendar.grain):
+            return []
+        sql = self._tables.members_over_time(members.dimension, calendar.grain, self._shared)
+        rows = self._comparison.run(sql, 100_000).rows
+        series = []
+        for member in members.values:
+            own = [(period, value) for period, name, value in rows if name == member]
+            series.append(calendar.by_ordinal(*zip(*own, strict=True)) if own else {})
+        pairs = calendar.like_pairs({ordinal for known in series for ordinal in known})
+        return [
+            np.array([[known.get(n, np.nan) for known in series] for n in pair]) for pair in pairs
+        ]
+
+    def _search_numbers(self, all_members: list[Members], expected: float) -> list[Members]:
+        """Search bands of numbers too, if nothing else accounts for the change. Return those."""
+        explanation = self._explanation
+        numbers = self._choice.numbers
+        if explanation.segments or {"outlier", "repeats"} & explanation.exhibits.keys():
+            explanation.unsearched += [number.words for number in numbers]
+            return []
+        banded = (with_best_threshold(self._comparison, one, self._totals) for one in numbers)
+        bands = [*self._members(filter(None, banded), may_part_the_sides=True)]
+        explanation.searched += [members.dimension for members in bands]
+        if bands:
+            self._search([*bands, *all_members][:MOST_DIMENSIONS], expected)
+        if not explanation.segments:
+            explanation.segments = [*filter(None, map(self._band_of_one_side, bands))][:1]
+        return bands
+
+    def _band_of_one_side(self, band: Members) -> Segment | None:
+        """Return a band that one group has far more of, if the other rows hardly differ.
+
+        A group's own band has no counterpart in the other, so the search cannot weigh it.
+        """
+        totals = self._totals
+        if len(band.values) != 2 or self._explanation.is_chance or totals.kind == "count":
+            return None
+        means = levels(band.sums, "ratio")
+        overall = levels(totals.sums, "ratio")[:, 0]
+        gap = overall[1] - overall[0]
+        shares = band.rows / band.rows.sum(1, keepdims=True)
+        rare = int(shares.min(0).argmin())
+        is_lopsided = abs(shares[1, rare] - shares[0, rare]) > 0.15
+        others_gap = means[1, 1 - rare] - means[0, 1 - rare]
+        has_others = band.rows[:, 1 - rare].min() >= _SIGNIFICANT_ROWS
+        before, after = levels(totals.sums, totals.kind)[:, 0]
+        part = effects(band.sums, totals.sums, totals.kind)[rare] / (after - before)
+        is_the_gap = (
+            abs(others_gap) < 0.3 * abs(gap) if has_others else band.rows[:, 1 - rare].min() == 0
+        )
+        if is_lopsided and is_the_gap and abs(part) > 0.4:
+            return Segment(((band.dimension, band.values[rare]),))
+        return None
+
+    def _is_spread(self, members: Members) -> bool:
+        """Return whether at least half of the change remains without any one of the members."""
+        totals = self._totals
+        before, after = levels(totals.sums, totals.kind)[:, 0]
+        parts = excesses(members.sums, totals.sums, totals.kind) / (after - before)
+        return len(members.values) > 1 and not members.is_cut and bool(parts.max() < 0.5)
+
     def _add_exhibit(self, key: str | Dimension, words: str, sql: str, chart: str = "") -> Result:
         comparison = self._comparison
         result = comparison.run(sql, _ROWS_SHOWN)
+        if units := self._units_of(key, len(result.columns)):
+            result = replace(result, units=units)
         name = f"{comparison.name} {words}"
         description = f"{name[0].upper()}{name[1:]}."
         self._explanation.exhibits[key] = Exhibit(
@@ -169,12 +297,20 @@ class _Explainer:
         )
         return result
 
-    def _members(self) -> Iterator[Members]:
+    def _units_of(self, key: str | Dimension, count: int) -> tuple[Unit, ...]:
+        unit = self._explanation.unit
+        if not unit or key in ("outlier", "repeats"):
+            return ()
+        points = Unit.POINTS if unit is Unit.PERCENT else Unit.FRACTION_POINTS
+        return (Unit.NONE, unit, unit, points, points, points)[:count]
+
+    def _members(
+        self, dimensions: Iterable[Dimension], may_part_the_sides: bool = False
+    ) -> Iterator[Members]:
         """Yield the members of each dimension that is worth searching."""
         comparison = self._comparison
         explanation = self._explanation
         whole = self._totals.sums[:, :2, 0]
-        dimensions, explanation.unsearched = choose_dimensions(comparison)
         counts_once = any(term.is_distinct for term in comparison.measure.terms)
         for dimension in dimensions:
             members = members_of(comparison, dimension)
@@ -182,24 +318,36 @@ class _Explainer:
             if counts_once and (members.sums[:, :2].sum(2) > whole + 1e-9 * np.abs(whole)).any():
                 explanation.overlapping.append(dimension.words)
             # A dimension that only tells the sides apart, such as a batch number, explains nothing.
-            elif len(members.values) > 1 and overlap > 0.05:
+            elif len(members.values) > 1 and (overlap > 0.05 or may_part_the_sides):
                 yield members
 
     def _look_for_outlier(self) -> None:
-        """Add the exhibit "outlier" if one row accounts for at least half of the change."""
+        """Add the exhibit "outlier" if a few outlying rows account for half of the change."""
         totals = self._totals
-        dwarfs_the_rest = totals.largest**2 > 0.5 * totals.sums[:, NUMERATOR_SQUARED].sum()
-        if totals.kind not in ("sum", "ratio") or not dwarfs_the_rest or sum(totals.rows) < 10:
-            return
-        sql = self._tables.largest_rows(self._explanation.searched[:4])
-        rows = self._add_exhibit("outlier", "largest rows", sql).rows
-        side = self._explanation.labels.index(rows[0][1])
-        effect = float(rows[0][0]) / self._comparison.measure.scale * (1 if side else -1)
-        if totals.kind == "ratio":
-            effect /= totals.sums[side, DENOMINATOR, 0]
+        explanation = self._explanation
+        comparison = self._comparison
         before, after = levels(totals.sums, totals.kind)[:, 0]
-        if not effect / (after - before) >= 0.5:
-            del self._explanation.exhibits["outlier"]
+        is_one_row_each = len(comparison.reaches) == 1 or comparison.request.against
+        if (
+            totals.kind == "count"
+            or min(totals.rows) < 10
+            or before == after
+            or not is_one_row_each
+        ):
+            return
+        effect = effect_sql(totals, *map(comparison.as_double, ("amount", "base")))
+        sql = self._tables.weightiest_rows(explanation.searched[:4], effect, MOST_ROWS)
+        rows = [
+            (
+                explanation.labels.index(row[1]),
+                float(row[0]) / comparison.measure.scale,
+                1.0 if totals.kind == "sum" else float(row[2] or 0),
+            )
+            for row in self._add_exhibit("outlier", "weightiest rows", sql).rows
+        ]
+        explanation.outliers = judge(totals, rows)
+        if not explanation.outliers.are_outlying:
+            del explanation.exhibits["outlier"]
 
     def _look_for_repeats(self, all_members: list[Members]) -> None:
         """Add the exhibit "repeats" if duplicated rows account for much of the change.
@@ -225,17 +373,21 @@ class _Explainer:
         if not columns or (is_large and not sample):
             return
         with suppress(QueryTimeout):
-            sampled = comparison.run(self._tables.repeated_rows(columns, sample), 2).rows
-            if _has_repeats(sampled):
-                sql = self._tables.repeated_rows(columns)
-                rows = self._add_exhibit("repeats", "repeated rows", sql).rows
-                before, after = totals.sums[:, NUMERATOR, 0] * comparison.measure.scale
-                share = (float(rows[1][3]) - float(rows[0][3])) / (after - before)
-                are_many = max(row[2] for row in rows) >= _SIGNIFICANT_ROWS
-                matters = are_many if comparison.measure.denominator else share > 0.25
-                if not (_has_repeats(rows) and matters):
-                    del self._explanation.exhibits["repeats"]
-            self._explanation.looked_for_repeats = True
+            sql = self._tables.repeated_rows(columns, sample)
+            sampled = comparison.run(sql, 2).rows if sample else []
+            if sample and not _has_repeats(sampled):
+                return  # A sample rules nothing out.
+            sql = self._tables.repeated_rows(columns)
+            rows = self._add_exhibit("repeats", "repeated rows", sql).rows
+            before, after = totals.sums[:, NUMERATOR, 0] * comparison.measure.scale
+            share = (float(rows[1][3]) - float(rows[0][3])) / (after - before)
+            most = max(row[2] for row in rows)
+            matters = most >= _SIGNIFICANT_ROWS if comparison.measure.denominator else share > 0.25
+            is_a_slip = "outlier" in self._explanation.exhibits and most <= _MOST_REPEATS_OF_A_SLIP
+            if not (matters and (_has_repeats(rows) or is_a_slip)):
+                del self._explanation.exhibits["repeats"]
+            has_few_weighty_rows = self._explanation.outliers and self._explanation.outliers.rows
+            self._explanation.has_no_repeats = not (matters or (most and has_few_weighty_rows))
 
     def _compare_with_history(self) -> None:
         """Record how usual the change is, and drop segments that swing as far in other periods."""
@@ -256,6 +408,7 @@ class _Explainer:
             rows = self._comparison.run(sql, 100_000).rows
         periods, values, *sides = zip(*rows, strict=True)
         explanation.usual = calendar.usual(periods, values)
+        explanation.earlier_years = calendar.in_earlier_years(calendar.by_ordinal(periods, values))
         for segment, inside, outside in zip(
             [*explanation.segments], sides[::2], sides[1::2], strict=True
         ):
@@ -264,7 +417,7 @@ class _Explainer:
                 for a, b in zip(inside, outside, strict=True)
             ]
             swings = calendar.usual(periods, shares)
-            if is_usual(swings) and swings and swings[0] > 1:
+            if is_usual(swings):
                 explanation.segments.remove(segment)
 
     def _turnover(self, members: Members, min_rows: float) -> Turnover | None:
@@ -332,6 +485,21 @@ class _Explainer:
             return [all_members[-negated].dimension for _, negated in sorted(scores)[-1:]]
         nearest_to_seven = sorted(all_members, key=lambda members: abs(len(members.values) - 7))
         return [members.dimension for members in nearest_to_seven[:1]]
+
+
+def _unit_of(comparison: Comparison, totals: Totals) -> Unit:
+    """Return the unit of a ratio that is a proportion, such as a rate of returns or a margin."""
+    measure = comparison.measure
+    if not measure.denominator or measure.scale not in (1, 100):
+        return Unit.NONE
+    is_a_mean = all(term.is_count for term in measure.denominator) and totals.kind != "share"
+    is_small = np.abs(levels(totals.sums, totals.kind)).max() <= 1
+    named = _OTHER_RATIOS.isdisjoint(
+        name_words(comparison.request.name or comparison.request.metric)
+    )
+    if is_a_mean or not (is_small and (named or totals.kind == "share")):
+        return Unit.NONE
+    return Unit.FRACTION if measure.scale == 1 else Unit.PERCENT
 
 
 def _segment(all_members: list[Members], pairs: list[tuple[int, int]]) -> Segment:

@@ -50,10 +50,12 @@ def totals_of(comparison: Comparison) -> Totals:
     in_before = exp.case().when(comparison.before, "1").else_("0")
     extremes = ", min(amount), max(amount)"
     rows = _query_sums(comparison, {"in_before": in_before}, ["in_before"], extremes)
-    if any(row[0] and row[1] for row in rows):
+    if any(row[0] and row[1] for row in rows) and not comparison.request.against:
         raise MetricError("Some rows meet both conditions. Each must be before or after, not both.")
     sides = {row[1]: row[2:] for row in rows}
-    for side, condition in enumerate((comparison.request.before, comparison.request.after)):
+    request = comparison.request
+    for side, condition in enumerate((request.before, request.after)):
+        condition = condition or request.where or "it is looked for"
         has_none = side not in sides or sides[side][-1] is None
         if has_none or (comparison.measure.is_count and not sides[side][NUMERATOR]):
             raise MetricError(
@@ -85,6 +87,15 @@ def members_of(comparison: Comparison, dimension: Dimension) -> Members:
     sums = np.zeros((2, 6, len(values)))
     sums[sides, :, indexes] = _as_array([row[2:] for row in rows])
     return Members(dimension, values, sums[:, :5], sums[:, 5], len(rows) == _MOST_MEMBER_ROWS)
+
+
+def sums_by_band(comparison: Comparison, number: Dimension, edges: Sequence[float]) -> Numbers:
+    """Query the sums of the rows under each edge in turn, and then of all the others."""
+    cases = " ".join(f"WHEN member_of < {edge:.12g} THEN {at}" for at, edge in enumerate(edges))
+    rows = _query_sums(comparison, {"member_of": number}, [f"CASE {cases} ELSE {len(edges)} END"])
+    sums = np.zeros((2, 5, len(edges) + 1))
+    sums[[row[1] for row in rows], :, [row[0] for row in rows]] = _as_array([r[2:7] for r in rows])
+    return sums
 
 
 def cube_of(comparison: Comparison, all_members: Sequence[Members], totals: Totals) -> Cube:

@@ -100,18 +100,18 @@ def _noise(sums: Numbers, whole: Numbers, factor: Numbers) -> Numbers:
     """Return the variance of the later mean less `factor` times the earlier one."""
     rows = _divide(sums[:, DENOMINATOR] ** 2, sums[:, DENOMINATOR_SQUARED])
     scale = np.stack([factor**2, np.ones_like(factor)])
-    typical = _divide(_scatter(whole).sum(0), whole[:, NUMERATOR_SQUARED].sum(0))
+    typical = _divide(scatter(whole).sum(0), whole[:, NUMERATOR_SQUARED].sum(0))
     borrowed = typical * _divide(
         (sums[:, NUMERATOR_SQUARED] * scale).sum(0), sums[:, DENOMINATOR_SQUARED].sum(0)
     )
-    scatter = (_scatter(sums) * scale).sum(0)
-    observed = _divide(scatter, sums[:, DENOMINATOR_SQUARED].sum(0)) * rows.sum(0)
+    spread_out = (scatter(sums) * scale).sum(0)
+    observed = _divide(spread_out, sums[:, DENOMINATOR_SQUARED].sum(0)) * rows.sum(0)
     degrees_of_freedom = np.maximum(rows.sum(0) - 2 + _BORROWED_ROWS, 1)
     spread = (observed + _BORROWED_ROWS * borrowed) / degrees_of_freedom
     return np.asarray(spread * _divide(np.ones_like(rows), rows).sum(0))
 
 
-def _scatter(sums: Numbers) -> Numbers:
+def scatter(sums: Numbers) -> Numbers:
     """Return the sum of the rows' squared deviations from the mean."""
     mean = _divide(sums[:, NUMERATOR], sums[:, DENOMINATOR])
     return np.maximum(
@@ -169,7 +169,7 @@ def is_chance(whole: Numbers, kind: Kind, expected: float, noise: tuple[float, f
     volume = (base[1] - expected * base[0]) ** 2 / (squared[1] + expected**2 * squared[0])
     mean = _divide(whole[:, NUMERATOR], base)
     rate = _divide(
-        (mean[1] - mean[0]) ** 2, np.maximum((_scatter(whole) / base**2).sum(0), _TINY**2)
+        (mean[1] - mean[0]) ** 2, np.maximum((scatter(whole) / base**2).sum(0), _TINY**2)
     )
     # Far more scatter than clusters of rows would give is a real difference among segments.
     before, after = levels(whole, kind)[:, 0] * (expected if kind in ("count", "sum") else 1, 1)

@@ -1,5 +1,6 @@
 """Build the queries that give an explanation's evidence. Each of its figures is a cell of one."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from sqlglot import exp
 
 from meadow_data.analysis.change.comparison import Cell, Comparison, Dimension
 from meadow_data.common.display import capital, preview
-from meadow_data.sql.names import literal, unused_name
+from meadow_data.sql.names import literal, needs_quotes, unused_name
 
 REST = "Everything else"
 TOTAL = "Total"
@@ -35,6 +36,13 @@ class Segment(NamedTuple):
             else:
                 phrases.append(f"{key.words} {preview(value, 60).strip() or '(blank)'}")
         return " with ".join(phrases)
+
+    def condition(self, comparison: Comparison) -> str:
+        """Return the SQL that chooses its rows, as a request's `where` would have it."""
+        tests = (
+            comparison.is_member(key.sql(comparison.dialect), value) for key, value in self.members
+        )
+        return " AND ".join(tests)
 
 
 class Tables:
@@ -114,8 +122,8 @@ class Tables:
             "FROM compared\nWHERE period IS NOT NULL\nGROUP BY 1\nORDER BY 1"
         )
 
-    def largest_rows(self, dimensions: Sequence[Dimension]) -> str:
-        """Return SQL for the five rows with the largest amounts, with their side and members."""
+    def weightiest_rows(self, dimensions: Sequence[Dimension], effect: str, count: int) -> str:
+        """Return SQL for the rows with the largest `effect`, with their side and members."""
         comparison = self._comparison
         names = self._column_names(dimensions)
         rows = comparison.rows(dict(zip(names, dimensions, strict=True)), comparison.either)
@@ -123,11 +131,21 @@ class Tables:
         cells = [
             f"{self._scale}amount AS amount",
             f"CASE WHEN is_after = 1 THEN {after} ELSE {before} END AS side",
+            *(["base"] if "base" in self._sums else []),
             *names,
         ]
         return (
             f"{_with_clause({'compared': rows})}\nSELECT {', '.join(cells)}\nFROM compared\n"
-            "WHERE amount IS NOT NULL\nORDER BY abs(amount) DESC\nLIMIT 5"
+            f"WHERE amount IS NOT NULL\nORDER BY {effect} DESC\nLIMIT {count}"
+        )
+
+    def members_over_time(self, dimension: Dimension, grain: str, where: exp.Expr | None) -> str:
+        """Return SQL for the measure in each period, for each member."""
+        keys: dict[str, Cell] = {"period": exp.column(grain), "member_of": dimension}
+        rows = self._comparison.rows(keys, where, whole=True)
+        return (
+            f"{_with_clause({'compared': rows})}\nSELECT period, member_of, {self._measured('')}\n"
+            "FROM compared\nWHERE period IS NOT NULL\nGROUP BY 1, 2"
         )
 
     def repeated_rows(self, columns: Sequence[Dimension], only: Segment | None = None) -> str:
@@ -162,8 +180,11 @@ class Tables:
     def _column_names(self, dimensions: Sequence[Dimension]) -> list[str]:
         names = ["is_after", "amount", "base", "units", "matches", "period", "side", "usual"]
         for dimension in dimensions:
-            names.append(unused_name("_".join(dimension.words.lower().split())[:40], names))
-        return [self._comparison.quote(name) for name in names[len(names) - len(dimensions) :]]
+            name = "_".join(re.findall(r"[a-z0-9]+", dimension.words.lower()))[:40]
+            if not name or needs_quotes(name, self._comparison.dialect):
+                name = f"by_{name}"
+            names.append(unused_name(name, names))
+        return names[len(names) - len(dimensions) :]
 
     def _tests(self, segments: Sequence[Segment]) -> tuple[dict[str, Cell], list[str]]:
         """Return the dimensions that the segments use, by alias, and each segment's condition."""

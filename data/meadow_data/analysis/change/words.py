@@ -1,19 +1,31 @@
 """Put an explanation into words. They say what accounts for a change, never what caused it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from meadow_data.analysis.change.comparison import Dimension
 from meadow_data.analysis.change.days import is_usual
 from meadow_data.analysis.change.explain import Explanation, Turnover
+from meadow_data.analysis.change.significance import is_uneven
 from meadow_data.analysis.change.surprise import DENOMINATOR
-from meadow_data.analysis.change.tables import AFTER, BEFORE, CHANGE, FIRST_PART, REST, SECOND_PART
+from meadow_data.analysis.change.tables import (
+    AFTER,
+    BEFORE,
+    CHANGE,
+    FIRST_PART,
+    REST,
+    SECOND_PART,
+    Segment,
+)
 from meadow_data.common.display import capital, plural, preview
 from meadow_data.common.periods import Period
+from meadow_data.query.results import Unit
 from meadow_data.summaries.model import Cause, Conclusion, Evidence, Prose
 from meadow_data.summaries.numbers import figure, percent
 
 _MOST_NAMED = 3
 _LARGEST_SHARE = 2
+_SIGNIFICANT = 0.05
 
 
 def conclusion_of(explanation: Explanation) -> Conclusion:
@@ -50,6 +62,8 @@ class _Wording:
         has_fault = bool(leading if self._is_ratio else faults)
         verdict = [
             *(sentence for sentence, _ in leading),
+            *self._significance(has_fault),
+            *self._season(has_fault),
             *self._verdict(has_fault),
             *(sentence for sentence, _ in aside),
         ]
@@ -65,6 +79,7 @@ class _Wording:
             tuple(map(Prose, self._ruled_out())),
             tuple(map(Prose, self._cannot_tell())),
             tuple(sorted(causes, key=lambda cause: -abs(cause.effect))),
+            *(explanation.significance or (None, None)),
         )
 
     @property
@@ -81,7 +96,9 @@ class _Wording:
     def _cell(self, key: str | Dimension, row: int, column: int, unsigned: bool = False) -> Prose:
         exhibit = self._explanation.exhibits[key]
         value = exhibit.result.rows[row][column]
-        text = "nothing" if value is None else figure(abs(value) if unsigned else value)
+        if value is None:
+            return Prose.cited("nothing", exhibit.name, row, column)
+        text = _figure(abs(value) if unsigned else value, exhibit.result.unit(column))
         return Prose.cited(text, exhibit.name, row, column)
 
     def _share(self, share: float, key: str | Dimension, row: int, column: int) -> Prose:
@@ -95,9 +112,21 @@ class _Wording:
         then, now = self._sides
         if abs(self._change) <= 1e-12 * abs(base):
             return Prose.of(f"{capital(self._name)} is the same {then} and {now}: ", after, ".")
-        if base > 0:
+        if base > 0 and not self._explanation.unit:
             share = self._share(abs(self._change) / base, "parts", self._total_row, CHANGE)
             change = Prose.of(change, " (", share, ")")
+        if self._explanation.comparison.request.against:
+            baseline, measured = self._explanation.labels
+            direction = "above" if self._change > 0 else "below"
+            return Prose.of(
+                f"{capital(measured)} is ",
+                change,
+                f" {direction} {baseline}: ",
+                after,
+                " against ",
+                before,
+                ".",
+            )
         if self._are_groups:
             direction = "higher" if self._change > 0 else "lower"
             return Prose.of(
@@ -138,12 +167,15 @@ class _Wording:
         if "repeats" in exhibits:
             rows = exhibits["repeats"].result.rows
             side = int(rows[1][2] / rows[1][1] > rows[0][2] / rows[0][1])
+            verb = "repeats" if rows[side][2] == 1 else "repeat"
             count, other = (self._cell("repeats", n, 2) for n in (side, 1 - side))
             sentence = Prose.of(
-                "Rows seem to be duplicated: ", count, f" {self._sides[side]} repeat another"
+                "Rows seem to be duplicated: ", count, f" {self._sides[side]} {verb} another"
             )
             amount = (
-                "" if self._is_ratio else Prose.of(", and hold ", self._cell("repeats", side, 3))
+                ""
+                if self._is_ratio
+                else Prose.of(", and that comes to ", self._cell("repeats", side, 3))
             )
             detail = Prose.of(
                 count,
@@ -152,16 +184,69 @@ class _Wording:
                 f" {self._sides[1 - side]}.",
             )
             yield Prose.of(sentence, amount, "."), Evidence(detail, exhibits["repeats"].name)
-        if "outlier" in exhibits:
+        if "outlier" in exhibits and explanation.outliers:
+            number, share, _ = explanation.outliers
             side = explanation.labels.index(exhibits["outlier"].result.rows[0][1])
-            first, second = (self._cell("outlier", row, 0) for row in (0, 1))
-            sentence = Prose.of(
-                f"One row {self._sides[side]}, of ",
-                first,
-                f", accounts for at least half of the {self._change_noun}.",
-            )
-            detail = Prose.of("The largest row is ", first, ", and the next ", second, ".")
+            first = self._cell("outlier", 0, 0)
+            lead = Prose.of(f"One row {self._sides[side]}, of ", first, ", accounts")
+            if number > 1:
+                lead = Prose.of(f"Just {number} rows, led by one of ", first, ", account")
+            part = "all" if share > 1 else self._share(share, "outlier", 0, 0)
+            without = ": without that, it goes the other way." if share > 1 else "."
+            sentence = Prose.of(lead, " for ", part, f" of the {self._change_noun}", without)
+            detail = Prose(f"These rows weigh most in the {self._change_noun}.")
             yield sentence, Evidence(detail, exhibits["outlier"].name)
+
+    def _significance(self, has_fault: bool) -> Iterator[Prose]:
+        """Say whether two groups really differ, and whether they are of one size."""
+        explanation = self._explanation
+        if not (explanation.significance and self._are_groups):
+            return
+        p_value, interval = explanation.significance
+        exhibit = explanation.exhibits["parts"]
+        low, high = (
+            Prose.cited(
+                _figure(end, exhibit.result.unit(CHANGE)), exhibit.name, self._total_row, CHANGE
+            )
+            for end in interval
+        )
+        chance = "under 0.0001" if p_value < 1e-4 else f"{p_value:.2g}"
+        verdict = "is unlikely to be chance" if p_value < _SIGNIFICANT else "could well be chance"
+        lead = "As it stands, the" if has_fault else "The"
+        yield Prose.of(
+            f"{lead} difference {verdict}: its p-value is {chance}, ",
+            "and its 95% interval runs from ",
+            low,
+            " to ",
+            high,
+            ".",
+        )
+        sizes = explanation.totals.rows
+        if is_uneven(sizes) and len(explanation.comparison.reaches) == 1:
+            yield Prose(
+                f"The split is uneven, {sizes[1]:,} rows against {sizes[0]:,}, which matters if it "
+                "was meant to be even."
+            )
+
+    def _season(self, has_fault: bool) -> Iterator[Prose]:
+        explanation = self._explanation
+        if explanation.season != "likely" or (has_fault and not explanation.shortfall):
+            return
+        years = explanation.earlier_years
+        old, new = years[0]
+        verb = "rose" if self._change > 0 else "fell"
+        count = sum((new - old) * self._change > 0 for old, new in years)
+        if years[1:]:
+            those = "each" if count == len(years) else str(count)
+            yield Prose(
+                f"That looks seasonal: it also {verb} then in {those} of the {len(years)} "
+                "earlier years."
+            )
+        else:
+            yield Prose(
+                f"It may be the season: a year earlier it also {verb}, "
+                f"by {percent(abs(new / old - 1))}."
+            )
 
     def _shortfall(self) -> tuple[Prose, Prose]:
         """Return a sentence on the missing days, and one on the measure per day covered."""
@@ -229,14 +314,30 @@ class _Wording:
     def _without_a_cause(self) -> Iterator[Prose]:
         explanation = self._explanation
         tail = ", and no segment stands out" if explanation.searched else ""
-        if is_usual(explanation.usual) or (explanation.is_chance and not explanation.usual):
+        is_tested = explanation.significance and self._are_groups
+        has_weighty_rows = bool(explanation.outliers and explanation.outliers.are_outlying)
+        if is_tested or explanation.season == "likely":
+            yield from [Prose("No segment stands out.")] if tail else []
+        elif is_usual(explanation.usual) and not has_weighty_rows:
             yield Prose(f"That is within the usual variation{tail}.")
         elif explanation.is_chance:
-            yield Prose(f"That is a large move, but chance could give it with so few rows{tail}.")
+            yield Prose(f"The rows vary enough for chance to give that{tail}.")
         elif explanation.searched:
             yield Prose(f"The {self._change_noun} is broad: no one segment stands out.")
+        yield from self._where_most_lies()
         if self._is_undated and not self._is_ratio:
             yield Prose("Whether both periods are whole was not checked.")
+
+    def _where_most_lies(self) -> Iterator[Prose]:
+        """Name the member with the largest part, though it is not surprising."""
+        exhibits = self._explanation.exhibits
+        key = next((key for key in exhibits if isinstance(key, Dimension)), None)
+        rows = exhibits[key].result.rows if key else []
+        shares = [float(row[CHANGE] or 0) / self._change for row in rows]
+        if key and shares:
+            row = shares.index(max(shares))
+            name = Segment(((key, rows[row][0]),)).words
+            yield Prose.of(f"The largest part lies in {name}: ", self._cell(key, row, CHANGE), ".")
 
     @property
     def _is_undated(self) -> bool:
@@ -336,13 +437,15 @@ class _Wording:
         else:
             count = sum(after < before for before, after in pairs)
             direction = "is lower" if self._are_groups else "fell"
-        spread = "" if result.truncated else f" It {direction} for {count} of the {len(pairs)}."
+        some = f"all {count}" if count == len(pairs) else f"{count} of the {len(pairs)}"
+        spread = "" if result.truncated or len(pairs) < 3 else f" It {direction} in {some}."
         return Prose.of(sentence, spread)
 
     def _mix(self, key: Dimension) -> Prose:
         view = self._explanation.exhibits[key].name
+        unit = self._explanation.exhibits[key].result.unit(FIRST_PART)
         rate, mix = (
-            Prose.cited(figure(self._total_of(key, column)), view, 0, column)
+            Prose.cited(_figure(self._total_of(key, column), unit), view, 0, column)
             for column in (FIRST_PART, SECOND_PART)
         )
         return Prose.of(
@@ -379,20 +482,16 @@ class _Wording:
         is_whole = calendar and is_daily and not (explanation.shortfall or calendar.is_patchy)
         if calendar and is_whole and calendar.length(1) > 1:
             yield "An unfinished period, or a run of missing days."
-        if explanation.looked_for_repeats and "repeats" not in explanation.exhibits:
+        if explanation.has_no_repeats:
             yield "Duplicated rows."
-        totals = explanation.totals
-        looked_for_outlier = totals.kind in ("sum", "ratio") and sum(totals.rows) >= 10
-        if looked_for_outlier and "outlier" not in explanation.exhibits:
-            yield "One outlying row."
-        if explanation.searched:
-            listed = Prose.listed([dimension.words for dimension in explanation.searched]).text
-            lead = "In the remaining rows, any segment" if explanation.segments else "Any segment"
-            limit = "chance or its own past swings allow" if explanation.usual else "chance allows"
-            yield (
-                f"{lead} that departs from the rest by more than {limit}, by {listed}, "
-                "alone or in combinations of up to three."
-            )
+        if explanation.outliers and not explanation.outliers.rows:
+            yield "One outlying row, or a few."
+        if explanation.season == "no":
+            years = len(explanation.earlier_years)
+            yield f"The season: it did not move so in the {years} earlier years."
+        if explanation.spread_over and not explanation.segments:
+            names = " or ".join(dimension.words for dimension in explanation.spread_over)
+            yield f"That it is confined to one {names}: without any one, most of it remains."
 
     def _cannot_tell(self) -> Iterator[str]:
         explanation = self._explanation
@@ -401,6 +500,12 @@ class _Wording:
             yield "Whether both periods are whole, or such a change is usual: they have no dates."
         if explanation.calendar and not explanation.usual:
             yield "Whether such a change is usual or seasonal: there are too few like periods."
+        elif (
+            explanation.calendar
+            and not explanation.earlier_years
+            and explanation.calendar.grain != "year"
+        ):
+            yield "Whether it is seasonal: no earlier year has both of these periods."
         if (
             min(explanation.totals.rows) < 200
             and explanation.totals.sums[:, DENOMINATOR].min() < 200
@@ -415,9 +520,18 @@ class _Wording:
             listed = ", ".join(explanation.overlapping)
             yield f"The split by {listed}, since one thing can be counted under several."
         if explanation.unsearched:
-            yield f"The split by {', '.join(explanation.unsearched)}, which was not searched."
+            listed = ", ".join(explanation.unsearched)
+            yield f"Whether it lies in columns that were not searched: {listed}."
         if not explanation.searched:
             yield "Where it lies: no column splits these rows into segments."
+
+
+def _figure(value: Any, unit: Unit) -> str:
+    if not unit.scale:
+        return figure(value)
+    scaled = float(value) * unit.scale
+    digits = f"{scaled:z,.1f}" if abs(scaled) >= 1 else f"{scaled:z.2g}"
+    return f"{digits} points" if unit in (Unit.POINTS, Unit.FRACTION_POINTS) else f"{digits}%"
 
 
 def _member_name(value: object) -> str:

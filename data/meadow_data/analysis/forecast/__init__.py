@@ -1,0 +1,1 @@
+"""Forecasts a measure from its own past."""
