@@ -1,15 +1,16 @@
 """Arithmetic that runs in real Python on behalf of the sandbox. Each call's work is bounded."""
 
-import math
 import re
 import statistics
+import warnings
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from itertools import groupby
 from typing import Any, NamedTuple
 
+from meadow_agents.sandbox import scipy_stats
+
 _MAX_DIGITS = 2_000
-_MAX_PREDICTORS = 20
+_MAX_PREDICTORS = 50
 _COLLINEAR = 1e-10
 
 
@@ -17,6 +18,9 @@ class Regression(NamedTuple):
     coefficients: list[float]
     intercept: float
     r_squared: float
+    """McFadden's, for a logistic fit."""
+    std_errors: list[float]
+    p_values: list[float]
 
 
 def read_fraction(text: str) -> tuple[int, int]:
@@ -39,57 +43,46 @@ def correlation(x: Sequence[float], y: Sequence[float], method: str) -> float:
         raise ValueError(f"method is 'linear' or 'ranked', not {method!r}")
     if method == "linear":
         return statistics.correlation(x, y)
-    return statistics.correlation(_ranks(x), _ranks(y))
+    from scipy.stats import rankdata
+
+    return statistics.correlation(rankdata(x).tolist(), rankdata(y).tolist())
 
 
-def _ranks(values: Sequence[float]) -> list[float]:
-    """Return each value's rank, from 1. Tied values share the mean of their ranks."""
-    rank_of: dict[float, float] = {}
-    passed = 0
-    for value, run in groupby(sorted(values)):
-        ties = len(list(run))
-        rank_of[value] = passed + (ties + 1) / 2
-        passed += ties
-    return [rank_of[value] for value in values]
+def regression(
+    rows: Sequence[Sequence[float]], y: Sequence[float], is_logistic: bool
+) -> Regression:
+    """Fit `y` to the predictors in `rows`, with an intercept."""
+    import numpy as np
+    from statsmodels.discrete.discrete_model import Logit
+    from statsmodels.regression.linear_model import OLS
 
-
-def regression(rows: Sequence[Sequence[float]], y: Sequence[float]) -> Regression:
-    """Fit `y` to the predictors in `rows` by least squares, with an intercept.
-
-    It uses Gram-Schmidt on centred columns, which stays accurate for years and prices.
-    """
-    columns = list(zip(*rows, strict=True))
-    if len(rows) != len(y) or not 0 < len(columns) <= min(_MAX_PREDICTORS, len(rows) - 1):
+    count = len([*zip(*rows, strict=True)])
+    if len(rows) != len(y) or not 0 < count <= min(_MAX_PREDICTORS, len(rows) - 1):
         raise ValueError(
             f"regression needs one row of 1 to {_MAX_PREDICTORS} predictors for each y, "
             "and more rows than predictors"
         )
-    means = [statistics.fmean(column) for column in (*columns, y)]
-    residuals = [
-        [v - mean for v in column] for column, mean in zip((*columns, y), means, strict=True)
-    ]
-    spread = [_dot(column, column) for column in residuals]
-    count = len(columns)
-    projections: dict[tuple[int, int], float] = {}
-    for index in range(count):
-        size = _dot(residuals[index], residuals[index])
-        if size <= spread[index] * _COLLINEAR:
-            raise ValueError(f"predictor {index + 1} is constant, or follows from those before it")
-        for later in range(index + 1, count + 1):
-            projection = projections[index, later] = _dot(residuals[index], residuals[later]) / size
-            residuals[later] = [
-                b - projection * a for a, b in zip(residuals[index], residuals[later], strict=True)
-            ]
-    slopes = [0.0] * count
-    for index in reversed(range(count)):
-        later_terms = (projections[index, n] * slopes[n] for n in range(index + 1, count))
-        slopes[index] = projections[index, count] - math.fsum(later_terms)
-    r_squared = 1 - _dot(residuals[-1], residuals[-1]) / spread[-1] if spread[-1] else math.nan
-    return Regression(slopes, means[-1] - _dot(slopes, means[:-1]), r_squared)
-
-
-def _dot(first: Sequence[float], second: Sequence[float]) -> float:
-    return math.fsum(a * b for a, b in zip(first, second, strict=True))
+    # Standard columns keep the fit accurate for years and prices.
+    means = np.mean(rows, axis=0)
+    spreads = np.std(rows, axis=0)
+    spreads[spreads == 0] = 1
+    design = np.column_stack([np.ones(len(y)), (rows - means) / spreads])
+    for place, size in enumerate(np.diag(np.linalg.qr(design, "r"))):
+        if size**2 <= len(y) * _COLLINEAR:
+            raise ValueError(f"predictor {place} is constant, or follows from those before it")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        fit = Logit(y, design).fit(disp=False) if is_logistic else OLS(y, design).fit()
+        if is_logistic and not fit.mle_retvals["converged"]:
+            raise ValueError("the fit does not converge: a predictor may decide y entirely")
+        slopes = fit.params[1:] / spreads
+        return Regression(
+            slopes.tolist(),
+            float(fit.params[0] - slopes @ means),
+            float(fit.prsquared if is_logistic else fit.rsquared),
+            (fit.bse[1:] / spreads).tolist(),
+            fit.pvalues[1:].tolist(),
+        )
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -99,6 +92,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "covariance": statistics.covariance,
     "linear_regression": statistics.linear_regression,
     "regression": regression,
+    "scipy_stats": scipy_stats.call,
     "geometric_mean": statistics.geometric_mean,
     "harmonic_mean": statistics.harmonic_mean,
     "normal_quantile": statistics.NormalDist().inv_cdf,

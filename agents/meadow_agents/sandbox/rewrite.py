@@ -12,6 +12,8 @@ _FROM_STATISTICS = re.compile(r"(?m)(^|;)([ \t]*from[ \t]+)statistics\b")
 _IMPORT_STATISTICS = re.compile(
     r"(?m)(^|;)([ \t]*import[ \t]+(?:[\w. \t]+,[ \t]*)*)statistics\b([ \t]+as\b)?"
 )
+_NAMED_SCIPY_STATS = re.compile(r"\b(from|import)[ \t]+scipy\.stats(?=[ \t]+(import|as)\b)")
+_IMPORT_SCIPY_STATS = re.compile(r"\bimport[ \t]+scipy\.stats\b")
 _CUSTOM_TRUTH = re.compile(r"(?m)^[ \t]+def (__bool__|__len__)\b")
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _HELPERS = "_exact"
@@ -21,8 +23,8 @@ _ITERATORS = ("zip", "map", "filter", "enumerate", "reversed")
 def for_sandbox(code: str) -> str:
     """Return the code rewritten for the sandbox. Raises `SyntaxError`.
 
-    `statistics` is imported from Meadow's own module, iterators stay single-use, and fractions are
-    compared and tested through helper functions.
+    `statistics` and `scipy.stats` are imported from Meadow's own modules, iterators stay
+    single-use, and fractions are compared and tested through helper functions.
     """
     if matched := _CUSTOM_TRUTH.search(code):
         raise SyntaxError(
@@ -33,6 +35,8 @@ def for_sandbox(code: str) -> str:
         lambda matched: f"{matched[1]}{matched[2]}{_STATISTICS}{matched[3] or ' as statistics'}",
         code,
     )
+    code = _NAMED_SCIPY_STATS.sub(r"\1 meadow_scipy_stats", code)
+    code = _IMPORT_SCIPY_STATS.sub("import scipy", code)
     has_fractions = re.search(r"\bimport\b.*\b(fractions|Fraction)\b|\bfrom\s+fractions\b", code)
     try:
         tree = ast.parse(code)

@@ -15,7 +15,7 @@ from typing import Any
 
 import pydantic_monty as monty
 
-from meadow_agents.sandbox import host
+from meadow_agents.sandbox import host, scipy_stats
 from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.sandbox.rewrite import for_sandbox
 from meadow_data import Cancelled, MeadowError
@@ -26,7 +26,13 @@ MAX_OUTPUT_CHARS = 20_000
 
 _MAX_HOST_CALLS = 100_000
 _GUEST = Path(__file__).with_name("guest")
-_MODULES = {"/fractions.py": "fractions.py", "/meadow_statistics.py": "statistics.py"}
+_MODULES = {
+    "/fractions.py": ("fractions.py", ""),
+    "/meadow_statistics.py": ("statistics.py", ""),
+    "/meadow_scipy_stats.py": ("scipy_stats.py", scipy_stats.guest_names()),
+    "/scipy.py": ("__init__.py", "import meadow_scipy_stats as stats"),
+}
+"""The file that each module is read from, and the lines that are added to it."""
 _STRINGS = {name: text for name in string.__all__ if isinstance(text := getattr(string, name), str)}
 
 
@@ -164,7 +170,8 @@ def _serve_modules(*, name: str, args: tuple[Any, ...], **_: Any) -> Any:
         return monty.NOT_HANDLED
     if str(args[0]) not in _MODULES:
         raise FileNotFoundError("the sandbox has no files")
-    return (_GUEST / _MODULES[str(args[0])]).read_text(encoding="utf-8")
+    file, added = _MODULES[str(args[0])]
+    return (_GUEST / file).read_text(encoding="utf-8") + added
 
 
 def _with_converted_arguments(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,5 +1,6 @@
 """The sandbox, with real Python as the reference."""
 
+import math
 import statistics
 import subprocess
 import sys
@@ -153,3 +154,58 @@ def test_it_can_be_cancelled_and_keeps_nothing():
         run_python("kept = 1\nbegun()\nwhile True: pass", 600, cancel, {"begun": cancel.set})
     with pytest.raises(CodeError, match="NameError"):
         printed("print(kept)")
+
+
+SCIPY = """
+import scipy.stats
+import scipy.stats as st
+from scipy import stats
+from scipy.stats import norm, shapiro
+x, y = [1, 2, 3, 5, 8, 9, 9.5, 14], [2, 4.5, 5, 11, 7, 12, 20, 19]
+w, p = shapiro(x)
+numbers = [w, p, st.ttest_ind(x, y, equal_var=False).pvalue, scipy.stats.skew(x, bias=False)]
+numbers += [*stats.ttest_1samp(x, 3).confidence_interval(0.9), stats.pearsonr(x, y)[1]]
+numbers += [*stats.t.interval(0.95, 7, loc=1, scale=stats.sem(x)), norm(1, 2).cdf(0.3)]
+chi2, p, dof, expected = stats.chi2_contingency([[10, 20], [30, 25]])
+numbers += [chi2, p, dof, expected[1][0], stats.binomtest(7, 20, 0.5).proportion_ci().low]
+numbers += [stats.linregress(x, y).rvalue, stats.zscore(x)[2], stats.f_oneway(x, y).statistic]
+numbers += [stats.kstest(x, "norm", args=(6, 4)).pvalue, stats.binom.pmf(3, 10, 0.2)]
+numbers += [stats.describe(x).minmax[1], stats.mannwhitneyu(x, y).pvalue, stats.mode(x).mode]
+numbers += [stats.fisher_exact([[1, 9], [8, 3]])[1], stats.spearmanr(x, y).correlation]
+print([round(float(number), 10) for number in numbers])
+"""
+
+
+def test_scipy_stats_gives_what_the_library_gives(capsys):
+    exec(SCIPY, {})
+    assert printed(SCIPY) == capsys.readouterr().out
+
+
+def test_scipy_stats_takes_decimals_and_generators():
+    code = "from scipy import stats\nfrom decimal import Decimal\n"
+    assert printed(code + "print(round(stats.gmean(Decimal(n) for n in (2, 8))))") == "4\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        ("stats.shapiro([1, None, 3])", "hold None"),
+        ("stats.spearmanr([[1, 2], [3, 4]])", "flat lists"),
+        ("stats.kendalltau(range(999), range(999), method='exact')", "at most 200"),
+        ("stats.kstest([1, 2], 'levy_stable')", "compares with one of"),
+        ("meadow_host.scipy_stats(('norm.rvs', [], {}), None)", "has no norm.rvs"),
+    ],
+)
+def test_scipy_stats_refuses_what_it_cannot_bound(call, said):
+    with pytest.raises(CodeError, match=said):
+        printed(f"import meadow_host\nfrom scipy import stats\n{call}")
+
+
+def test_a_logistic_fit_gives_the_log_of_the_odds_ratio():
+    code = """
+from statistics import logistic_regression
+fit = logistic_regression([[0]] * 40 + [[1]] * 40, [0] * 30 + [1] * 30 + [0] * 20)
+(fit.coefficients[0], fit.std_errors[0])
+"""
+    error = (1 / 30 + 1 / 10 + 2 / 20) ** 0.5
+    assert run_python(code, 60, threading.Event()).value == pytest.approx((math.log(3), error))

@@ -62,7 +62,11 @@ def linear_regression(x: Any, y: Any, proportional: bool = False) -> Any:  # typ
 
 
 def regression(rows: Any, y: Any) -> Any:
-    return meadow_host.regression([_floats(row) for row in rows], _floats(y))
+    return meadow_host.regression([_floats(row) for row in rows], _floats(y), False)
+
+
+def logistic_regression(rows: Any, y: Any) -> Any:
+    return meadow_host.regression([_floats(row) for row in rows], _floats(y), True)
 
 
 def geometric_mean(data: Any) -> Any:  # type: ignore[no-redef]

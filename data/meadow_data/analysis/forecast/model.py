@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.float64]
 
 # The models' own errors understate what is to come. This was fitted on half of M3's monthly series.
-_WIDER = 1.0
+_WIDER = 1.2
 _SEASON_AT_90_PERCENT = 1.645
 _RECENT = 48
 _MOST_TRIALS = 4
