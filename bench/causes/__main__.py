@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 
 from bench.causes.business import Case, generate
+from bench.causes.claims import claims
 from bench.speed.process import MEADOW, run
 from meadow_agents.analyses.explaining import explained
 from meadow_data import Workspace
@@ -87,6 +88,7 @@ def speed(scratch: Path) -> Iterator[str]:
         cost = run(*command, "--table", "sales", "--measure", "sum(amount)", "--format", "json")
         found = [cause["segment"] for cause in json.loads(cost.out)["causes"]]
         yield f"10 million rows, 8 dimensions, {turn} run: {cost}. Found {found}."
+    yield f"Their audit: {run(MEADOW, 'audit', scratch / 'large.duckdb')}."
 
 
 def main() -> None:
@@ -102,6 +104,7 @@ def main() -> None:
         parts = [
             incidents(options.incidents) if options.incidents else (),
             business(Path(scratch), seeds) if seeds else (),
+            claims(Path(scratch), seeds),
             () if options.no_speed else speed(Path(scratch)),
         ]
         for line in (line for part in parts for line in part):

@@ -293,12 +293,11 @@ class MainView(Container):
     def greet(self) -> None:
         """Show the overview of the data in the chat, if no question has been asked yet."""
         engine = self.engine
-        profiles = self.offers.profiles
         if not engine.scene.state.exchanges:
             workspace = engine.conversation.workspace
             has_model = engine.settings.has_model
             self.chat.welcome(
-                overview(workspace, engine.schema, profiles, has_model, self.keys, self.app.size)
+                overview(workspace, engine.schema, self.offers, has_model, self.keys, self.app.size)
             )
 
     def _show_offers(self) -> None:

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from textual.dom import DOMNode
 
-from meadow_agents.analyses.suggesting import follow_up_suggestions
+from meadow_agents.analyses.suggesting import AUDIT, follow_up_suggestions
 from meadow_data import MeadowError
-from meadow_data.analysis import Suggestion
+from meadow_data.analysis import Problem, Suggestion
 from meadow_data.common import in_background
 from meadow_data.knowledge import TableProfile
 from meadow_tui.app.engine import Engine
@@ -21,6 +21,7 @@ class Offers:
     def __init__(self, owner: DOMNode, engine: Engine, on_found: Callable[[], None]) -> None:
         self.suggestions: list[Suggestion] = []
         self.profiles: list[TableProfile] = []
+        self.problems: list[Problem] = []
         self._owner = owner
         self._engine = engine
         self._on_found = on_found
@@ -52,22 +53,25 @@ class Offers:
         cancel = self._cancel
         settings = engine.settings
 
-        def find() -> tuple[list[Suggestion], list[TableProfile]]:
+        def find() -> tuple[list[Suggestion], list[TableProfile], list[Problem]]:
             starters: list[Suggestion] = []
             profiles: list[TableProfile] = []
+            problems: list[Problem] = []
             with suppress(MeadowError), workspace.session(cancel):
                 if reply:
                     has_model = settings.has_model and not settings.is_tour
-                    return follow_up_suggestions(reply, workspace, has_model), []
+                    return follow_up_suggestions(reply, workspace, has_model), [], []
                 profiles = workspace.knowledge.known_profiles()
                 if not settings.is_tour:
                     starters = workspace.semantic_layer.suggester.starters()
-            return starters, profiles
+                    largest = sorted(profiles, key=lambda profile: -(profile.rows or 0))
+                    problems = workspace.methods.grave_problems([one.name for one in largest])
+            return ([*starters[:3], AUDIT] if problems else starters), profiles, problems
 
         async def find_and_store() -> None:
             outcome = await asyncio.wrap_future(in_background(find))
             if not cancel.is_set():
-                self.suggestions, self.profiles = outcome
+                self.suggestions, self.profiles, self.problems = outcome
                 self._on_found()
 
         self._owner.run_worker(find_and_store)  # type: ignore[arg-type]

@@ -1,6 +1,6 @@
 """The welcome screen: the tables in the data, and notes on how its files were read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 
@@ -14,9 +14,11 @@ from meadow_data.common import SHORT_MONTHS, name_words, plural, preview, unmark
 from meadow_data.knowledge import TableProfile
 from meadow_data.sql import Remark, Schema, Table
 from meadow_tui.app import look
+from meadow_tui.app.offers import Offers
 from meadow_tui.setup.keys import Keys
 
 _NOTES_SHOWN = 3
+_PROBLEMS_SHOWN = 2
 _MIN_TABLES = 3
 _MAX_TABLES = 12
 _RESERVED_LINES = 18
@@ -26,7 +28,7 @@ _NO_MODEL = "! No model is connected, so ask in SQL. /setup connects one, and /t
 def overview(
     workspace: Workspace,
     schema: Schema,
-    profiles: Sequence[TableProfile],
+    found: Offers,
     has_model: bool,
     keys: Keys,
     screen: Size,
@@ -40,13 +42,17 @@ def overview(
     title += look.text(facts, look.MUTED)
 
     notes = _note_lines(schema, keys)
+    notes += (
+        look.text(f"! {problem.table}: {unmarked(problem.message)}", look.WARN)
+        for problem in found.problems[:_PROBLEMS_SHOWN]
+    )
     if not has_model:
         notes.append(look.text(_NO_MODEL, look.WARN))
     notes_height = sum(note.cell_length // max(screen.width - 4, 1) + 1 for note in notes)
 
     free_lines = screen.height - _RESERVED_LINES - notes_height
     limit = min(max(free_lines, _MIN_TABLES), _MAX_TABLES)
-    profiles_by_name = {profile.name: profile for profile in profiles}
+    profiles_by_name = {profile.name: profile for profile in found.profiles}
     tables = _table_lines(schema, profiles_by_name, limit, screen.width - 5)
     hidden = len(schema.tables) - limit
     more = f"and {hidden:,} more. {keys['schema']} shows them all." if hidden > 0 else ""

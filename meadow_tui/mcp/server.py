@@ -22,7 +22,7 @@ _INSTRUCTIONS = (
 
 
 def server_for(workspace: Workspace, memory: Memory | None, settings: Settings) -> MCPServer:
-    """Return an MCP server with the tools context, query, metric and run_analysis."""
+    """Return an MCP server with Meadow's read-only tools."""
     server = MCPServer("meadow", instructions=_INSTRUCTIONS, log_level="WARNING")
     tools = Tools(workspace, memory, settings)
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
@@ -66,6 +66,40 @@ def server_for(workspace: Workspace, memory: Memory | None, settings: Settings) 
         in `by` is a column, table.column, day, week, month, quarter or year. `where` is an SQL
         condition on such keys."""
         return await run_tool(lambda _: tools.metric(names, by or [], where))
+
+    @tool
+    async def why(
+        before: str = "",
+        after: str = "",
+        metric: str = "",
+        table: str = "",
+        measure: str = "",
+        where: str = "",
+        against: str = "",
+        against_table: str = "",
+    ) -> str:
+        """Find the segments that account for a change, and test whether a difference in a rate or
+        an average is real. Give a metric, or a table and an SQL aggregate as `measure`. `before`
+        and `after` are SQL conditions. Or give `against`, an aggregate such as a budget's."""
+        lines = {"metric": metric, "table": table, "measure": measure, "where": where}
+        lines |= {"before": before, "after": after}
+        lines |= {"against": against, "against table": against_table}
+        return await run_tool(lambda _: tools.method("why", lines))
+
+    @tool
+    async def audit(table: str = "") -> str:
+        """List what is wrong with a table, or with all of them, the gravest first."""
+        return await run_tool(lambda _: tools.method("audit", {"tables": table or "all"}))
+
+    @tool
+    async def forecast(
+        by: str, ahead: int, metric: str = "", table: str = "", measure: str = "", where: str = ""
+    ) -> str:
+        """Forecast a metric, or an SQL aggregate `measure` over a table, with an 80% band. `by` is
+        day, week, month, quarter or year, and `ahead` counts them."""
+        lines = {"metric": metric, "table": table, "measure": measure, "where": where}
+        lines |= {"by": by, "ahead": str(ahead)}
+        return await run_tool(lambda _: tools.method("forecast", lines))
 
     @tool
     async def run_analysis(

@@ -2,16 +2,21 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
+from meadow_agents.analyses.methods import METHODS
 from meadow_agents.analyses.running import checked, run_analysis
 from meadow_agents.memory.examples import similar_entries
 from meadow_agents.memory.store import Memory
 from meadow_agents.prompting.disclosure import Disclosure
 from meadow_agents.prompting.formatting import PRINTED_IS_MASKED
+from meadow_agents.prompting.parsing.lines import write_lines
+from meadow_agents.prompting.parsing.text import ReplyError
 from meadow_agents.prompting.resources import CONTEXT_CHARS
 from meadow_agents.state.answer import Answer
+from meadow_agents.state.outcome import answer_of
 from meadow_data import Finding, MeadowError, QueryError, Result, Workspace
 from meadow_data.common import as_text, shorten
 from meadow_data.knowledge import PERSONAL, masked_kind, require_no_token
@@ -73,6 +78,20 @@ class Tools:
     def metric(self, names: Sequence[str], by: Sequence[str], where: str) -> str:
         """Compute the named metrics, grouped by `by` and filtered by `where`. Return JSON."""
         return self.query(self._workspace.semantic_layer.request(names, by, where))
+
+    def method(self, name: str, lines: Mapping[str, object]) -> str:
+        """Run why, audit or forecast with these arguments, and return its answer as JSON."""
+        workspace = self._workspace
+        text = workspace.knowledge.masker.restore_in_code(write_lines(lines))
+        try:
+            answer = answer_of([METHODS[name](workspace, text)])
+        except ReplyError:
+            raise MeadowError(f"An argument of {name} is missing. See its description.") from None
+        except QueryError as error:
+            raise QueryError(str(_disclosure(workspace).error(error, text))) from None
+        if name == "forecast":  # The forecast itself comes last, and must not be cut off.
+            answer = replace(answer, rows=answer.rows[-MOST_ROWS:])
+        return strict_json(self._answer_record(answer, answer.sql, workspace))
 
     def analysis(self, name: str, parameters: Mapping[str, str], cancel: threading.Event) -> str:
         """Run a saved analysis with these parameter values, and return its answers as JSON."""

@@ -54,6 +54,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("reload", "l", "Reload", "Read the rows again from the database", "views"),
         Action("inspect", "enter", "Inspect", "See this cell whole", "views"),
         Action("rows", "e", "Rows behind", "See the rows that make up this figure", "views"),
+        Action("drill", "w", "Drill in", "Ask why this segment of an explanation changed", "views"),
         Action("copy", "c", "Copy cell", "Copy this cell", "views"),
         Action("copy_row", "y", "Copy row", "Copy this row, with tabs between cells", "views"),
         Action("lineage", "b", "Built from", "See the tables, views and SQL behind it", "views"),
@@ -104,7 +105,7 @@ _KEY = re.compile(
     rf"((ctrl|alt|shift)\+)*(f[1-9]|f1[0-2]|[a-z0-9]|{_NAMED}|{'|'.join(_SIGNS.values())})"
 )
 # A config may have given their keys to other actions before these existed.
-_ADDED_LATER = {"fix", "keep", "metric", "sql", "rows", "grow", "shrink", "fit"}
+_ADDED_LATER = {"fix", "keep", "metric", "sql", "rows", "grow", "shrink", "fit", "pivot", "drill"}
 # Terminals send these as Tab, Enter or Backspace, and the prompt needs those.
 _TAKEN = ("ctrl+i", "ctrl+m", "ctrl+h", "ctrl+j")
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from meadow_agents.engine.commands import Ask, Prepared
-from meadow_agents.prompting.parsing.comparison import write_comparison
+from meadow_agents.prompting.parsing.comparison import read_comparison, write_comparison
 from meadow_agents.state.messages import Reply, Step
 from meadow_data import MeadowError, Workspace
 from meadow_data.analysis import Asked, Suggestion
@@ -14,6 +15,9 @@ from meadow_data.summaries import ResultColumn
 
 PREPARED_QUERY = "prepared query"
 PREPARED_WHY = "prepared why"
+PREPARED_AUDIT = "prepared audit"
+
+AUDIT = Suggestion("What is wrong with this data?", is_audit=True)
 
 _BREAK_DOWN = Suggestion("Break that down by its most telling category", "break it down")
 _OVER_TIME = Suggestion("Show that over time", "over time")
@@ -26,6 +30,9 @@ def command_for(suggestion: Suggestion) -> Ask:
     if suggestion.change:
         agent = PREPARED_WHY
         text = write_comparison(suggestion.change)
+    elif suggestion.is_audit:
+        agent = PREPARED_AUDIT
+        text = "Tables: all"
     elif suggestion.sql:
         agent = PREPARED_QUERY
         text = f"```sql\n{suggestion.sql}\n```"
@@ -58,8 +65,41 @@ def follow_up_suggestions(reply: Reply, workspace: Workspace, has_model: bool) -
 
 def rows_behind(reply: Reply, row: Sequence[Any], workspace: Workspace) -> Suggestion:
     """Return a question that lists the rows behind a row of the result. Raises `MeadowError`."""
+    provenance = reply.provenance
     with workspace.session():
+        if provenance.row_queries:
+            sql = _of_row(provenance.row_queries, reply, row, workspace)
+            return Suggestion(f"The rows of {row[0]} with that problem", sql=sql)
+        if provenance.method == "why":
+            condition = _of_row(provenance.row_conditions, reply, row, workspace)
+            comparison = workspace.semantic_layer.comparison(
+                read_comparison(provenance.method_request),
+                lambda sql, max_rows: workspace.run(sql, max_rows=max_rows),
+            )
+            return Suggestion(f"The rows where {condition}", sql=comparison.rows_of(condition))
         return workspace.semantic_layer.suggester.rows_behind(_asked(reply, workspace), row)
+
+
+def drill_into(reply: Reply, row: Sequence[Any], workspace: Workspace) -> Suggestion:
+    """Return the question of why one segment of an explanation changed. Raises `MeadowError`."""
+    if reply.provenance.method != "why":
+        raise MeadowError("Only a segment of an explanation can be drilled into. Ask why first.")
+    condition = _of_row(reply.provenance.row_conditions, reply, row, workspace)
+    request = read_comparison(reply.provenance.method_request)
+    where = f"({request.where}) AND {condition}" if request.where else condition
+    return Suggestion(
+        f"Why did it change where {condition}?", change=replace(request, where=where, by=())
+    )
+
+
+def _of_row(texts: Sequence[str], reply: Reply, row: Sequence[Any], workspace: Workspace) -> str:
+    """Return the text that goes with this row of the result, however the view is sorted."""
+    if workspace.private:
+        raise MeadowError("With --private, a stored value is never written into a question.")
+    for text, own in zip(texts, reply.result.rows if reply.result else (), strict=False):
+        if [*map(str, own)] == [*map(str, row)]:
+            return text
+    raise MeadowError("That line is not one segment. Choose a line that names one.")
 
 
 def _asked(reply: Reply, workspace: Workspace) -> Asked:

@@ -3,15 +3,17 @@
 import asyncio
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 from textual.app import App
 
-from meadow_agents.analyses.suggesting import command_for, rows_behind
+from meadow_agents.analyses.suggesting import command_for, drill_into, rows_behind
 from meadow_agents.engine.commands import Drop, Rename
 from meadow_agents.engine.steering import require_possible
-from meadow_data import MeadowError
+from meadow_agents.state.messages import Reply
+from meadow_data import MeadowError, Workspace
 from meadow_data.analysis import Suggestion, pivot_sql
 from meadow_data.common import as_text, capital, plural
 from meadow_data.query import Browsing
@@ -168,6 +170,17 @@ def _quote_for_tsv(text: str) -> str:
 
 async def do_rows(engine: Engine, views: ViewsPane) -> None:
     """Ask, as a new question, for the source rows that make up the row under the cursor."""
+    await _ask_about_row(engine, views, rows_behind)
+
+
+async def do_drill(engine: Engine, views: ViewsPane) -> None:
+    """Ask, as a new question, why the segment under the cursor changed."""
+    await _ask_about_row(engine, views, drill_into)
+
+
+async def _ask_about_row(
+    engine: Engine, views: ViewsPane, question: Callable[[Reply, Row, Workspace], Suggestion]
+) -> None:
     engine.require_idle()
     row = _require_row(views)
     origin = views.origin
@@ -175,7 +188,7 @@ async def do_rows(engine: Engine, views: ViewsPane) -> None:
     if engine.scene.state.need not in (None, "answer"):
         raise MeadowError("That is a new question. Approve or end this one first.")
     assert origin is not None
-    engine.send(command_for(await asyncio.to_thread(rows_behind, origin, row, workspace)))
+    engine.send(command_for(await asyncio.to_thread(question, origin, row, workspace)))
 
 
 def do_lineage(app: App[None], engine: Engine, views: ViewsPane) -> None:

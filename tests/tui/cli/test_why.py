@@ -2,6 +2,7 @@
 
 import pytest
 
+from bench.causes.claims import false_claims, generate
 from tests.changes import AUGUST, HALVED, IN_AUGUST, IN_THE_NORTH_ONLINE, JULY, sales
 from tests.databases import create, run_elsewhere
 from tests.sources import SERVERS, make
@@ -241,3 +242,27 @@ def test_a_member_has_one_effect_wherever_it_is_shown(why):
     ).json
     by_channel = found["conclusion"]["views"]["average_price_by_channel"]["rows"]
     assert by_channel[0][3] == pytest.approx(found["causes"][0]["effect"])
+
+
+PLANNED = """
+CREATE TABLE "Till-Roll" AS SELECT 'shop ' || n % 8 AS "Shop Name", 100 AS "Plan (EUR)",
+  CASE WHEN n % 8 = 3 THEN 40 ELSE 98 + n % 5 END AS "Net (EUR)" FROM range(400) AS t(n);
+CREATE TABLE budget AS SELECT "Shop Name", sum("Plan (EUR)") AS amount FROM "Till-Roll" GROUP BY 1
+"""
+
+
+@pytest.mark.parametrize(
+    "against",
+    [['--against=sum("Plan (EUR)")'], ["--against=sum(amount)", "--against-table=budget"]],
+)
+def test_actual_against_budget(meadow, tmp_path, against):
+    source = create(tmp_path / "plan.duckdb", "duckdb", PLANNED)
+    flags = ["--table=Till-Roll", '--measure=sum("Net (EUR)")', *against, "--format=json"]
+    found = meadow("why", source, *flags).json
+    assert segments(found) == [{"Shop Name": "shop 3"}], found
+    assert found["rows"][-1][1:4] == [40_000, 37_000, -3_000]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_what_was_planted_is_never_ruled_out(tmp_path, seed):
+    assert false_claims(generate(seed), tmp_path / "story.duckdb") == []

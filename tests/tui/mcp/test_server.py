@@ -17,8 +17,9 @@ from meadow_data import Cancelled
 from meadow_tui.mcp.server import server_for
 from meadow_tui.mcp.tools import Tools
 from meadow_tui.setup.settings import Settings
+from tests.changes import AUGUST, HALVED, JULY, sales
 from tests.databases import ENDLESS, contents
-from tests.sources import NEEDS_POSTGRES, Postgres, marked
+from tests.sources import NEEDS_POSTGRES, Postgres, make, marked
 from tests.tui.app.driver import app_for, do, drive
 
 TEAM = Path(__file__).parents[2] / "fixtures" / "memory-v2.toml"
@@ -58,6 +59,24 @@ def test_results_come_checked_and_bounded(home):
 
     serve(["sample:sales"], script)
     assert not (home / "memory").exists()
+
+
+def test_why_audit_and_forecast_are_tools(tmp_path):
+    measured = {"table": "sales", "measure": "sum(quantity * price)"}
+
+    async def script(_, call):
+        return [
+            await call("why", **measured, before=JULY, after=AUGUST),
+            await call("audit"),
+            await call("forecast", **measured, by="day", ahead=3),
+            await call("why", before=JULY, after=AUGUST),
+        ]
+
+    source = make("duckdb", sales(f"{HALVED}; UPDATE sales SET shop_id = 9 WHERE id = 7"), tmp_path)
+    why, audit, forecast, refusal = serve(source, script)
+    assert "north" in why["summary"] and "not in shops" in audit["summary"]
+    assert forecast["rows"][-1][0] == "2024-09-03" and "is missing" in refusal
+    assert "north" not in str(serve([*source, "--private"], script))
 
 
 def test_private_mode_shows_no_value():

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from meadow_agents.analyses.methods import METHODS
-from meadow_agents.analyses.suggesting import PREPARED_QUERY, PREPARED_WHY
+from meadow_agents.analyses.suggesting import PREPARED_AUDIT, PREPARED_QUERY, PREPARED_WHY
 from meadow_agents.builtin.executors.check import CheckQuery
 from meadow_agents.builtin.executors.sql import with_rows
 from meadow_agents.engine.base import Agent
@@ -40,3 +40,12 @@ class PreparedWhy(PreparedQuery):
 
     def _run(self, text: str, turn: Turn) -> Reply:
         return METHODS["why"](turn.workspace, text)
+
+
+class PreparedAudit(PreparedWhy):
+    """Audits the tables that came with the question."""
+
+    name = PREPARED_AUDIT
+
+    def _run(self, text: str, turn: Turn) -> Reply:
+        return METHODS["audit"](turn.workspace, text)

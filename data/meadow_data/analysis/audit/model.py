@@ -17,7 +17,6 @@ from meadow_data.sql.schema import Row, Table
 
 AS_WRITTEN = "_as_written"
 
-STARTS = word_set("start begin began signup created opened joined registered hire hired launch")
 ENDS = word_set("end ended closed finish finished resolved completed shipped delivered returned")
 PLANNED = word_set("due required expected planned scheduled expiry expire expiration target valid")
 NOT_EVENTS = PLANNED | word_set("birth dob born update updated modified last loaded")

@@ -6,11 +6,12 @@ from itertools import combinations, permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from meadow_data.analysis.audit.model import ENDS, NOT_EVENTS, STARTS, Audited, Fix, Suspicion
+from meadow_data.analysis.audit.model import ENDS, NOT_EVENTS, Audited, Fix, Suspicion
 from meadow_data.common.words import name_words, word_set
 from meadow_data.knowledge.joins.model import Join
 from meadow_data.knowledge.joins.naming import table_words
 from meadow_data.knowledge.profile.model import ColumnProfile
+from meadow_data.knowledge.roles.names import STARTS
 from meadow_data.sql.dialects import ACROSS_SOURCES
 
 _ROWS_SAMPLED = 2_000

@@ -39,6 +39,7 @@ from meadow_data.query.results import Result, Unit
 from meadow_data.summaries.columns import heading_words
 
 _ROWS_SHOWN = 1_000
+_TIMES_THE_WHOLE = 3
 _ROWS_WITH_CONDITIONS = 100
 _MOST_PAIRED = 4
 _MOST_REPEATS_OF_A_SLIP = 5
@@ -279,9 +280,16 @@ class _Explainer:
         return None
 
     def _is_spread(self, members: Members) -> bool:
-        """Return whether at least half of the change remains without any one of the members."""
+        """Return whether at least half of the change remains without any one of the members.
+
+        A member that moved several times as far as the whole leaves the question open.
+        """
         totals = self._totals
         before, after = levels(totals.sums, totals.kind)[:, 0]
+        own_before, own_after = levels(members.sums, totals.kind)
+        apart = np.abs(np.log(own_after / own_before / (after / before)))
+        if (apart > np.log(_TIMES_THE_WHOLE)).any():
+            return False
         parts = excesses(members.sums, totals.sums, totals.kind) / (after - before)
         return len(members.values) > 1 and not members.is_cut and bool(parts.max() < 0.5)
 

@@ -27,7 +27,7 @@ _LONGEST_IN_DAYS = {"day": 100, "month": 6 * 366}
 class Suggestion:
     """A question to offer the user, with the query or the comparison that answers it.
 
-    If it has neither `sql` nor `change`, a model must answer it.
+    If it has no `sql` or `change` and is no audit, a model must answer it.
     """
 
     question: str
@@ -36,6 +36,7 @@ class Suggestion:
     sql: str = ""
     change: Request | None = None
     assumptions: tuple[str, ...] = ()
+    is_audit: bool = False
 
 
 class _Point(NamedTuple):

@@ -15,7 +15,10 @@ from meadow_data.analysis.metric_table import request
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.periods import period_of
 from meadow_data.analysis.reading_off import as_metric, filters_of, with_table_names
+from meadow_data.common.words import name_words
 from meadow_data.knowledge.definitions.model import Metric
+from meadow_data.knowledge.roles.column import ColumnRole
+from meadow_data.knowledge.roles.names import STARTS
 from meadow_data.sql.names import quote, unused_name
 from meadow_data.sql.resolved import ResolvedQuery
 from meadow_data.sql.scopes import own
@@ -120,6 +123,17 @@ class QuerySubject(Subject):
         self.measure_at = min(measures, key=lambda n: self.cells[n].unalias() not in sorted_by)
         """The index of the measure's column: the one that the query sorts by, or else the first."""
         self.name = columns[self.measure_at]
+        if self.time and self._is_a_level_of_spans(self.time):
+            self.time = None
+
+    def _is_a_level_of_spans(self, time: Place) -> bool:
+        """Summed by the day its rows began, a level such as recurring revenue is only the new."""
+        roles = self._metrics.index.roles(self._metrics.index.schema[time.table.name]).roles
+        levels = {name.lower() for name, role in roles.items() if role is ColumnRole.BALANCE}
+        summed = {
+            column.name.lower() for column in self.cells[self.measure_at].find_all(exp.Column)
+        }
+        return bool(levels & summed and STARTS.intersection(name_words(time.column.name)))
 
     @property
     def cells(self) -> Sequence[exp.Expr]:

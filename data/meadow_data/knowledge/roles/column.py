@@ -10,6 +10,7 @@ from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.knowledge.roles import names
 
 _YEARS = (1_000, 2_200)
+_PLAIN_NUMBERS = word_set("amount amt value total level")
 _CURRENCY_NAMES = word_set("currency ccy curr cur waehrung wahrung devise moneda divisa valuta")
 CURRENCIES = word_set("""USD EUR GBP JPY CHF CAD AUD CNY INR SEK NOK DKK PLN BRL MXN NZD""")
 _CURRENCY_CODE = re.compile("[A-Z]{3}")
@@ -78,7 +79,9 @@ def role_of(name: str, values: Values) -> ColumnRole:
         return role
     if not names.may_add_up(name):
         return ColumnRole.RATE
-    if names.has_word(name, names.BALANCES) and name_words(name)[-1] in names.BALANCES:
+    # In `mrr_amount` or `stock_value`, the last word only says that it is a number.
+    words = [word for word in name_words(name) if word not in _PLAIN_NUMBERS]
+    if words and words[-1] in names.BALANCES:
         return ColumnRole.BALANCE
     is_counted = names.has_word(name, names.COUNTS) or names.is_plural(name)
     if values.are_whole and is_counted and not names.has_word(name, MONEY_WORDS - {"total"}):

@@ -14,6 +14,7 @@ _AGGREGATES = word_set("count cnt sum total avg average mean per n distinct uniq
 
 CODES = word_set("zip zipcode postcode postal phone fax isbn ean extension")
 DATE_PARTS = word_set("year yr month week day hour quarter decade minute weekday")
+STARTS = word_set("start begin began signup created opened joined registered hire hired launch")
 RANKS = word_set("rank ranking")
 COUNTS = word_set("count cnt n num number qty quantity unit anzahl menge cantidad quantite")
 PERCENTS = word_set("percent percentage pct")
