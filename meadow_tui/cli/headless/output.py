@@ -95,7 +95,7 @@ def print_answer(
             write([answer_text(document, settings.format == "markdown", with_grounds)])
         if answer.truncated and output and output.has_all_rows:
             say(f"Only the first {len(answer.rows)} rows are shown here. The file has them all.")
-        elif answer.truncated:
+        elif answer.truncated and not document.is_explanation:
             say(
                 f"Only the first {len(answer.rows)} rows are shown. "
                 "Raise --max-rows, or get them all with --format csv."

@@ -135,7 +135,8 @@ def gaps(audited: Audited) -> Iterator[Problem]:
     missing: list[Period] = []
     for index, (earlier, later) in enumerate(pairwise(periods)):
         length = later.ordinal - earlier.ordinal - 1
-        if 0 < length <= _MOST_PERIODS_LISTED and len(periods) > 6:
+        # What lies between the data and one stray date is no gap.
+        if 0 < length <= _MOST_PERIODS_LISTED and len(periods) > 6 and 0 < index < len(periods) - 2:
             run = [earlier.shifted(offset) for offset in range(1, length + 1)]
             near = periods[max(index - _PERIODS_AROUND, 0) : index + _PERIODS_AROUND]
             missing += _missed(run, near, counts)
