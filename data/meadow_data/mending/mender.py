@@ -20,6 +20,7 @@ _FOR_A_FAILURE = (
     syntax.foreign_function,
     syntax.aggregate_in_where,
     syntax.nested_aggregate,
+    syntax.truth_as_number,
     syntax.missing_groups,
     names.near_table,
     names.ambiguous_column,

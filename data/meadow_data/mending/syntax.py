@@ -277,6 +277,20 @@ def nested_aggregate(draft: Draft, error: str) -> Mend | None:
     return None
 
 
+def truth_as_number(draft: Draft, error: str) -> Mend | None:
+    """Count true as 1 in an average or a sum, as other databases do."""
+    match = re.search(r"(?i)\b(avg|sum)\(boolean\)", error)
+    scopes = draft.scopes
+    for call in draft.tree.find_all(exp.Avg, exp.Sum) if match else ():
+        origin = scopes.origin(call.this)
+        is_a_flag = origin is not None and origin.column.type.lower().startswith("bool")
+        if is_a_flag or isinstance(call.this.unnest(), exp.Predicate):
+            before = draft.shown(call)
+            call.set("this", exp.cast(call.this, "int"))
+            return Mend(f"Counted true as 1 in {before}.")
+    return None
+
+
 def missing_groups(draft: Draft, error: str) -> Mend | None:
     """Add a missing GROUP BY of the outputs, if the query sorts or filters by an aggregate."""
     if not re.search("(?i)aggregat|group by", error):

@@ -138,7 +138,8 @@ class ResultGrid(Widget):
 
     def render(self) -> Content:
         head = replace(self.result, rows=self.result.rows[: self._row_count])
-        lines = grid_lines(head, max_cell=32, max_width=self.size.width, wanted=self._wanted)
+        max_cell = max(32, self.size.width - 20 * (len(head.columns) - 1))
+        lines = grid_lines(head, max_cell, max_width=self.size.width, wanted=self._wanted)
         count = wording.row_count(self.result, self._row_count)
         if self.result.saved:
             count += ", as saved"

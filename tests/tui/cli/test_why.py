@@ -266,3 +266,14 @@ def test_actual_against_budget(meadow, tmp_path, against):
 @pytest.mark.parametrize("seed", range(12))
 def test_what_was_planted_is_never_ruled_out(tmp_path, seed):
     assert false_claims(generate(seed), tmp_path / "story.duckdb") == []
+
+
+def test_two_groups_that_are_chosen_by_a_test_are_named_by_it(why):
+    said = why("", "avg(price)", sides=("quantity <= 2", "quantity > 2")).json["summary"]
+    assert "for quantity > 2 than for quantity <= 2" in said
+
+
+def test_an_average_of_true_and_false_is_mended(meadow, tmp_path):
+    (tmp_path / "t.csv").write_text("stayed\ntrue\nfalse\n")
+    said = meadow("sql", tmp_path / "t.csv", "SELECT avg(stayed) FROM t").err
+    assert "AVG(CAST(STAYED AS INT))" in said.upper()

@@ -37,8 +37,9 @@ class RunMethod(Executor):
 class ChangeExplainer(Agent):
     name = "why"
     description = (
-        "finds by code which segments account for a measure's change between two periods or groups "
-        "or against a budget, and tests whether a difference in a rate or an average is real"
+        "finds by code which segments account for one measure's change between two periods or "
+        "groups or against a budget, and tests whether a difference in a rate or an average is "
+        "real. It reads tables, not views. To compare figures only, use sql"
     )
     executors = (RunMethod(name, "explainer"),)
 

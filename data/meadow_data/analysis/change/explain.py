@@ -552,11 +552,21 @@ def _most_grown(all_members: list[Members]) -> Segment | None:
 
 def _labels_of(comparison: Comparison) -> tuple[str, str]:
     before, after = map(_label_of, (comparison.before, comparison.after))
+    if not (before and after) and not comparison.compares_periods:
+        before, after = map(_short_test, (comparison.before, comparison.after))
     # The labels become column headings, so they must differ from the other headings too.
     are_distinct = len({before.lower(), after.lower(), "change", "effect", "part"}) == 5
     if before.strip() and after.strip() and are_distinct:
         return before, after
     return "before", "after"
+
+
+def _short_test(test: exp.Expr) -> str:
+    """Return a test of one column, such as "discount > 0", as it reads, or else ""."""
+    if not (isinstance(test, exp.Predicate) and isinstance(test.this, exp.Column)):
+        return ""
+    text = test.sql().replace(test.this.sql(), heading_words(test.this.name), 1)
+    return text if len(text) <= 40 else ""
 
 
 def _label_of(test: exp.Expr) -> str:
