@@ -23,7 +23,6 @@ from meadow_agents.prompting.prefix import compact_prefix, stored_values
 from meadow_data import QueryError
 from meadow_data.analysis import Request
 from meadow_data.common import Period, periods_in, read_period, shorten, text_words, without_periods
-from meadow_data.sql import tree_of
 
 _ASKS_WHY = r"why|what (?:explains|drove|caused|is behind|accounts for)|explain"
 _CHANGED = (
@@ -113,35 +112,29 @@ def measure_for(turn: Turn, subject: str, feedback: list[str]) -> Request:
 
 
 def _two_groups(turn: Turn, feedback: list[str]) -> str:
-    """Return the lines for a test of two groups, from the model's query of each one's average."""
+    """Return the lines for a test of two groups. The model gives only the measure."""
+    subject = re.sub(r"(?i)^.*?\b(in|of|on)\b|\b(really |statistically )?\w+\W*$", "", turn.task)
+    subject = re.sub(r"(?i)\b(between|by|for)\b.*", "", subject).strip()
+    measured = measure_for(turn, f"average {subject}", feedback)
     workspace = turn.workspace
-    subject = re.sub(
-        r"(?i)^.*?\b(in|of|on)\b|\b(really |statistically )?\w+\W*$", "", turn.task
-    ).strip()
-    question = "\n".join(
-        [f"Q: For each of the two groups, what is the average {subject}?", *feedback]
-    )
-    try:
-        sql = _runnable(
-            turn, turn.send_fitting(partial(_prompt, turn, question), turn.role, _QUERY)
-        )
-    except (ReplyError, ReplyTooLong) as error:
-        raise QueryError(str(error)) from None
-    dialect = workspace.queries.dialect_of(sql)
-    tree = tree_of(sql, dialect)
-    group = tree.args.get("group") if tree else None
-    keys = group.expressions if group else []
-    if not (isinstance(tree, exp.Select) and len(keys) == 1 and isinstance(keys[0], exp.Column)):
-        raise QueryError("which two groups to compare was not worked out. Name their column.")
-    values = [row[0] for row in workspace.run(tree.select(*keys, append=False).sql(dialect)).rows]
-    named = [value for value in values if str(value).lower() in turn.task.lower()]
-    sides = sorted(values if len(values) == 2 else named, key=str)
-    if len(sides) != 2:
-        raise QueryError(f"{keys[0].name} has {len(values)} values. Name the two to compare.")
-    metric = workspace.queries.as_metric(sql, "")
-    before, after = (exp.column(keys[0].this).eq(exp.convert(side)).sql(dialect) for side in sides)
-    request = Request(before, after, "", metric.table, metric.measure, metric.where, subject)
-    assumption = f"The measure is {metric.measure}, by {keys[0].name}."
+    if not (measured.table and workspace.knowledge.shows_profile) or workspace.private:
+        raise QueryError("the two groups were not worked out. Give them to meadow why.")
+    said = {*text_words(" ".join([turn.task, *feedback]))}
+    masked = workspace.knowledge.masked_columns(measured.table)
+    pairs = {}
+    for column in workspace.knowledge.table_profile(measured.table).columns:
+        named = [value for value in column.values if said >= {*text_words(str(value))} != set()]
+        sides = column.values if column.distinct == 2 else named
+        if column.kind == "text" and len(sides) == 2 and column.name not in masked:
+            is_named = len(named) == 2 or said >= {*text_words(column.name)}
+            pairs[column.name] = (is_named, sorted(sides, key=str))
+    chosen = [name for name, (is_named, _) in pairs.items() if is_named] or [*pairs]
+    if len(chosen) != 1:
+        raise QueryError("which two groups to compare is not clear. Name them, or their column.")
+    key = exp.column(chosen[0], quoted=True)
+    before, after = (key.eq(str(side)).sql(workspace.dialect) for side in pairs[chosen[0]][1])
+    request = replace(measured, before=before, after=after, name=subject, time="")
+    assumption = f"The measure is {measured.measure}, and the groups are those of {chosen[0]}."
     return f"{write_comparison(request)}\nAssumption: {assumption}"
 
 
