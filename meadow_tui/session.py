@@ -12,7 +12,15 @@ from meadow_agents.history.saved import Saved, read, remarks
 from meadow_agents.memory.guesses import Guesses
 from meadow_data import MeadowError, Workspace
 from meadow_data.open_sources import Batches
-from meadow_data.sources import as_path, from_identity, identity, is_server, matching, title
+from meadow_data.sources import (
+    as_path,
+    from_identity,
+    identity,
+    is_download,
+    is_server,
+    matching,
+    title,
+)
 from meadow_tui.setup.settings import Settings
 
 
@@ -138,4 +146,9 @@ def _batches_to_resume(summary: folder.Summary, saved: Saved, settings: Settings
 
 
 def _is_gone(source: str) -> bool:
-    return not (is_server(source) or as_path(source).exists() or matching(as_path(source)))
+    return not (
+        is_server(source)
+        or is_download(source)
+        or as_path(source).exists()
+        or matching(as_path(source))
+    )

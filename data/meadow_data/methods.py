@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from meadow_data.analysis.join_paths import MetricError
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.common.matching import closest
+from meadow_data.common.periods import Period
 from meadow_data.errors import QueryError
 from meadow_data.knowledge.index import Index, Indexes
 from meadow_data.knowledge.jobs import NotReady
@@ -18,7 +20,8 @@ from meadow_data.sql.dialects import traits
 if TYPE_CHECKING:
     from meadow_data.analysis.audit.auditor import Audit
     from meadow_data.analysis.audit.cleaning import Cleaned
-    from meadow_data.analysis.audit.model import Problem
+    from meadow_data.analysis.audit.glance import Glance
+    from meadow_data.analysis.audit.model import Audited, Problem
     from meadow_data.analysis.forecast.series import ForecastRequest
     from meadow_data.analysis.forecast.words import Forecast
 
@@ -53,10 +56,8 @@ class Methods:
     def clean(self, table: str) -> "tuple[Cleaned, Audit]":
         """Return the query that cleans a table, with what it changes and what it leaves."""
         from meadow_data.analysis.audit.cleaning import clean
-        from meadow_data.analysis.audit.model import Audited
 
-        metrics = Metrics(self._indexes.current(), self._reader)
-        return clean(Audited(self._table_named(table), metrics, self._run))
+        return clean(self._audited(table))
 
     def forecast(self, request: "ForecastRequest") -> "Forecast":
         """Return the forecast of a measure, with how the method did on its past."""
@@ -65,6 +66,38 @@ class Methods:
 
         metrics = Metrics(self._indexes.current(), self._reader)
         return Forecast.of(request, series_of(request, metrics, self._run))
+
+    def date_column(self, tables: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
+        """Return the table and the column that date the largest of these tables, or ().
+
+        A column among `names` is preferred.
+        """
+        found = []
+        for audited in map(self._audited, tables):
+            for place, column in enumerate(audited.dates):
+                is_named = column.name.lower() in map(str.lower, names)
+                if is_named or column in audited.events():
+                    size = audited.profile.rows or 0
+                    found.append((size, is_named, -place, audited.table.name, column.name))
+        return max(found)[3:] if found else ()
+
+    def glance(self, table: str, time: str, period: Period) -> "Glance":
+        """Return how the table's rows look in this period."""
+        from meadow_data.analysis.audit.glance import glance
+
+        return glance(self._audited(table), time, period)
+
+    def span(self, table: str, time: str) -> tuple[date | None, date | None]:
+        """Return the first and the last day in the column."""
+        from meadow_data.analysis.audit.glance import span
+
+        return span(self._audited(table), time)
+
+    def _audited(self, table: str) -> "Audited":
+        from meadow_data.analysis.audit.model import Audited
+
+        metrics = Metrics(self._indexes.current(), self._reader)
+        return Audited(self._table_named(table), metrics, self._run)
 
     def grave_problems(self, tables: Sequence[str]) -> "list[Problem]":
         """Return the gravest problems of the first few tables, among those quick to audit."""

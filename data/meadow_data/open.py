@@ -57,7 +57,7 @@ def _connect_plugin(address: Address) -> Connector:
         schemes = ", ".join(f"{scheme}://" for scheme in [*_SERVERS, *plugins])
         raise SourceError(
             f"There is no connector for {address.scheme}://. Give a file's path, "
-            f"or one of {schemes}."
+            f"or one of {schemes}, https://, s3://."
         )
     try:
         connector: Connector = plugins[address.scheme].load()(address)

@@ -22,7 +22,15 @@ from meadow_data.files.options import ReadOptions, Settled
 from meadow_data.open import connect_server, require_plausible
 from meadow_data.query.catalog import Catalog, Home
 from meadow_data.query.source_reader import FILES, SourceReader
-from meadow_data.sources import as_path, from_identity, identity, includes, is_server, title
+from meadow_data.sources import (
+    as_path,
+    from_identity,
+    identity,
+    includes,
+    is_download,
+    is_server,
+    title,
+)
 from meadow_data.sql.schema import Remark
 
 if TYPE_CHECKING:
@@ -253,6 +261,10 @@ def _open_batch(
         address = Address.parse(url)
         name = Path(address.path[-1]).stem if address.path else address.scheme
         add_database(url, name, partial(connect_server, address))
+    for url in filter(is_download, batch):
+        from meadow_data.files.downloading import download
+
+        download(url)
     sources_by_path = {as_path(source): source for source in batch if not is_server(source)}
     require_plausible([*sources_by_path])
     database_files = find([*sources_by_path]).databases if sources_by_path else []

@@ -1,19 +1,41 @@
 """Paths, titles and identities of data sources. Nothing here opens a source."""
 
 import os
+import re
 from collections.abc import Sequence
 from glob import glob
 from pathlib import Path
-from urllib.parse import urlparse
+from urllib.parse import unquote, urlparse
 
 from meadow_data.common.address import Address, is_url
+from meadow_data.common.folders import cache_folder
+from meadow_data.common.hashing import digest
 from meadow_data.samples import SAMPLES
 
+WITHHELD = "#withheld-"
+"""In a URL's identity, this and a digest stand for the part after ?, which may be a credential."""
+
 _NAMES_SHOWN = 3
+_DOWNLOAD = re.compile(r"(?i)(https?|s3)://")
+_HARMLESS_QUERY = re.compile(r"((gid|output|format|single|usp)=\w*&?)*")
 
 
 def as_path(source: str) -> Path:
-    """Return the local path for a path, a file:// URL or the name of a sample."""
+    """Return the local path for a path, a file:// URL or the name of a sample.
+
+    For a URL that is downloaded, it is the place in the cache.
+    """
+    if is_download(source):
+        known_as = _identity_of(source)
+        name = unquote(known_as.partition("#")[0].partition("?")[0].rpartition("/")[2])
+        name = re.sub(r"[^\w .*-]", "_", name).strip(". ")[-100:] or "data"
+        if "docs.google.com/spreadsheets/" in known_as:
+            name = (
+                "sheet.csv"
+                if re.search("gid=|=csv", known_as) and "=xlsx" not in known_as
+                else "sheet.xlsx"
+            )
+        return cache_folder() / "downloads" / digest(known_as, 16) / "files" / name
     if source.startswith("file://"):
         from urllib.request import url2pathname
 
@@ -22,9 +44,14 @@ def as_path(source: str) -> Path:
     return SAMPLES.get(source) or Path(os.path.expanduser(source))  # noqa: PTH111
 
 
+def is_download(source: str) -> bool:
+    """Return whether the source is the URL of a file, or of several."""
+    return _DOWNLOAD.match(source) is not None
+
+
 def is_server(source: str) -> bool:
     """Return whether the source is the URL of a database server."""
-    return is_url(source) and not source.startswith("file://")
+    return is_url(source) and not (source.startswith("file://") or is_download(source))
 
 
 def identity(sources: Sequence[str]) -> str:
@@ -37,6 +64,17 @@ def identity(sources: Sequence[str]) -> str:
 
 
 def _identity_of(source: str) -> str:
+    if is_download(source):
+        scheme, _, rest = source.strip().replace(" ", "%20").partition("://")
+        place, query, fragment = re.split(r"([^?#]*)\??([^#]*)#?(.*)", rest, maxsplit=1)[1:4]
+        place = re.sub(r"^[^/]*@|^[^/]*:[^/]*[^/\d][^@]*@", "", place)
+        if _HARMLESS_QUERY.fullmatch(query):
+            kept = f"?{query}" * bool(query) + f"#{fragment}" * fragment.startswith(
+                ("gid=", WITHHELD[1:])
+            )
+        else:
+            kept = WITHHELD + digest(query, 8)
+        return f"{scheme.lower()}://{place}{kept}"
     if is_server(source):
         return str(Address.parse(source))
     if source in SAMPLES:

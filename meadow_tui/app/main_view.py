@@ -28,7 +28,7 @@ from meadow_agents.llm.embedded import reading_progress
 from meadow_agents.llm.progress import Notice
 from meadow_data import MeadowError
 from meadow_data.common import preview, unmarked
-from meadow_data.sources import is_server
+from meadow_data.sources import is_download, is_server
 from meadow_tui import tour
 from meadow_tui.app import hints, look
 from meadow_tui.app.actions.dispatch import call_action
@@ -149,7 +149,9 @@ class MainView(Container):
 
     def open_if_dropped(self, text: str) -> None:
         """Open the text's paths as sources, if it holds only paths and no server URL."""
-        if dropped_sources(text) and not any(map(is_server, dropped_sources(text))):
+        if dropped_sources(text) and not any(
+            is_server(one) or is_download(one) for one in dropped_sources(text)
+        ):
             self.prompt.clear()
             self.submit(text)
 

@@ -5,7 +5,7 @@ import re
 import shlex
 from contextlib import suppress
 
-from meadow_data.sources import as_path, is_pattern, is_server, matching
+from meadow_data.sources import as_path, is_download, is_pattern, is_server, matching
 
 _MOST_COMPLETIONS = 50
 
@@ -37,8 +37,8 @@ def dropped_sources(text: str) -> list[str]:
 
 def _is_source(source: str) -> bool:
     """Return whether this is a database URL, an existing path, or a glob with matches."""
-    if is_server(source):
-        return not re.search(r"\s|^https?:", source)
+    if is_server(source) or is_download(source):
+        return not re.search(r"\s", source)
     path = as_path(source)
     return bool(source) and (os.path.lexists(path) or (is_pattern(path) and bool(matching(path))))
 

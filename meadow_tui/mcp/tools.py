@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from meadow_agents.analyses.methods import METHODS
+from meadow_agents.analyses.news import WHAT_IS_NEW
 from meadow_agents.analyses.running import checked, run_analysis
 from meadow_agents.memory.examples import similar_entries
 from meadow_agents.memory.store import Memory
@@ -104,13 +105,15 @@ class Tools:
         }
         for value in parameters.values():
             require_no_token(value)
-        answers = run_analysis(
+        ran = run_analysis(
             analysis, parameters, workspace, self._settings, cancel, for_a_model=True
         )
         records = []
-        for _, answer in answers:
+        for answer in ran.answers:
             known_sql = answer.sql if workspace.private else ""
             records.append(self._answer_record(answer, known_sql, workspace))
+        if ran.answers[0].title == WHAT_IS_NEW:
+            return strict_json({"new": records[0], "answers": records[1:]})
         return strict_json({"answers": records})
 
     def scrub(self, text: str) -> str:

@@ -88,6 +88,7 @@ class AnswerDocument:
     """The code that gave the result comes first."""
     tier: Tier | None
     grade: Grade | None
+    preface: str = ""
 
     @classmethod
     def of(cls, answer: Answer, title: str = "") -> Self:
@@ -110,6 +111,7 @@ class AnswerDocument:
             listings=_listings(answer.code, answer.sql, "", answer.queries),
             tier=answer.tier,
             grade=answer.grade,
+            preface=answer.preface,
         )
 
     @classmethod

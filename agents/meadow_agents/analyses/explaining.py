@@ -104,6 +104,8 @@ def _replies(
             result=result,
             views=(view,),
             findings=findings,
-            labels=Labels(chart="" if chart == "none" else chart, chart_spec=chart),
+            labels=Labels(
+                chart="" if chart == "none" else chart.partition(";")[0], chart_spec=chart
+            ),
             provenance=Provenance(is_by_code=True),
         )

@@ -4,18 +4,25 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import date
+from typing import NamedTuple
 
-from meadow_agents.analyses.binding import bound, values_for
-from meadow_agents.memory.analysis import Analysis, SavedStep, Value
+from meadow_agents.analyses.binding import Values, require_consistent
+from meadow_agents.analyses.dating import PERIOD
+from meadow_agents.analyses.following import latest_period, successors, with_tables
+from meadow_agents.analyses.methods import METHODS
+from meadow_agents.analyses.news import news
+from meadow_agents.analyses.templates import filled
+from meadow_agents.memory.analysis import Analysis, SavedStep
 from meadow_agents.memory.entry import FORMAT_VERSION
 from meadow_agents.options import Options
+from meadow_agents.prompting.parsing.text import ReplyError
 from meadow_agents.sandbox.data_access import DataAccess
 from meadow_agents.sandbox.errors import CodeError
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
-from meadow_agents.state.outcome import conclusion_for_reply
+from meadow_agents.state.outcome import answer_of, conclusion_for_reply
 from meadow_agents.state.titles import heading_for
-from meadow_data import Finding, QueryError, Result, Workspace
+from meadow_data import Finding, MeadowError, QueryError, Result, Workspace
 from meadow_data.common import in_time_zone
 from meadow_data.sql import describe
 from meadow_data.summaries import ChartSpec
@@ -42,6 +49,23 @@ def checked(workspace: Workspace, sql: str, result: Result, question: str | None
     )
 
 
+class Run(NamedTuple):
+    title: str
+    answers: list[Answer]
+    """What is new, where that can be told, and then each step that is shown."""
+
+    @property
+    def last(self) -> Answer:
+        """Return the last answer that has a result, with the warnings of all the others."""
+        last = next(
+            (one for one in self.answers[::-1] if one.columns or one.code), self.answers[-1]
+        )
+        messages = {finding.message for finding in last.findings}
+        warnings = (f for one in self.answers for f in one.findings if f.severity == "warning")
+        others = dict.fromkeys(f.inherited() for f in warnings if f.message not in messages)
+        return replace(last, findings=(*last.findings, *others))
+
+
 def run_analysis(
     analysis: Analysis,
     overrides: Mapping[str, str],
@@ -49,57 +73,112 @@ def run_analysis(
     options: Options,
     cancel: threading.Event,
     for_a_model: bool = False,
-) -> list[tuple[str, Answer]]:
-    """Run every step, and return the question and answer of each step that has a question.
+) -> Run:
+    """Run the analysis on the workspace's data, in which its steps' views then stay.
 
-    The last step is always included, and has the warnings of all the steps. The views that the
-    steps define stay in the workspace. `overrides` holds parameter values. With `for_a_model`,
-    masked values are kept out of error messages.
+    `overrides` holds parameter values. With `for_a_model`, masked values are kept out of errors.
     """
-    values = values_for(analysis, overrides, date.today())
-    answers: list[tuple[str, Answer]] = []
-    used = ", ".join(f"{name} = {value}" for name, value in values.items())
-    with_values = f", with {used}" if used else ""
-    origin = f"From the saved analysis {analysis.name}{with_values}."
-    earlier_warnings: list[Finding] = []
+    renamed = successors(analysis, workspace)
+    if renamed and (reason := dict(analysis.withheld).get(PERIOD)):
+        raise MeadowError(
+            f"{analysis.name} was saved on other files, and its period cannot move: {reason}."
+        )
+    analysis = replace(
+        analysis,
+        steps=tuple(with_tables(step, renamed, workspace) for step in analysis.steps),
+        dated_by=tuple(renamed.get(name, name) for name in analysis.dated_by),
+    )
+    values = Values.of(analysis, overrides, date.today())
+    if analysis.is_latest and PERIOD in values.periods and PERIOD not in overrides:
+        latest = latest_period(analysis, values.periods[PERIOD], workspace)
+        overrides = {**overrides, PERIOD: str(latest or values.periods[PERIOD])}
+        values = Values.of(analysis, overrides, date.today())
+    require_consistent(analysis, values, workspace)
+    with in_time_zone(analysis.time_zone):
+        answers = run_steps(analysis, values, workspace, options, cancel, for_a_model)
+        if analysis.dated_by and PERIOD in values.periods:
+            answers.insert(0, news(analysis, values.periods[PERIOD], answers, workspace))
+    named = [period.name for period in values.periods.values()]
+    named += (f"{key} {value}" for key, value in overrides.items() if key not in values.periods)
+    return Run(values.in_words(analysis.title) or ", ".join([analysis.name, *named]), answers)
+
+
+def run_steps(
+    analysis: Analysis,
+    values: Values,
+    workspace: Workspace,
+    options: Options,
+    cancel: threading.Event,
+    for_a_model: bool = False,
+) -> list[Answer]:
+    """Return the answer of each step that is shown, and of the last. Raises `QueryError`."""
+    answers = []
+    used = ", ".join(f"{name} = {value}" for name, value in values.shown.items())
+    origin = f"From the saved analysis {analysis.name}"
+    note = Finding(
+        "saved_analysis", "note", f"{origin}, with {used}." if used else f"{origin}.", f"{origin}."
+    )
+    warnings: dict[str, list[Finding]] = {}
     is_old = analysis.format < FORMAT_VERSION
     were_several = not workspace.catalog.is_single
 
-    def runnable(sql: str) -> str:
-        sql = bound(sql, values, workspace.queries.dialect_of(sql))
+    def migrated(sql: str) -> str:
         return workspace.rebinder.migrated(sql, were_several) if is_old else sql
 
-    for number, step in enumerate(analysis.steps, 1):
+    for number, saved in enumerate(analysis.steps, 1):
+        step = saved
         try:
-            with in_time_zone(analysis.time_zone):
-                if step.sql:
-                    answer = _run_query_step(step, runnable(step.sql), workspace, options)
-                else:
-                    answer = _run_python_step(step, values, runnable, workspace, options, cancel)
-        except (QueryError, CodeError) as error:
+            step = values.in_step(saved, workspace)
+            if step.python:
+                python = replace(step, python=filled(saved.python, values.periods))
+                answer = _run_python_step(python, values, migrated, workspace, options, cancel)
+            elif step.sql:
+                answer = _run_query_step(step, migrated(step.sql), workspace, options)
+            else:
+                answer = _run_method_step(step, workspace) if step.method else Answer("ok")
+        except (QueryError, CodeError, ReplyError) as error:
             reason = _failure_reason(error, step, workspace, for_a_model)
             raise QueryError(f"Step {number} of {analysis.name} failed: {reason}") from None
         messages = {finding.message for finding in answer.findings}
-        inherited = (f.inherited() for f in earlier_warnings if f.message not in messages)
-        note = Finding(
-            "saved_analysis", "note", origin, f"From the saved analysis {analysis.name}."
-        )
-        findings = (*answer.findings, *dict.fromkeys(inherited), note)
-        earlier_warnings += [
-            finding for finding in answer.findings if finding.severity == "warning"
-        ]
-        if step.question or number == len(analysis.steps):
-            answer = replace(answer, chart=ChartSpec.parse(step.chart).kind, chart_spec=step.chart)
+        earlier = (f for name, own in warnings.items() if name in step.code.lower() for f in own)
+        inherited = dict.fromkeys(f.inherited() for f in earlier if f.message not in messages)
+        findings = (*answer.findings, *inherited)
+        if step.name or not step.is_shown:
+            key = step.name.lower() if step.is_shown else ""
+            warnings.setdefault(key, []).extend(f for f in findings if f.severity == "warning")
+        if step.is_shown or number == len(analysis.steps):
             title = step.question or answer.title
-            answers.append((step.question, replace(answer, findings=findings, title=title)))
+            if is_old and step.question and values.shown:
+                title = f"First asked as: {title}"  # It may name the old values.
+            chart = step.chart or answer.chart_spec
+            answers.append(
+                replace(
+                    answer,
+                    title=title,
+                    preface=step.text,
+                    assumptions=step.assumptions,
+                    findings=(*findings, note) if step.code else (),
+                    chart=ChartSpec.parse(chart).kind,
+                    chart_spec=chart,
+                )
+            )
     return answers
 
 
+def _run_method_step(step: SavedStep, workspace: Workspace) -> Answer:
+    reply = METHODS[step.method](workspace, step.code)
+    if reply.result and reply.views:
+        _save_as_view(step, reply.views[0].sql, reply.result, workspace)
+    return answer_of([reply])
+
+
 def _failure_reason(
-    error: QueryError | CodeError, step: SavedStep, workspace: Workspace, for_a_model: bool
+    error: Exception, step: SavedStep, workspace: Workspace, for_a_model: bool
 ) -> str:
     if isinstance(error, QueryError):
-        return str(workspace.knowledge.masker.error(error, step.sql) if for_a_model else error)
+        return str(workspace.knowledge.masker.error(error, step.code) if for_a_model else error)
+    if not isinstance(error, CodeError):
+        return str(error)
     is_withheld = workspace.private or (for_a_model and error.read_masked)
     return error.without_detail if is_withheld else str(error)
 
@@ -113,8 +192,8 @@ def _run_query_step(step: SavedStep, sql: str, workspace: Workspace, options: Op
 
 def _run_python_step(
     step: SavedStep,
-    values: Mapping[str, Value],
-    runnable: Callable[[str], str],
+    values: Values,
+    migrated: Callable[[str], str],
     workspace: Workspace,
     options: Options,
     cancel: threading.Event,
@@ -125,9 +204,13 @@ def _run_python_step(
     access = DataAccess(workspace, step.python, finished)
 
     def query(sql: str) -> object:
-        return access.query(runnable(str(sql)))
+        return access.query(migrated(values.in_sql(str(sql), workspace)))
 
-    names = {"query": query, "publish": access.publish, "parameters": dict(values)}
+    names = {
+        "query": query,
+        "publish": access.publish,
+        "parameters": values.shown | values.literals,
+    }
     try:
         outcome = run_python(step.python, options.python_timeout, cancel, names)
     except CodeError as error:

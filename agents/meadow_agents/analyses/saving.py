@@ -1,129 +1,167 @@
-"""Build a saved analysis from a conversation's last answer, or from all its answers."""
+"""Build a saved analysis from the answers of a conversation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date
+from typing import NamedTuple
 
-from meadow_agents.analyses.parameters import Parameters
+from meadow_agents.analyses.following import with_its_data
+from meadow_agents.analyses.parameters import with_parameters
+from meadow_agents.analyses.proving import require_same_rows
 from meadow_agents.memory.analysis import Analysis, SavedStep
 from meadow_agents.state.messages import Reply
-from meadow_agents.state.programs import with_queries_changed
 from meadow_agents.state.state import SharedView, State
-from meadow_agents.state.titles import title_of
+from meadow_agents.state.titles import heading_for, title_of
 from meadow_data import MeadowError, Workspace
-from meadow_data.common import QUERY_FOR_ZONE
+from meadow_data.common import QUERY_FOR_ZONE, preview
 from meadow_data.sql import ACROSS_SOURCES, with_mark
 
+_IN_WORDS = "it is an answer in words, with no query."
 
-def analysis_of(state: State, workspace: Workspace, name: str, is_whole: bool = False) -> Analysis:
-    """Return the last answer and the views that it needs as an analysis with parameters.
 
-    With `is_whole`, every answer that can be repeated is included. Raises `MeadowError`.
-    """
+class Part(NamedTuple):
+    """One result of a conversation, as a step of an analysis."""
+
+    exchange: int
+    step: SavedStep
+    needs: tuple[SavedStep, ...] = ()
+    """The steps that it builds on, in order."""
+    obstacle: str = ""
+    """Why it cannot be repeated, if it cannot."""
+    has_zone: bool = False
+
+
+def analysis_of(
+    state: State, workspace: Workspace, name: str, is_whole: bool = False
+) -> tuple[Analysis, list[str]]:
+    """Return the last answer, or all of them, as an analysis, and what had to be left out."""
+    parts = parts_of(state)
+    if not is_whole:
+        last = max(part.exchange for part in parts if part.obstacle != _IN_WORDS)
+        parts = [part for part in parts if part.exchange == last]
+    left_out = [
+        f'Left out "{preview(part.step.question, 60)}": {part.obstacle}'
+        for part in parts
+        if part.obstacle
+    ]
+    kept = [part for part in parts if not part.obstacle]
+    if not kept:
+        raise MeadowError(" ".join(left_out))
+    return assembled(kept, workspace, name), left_out
+
+
+def assembled(parts: Sequence[Part], workspace: Workspace, name: str, title: str = "") -> Analysis:
+    """Return the parts, in this order, as an analysis with parameters. Raises `MeadowError`."""
     if not re.fullmatch(r"\w[\w-]*", name):
         raise MeadowError("Give it a name of letters, digits, - and _, such as monthly-sales.")
-    answered: list[tuple[int, Reply]] = []
-    for index in range(len(state.exchanges)):
-        if final := _final_reply(state, index):
-            answered.append((index, final))
-    if not answered:
+    steps: list[SavedStep] = []
+    for part in parts:
+        steps += [step for step in part.needs if step.name not in {one.name for one in steps}]
+        is_defined = part.step.name in {step.name for step in steps}
+        steps.append(replace(part.step, name="") if is_defined else part.step)
+    if not any(step.code for step in steps):
+        raise MeadowError("Choose at least one answer.")
+    zone = _time_zone(parts, workspace)
+    plain = Analysis(name, tuple(steps), time_zone=zone, title=title)
+    analysis = with_its_data(with_parameters(plain, workspace), plain, workspace)
+    require_same_rows(analysis, plain, workspace)
+    return analysis
+
+
+def parts_of(state: State) -> list[Part]:
+    """Return each result that is shown. Raises `MeadowError` if there is none."""
+    parts = [part for index in range(len(state.exchanges)) for part in _parts_in(state, index)]
+    if all(part.obstacle == _IN_WORDS for part in parts):
         raise MeadowError("There is no answer to save yet. Ask a question first.")
+    return parts
+
+
+def _parts_in(state: State, index: int) -> Iterator[Part]:
+    replies = _replies(state, index)
+    if replies is None:
+        return
+    worked = [reply for reply in replies if reply.sql or reply.code or reply.provenance.method]
+    if not worked:
+        yield Part(index, SavedStep(question=title_of(state, index)), obstacle=_IN_WORDS)
     views = {shared.view.name.lower(): shared for shared in state.views}
-    steps: dict[object, SavedStep] = {}
-
-    def add_views(names: Sequence[str]) -> None:
-        """Add a step for each of these views, after the steps that it depends on."""
-        for view_name in names:
-            if view_name in views and view_name not in steps:
-                shared = views[view_name]
-                add_views([*shared.view.reads, *shared.view.made_from])
-                steps.setdefault(shared.view.name.lower(), _step_of(shared))
-
-    repeatable = [(index, reply) for index, reply in answered if not reply.provenance.is_by_code]
-    chosen = repeatable if is_whole and repeatable else answered[-1:]
-    for index, reply in chosen:
-        defined = [key for key, shared in views.items() if shared.exchange == index and reply.views]
-        if defined:
-            add_views(defined[-1:])
+    read = {name for reply in worked for name in _reads(reply)}
+    for reply in worked:
+        own = (shared for shared in views.values() if shared.exchange == index and reply.views)
+        shared = next((one for one in own if _is_of(one, reply)), None)
+        if reply is worked[-1]:
+            heading = title_of(state, index)
+        elif reply.result and not (shared and shared.view.name.lower() in read):
+            heading = heading_for(reply.result, reply.summary)
         else:
-            view_reads = [read for view in reply.views for read in view.reads]
-            add_views([*reply.provenance.reads, *view_reads])
-        key = defined[-1] if defined else index
-        step = steps.get(key) or SavedStep(sql=reply.sql or "", python=reply.code or "")
-        steps[key] = replace(
-            step,
-            question=title_of(state, index),
-            chart=reply.labels.chart_spec or reply.labels.chart,
-        )
-    analysis = _with_parameters(name, [*steps.values()], workspace)
-    return replace(analysis, time_zone=_time_zone([reply for _, reply in answered], workspace))
+            continue
+        shown = SavedStep(question=heading, chart=reply.labels.chart_spec or reply.labels.chart)
+        has_zone = any(finding.rule == "time_zone" for finding in reply.findings)
+        try:
+            step = _step_of(shared) if shared else _code_of(reply)
+            names = [*shared.view.reads, *shared.view.made_from] if shared else _reads(reply)
+            needs = _steps_behind(names, views, {step.name.lower()})
+        except MeadowError as error:
+            yield Part(index, shown, obstacle=str(error))
+            continue
+        chart = "" if reply.provenance.method else shown.chart
+        step = replace(step, question=heading, chart=chart, assumptions=reply.assumptions)
+        yield Part(index, step, tuple(needs), has_zone=has_zone)
 
 
-def _time_zone(replies: Sequence[Reply], workspace: Workspace) -> str:
-    """Return the machine's zone, if the results may depend on it."""
-    is_noted = any(f.rule == "time_zone" for reply in replies for f in reply.findings)
-    tables = (table for table in workspace.schema.tables if table.dialect == ACROSS_SOURCES)
-    if is_noted or any(column.has_zone for table in tables for column in table.columns):
-        return str(workspace.run(with_mark(QUERY_FOR_ZONE, ACROSS_SOURCES)).rows[0][0])
-    return ""
-
-
-def _final_reply(state: State, index: int) -> Reply | None:
-    """Return the exchange's last reply with SQL or code, if its answer still stands."""
+def _replies(state: State, index: int) -> list[Reply] | None:
+    """Return the replies of an exchange's steps, or None if its answer does not stand."""
     exchange = state.exchanges[index]
     replies = [reply for _, reply in exchange.finished_steps()]
     if exchange is state.current and state.need == "answer" and state.active and state.active.reply:
         replies.append(state.active.reply)
     elif exchange.answer is None or exchange.answer.status != "ok":
         return None
-    if exchange.is_problem or index in state.superseded:
-        return None
-    return next((reply for reply in reversed(replies) if reply.sql or reply.code), None)
+    return None if exchange.is_problem or index in state.superseded else replies
+
+
+def _reads(reply: Reply) -> list[str]:
+    return [*reply.provenance.reads, *(read for view in reply.views for read in view.reads)]
+
+
+def _is_of(shared: SharedView, reply: Reply) -> bool:
+    view = reply.views[0]
+    return shared.view.name == view.name or shared.origin.views[:1] == reply.views[:1]
+
+
+def _steps_behind(
+    names: Sequence[str], views: dict[str, SharedView], seen: set[str]
+) -> Iterator[SavedStep]:
+    """Yield a step for each of these views, after the steps that it depends on."""
+    for name in names:
+        if name in views and name not in seen:
+            seen.add(name)
+            view = views[name].view
+            yield from _steps_behind([*view.reads, *view.made_from], views, seen)
+            yield _step_of(views[name])
+
+
+def _code_of(reply: Reply) -> SavedStep:
+    if method := reply.provenance.method:
+        return SavedStep(**{method: reply.provenance.method_request})  # type: ignore[arg-type]
+    if reply.provenance.is_by_code:
+        raise MeadowError("it rests on one explanation's segments, which would fit no other.")
+    return SavedStep(python=reply.code.strip()) if reply.code else SavedStep(sql=reply.sql or "")
 
 
 def _step_of(shared: SharedView) -> SavedStep:
     view = shared.view
-    if shared.origin.provenance.is_by_code:
-        raise MeadowError(
-            f"{view.name} explains one change, and would fit no other. Repeat it with meadow why."
-        )
-    if shared.origin.code:
-        return SavedStep(view.name, python=shared.origin.code)
+    step = replace(_code_of(shared.origin), name=view.name)
+    if step.method or step.python:
+        return step
     if view.local:
         raise MeadowError(f"{view.name} holds rows that a model made, so it needs one to be run.")
-    return SavedStep(view.name, sql=view.sql)
+    return replace(step, sql=view.sql.strip())
 
 
-def _with_parameters(name: str, steps: list[SavedStep], workspace: Workspace) -> Analysis:
-    """Return the steps as an analysis, with their literals turned into parameters.
-
-    If a value also remains somewhere in the code, it is kept fixed everywhere, so that the two
-    cannot disagree.
-    """
-    questions = " ".join(step.question for step in steps)
-    fixed: set[str] = set()
-    while True:
-        parameters = Parameters(questions, date.today(), fixed)
-
-        def parameterize(sql: str, parameters: Parameters = parameters) -> str:
-            return parameters.take_from(sql, workspace.queries.dialect_of(sql))
-
-        rewritten = [
-            replace(
-                step,
-                sql=parameterize(step.sql).strip(),
-                python=with_queries_changed(step.python, parameterize).strip(),
-            )
-            for step in steps
-        ]
-        code = " ".join(step.sql + step.python for step in rewritten)
-        distinctive = (
-            value for value in parameters.taken_out if not re.fullmatch(r"\d{1,3}", value)
-        )
-        remaining = {
-            value for value in distinctive if re.search(rf"(?<![\w:]){re.escape(value)}\b", code)
-        }
-        if remaining <= fixed:
-            return Analysis(name, tuple(rewritten), tuple(parameters.defaults.items()))
-        fixed |= remaining
+def _time_zone(parts: Sequence[Part], workspace: Workspace) -> str:
+    """Return the machine's zone, if the results may depend on it."""
+    tables = (table for table in workspace.schema.tables if table.dialect == ACROSS_SOURCES)
+    columns = (column for table in tables for column in table.columns)
+    if any(part.has_zone for part in parts) or any(column.has_zone for column in columns):
+        return str(workspace.run(with_mark(QUERY_FOR_ZONE, ACROSS_SOURCES)).rows[0][0])
+    return ""

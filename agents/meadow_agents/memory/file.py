@@ -10,6 +10,7 @@ from typing import Any
 
 from meadow_agents.memory import sections
 from meadow_agents.memory.analysis import Analysis
+from meadow_agents.memory.analysis_section import analyses_as_toml, read_analyses
 from meadow_agents.memory.entry import FORMAT_VERSION, Entry
 from meadow_agents.memory.sections import array_of_tables, require_known
 from meadow_data import MeadowError, SourceError
@@ -123,7 +124,7 @@ def _read(document: dict[str, Any]) -> Contents:
         sections.read_tables,
         sections.read_joins,
         sections.read_metrics,
-        sections.read_analyses,
+        read_analyses,
         sections.read_masks,
     )
     defined = latest(named for read in readers for named in read(document))
@@ -233,7 +234,7 @@ def _with_head(head: str, contents: Contents) -> str:
         sections.put(document, "tables", sections.tables_as_toml(definitions))
         sections.put(document, "joins", sections.joins_as_toml(definitions.joins))
         sections.put(document, "metrics", sections.metrics_as_toml(definitions.metrics))
-        sections.put(document, "analyses", sections.analyses_as_toml(contents.analyses))
+        sections.put(document, "analyses", analyses_as_toml(contents.analyses))
     if present.files != contents.files:
         document.pop("files", None)
         if contents.files:

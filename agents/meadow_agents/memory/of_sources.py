@@ -243,6 +243,12 @@ def _file_of(sources: Sources) -> Path:
     )
 
 
+def usual_files() -> list[Path]:
+    """Return the default memory files of all sources, the last to be changed first."""
+    files = (path for paths in _files_by_digest().values() for path in paths)
+    return sorted(files, key=lambda path: -path.stat().st_mtime)
+
+
 def usual_file(workspace: Workspace) -> Path:
     """Return the path of the default memory file for the workspace's sources."""
     return _file_of(tuple(source for batch in workspace.opened.known_as for source in batch))

@@ -1,4 +1,4 @@
-"""Read and write the sections of the memory file that hold definitions and saved analyses.
+"""Read and write the sections of the memory file that hold definitions.
 
 The readers raise `ValueError` for a section that is malformed.
 """
@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from meadow_agents.memory.analysis import Analysis, SavedStep
 from meadow_agents.memory.entry import FORMAT_VERSION
 from meadow_data.knowledge import (
     Definitions,
@@ -27,7 +26,6 @@ Table = dict[str, Any]
 
 _EARLIER_FORMAT = 2
 _METRIC_PARTS = ("description", "table", "measure", "where", "time")
-_STEP_PARTS = ("name", "question", "sql", "python", "chart")
 
 
 def require_known(table: Table, keys: Sequence[str], name: str) -> None:
@@ -52,7 +50,7 @@ def format_of(table: Table, document: Table, name: str) -> int:
     return max(int(version), _EARLIER_FORMAT)
 
 
-def _named_tables(document: Table, key: str) -> Iterator[tuple[str, Table]]:
+def named_tables(document: Table, key: str) -> Iterator[tuple[str, Table]]:
     tables = document.get(key, {})
     if not isinstance(tables, dict) or not all(
         isinstance(table, dict) for table in tables.values()
@@ -61,7 +59,7 @@ def _named_tables(document: Table, key: str) -> Iterator[tuple[str, Table]]:
     yield from tables.items()
 
 
-def _texts(table: object, name: str) -> dict[str, str]:
+def texts_in(table: object, name: str) -> dict[str, str]:
     if not isinstance(table, dict) or not all(isinstance(text, str) for text in table.values()):
         raise ValueError(f"each part of {name} must be a text in quotes.")
     return {key: text.strip() for key, text in table.items()}
@@ -69,12 +67,12 @@ def _texts(table: object, name: str) -> dict[str, str]:
 
 def read_tables(document: Table) -> Iterator[Note | StatedRole | StatedGrain]:
     """Yield the descriptions, column roles and grains in the [tables] section."""
-    for table, section in _named_tables(document, "tables"):
+    for table, section in named_tables(document, "tables"):
         require_known(section, ["description", "columns", "roles", "grain"], f"the table {table}")
-        texts = _texts({"": section.get("description", "")}, f"the table {table}")
-        texts |= _texts(section.get("columns", {}), f"the columns of {table}")
+        texts = texts_in({"": section.get("description", "")}, f"the table {table}")
+        texts |= texts_in(section.get("columns", {}), f"the columns of {table}")
         yield from (Note(table, column, text) for column, text in texts.items() if text)
-        for column, role in _texts(section.get("roles", {}), f"the roles of {table}").items():
+        for column, role in texts_in(section.get("roles", {}), f"the roles of {table}").items():
             yield StatedRole(table, column, role_named(role))
         if grain := section.get("grain"):
             columns = grain if isinstance(grain, list) else [grain]
@@ -97,9 +95,9 @@ def _column_names(value: object) -> list[str]:
 
 
 def read_metrics(document: Table) -> Iterator[Metric]:
-    for name, section in _named_tables(document, "metrics"):
+    for name, section in named_tables(document, "metrics"):
         require_known(section, _METRIC_PARTS, f"the metric {name}")
-        parts = _texts(section, f"the metric {name}")
+        parts = texts_in(section, f"the metric {name}")
         if not parts.get("measure"):
             raise ValueError(f'the metric {name} needs a measure, such as "sum(amount)".')
         if not parts.get("table") and (parts.get("where") or parts.get("time")):
@@ -124,28 +122,6 @@ def read_masks(document: Table) -> Iterator[Masking]:
             raise ValueError("each line under [masked] must be table.column = true, or false.")
 
     return read(document.get("masked", {}), ())
-
-
-def read_analyses(document: Table) -> Iterator[Analysis]:
-    for name, section in _named_tables(document, "analyses"):
-        label = f"the analysis {name}"
-        require_known(section, ["parameters", "steps", "time_zone", "format"], label)
-        steps = []
-        for step in array_of_tables(section, "steps", f"step of {label}"):
-            require_known(step, _STEP_PARTS, f"a step of {label}")
-            steps.append(SavedStep(**_texts(step, f"a step of {label}")))
-        if not steps or any(bool(step.sql) == bool(step.python) for step in steps):
-            raise ValueError(f"{label} needs steps, each with either sql or python.")
-        defaults = section.get("parameters", {})
-        if not isinstance(defaults, dict):
-            raise ValueError(f"the parameters of {label} must each be NAME = VALUE.")
-        values = {
-            key: value if type(value) in (int, float) else str(value)
-            for key, value in defaults.items()
-        }
-        zone = _texts({"": section.get("time_zone", "")}, f"the time_zone of {label}")[""]
-        format_version = format_of(section, document, label)
-        yield Analysis(name, tuple(steps), tuple(values.items()), zone, format_version)
 
 
 def tables_as_toml(definitions: Definitions) -> Table:
@@ -177,7 +153,7 @@ def joins_as_toml(joins: Sequence[StatedJoin]) -> list[Table]:
 
 
 def metrics_as_toml(metrics: Sequence[Metric]) -> Table:
-    return {metric.name: _nonempty_fields(metric, _METRIC_PARTS) for metric in metrics}
+    return {metric.name: nonempty_fields(metric, _METRIC_PARTS) for metric in metrics}
 
 
 def masks_as_toml(masks: Sequence[Masking]) -> Table:
@@ -190,19 +166,7 @@ def masks_as_toml(masks: Sequence[Masking]) -> Table:
     return lines
 
 
-def analyses_as_toml(analyses: Sequence[Analysis]) -> Table:
-    def as_table(analysis: Analysis) -> Table:
-        table = _nonempty_fields(analysis, ["time_zone"])
-        if analysis.format < FORMAT_VERSION:
-            table["format"] = analysis.format
-        if analysis.parameters:
-            table["parameters"] = dict(analysis.parameters)
-        return table | {"steps": [_nonempty_fields(step, _STEP_PARTS) for step in analysis.steps]}
-
-    return {analysis.name: as_table(analysis) for analysis in analyses}
-
-
-def _nonempty_fields(record: object, names: Sequence[str]) -> Table:
+def nonempty_fields(record: object, names: Sequence[str]) -> Table:
     return {name: getattr(record, name) for name in names if getattr(record, name)}
 
 

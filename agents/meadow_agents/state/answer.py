@@ -56,6 +56,8 @@ class Answer:
     """The question as it would be asked on its own."""
     chart_spec: str = ""
     """How to draw the result, if a model or the user has said."""
+    preface: str = ""
+    """In a saved analysis, the user's own words above the result."""
     units: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     @property

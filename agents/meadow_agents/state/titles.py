@@ -26,6 +26,8 @@ def title_of(state: State, index: int) -> str:
     question = state.exchanges[index].question
     if last.result and last.sql and last.sql.strip("; \n") == question.strip("; \n"):
         return heading_for(last.result, last.summary)
+    if last.provenance.method and not _POINTS_BACK.search(question):
+        return question
     return question if state.exchanges[index].is_problem else full_question(state, index)[0]
 
 

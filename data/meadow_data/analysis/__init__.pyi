@@ -1,5 +1,6 @@
 from .audit.auditor import Audit as Audit
 from .audit.cleaning import Cleaned as Cleaned
+from .audit.glance import Glance as Glance
 from .audit.model import Problem as Problem
 from .change.comparison import Comparison as Comparison, Dimension as Dimension, Request as Request
 from .change.explain import Exhibit as Exhibit, explain as explain

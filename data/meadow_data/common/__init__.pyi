@@ -38,7 +38,7 @@ from .period_words import (
     read_period as read_period,
     without_periods as without_periods,
 )
-from .periods import Period as Period
+from .periods import DAY as DAY, Period as Period
 from .progress import reporting as reporting
 from .scratch import require_room as require_room, scratch_folder as scratch_folder
 from .time_zone import QUERY_FOR_ZONE as QUERY_FOR_ZONE, in_time_zone as in_time_zone

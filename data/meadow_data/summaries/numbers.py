@@ -62,6 +62,18 @@ class NumberFormat:
             return figure(int(value) if value == int(value) else value, is_exact=True)
         return _format_fixed(value, self._decimals, self._noise)
 
+    @property
+    def in_a_spreadsheet(self) -> str:
+        """Return the number format with which a spreadsheet shows its cells in the same way."""
+        if self._decimals is None:
+            return "General"
+        digits = "#,##0" + (f".{'0' * min(self._decimals, 10)}" if self._decimals else "")
+        if self.unit is Unit.MIXED:
+            return "#,##0.00"
+        if self.unit.scale == 100:
+            return f"{digits}%"
+        return digits + ('"%"' if self.unit is Unit.PERCENT else "")
+
     def change(self, before: float, after: float) -> str:
         """Return the size of a change: in points for a rate, or else in percent, or else ""."""
         if self.unit.scale:

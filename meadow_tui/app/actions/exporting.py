@@ -23,12 +23,12 @@ from meadow_tui.render.charts.choose import ROWS_CHARTED, chart_of, fitting_char
 from meadow_tui.render.charts.model import Chart
 from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.export import conversation, rows
-from meadow_tui.render.export.target import PAGE, PICTURES, checked_target
+from meadow_tui.render.export.target import PAGE, PICTURES, REPORTS, checked_target
 
 _REPLACE_FIELD = Field("Replace the file if it exists", False)
 _REPORT_HELP = (
     "One page to send, with the findings, charts and tables of the questions that are ticked. "
-    "End the name in .md or .sql for the whole conversation as Markdown or as a script."
+    "End the name in .xlsx for a workbook, or in .md or .sql for the whole conversation."
 )
 
 
@@ -129,11 +129,11 @@ async def do_report(app: App[None], engine: Engine, words: str) -> None:
 
         name, title = job.texts
         overwrite, *ticks = job.ticks
-        path = checked_target(name, (PAGE, *conversation.ENDINGS), workspace.source, overwrite)
-        if path.suffix.lower() != PAGE:
+        path = checked_target(name, (*REPORTS, *conversation.ENDINGS), workspace.source, overwrite)
+        if path.suffix.lower() not in REPORTS:
             if title or not all(ticks):
                 raise MeadowError(
-                    f"A title and a choice of questions need a name that ends in {PAGE}."
+                    "A title and a choice of questions need a name that ends in .html or .xlsx."
                 )
             return conversation.export_conversation(
                 state, workspace.name, workspace.engine, path, overwrite

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from textual.app import App
 
-from meadow_agents.analyses.saving import analysis_of
 from meadow_data import MeadowError
 from meadow_data.knowledge import Metric
 from meadow_tui.app import hints, look
@@ -20,8 +19,6 @@ _METRIC_HELP = (
     "It will be computed this way for everyone who shares this memory. Take out of Where whatever "
     "was only for this question."
 )
-_SAVE_HELP = "Its dates and values become parameters, and meadow run repeats it with no model."
-_NO_PARAMETERS = "It filters on no date or value that another could replace."
 
 
 def do_keep(app: App[None], engine: Engine) -> None:
@@ -67,23 +64,15 @@ async def do_metric(app: App[None], engine: Engine, words: str) -> None:
 
 
 async def do_save(app: App[None], engine: Engine, words: str) -> None:
-    """Open a form that saves the last answer, or all of them, as an analysis to run again."""
+    """Open the dialog that saves the conversation's answers as an analysis to run again."""
+    from meadow_agents.analyses.saving import parts_of
+    from meadow_tui.app.dialogs.composer import Composer
+
     engine.require_idle()
     memory = require_memory(engine)
-    state = engine.scene.state
-
-    def save(job: Job) -> str:
-        analysis = analysis_of(state, engine.conversation.workspace, job.texts[0], job.ticks[0])
-        memory.save(analysis, may_replace=job.ticks[1])
-        parameter_note = (
-            f"Its parameters: {analysis.defaults}." if analysis.defaults else _NO_PARAMETERS
-        )
-        return f"Saved {analysis.name}. {parameter_note}"
-
-    fields = [
-        Field("Name", words.strip()),
-        Field("The whole conversation, and not only the last answer", False),
-        Field("Replace an analysis of that name", False),
-    ]
-    if message := await ask(app, Form("Save the analysis", _SAVE_HELP, fields, save, "saves")):
+    parts = parts_of(engine.scene.state)
+    composer = Composer(
+        words.strip(), parts, memory, engine.conversation.workspace, engine.settings
+    )
+    if message := await ask(app, composer):
         look.note(app, message)

@@ -190,6 +190,7 @@ def save(
     force: bool,
 ) -> str:
     """Save a conversation's last answer as the analysis NAME, for `meadow run`."""
+    from meadow_agents.analyses.finding import plain_name, stored
     from meadow_agents.analyses.saving import analysis_of
     from meadow_agents.history.folder import find
     from meadow_agents.history.saved import read
@@ -197,6 +198,7 @@ def save(
     chosen = find(conversation or "last", workspace.source)
     if chosen.source != workspace.source:
         raise MeadowError(f"That conversation had other sources: {chosen.source}. Give those.")
-    analysis = analysis_of(read(chosen.path).state, workspace, name, whole)
-    store.save(analysis, may_replace=force)
-    return f"Saved {analysis}"
+    state = read(chosen.path).state
+    analysis, left_out = analysis_of(state, workspace, plain_name(name), whole)
+    stored(analysis, name, store, force)
+    return "\n".join([f"Saved {name}: {analysis.about}", *analysis.remarks, *left_out])

@@ -12,7 +12,7 @@ from meadow_tui.render.charts.choose import ROWS_CHARTED, chart_of
 from meadow_tui.render.charts.model import Chart
 from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.export.rows import ENDINGS, Export
-from meadow_tui.render.export.target import PAGE, PICTURES, command_target
+from meadow_tui.render.export.target import PAGE, PICTURES, WORKBOOK, command_target
 from meadow_tui.setup.settings import Settings
 
 
@@ -22,8 +22,8 @@ class Output:
 
     export: Export
     title: str = ""
-    earlier: tuple[Answer, ...] = ()
-    """Earlier answers, which a report shows before the one that is written."""
+    answers: tuple[Answer, ...] = ()
+    """All the answers of a saved analysis, which a page or a workbook shows."""
 
     @classmethod
     def asked_for(cls, settings: Settings, workspace: Workspace, title: str = "") -> Self | None:
@@ -42,16 +42,17 @@ class Output:
 
     @property
     def has_all_rows(self) -> bool:
-        return self.export.path.suffix.lower() in ENDINGS
+        ending = self.export.path.suffix.lower()
+        return ending in ENDINGS and not (ending == WORKBOOK and self.answers)
 
     def write(self, answer: Answer, workspace: Workspace) -> str:
         """Write the answer to the file, and return a message for the user."""
         export = self.export
         ending = self.export.path.suffix.lower()
-        if ending == PAGE:
+        if ending == PAGE or (ending == WORKBOOK and self.answers):
             from meadow_tui.render.report.page import write_report
 
-            answers = [("", reported) for reported in (*self.earlier, answer)]
+            answers = [("", reported) for reported in self.answers or [answer]]
             return write_report(answers, self.title, workspace.name, export.path, export.overwrite)
         if ending in PICTURES:
             from meadow_tui.render.charts.picture import save_chart

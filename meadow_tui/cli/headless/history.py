@@ -10,7 +10,7 @@ from meadow_data import MeadowError, Workspace
 from meadow_data.sources import title
 from meadow_tui.console import say
 from meadow_tui.render.export.conversation import ENDINGS, export_conversation
-from meadow_tui.render.export.target import PAGE, command_target
+from meadow_tui.render.export.target import REPORTS, command_target
 from meadow_tui.session import reopen
 from meadow_tui.setup.settings import Settings
 
@@ -22,12 +22,14 @@ def export_saved(settings: Settings, id_: str, questions: Sequence[int], heading
     """
     summary = find(id_)
     force = settings.force
-    path = command_target(settings.output or "", (PAGE, *ENDINGS), summary.source, force)
+    path = command_target(settings.output or "", (*REPORTS, *ENDINGS), summary.source, force)
     saved = read(summary.path)
     source = title(summary.sources)
-    if path.suffix.lower() != PAGE:
+    if path.suffix.lower() not in REPORTS:
         if questions or heading:
-            raise MeadowError("--question and --title are for a report. End FILE in .html.")
+            raise MeadowError(
+                "--question and --title are for a report. End FILE in .html or .xlsx."
+            )
         return export_conversation(saved.state, source, summary.engine, path, force)
     from meadow_tui.render.report.conversation import answers_to_report
     from meadow_tui.render.report.page import write_report

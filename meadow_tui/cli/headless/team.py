@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from meadow_agents.analyses.finding import analysis_named
 from meadow_agents.analyses.running import run_analysis
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
@@ -13,8 +14,10 @@ from meadow_data.common import preview, printable
 from meadow_tui.cli.headless.files import Output
 from meadow_tui.cli.headless.output import print_answer, print_source_notes
 from meadow_tui.cli.headless.sql import run_and_print_query
-from meadow_tui.console import write
+from meadow_tui.console import ANSWERED, NO_ANSWER, say, write
 from meadow_tui.setup.settings import Settings
+
+_ROWS_IN_A_FILE = 100_000
 
 
 def run_metrics(settings: Settings, names: Sequence[str], by: Sequence[str], where: str) -> int:
@@ -44,35 +47,34 @@ def run_method(settings: Settings, method: Callable[[Workspace], Reply]) -> int:
 def run_saved(settings: Settings, name: str, parameters: Mapping[str, str]) -> int:
     """Run a saved analysis with these parameters, print it, and return the exit status.
 
-    A table, Markdown or a report shows every answer. Other formats and files get only the last.
+    A table, Markdown, a page or a workbook shows every answer. Any other gets only the last.
     """
     with settings.open_workspace() as workspace, workspace.session():
         memory = settings.open_memory(workspace)
         if memory is None:
             raise MeadowError("Saved analyses are kept in memory. Leave out --no-memory.")
-        analysis = memory.analysis(name)
+        analysis = analysis_named(name, memory, workspace)
         output = Output.asked_for(settings, workspace)
         print_source_notes(workspace, settings)
+        options = replace(settings, max_rows=max(settings.max_rows, _ROWS_IN_A_FILE * bool(output)))
         try:
-            answers = run_analysis(analysis, parameters, workspace, settings, threading.Event())
+            ran = run_analysis(analysis, parameters, workspace, options, threading.Event())
         except QueryError as error:
             return print_answer(Answer("failed", error=str(error)), workspace, settings)
-        if len(answers) > 1 and settings.format in ("table", "markdown"):
-            for number, (question, answer) in enumerate(answers, 1):
-                # The question still has the parameter values that it was first asked with.
-                heading = f"{number}. First asked as: {preview(question, 200)}"
-                if settings.format == "markdown":
-                    heading = f"## {heading}"
-                write([printable(heading), ""])
-                if number < len(answers):
-                    print_answer(
-                        answer, workspace, replace(settings, strict=False), bool(answer.code)
-                    )
-                    write([""])
-        last = answers[-1][1]
-        # The title is not the question, since that has the original parameter values.
-        title = ", ".join([name, *(f"{key} {value}" for key, value in parameters.items())])
         if output:
-            earlier = tuple(answer for _, answer in answers[:-1])
-            output = replace(output, title=title, earlier=earlier)
-        return print_answer(last, workspace, settings, bool(last.code), output=output)
+            output = replace(output, title=ran.title, answers=tuple(ran.answers))
+        last = ran.last
+        if len(ran.answers) == 1 or settings.format not in ("table", "markdown"):
+            return print_answer(last, workspace, settings, bool(last.code), output=output)
+        marks = ("# ", "## ") if settings.format == "markdown" else ("", "")
+        write([printable(marks[0] + ran.title), ""])
+        for number, answer in enumerate(ran.answers, 1):
+            write([printable(f"{marks[1]}{number}. {preview(answer.title, 200)}"), ""])
+            if answer.preface:
+                write([printable(answer.preface), ""])
+            if answer.columns or answer.text:
+                print_answer(answer, workspace, replace(settings, strict=False))
+                write([""])
+        if output:
+            say(output.write(last, workspace))
+        return NO_ANSWER if settings.strict and not last.confirmed else ANSWERED

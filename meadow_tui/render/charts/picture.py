@@ -110,11 +110,10 @@ def _drawn(chart: Chart, inches: float, words: str, most_bars: int, name: str) -
                 Line2D([], [], color=colour, marker=marker, ls="")
                 for colour, marker in zip(_COLOURS, marks, strict=True)
             ]
-            names = [shorten(capital(name), 20) for name in chart.series]
-            picture.legend(
-                handles[: len(names)], names, loc="outside upper right", ncols=int(inches / 1.5)
-            )
-            picture.set_figheight(picture.get_figheight() + 0.3)
+            names = [shorten(capital(name), 32) for name in chart.series]
+            columns = max(1, int(inches / (0.6 + 0.075 * max(map(len, names)))))
+            picture.legend(handles[: len(names)], names, loc="outside lower center", ncols=columns)
+            picture.set_figheight(picture.get_figheight() + 0.3 * -(-len(names) // columns))
         yield picture
 
 

@@ -10,6 +10,8 @@ from meadow_data.common import replacing
 from meadow_data.sources import includes
 
 PAGE = ".html"
+WORKBOOK = ".xlsx"
+REPORTS = (PAGE, WORKBOOK)
 PICTURES = (".svg", ".png")
 
 

@@ -17,7 +17,11 @@ ROWS_A_SHEET = 1_048_575
 _MOST_COLUMNS = 16_384
 _CELL_CHARS = 32_767
 _DIGITS = 15
-_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
+DATE_FORMATS: dict[type, str] = {
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+}
 
 
 def write_xlsx(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
@@ -39,7 +43,7 @@ class _Book:
         self._book = xlsxwriter.Workbook(path, options)
         self._styles = {
             kind: self._book.add_format({"num_format": pattern})
-            for kind, pattern in _FORMATS.items()
+            for kind, pattern in DATE_FORMATS.items()
         }
         self._bold = self._book.add_format({"bold": True})
         self._columns = columns
@@ -48,14 +52,9 @@ class _Book:
 
     def add(self, row_index: int, row: Sequence[Any]) -> None:
         for column, value in enumerate(row):
-            if isinstance(value, bool):
-                self._sheet.write_boolean(row_index, column, value)
-            elif is_number(value) and _fits_excel(value):
-                self._sheet.write_number(row_index, column, float(value))
-            elif type(value) in self._styles and _is_plain_time(value):
-                self._sheet.write_datetime(row_index, column, value, self._styles[type(value)])
-            elif value is not None:
-                self._write_text(row_index, column, as_text(value))
+            self._cells_cut += write_cell(
+                self._sheet, row_index, column, value, self._styles.get(type(value))
+            )
 
     def finish(self) -> list[str]:
         try:
@@ -74,17 +73,27 @@ class _Book:
         self._sheet.freeze_panes(1, 0)
         for column, name in enumerate(self._columns):
             self._sheet.set_column(column, column, min(max(len(name) + 2, 19), 50))
-            self._write_text(0, column, name, self._bold)
+            write_cell(self._sheet, 0, column, name, self._bold)
 
-    def _write_text(self, row_index: int, column: int, text: str, style: Any = None) -> None:
-        if len(text) > _CELL_CHARS:
-            self._cells_cut += 1
-        text = text[:_CELL_CHARS]
+
+def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> bool:
+    """Write one value, and return whether it had to be cut. Text is never taken for a formula."""
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value, style)
+    elif is_number(value) and _fits_excel(value):
+        sheet.write_number(row, column, float(value), style)
+    elif type(value) in DATE_FORMATS and _is_plain_time(value):
+        sheet.write_datetime(row, column, value, style)
+    elif value is not None:
+        whole = as_text(value)
+        text = whole[:_CELL_CHARS]
         if text.startswith("<r>") and text.endswith("</r>"):
             # The library would take it for markup of its own, and write it unescaped.
-            self._sheet.write_rich_string(row_index, column, text[:1], text[1:2], text[2:])
+            sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
         else:
-            self._sheet.write_string(row_index, column, text, style)
+            sheet.write_string(row, column, text, style)
+        return text != whole
+    return False
 
 
 def _fits_excel(number: int | float | Decimal) -> bool:

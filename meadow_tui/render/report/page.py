@@ -1,4 +1,4 @@
-"""Write answers as a page of HTML. The template escapes every text."""
+"""Write answers as a page of HTML, or as a workbook. The template escapes every text."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from meadow_agents.state.answer import Answer
 from meadow_data import MeadowError
 from meadow_data.common import Period, plural, printable
 from meadow_tui.render.document import AnswerDocument
-from meadow_tui.render.export.target import writing
+from meadow_tui.render.export.target import WORKBOOK, writing
 from meadow_tui.render.report.sections import section_of
 
 
@@ -24,12 +24,16 @@ def write_report(
     overwrite: bool,
     day: date | None = None,
 ) -> str:
-    """Write the answers to an HTML file, and return what to tell the user.
+    """Write the answers to an HTML file or a workbook, and return what to tell the user.
 
     Each answer is paired with the question that heads its section, which may be empty.
     """
     if not answers:
         raise MeadowError("A report needs at least one question that was answered.")
+    if path.suffix.lower() == WORKBOOK:
+        from meadow_tui.render.report.workbook import write_workbook
+
+        return write_workbook(answers, title, source, path, overwrite)
     documents = [AnswerDocument.of(answer, question) for question, answer in answers]
     sections = [section_of(document, number) for number, document in enumerate(documents, 1)]
     if len(sections) == 1:

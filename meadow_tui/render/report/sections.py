@@ -66,15 +66,22 @@ class Section(NamedTuple):
     code: list[tuple[str, str]]
     findings: list[str]
     """The findings in the checks' own words, for whoever reads the code."""
+    text: str
+    """The user's own words."""
 
 
 def section_of(document: AnswerDocument, number: int) -> Section:
     """Return an answer's section. `number` keeps its charts' ids apart from other sections'."""
-    sentence = document.sentence or ("" if document.printed else document.description)
     blocks = [
         _block(exhibit, document, f"{number}-{index}")
         for index, exhibit in enumerate(document.exhibits)
     ]
+    return words_of(document)._replace(blocks=blocks)
+
+
+def words_of(document: AnswerDocument) -> Section:
+    """Return an answer's section without its charts and tables."""
+    sentence = document.sentence or ("" if document.printed else document.description)
     check_findings = [f for f in document.findings if f.rule in (*RULES, DOUBT, "unchecked")]
     warnings = dict.fromkeys(map(in_plain_words, document.cautions))
     notes = [
@@ -92,7 +99,7 @@ def section_of(document: AnswerDocument, number: int) -> Section:
         sentence,
         document.further_printed,
         list(warnings),
-        blocks,
+        [],
         {heading: items for heading, items in lists.items() if items},
         [
             (listing.description, without_mark(listing.code))
@@ -103,6 +110,7 @@ def section_of(document: AnswerDocument, number: int) -> Section:
             for finding in check_findings
             if finding.message != in_plain_words(finding)
         ],
+        document.preface,
     )
 
 

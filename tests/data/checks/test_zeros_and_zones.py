@@ -70,7 +70,7 @@ def test_a_saved_analysis_keeps_its_zone_on_another_machine(tmp_path):
     with Workspace.open(source) as workspace, in_time_zone("America/New_York"):
         talk = Conversation(workspace)
         assert talk.ask(f"{BY_MONTH};").rows == [(1,)]
-        talk.memory.save(analysis_of(talk.state, workspace, "months"), False)
+        talk.memory.save(analysis_of(talk.state, workspace, "months")[0], False)
 
     def elsewhere(*arguments):
         command = [sys.executable, "-m", "meadow_tui", *arguments, "--format", "csv"]

@@ -18,7 +18,7 @@ def test_lasting_feedback_becomes_a_rule_a_metric_and_an_analysis(shop_file, ser
         await do(pilot, "f8")
         assert pilot.app.main_view.engine.conversation.memory.rules == (LASTING,)
         assert "F8 keeps" not in screen_text(pilot.app)
-        await do(pilot, "f9", "enter", "/save big", "enter")
+        await do(pilot, "f9", "enter", "/save big", "enter", "enter")
         assert "Saved big. Its parameters: min_total=5." in notes(pilot.app)
 
     drive(app_for(server, sources=(str(shop_file),), effort="fast"), script, NARROW)

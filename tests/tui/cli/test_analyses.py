@@ -106,7 +106,7 @@ publish([{"name": r["name"], "each": r["sold"] / n["n"]} for r in rows])"""
     assert defaults == {"country": "USA"}
     assert (run().json["rows"], run("country=France").json["rows"]) == ([[15]], [[45]])
     shown = run("country=France", flags=()).out
-    assert all(part in shown for part in ("1. First asked as", "▇", "each", "most", "= France"))
+    assert all(part in shown for part in ("1. How much?", "▇", "each", "most", "= France"))
 
 
 def test_one_date_takes_one_day(save, run):
@@ -116,12 +116,7 @@ def test_one_date_takes_one_day(save, run):
 
 
 def test_a_value_that_would_stay_behind_is_no_parameter(save):
-    assert (
-        save(
-            fenced(f"{SOLD.replace('SELECT', 'SELECT ' + repr('USA') + ',')} WHERE country = 'USA'")
-        )
-        == {}
-    )
+    assert save(fenced(f"{SOLD.replace('sold', 'usa_sold')} WHERE country = 'USA'")) == {}
 
 
 def test_a_step_that_no_longer_runs_is_named(save, run, shop_file):

@@ -115,7 +115,11 @@ def _two_groups(turn: Turn, feedback: list[str]) -> str:
     """Return the lines for a test of two groups. The model gives only the measure."""
     subject = re.sub(r"(?i)^.*?\b(in|of|on)\b|\b(really |statistically )?\w+\W*$", "", turn.task)
     subject = re.sub(r"(?i)\b(between|by|for)\b.*", "", subject).strip()
-    measured = measure_for(turn, f"average {subject}", feedback)
+    measured = measure_for(turn, subject, feedback)
+    # Two groups are seldom of one size, so their totals cannot be compared.
+    measured = replace(
+        measured, measure=re.sub(r"(?i)^sum(?=\([^()]*\)$)", "avg", measured.measure)
+    )
     workspace = turn.workspace
     if not (measured.table and workspace.knowledge.shows_profile) or workspace.private:
         raise QueryError("the two groups were not worked out. Give them to meadow why.")

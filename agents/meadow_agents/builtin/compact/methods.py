@@ -6,6 +6,7 @@ from meadow_agents.builtin.compact.change import measure_for
 from meadow_agents.engine.turn import Turn
 from meadow_agents.prompting.parsing.lines import write_lines
 from meadow_data import QueryError
+from meadow_data.analysis import Request
 
 _CLEANS = re.compile(r"(?i)^\W*(please |now )?(clean|tidy)\b")
 _AUDITS = re.compile(
@@ -49,17 +50,26 @@ def pick_forecast(turn: Turn) -> str:
     subject = _BY.sub("", _HORIZON.sub("", _FORECASTS.sub("", turn.task))).strip("?.!, ")
     subject = re.sub(r"(?i)^(the|our)\b", "", subject).strip()
     metrics = turn.workspace.semantic_layer.definitions.metrics
-    subject = subject or (metrics[0].name if metrics else "sales revenue")
+    remarks = [text for text in feedback if not _HORIZON.search(text)]
+    subject = subject or (metrics[0].name if metrics else " ".join(remarks))
     try:
-        measured = measure_for(
-            turn, subject, [text for text in feedback if not _HORIZON.search(text)]
-        )
+        measured = measure_for(turn, subject, remarks) if subject else _main_measure(turn)
     except QueryError as error:
         return f"Cannot answer: {error}"
     labels = ("metric", "table", "measure", "name", "time", "where")
     lines = write_lines({label: getattr(measured, label) for label in labels})
     what = measured.metric or f"{measured.measure}, dated by {measured.time}"
     return f"{lines}\nBy: {grain}\nAhead: {ahead}\nAssumption: What is forecast is {what}."
+
+
+def _main_measure(turn: Turn) -> Request:
+    """Return the measure that the first starter question is about."""
+    starter = turn.workspace.semantic_layer.suggester.starters()[:1]
+    if not (starter and starter[0].assumptions):
+        raise QueryError("name what to forecast, as in: forecast sales for the next six months.")
+    metric = turn.workspace.queries.as_metric(starter[0].sql, "")
+    name = starter[0].question.rpartition(" by ")[0]
+    return Request("", "", "", metric.table, metric.measure, metric.where, name, time=metric.time)
 
 
 def _horizon(text: str) -> tuple[str, int]:

@@ -135,6 +135,9 @@ class Audited:
         """Return the condition that a cell is one of these."""
         return f"{self.cell(name)} IN ({', '.join(map(self.literal, values))})"
 
+    def is_masked(self, name: str) -> bool:
+        return name in self._masked
+
     def such_as(self, name: str, values: list[Value]) -> str:
         """Return the values for a message, or "" if their column is masked."""
         return "" if name in self._masked or not values else f", such as {sensitive(*values[:3])}"

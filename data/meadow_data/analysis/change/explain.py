@@ -165,9 +165,10 @@ class _Explainer:
     def run(self) -> Explanation:
         explanation = self._explanation
         totals = self._totals
-        explanation.unsearched = [*self._choice.left_out]
         all_members = list(self._members(self._choice.dimensions))
         explanation.searched = [members.dimension for members in all_members]
+        searched = {dimension.words for dimension in explanation.searched}
+        explanation.unsearched = [one for one in self._choice.left_out if one not in searched]
         expected = 1.0
         if explanation.calendar and explanation.shortfall:
             before, after = explanation.calendar.days_covered(explanation.shortfall)
@@ -188,6 +189,8 @@ class _Explainer:
         if not self._comparison.request.against:
             explanation.significance = significance_of(totals, self._comparison.measure.scale)
         chart = "bar" if explanation.segments else ""
+        if explanation.significance and not (chart or explanation.calendar):
+            chart = f"grouped; x: Part; y: {', '.join(explanation.labels)}"
         self._add_exhibit("parts", "change", self._tables.parts(explanation.segments), chart)
         explanation.exhibits["parts"] = explanation.exhibits["parts"]._replace(
             description=f"The change in {self._comparison.name}, in parts that add up."

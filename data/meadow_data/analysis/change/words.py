@@ -356,6 +356,8 @@ class _Wording:
                 yield Evidence(
                     Prose.of(sentence, self._split(row, " That is ") if label != REST else ""), view
                 )
+        if self._explanation.significance and self._are_groups and not segments:
+            yield Evidence(Prose("These are the two groups."), view)
         if segments or self._is_ratio:
             return
         if split := self._split(self._total_row, "The change is "):
