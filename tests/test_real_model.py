@@ -10,7 +10,7 @@ import urllib.request
 import pytest
 
 from meadow_agents import Conversation, Model
-from meadow_agents.llm.embedded import server_for
+from meadow_agents.llm.embedded import Server, server_for
 from meadow_data import Workspace
 from tests.hub import NAME
 from tests.small_model import write_gguf
@@ -96,3 +96,30 @@ def test_quitting_in_mid_reply_restores_the_terminal(weights, shop_file):
         terminal.until(lambda: re.search(r"│ ● .*….*\n│ \S", terminal.text))
         terminal.send("\x11")
         assert (terminal.finish(), terminal.is_restored) == (0, True)
+
+
+def test_a_prefix_is_not_read_again_after_a_restart_unless_its_state_is_damaged(weights, home):
+    prefix = "The table orders has the columns id, day and total. " * 20
+
+    def tokens_reused(text):
+        server = Server(weights)
+        opened = server._open
+        reused = []
+
+        def watched(path, body):
+            if "completions" in path:
+                with opened(path, body | {"stream": False}) as reply:
+                    reused.append(json.load(reply)["timings"]["cache_n"])
+            return opened(path, body)
+
+        server._open = watched
+        server.read_ahead(text).result()
+        server.stop()
+        return reused[0]
+
+    assert tokens_reused(prefix) == 0
+    assert tokens_reused(f"{prefix} Today is Monday.") > 200
+    [state] = (home / "cache" / "prefixes-v1").glob("*.bin")
+    assert state.stat().st_mode & 0o077 == 0
+    state.write_bytes(state.read_bytes()[:-8] + b"damaged!")
+    assert tokens_reused(prefix) == 0

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from meadow_agents.analyses.pieces import Piece, subject_of
+from meadow_agents.analyses.pieces import Piece, spaced, subject_of
 from meadow_agents.analyses.templates import filled
-from meadow_data.common import DAY, MONTH_PATTERN, Period
+from meadow_data.common import DAY, MONTH_PATTERN, Period, month_number
 from meadow_data.sql import Edit, quote
 
 PERIOD = "period"
@@ -37,12 +37,16 @@ _QUARTER_FORMATS = (
 )
 _NEAR = ("", ".end", ".last", "-1", "-1.last", "-1y", "-1y.end", "-1y.last")
 _WINDOWS = ("-2", "-5", "-11")
-_TO_DATE = re.compile(r"(?i)ytd|year.to.date")
+_YEAR_SO_FAR = re.compile(r"(?i)ytd|year.(to.date|so.far)")
+_QUARTER_SO_FAR = re.compile(r"(?i)qtd|quarter")
 _OF_TIME = {
     "Y": re.compile(r"(?i)year|\byr\b|%Y"),
-    "m": re.compile(r"(?i)month|%m"),
-    "q": re.compile(r"(?i)quarter"),
+    "m": re.compile(r"(?i:month|\b(mo|mon|mth)\b)|%m"),
+    "q": re.compile(r"(?i)quarter|\b(qtr|q)\b"),
+    "w": re.compile(r"(?i)week|\bwk\b"),
 }
+_NUMBERED = re.compile(r"(?i)\b(m|p|q|w|wk|week|month|period|y|fy) \d")
+_LABELS = (exp.Alias, exp.Select, exp.DPipe, exp.Concat, exp.If, exp.Case)
 _LENGTHS = {"month": range(28, 32), "quarter": range(90, 93), "year": range(365, 367)}
 
 
@@ -110,12 +114,16 @@ def _periods_tested(piece: Piece) -> Iterator[Period]:
     """Yield each range between two bounds, and each month, quarter or year that is tested for."""
     lows: dict[exp.Expr, date] = {}
     parts: dict[str, int] = {}
-    for literal in _literals(piece.tree):
+    literals = _literals(piece.tree)
+    free = {one.name for one in literals if one.name.endswith("-01") and not subject_of(one)}
+    for literal in literals:
         subject = subject_of(literal)
         test = literal.find_ancestor(exp.Predicate)
+        text = literal.name
+        if subject or len(free) == 1:  # Of two first days, the later may be a start or an end.
+            yield from _month_meant(literal, subject)
         if subject is None or test is None:
             continue
-        text = literal.name
         if re.fullmatch(r"\d{1,4}", text) and (code := _part_named(subject, text)):
             parts.setdefault(code, int(text))
         elif "-" in text and (period := Period.parse(text[:10].rstrip("-%"))):
@@ -131,6 +139,31 @@ def _periods_tested(piece: Piece) -> Iterator[Period]:
         yield from filter(None, [Period.parse(f"{parts['Y']}{part}")])
 
 
+def _month_meant(literal: exp.Literal, subject: exp.Expr | None) -> Iterator[Period]:
+    """Yield the month of a label such as 'Nov 2017', or of a first day that is no mere bound."""
+    text = literal.name
+    is_tested = isinstance(literal.find_ancestor(exp.Predicate), (exp.EQ, exp.In))
+    is_by_month = subject is not None and is_tested and _OF_TIME["m"].search(subject.sql("duckdb"))
+    if re.fullmatch(rf"{_YEAR}-\d\d-01", text) and (is_by_month or subject is None):
+        yield from filter(None, [Period.parse(text[:7])])
+    elif re.fullmatch(rf"{_YEAR}\d\d", text) and is_by_month:
+        yield from filter(None, [Period.parse(f"{text[:4]}-{text[4:]}")])
+    elif subject and (named := re.fullmatch(rf"(?i)({MONTH_PATTERN})[- ](?:20)?(\d\d)", text)):
+        yield from filter(None, [Period.parse(f"20{named[2]}-{month_number(named[1])}")])
+
+
+def names_a_time(pieces: Sequence[Piece]) -> str:
+    """Return a date, or the number of a month or the like, that the code tests for, or ""."""
+    for literal in (one for piece in pieces for one in _literals(piece.tree)):
+        subject = subject_of(literal)
+        text = literal.name
+        is_a_part = subject and re.fullmatch(r"\d{1,4}", text) and _part_named(subject, text)
+        is_a_date = MENTION.match(text) and (literal.is_string or len(text) > 4)
+        if is_a_part or (is_a_date and (MENTION.fullmatch(text) or text[0].isdigit())):
+            return text
+    return ""
+
+
 def _ranges(start: date, end: date) -> Iterator[Period]:
     """Yield the range and, if it is several months, the last of them."""
     if start < end:
@@ -141,8 +174,8 @@ def _ranges(start: date, end: date) -> Iterator[Period]:
 
 
 def _part_named(subject: exp.Expr, digits: str) -> str:
-    """Return "Y", "m" or "q" if the number is compared as a year, a month or a quarter."""
-    codes = "Y" if re.fullmatch(_YEAR, digits) else "mq" if int(digits) <= 12 else ""
+    """Return "Y", "m", "q" or "w" if the number is compared as a year, month, quarter or week."""
+    codes = "Y" if re.fullmatch(_YEAR, digits) else "mqw" if int(digits) <= 53 else ""
     return next((code for code in codes if _OF_TIME[code].search(subject.sql("duckdb"))), "")
 
 
@@ -174,7 +207,7 @@ class _Finder:
         self._period = dating.period
         self._piece = piece
         self._tree = tree
-        self._is_to_date = bool(_TO_DATE.search(f"{piece.step.question} {piece.sql}"))
+        self._words = f"{piece.step.question} {piece.sql}"
         self._near = _spellings(self._period, _NEAR)
         self._windows = _spellings(self._period, _WINDOWS if self._period.grain == "month" else ())
         self._edits: list[Edit] = []
@@ -198,41 +231,75 @@ class _Finder:
 
     def _mentions(self, node: exp.Expr) -> None:
         start = node.meta["start"]
+        rest = node.name
         for match in MENTION.finditer(self._piece.sql[start : node.meta["end"] + 1]):
             text = match[0]
             is_whole = text == node.name
             is_in_a_name = text.isalpha() and not is_whole
             if is_in_a_name and isinstance(node, exp.Literal) and subject_of(node):
                 continue  # Such as the customer 'June Smith'.
-            template = self._year_start(text, node) or _template(text, self._near)
-            template = template or self._window(text, node)
+            template = self._start_of_several(text, node)
+            template = _template(text, self._near) if template is None else template
             if template and is_whole and isinstance(node, exp.Identifier) and not node.quoted:
                 template = quote("a b", self._piece.dialect).replace("a b", template)
             if template or not is_in_a_name:
                 self._add(start + match.start(), text, template)
+                rest = rest.replace(text, " ", 1)
+        if isinstance(node, exp.Identifier) or isinstance(node.parent, _LABELS):
+            self._traces(spaced(rest), node)
 
-    def _year_start(self, text: str, node: exp.Expr) -> str:
-        """Return the template for 1 January, where it begins the year so far."""
-        is_plain = text.lower() not in self._near and text.lower() not in self._windows
-        if (match := re.fullmatch(rf"({_YEAR})(-01(-01)?)", text)) and _is_a_low_bound(node):
-            year = self._near.get(match[1])
-            if year and (is_plain or self._is_to_date):
-                return year + match[2]
-        return ""
+    def _traces(self, words: str, node: exp.Expr) -> None:
+        """Note a name or a label that spells some of the period in another way, as fy17 does."""
+        day = self._period.start
+        numbers = {day.year, day.year % 100, day.month, day.isocalendar().week}
+        is_numbered = isinstance(node, exp.Literal) or _NUMBERED.search(words)
+        for word in re.findall(r"[^\W_]+", words):
+            if word.isdecimal() and len(word) < 5:
+                is_own = int(word) in numbers and (is_numbered or len(word) == 4)
+            else:
+                is_own = bool(MENTION.fullmatch(word)) and month_number(word) == day.month
+            if is_own:
+                self._add(0, node.name, "")
 
-    def _window(self, text: str, node: exp.Expr) -> str:
-        """Return the template for the start of the last 3, 6 or 12 months."""
-        may_begin_the_year = re.fullmatch(rf"{_YEAR}-01(-01)?", text)
-        is_sure = _is_a_low_bound(node) and not may_begin_the_year
-        return _template(text, self._windows) if is_sure else ""
+    def _start_of_several(self, text: str, node: exp.Expr) -> str | None:
+        """Return the template for where several periods begin, or "" if that could mean two things.
+
+        Return None if the text begins no such range.
+        """
+        first = Period.parse(text)
+        end = _end_of_range(node)
+        period = self._period
+        if first is None or end is None or period.grain not in ("month", "quarter"):
+            return None
+        is_one = Period(first.start, end).grain == period.grain
+        is_so_far = _YEAR_SO_FAR.search(self._words)
+        if (first.start.month, first.start.day) == (1, 1):
+            if is_one:
+                return "" if is_so_far and period.start.month == 1 else None
+            could_roll = text in self._near or text in self._windows
+            year = self._near.get(text[:4], "")
+            return year and year + text[4:] if is_so_far or not could_roll else ""
+        if is_one:
+            return None
+        if first.start.month % 3 == 1 and (
+            _QUARTER_SO_FAR.search(self._words) or text not in self._near
+        ):
+            return ""
+        return self._near.get(text) or self._windows.get(text, "")
 
     def _number(self, literal: exp.Literal) -> None:
         digits = literal.name.partition(".")[0]
         start = literal.meta["start"] + literal.is_string
         subject = subject_of(literal)
         code = _part_named(subject, digits) if subject else ""
-        is_arithmetic = isinstance(literal.parent, (exp.Div, exp.Mul))
-        if code in ("m", "q"):
+        operand: exp.Expr = literal
+        while isinstance(operand.parent, (exp.Cast, exp.Paren)):
+            operand = operand.parent
+        is_a_divisor = isinstance(operand.parent, exp.Div) and operand.arg_key == "expression"
+        is_a_figure = isinstance(operand.parent, (exp.Div, exp.Mul, exp.Alias))
+        if code == "w":
+            self._add(start, digits, "")
+        elif code in ("m", "q"):
             flag = "" if literal.is_string and len(digits) == 2 else "-"
             template = f"{{{PERIOD}:%{flag}{code}}}"
             fits = self._period.grain == {"m": "month", "q": "quarter"}[code]
@@ -244,10 +311,18 @@ class _Finder:
             if code or template or literal.is_string:
                 is_sure = subject or literal.is_string or isinstance(literal.parent, exp.Alias)
                 self._add(start, digits, template if is_sure else "")
-        elif is_arithmetic and int(digits) in _LENGTHS.get(self._period.grain, ()):
+        elif is_a_figure and int(digits) in _LENGTHS.get(self._period.grain, ()):
             is_alone = not any("period-" in edit.text for edit in self._edits)
-            is_own = int(digits) == len(self._period.days) and is_alone
+            is_own = int(digits) == len(self._period.days) and is_alone and is_a_divisor
             self._add(start, digits, f"{{{PERIOD}:days}}" if is_own else "")
+        elif (
+            is_a_figure
+            and self._period.grain == "month"
+            and int(digits) == self._period.start.month
+        ):
+            is_named = _OF_TIME["m"].search(operand.parent.alias if operand.parent else "")
+            if is_named or (is_a_divisor and int(digits) > 1):
+                self._add(start, digits, "")  # It may count the months so far.
 
     def _add(self, start: int, text: str, template: str) -> None:
         if template:
@@ -255,7 +330,24 @@ class _Finder:
         (self._dating.moving if template else self._dating.unexplained).append(text)
 
 
-def _is_a_low_bound(node: exp.Expr) -> bool:
+def _end_of_range(node: exp.Expr) -> date | None:
+    """Return the day after the range whose low bound this is, if that is written out."""
     test = node.find_ancestor(exp.Predicate)
-    is_low = isinstance(test, exp.Between) and node in test.args["low"].walk()
-    return isinstance(node, exp.Literal) and (is_low or isinstance(test, exp.GTE))
+    if not (isinstance(node, exp.Literal) and isinstance(test, (exp.Between, exp.GTE))):
+        return None
+    highs: list[tuple[exp.Expr, bool]] = []
+    if isinstance(test, exp.Between):
+        if not any(one is node for one in test.args["low"].walk()):
+            return None
+        highs.append((test.args["high"], True))
+    whole: exp.Expr = test
+    while isinstance(whole.parent, (exp.And, exp.Paren)):
+        whole = whole.parent
+    others = (one for one in whole.find_all(exp.LT, exp.LTE) if one.this == test.this)
+    highs += ((one.expression, isinstance(one, exp.LTE)) for one in others)
+    for high, is_inclusive in highs:
+        literal = high.find(exp.Literal)
+        if high.find(exp.Interval) or not (literal and (last := Period.parse(literal.name[:10]))):
+            return None
+        return last.end if is_inclusive else last.start
+    return None

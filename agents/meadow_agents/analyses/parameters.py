@@ -10,11 +10,18 @@ from sqlglot import exp
 
 from meadow_agents.analyses import dating
 from meadow_agents.analyses.dating import MENTION, PERIOD, Dating
-from meadow_agents.analyses.pieces import Piece, other_code, pieces_of, subject_of, with_sql_changed
+from meadow_agents.analyses.pieces import (
+    Piece,
+    other_code,
+    pieces_of,
+    spaced,
+    subject_of,
+    with_sql_changed,
+)
 from meadow_agents.analyses.templates import TEMPLATE
 from meadow_agents.memory.analysis import Analysis, SavedStep, Value
 from meadow_data import Workspace
-from meadow_data.common import RELATIVE_PERIOD, Period, read_period
+from meadow_data.common import RELATIVE_PERIOD, Period, day_of, read_period
 from meadow_data.sql import Edit, apply_edits, unused_name
 
 _FLIPPED = {"gt": "lt", "gte": "lte", "lt": "gt", "lte": "gte"}
@@ -46,6 +53,8 @@ def with_parameters(analysis: Analysis, workspace: Workspace) -> Analysis:
     elif dated:
         defaults[PERIOD] = _words_for(dated.period, analysis.about)
         edits |= {sql: [*own] for sql, own in dated.edits.items()}
+    elif text := dating.names_a_time(pieces) or next(iter(MENTION.findall(code)), ""):
+        withheld[PERIOD] = f"{text} does not say which period is meant"
     seen = set()
     for piece in pieces:
         for literal, wanted in _uses(piece, dated):
@@ -161,6 +170,16 @@ def _leftover(literal: exp.Literal, pieces: Sequence[Piece], code: str) -> str:
     word = _as_a_word(literal.name)
     if word.search(code):
         return "the Python"
+    for _, same in _places(literal, pieces):
+        # One branch of a lookup, or one of a list, says what that very value means.
+        case = same.find_ancestor(exp.Case, exp.Filter, exp.If, exp.Select)
+        case = case.parent if case and isinstance(case.parent, exp.Case) else case
+        is_a_lookup = isinstance(case, (exp.Case, exp.Filter, exp.If)) and (
+            same.is_string or len(case.args.get("ifs", ())) > 1
+        )
+        is_listed = isinstance(same.parent, (exp.In, exp.Tuple)) and same.parent.expressions[1:]
+        if is_a_lookup or is_listed:
+            return "a CASE or a list"
     for _, same in () if literal.is_string else _places(literal, pieces):
         is_limit = isinstance(same.parent, exp.Limit), isinstance(literal.parent, exp.Limit)
         if same is not literal and (
@@ -173,7 +192,11 @@ def _leftover(literal: exp.Literal, pieces: Sequence[Piece], code: str) -> str:
         for node in piece.tree.find_all(exp.Literal, exp.Alias) if piece.tree else ():
             text = node.alias or (node.name if node.is_string else "")
             is_itself = text == literal.name and isinstance(node, exp.Literal) and literal.is_string
-            if word.search(text) and not is_itself and not MENTION.match(text):
+            if (
+                (word.search(text) or word.search(spaced(text)))
+                and not is_itself
+                and not MENTION.match(text)
+            ):
                 return text
     return ""
 
@@ -192,7 +215,8 @@ def _uses(piece: Piece, dated: Dating | None) -> list[_Use]:
         if "start" not in literal.meta or test is None:
             continue
         is_dated = any(literal.meta["start"] <= one.start <= literal.meta["end"] for one in edits)
-        if is_dated or (dated and literal.name[:10] in dated.unexplained):
+        is_no_day = re.fullmatch(r"\d{4}-\d\d-\d\d", literal.name) and not day_of(literal.name)
+        if is_dated or is_no_day or (dated and literal.name[:10] in dated.unexplained):
             continue
         if isinstance(test, exp.Limit) and test.parent is piece.tree:
             uses.append(_Use(literal, "limit"))

@@ -70,3 +70,8 @@ def subject_of(literal: exp.Expr) -> exp.Expr | None:
         return None
     subject: exp.Expr | None = test.expression if operand is test.this else test.this
     return subject
+
+
+def spaced(name: str) -> str:
+    """Return a name such as NorthSales or top5 with spaces between its parts."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=\d)|(?<=\d)(?=[A-Za-z])|_", " ", name)

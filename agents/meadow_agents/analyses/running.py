@@ -79,9 +79,12 @@ def run_analysis(
     `overrides` holds parameter values. With `for_a_model`, masked values are kept out of errors.
     """
     renamed = successors(analysis, workspace)
-    if renamed and (reason := dict(analysis.withheld).get(PERIOD)):
+    reason = dict(analysis.withheld).get(PERIOD, "")
+    named = (name for name, value in analysis.parameters if reason.startswith(f"{value} "))
+    if renamed and reason and not any(name in overrides for name in named):
         raise MeadowError(
-            f"{analysis.name} was saved on other files, and its period cannot move: {reason}."
+            f"{analysis.name} was saved on other files, and its period cannot move: {reason}. "
+            "Say what varies when you save it, with e in the app."
         )
     analysis = replace(
         analysis,
@@ -98,9 +101,9 @@ def run_analysis(
         answers = run_steps(analysis, values, workspace, options, cancel, for_a_model)
         if analysis.dated_by and PERIOD in values.periods:
             answers.insert(0, news(analysis, values.periods[PERIOD], answers, workspace))
-    named = [period.name for period in values.periods.values()]
-    named += (f"{key} {value}" for key, value in overrides.items() if key not in values.periods)
-    return Run(values.in_words(analysis.title) or ", ".join([analysis.name, *named]), answers)
+    parts = [period.name for period in values.periods.values()]
+    parts += (f"{key} {value}" for key, value in overrides.items() if key not in values.periods)
+    return Run(values.in_words(analysis.title) or ", ".join([analysis.name, *parts]), answers)
 
 
 def run_steps(

@@ -4,6 +4,7 @@ import atexit
 import json
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import threading
@@ -12,12 +13,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from http.client import HTTPException
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from meadow_agents.llm import llama_process
 from meadow_agents.llm.errors import ModelSetupError, ProviderError
 from meadow_agents.llm.model import Model, Prompt
+from meadow_agents.llm.prefix_states import PrefixStates
 from meadow_agents.llm.progress import Counted, Progress, Read
 from meadow_agents.llm.weights import Weights, is_installed, not_installed
 from meadow_data.common import in_background, wait_for
@@ -33,23 +36,28 @@ _servers: dict[Path, Future["Server"]] = {}
 class Server:
     """A llama.cpp subprocess that serves one GGUF file. Creating it waits for the file to load."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, program: str | None = None) -> None:
+        """`program` is an installed llama-server. Without one, Meadow's own runtime is used."""
+        self.program = program
+        self._states = PrefixStates(file, _runtime_version(program))
+        self._held = ""
         self._key = secrets.token_urlsafe(32)
         self.progress: Counted | None = None
         """How much of a prompt prefix the server has processed, while it is working on one."""
         self._prefix = ""
         self._reading = in_background(lambda: None)
         self._lock = threading.Lock()
+        arguments = [str(file), str(self._states.folder), *([program] if program else [])]
         self._process = subprocess.Popen(
-            [sys.executable, "-P", llama_process.__file__, file],
+            [sys.executable, "-P", llama_process.__file__, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
             start_new_session=True,  # Ctrl+C cancels a question, and must not unload the model.
         )
-        atexit.register(self._process.kill)
         assert self._process.stdin and self._process.stdout
+        atexit.register(self.stop)
         with suppress(OSError):
             self._process.stdin.write(f"{self._key}\n")
             self._process.stdin.flush()
@@ -64,6 +72,18 @@ class Server:
         for name in ("no_proxy", "NO_PROXY"):
             os.environ[name] = ",".join(filter(None, [os.getenv(name), "127.0.0.1"]))
         self._context_tokens = self._fetch_json("/v1/models")["data"][0]["meta"]["n_ctx"]
+
+    def stop(self) -> None:
+        """Close its input, on which it ends, and ends any llama-server that it runs."""
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def speed(self) -> tuple[float, float]:
+        """Measure how many tokens it reads in a second, and how many it writes."""
+        body = {"prompt": " word" * 128, "n_predict": 16, "ignore_eos": True, "cache_prompt": False}
+        timings = self._fetch_json("/completion", body)["timings"]
+        return timings["prompt_per_second"], timings["predicted_per_second"]
 
     @property
     def has_ended(self) -> bool:
@@ -120,6 +140,9 @@ class Server:
     def _read(self, prefix: str) -> None:
         messages = [{"role": "system", "content": prefix}, {"role": "user", "content": "Q"}]
         body = {"messages": messages, "max_tokens": 1, "stream": True, "return_progress": True}
+        if state := self._states.best_for(prefix, self._held):
+            with suppress(OSError):
+                self._fetch_json("/slots/0?action=restore", {"filename": state})
         try:
             with self._open("/v1/chat/completions", body) as lines:
                 for line in lines:
@@ -130,6 +153,10 @@ class Server:
                         self.progress = Read("tokens read", counts["processed"], counts["total"])
         finally:
             self.progress = None
+        self._held = prefix
+        self._states.keep(
+            prefix, lambda name: self._fetch_json("/slots/0?action=save", {"filename": name})
+        )
 
     def _fetch_json(self, path: str, body: object = None) -> Any:
         with self._open(path, body) as reply:
@@ -169,8 +196,24 @@ def server_for(name: str, cancel: threading.Event) -> Server:
     with _starting:
         loading = _servers.get(file)
         if loading is None or _has_failed_or_ended(loading):
-            loading = _servers[file] = in_background(lambda: Server(file))
+            loading = _servers[file] = in_background(lambda: _started(file))
     return wait_for(loading, cancel)
+
+
+def _started(file: Path) -> Server:
+    """Prefer an installed llama-server, which may be built for this processor or its GPU."""
+    wanted = os.getenv("MEADOW_LLAMA_SERVER", "llama-server")
+    if program := wanted and shutil.which(wanted):
+        with suppress(ModelSetupError, OSError, KeyError):  # It may be too old for the options.
+            return Server(file, program)
+    return Server(file)
+
+
+def _runtime_version(program: str | None) -> str:
+    if program is None:
+        return version("xllamacpp")
+    real = Path(program).resolve()
+    return f"{real} {real.stat().st_mtime_ns}"
 
 
 def _has_failed_or_ended(loading: Future[Server]) -> bool:

@@ -1,11 +1,15 @@
 """The process that serves one GGUF file. Loading it inside the app would freeze the screen.
 
-It is run as a script, with the file's path. It reads its key, prints its address, and ends when its
-input is closed, as happens however Meadow ends.
+It is run as a script, with the file's path, the folder of its states, and any llama-server to use.
+It reads its key, prints its address, and ends when its input is closed, as happens however Meadow
+ends.
 """
 
 import os
+import re
+import subprocess
 import sys
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +48,12 @@ def _has_gpu() -> bool:
     return any("GPU" in device["type"].name for device in xllamacpp.get_device_info())
 
 
-def _serve(file: Path) -> None:
+def _serve(file: Path, states: str) -> None:
     import xllamacpp
 
     settings = server_settings(file)
+    if Path(states).is_dir():
+        settings.slot_save_path = states + os.sep
     settings.api_keys = [sys.stdin.readline().strip()]
     server = xllamacpp.Server(settings)
     os.write(sys.stdout.fileno(), f"{server.listening_address}\n".encode())
@@ -55,5 +61,38 @@ def _serve(file: Path) -> None:
     os._exit(0)  # An orderly end would wait for a reply that nobody wants any more.
 
 
+def _supervise(file: Path, states: str, program: str) -> None:
+    """Run an installed llama-server, and end it when this process's input is closed."""
+    command = [program, "--model", str(file), "--host", "127.0.0.1", "--port", "0", "--no-webui"]
+    command += ["--ctx-size", str(_CONTEXT_TOKENS), "--n-predict", str(REPLY_TOKENS)]
+    command += ["--parallel", "1", "--no-warmup", "--cache-ram", str(_PROMPT_CACHE_MIB)]
+    command += ["--batch-size", "256", *["--slot-save-path", states] * Path(states).is_dir()]
+    # A variable of the user's could turn on a log of the prompts, or another address.
+    variables = {name: text for name, text in os.environ.items() if not name.startswith("LLAMA_")}
+    variables["LLAMA_API_KEY"] = sys.stdin.readline().strip()
+    server = subprocess.Popen(
+        command,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+
+    def announce() -> None:
+        for line in server.stdout or ():
+            if address := re.search(r"listening on (http://127\.0\.0\.1:\d+)", line):
+                os.write(sys.stdout.fileno(), f"{address[1]}\n".encode())
+        os._exit(1)
+
+    threading.Thread(target=announce, daemon=True).start()
+    sys.stdin.read()
+    server.kill()
+    os._exit(0)
+
+
 if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+    if sys.argv[3:]:
+        _supervise(Path(sys.argv[1]), sys.argv[2], sys.argv[3])
+    _serve(Path(sys.argv[1]), sys.argv[2])

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from meadow_agents.memory import sections
@@ -73,7 +74,7 @@ class Contents:
     def analyses(self) -> list[Analysis]:
         return [item for item in self.defined if isinstance(item, Analysis)]
 
-    @property
+    @cached_property
     def definitions(self) -> Definitions:
         """Return the definitions by kind, including the joins that rules state in words."""
         joins_in_rules = filter(None, map(StatedJoin.from_rule, self.rules))

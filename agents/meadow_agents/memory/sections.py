@@ -199,7 +199,9 @@ def _readable(value: Any) -> Any:
         return {key: _readable(part) for key, part in value.items()}
     if isinstance(value, list):
         return [*map(_readable, value)]
-    is_code = isinstance(value, str) and "\n" in value and not re.search(r"'''|\[\[", value)
+    is_code = (
+        isinstance(value, str) and re.search('[\n"]', value) and not re.search(r"'''|\[\[", value)
+    )
     if is_code and re.sub("[\n\t]", "", value).isprintable():
         return tomlkit.value(f"'''\n{value}\n'''")
     return value

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from meadow_agents.memory.analysis import Analysis
@@ -168,7 +168,8 @@ class Memory:
             wanted = change(parse(text, self.path))
             text = updated(text, wanted)
             written = parse(text, "The changed text")
-            if any(set(vars(written)[part]) != set(items) for part, items in vars(wanted).items()):
+            parts = (field.name for field in fields(Contents))
+            if any({*getattr(written, part)} != {*getattr(wanted, part)} for part in parts):
                 raise MeadowError(f"{self.path} could not be changed safely. Edit it by hand.")
             return text
 

@@ -30,6 +30,7 @@ from .months import (
     MONTHS as MONTHS,
     SHORT_MONTHS as SHORT_MONTHS,
     WEEKDAYS as WEEKDAYS,
+    month_number as month_number,
 )
 from .notices import leave_notice as leave_notice, take_notices as take_notices
 from .period_words import (
@@ -38,7 +39,7 @@ from .period_words import (
     read_period as read_period,
     without_periods as without_periods,
 )
-from .periods import DAY as DAY, Period as Period
+from .periods import DAY as DAY, Period as Period, day_of as day_of
 from .progress import reporting as reporting
 from .scratch import require_room as require_room, scratch_folder as scratch_folder
 from .time_zone import QUERY_FOR_ZONE as QUERY_FOR_ZONE, in_time_zone as in_time_zone

@@ -138,8 +138,15 @@ def _check_model(model: Model, role: Role, offline: bool) -> str:
     if is_embedded(model.name):
         from meadow_agents.llm.embedded import server_for
 
-        server_for(model.name, threading.Event())
-        return f"{name} loads"
+        server = server_for(model.name, threading.Event())
+        read, written = server.speed()
+        speed = f"reads {read:,.0f} tokens a second, and writes {written:,.0f}"
+        if server.program:
+            return f"{name} loads in {server.program}, {speed}"
+        return (
+            f"{name} loads in xllamacpp {version('xllamacpp')}, {speed}. To use a GPU or a newer "
+            "processor fully, install llama.cpp so that llama-server is on your PATH"
+        )
     try_model(model, threading.Event(), role)
     return f"{name} answers"
 

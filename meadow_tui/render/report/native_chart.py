@@ -1,5 +1,6 @@
 """Add a spreadsheet's own chart of a table, which follows the table's cells."""
 
+from datetime import date
 from typing import Any
 
 from meadow_data import Result
@@ -56,8 +57,11 @@ def add_chart(book: Any, sheet: Any, chart: Chart, result: Result, top: int) -> 
         )
     drawn.set_title({"none": True})
     drawn.set_legend({"position": "top"})
-    drawn.set_x_axis({"label_position": "low"})
-    drawn.set_y_axis({"major_gridlines": {"visible": True, "line": {"color": "#E3E3E3"}}})
+    dates = {"num_format": "yyyy-mm-dd"} if isinstance(result.rows[0][x], date) else {}
+    drawn.set_x_axis({"label_position": "low", **dates})
+    grid = {"visible": True, "line": {"color": "#E3E3E3"}}
+    is_large = max((abs(point.y) for point in chart.points), default=0) >= 1_000
+    drawn.set_y_axis({"major_gridlines": grid, **({"num_format": "#,##0"} if is_large else {})})
     drawn.set_size({"width": 560, "height": 320})
     sheet.insert_chart(top + 1, len(result.columns), drawn, {"x_offset": 16})
     return True

@@ -78,7 +78,7 @@ class _Book:
 
     def summary(self, title: str, source: str) -> None:
         sheet = self._summary
-        sheet.set_column(0, 0, 36)
+        sheet.set_column(0, 0, 48)
         sheet.set_column(1, 1, 100)
         write_cell(sheet, 0, 0, title, self._style(bold=True, font_size=16))
         about = f"Source: {source} · {Period.containing(date.today(), 'day').name}"
@@ -99,7 +99,7 @@ class _Book:
             heading = link
         write_cell(self._summary, self._line, 0, section.heading, heading)
         write_cell(self._summary, self._line, 1, said, wrapped)
-        height = max(_height(said, 100), _height(section.heading, 32))
+        height = max(_height(said, 100), _height(section.heading, 44))
         self._summary.set_row(self._line, height + 6)
         self._line += 1
 
@@ -132,7 +132,9 @@ class _Book:
             if chart and add_chart(self._book, sheet, chart, exhibit.result, line):
                 end = max(end, line + _CHART_ROWS)
             line = end + 1
-        code = [without_mark(code) for _, code in section.code]
+        # A row of a sheet is only so high.
+        listings = [without_mark(code).splitlines() for _, code in section.code]
+        code = ["\n".join(one[n : n + 15]) for one in listings for n in range(0, len(one), 15)]
         for heading, items in {**section.lists, "How this was worked out": code}.items():
             if items:
                 line = paragraph(line, heading, bold=True)

@@ -102,6 +102,12 @@ FOLLOWED = {
         f"{SUM}strftime(day, '%Y-%m') IN ('2017-10', '2017-11') GROUP BY month(day) ORDER BY 1",
         f"{SUM}day >= '2017-11-01' GROUP BY month(day) ORDER BY 1",
     ),
+    "truncated": (f"{SUM}date_trunc('month', day) = DATE '2017-11-01'", SUM + DECEMBER),
+    "interval": (
+        f"{SUM}day >= DATE '2017-11-01' AND day < DATE '2017-11-01' + INTERVAL 1 MONTH",
+        SUM + DECEMBER,
+    ),
+    "spelt": (f"{SUM}strftime(day, '%b %Y') = 'Nov 2017'", SUM + DECEMBER),
     "year so far": (
         f"SELECT ({SUM}{NOVEMBER}), ({SUM}day >= '2017-01-01' AND day < '2017-12-01')",
         f"SELECT ({SUM}{DECEMBER}), ({SUM}year(day) = 2017)",
@@ -126,11 +132,17 @@ def test_all_that_belongs_to_the_month_moves_with_it(review, tmp_path, case):
         (f"SELECT ({SUM}{NOVEMBER}) / ({SUM}day >= '2016-03-17')", "2016-03-17"),
         (f"SELECT sum(amount) / 31.0 FROM orders WHERE {NOVEMBER}", "31"),
         (f"{SUM}{NOVEMBER} AND day <> make_date(2017, 11, 2)", "2017"),
+        (f"SELECT sum(amount * 30 / 100) FROM orders WHERE {NOVEMBER}", "30"),
+        (f"SELECT sum(amount) / 11 FROM orders WHERE {NOVEMBER}", "11"),
+        (f"SELECT sum(amount) AS fy17 FROM orders WHERE {NOVEMBER}", "fy17"),
+        (f"SELECT ({SUM}{NOVEMBER}), ({SUM}{NOVEMBER.replace('-11', '-10')}) AS qtd", "2017-10-01"),
+        (f"{SUM}month(day) = 11", "11"),
+        (f"{SUM}day > '2017-10-31'", "2017-10-31"),
     ],
 )
 def test_a_month_that_cannot_be_proved_is_refused(review, sql, cause):
     run = review(sql)
-    assert f"cannot move: {cause} may or may not" in run().err
+    assert f"cannot move: {cause} " in run().err
 
 
 def test_a_value_moves_everywhere_or_nowhere(review, tmp_path):
@@ -140,6 +152,9 @@ def test_a_value_moves_everywhere_or_nowhere(review, tmp_path):
     assert ran.json["rows"] == own(tmp_path, sql.format("East", 70))
     run = review("SELECT count(*) AS over_50 FROM orders WHERE amount > 50")
     assert "50 also stands in over_50" in run("--set=min_amount=70").err
+    rate = "CASE region WHEN 'North' THEN 0.2 WHEN 'East' THEN 0.1 END"
+    run = review(f"SELECT sum(amount * {rate}) FROM orders WHERE region = 'North'")
+    assert "North also stands in a CASE" in run("--set=region=East").err
 
 
 def test_an_analysis_of_an_earlier_release_is_refused_where_it_would_go_wrong(

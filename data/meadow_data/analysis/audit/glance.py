@@ -58,7 +58,9 @@ class Glance(NamedTuple):
                 yield said, f"may have another unit in {name}."
         known = dict(old.labels)
         for name, values in self.labels:
-            is_settled = name in known and old.rows >= _ROWS_FOR_EACH_LABEL * len(known[name])
+            is_settled = (
+                values[1:] and name in known and old.rows >= _ROWS_FOR_EACH_LABEL * len(known[name])
+            )
             if is_settled and (new := [one for one in values if _hash(one) not in known[name]]):
                 listed = preview(", ".join(new), 80)
                 yield f"has a new {name}: {listed}.", f"has a new {name}."
@@ -86,7 +88,11 @@ def glance(audited: Audited, time: str, period: Period) -> Glance:
     start, end = map(audited.day_literal, period)
     source = f"FROM {audited.sql} WHERE {day} >= {start} AND {day} < {end}"
     numbers = [column.name for column in audited.numbers][:_MOST_COLUMNS]
-    means = "".join(f", avg(abs({audited.cell(name)}))" for name in numbers)
+    # A column that is the same all through a period, such as its month, is meant to change.
+    means = "".join(
+        f", CASE WHEN min({cell}) < max({cell}) THEN avg(abs({cell})) END"
+        for cell in map(audited.cell, numbers)
+    )
     rows, days, *sizes = audited.rows(f"SELECT count(*), count(DISTINCT {day}){means} {source}")[0]
     categories = [
         column.name
