@@ -11,6 +11,7 @@ from meadow_agents.builtin.agents.python import Solver
 from meadow_agents.builtin.executors.plan import Constraint
 from meadow_agents.builtin.policy import Escalation
 from meadow_agents.builtin.team import assemble
+from meadow_agents.builtin.wording import word_saved
 from meadow_agents.engine.base import Agent, Executor, UserAgent
 from meadow_agents.engine.commands import (
     SOURCE_COMMANDS,
@@ -36,7 +37,8 @@ from meadow_agents.history.saved import Saved
 from meadow_agents.llm.assignment import assign_models
 from meadow_agents.llm.cache import open_cache
 from meadow_agents.llm.client import Client
-from meadow_agents.llm.model import ROLES, Model
+from meadow_agents.llm.meter import Meter
+from meadow_agents.llm.model import ROLES, Model, Usage
 from meadow_agents.llm.progress import Called, Notice, Progress
 from meadow_agents.memory.examples import WorkedExample, read_examples
 from meadow_agents.memory.guesses import Guesses
@@ -219,6 +221,13 @@ class Conversation:
     def read_ahead(self) -> None:
         """Let an embedded model read the schema in the background, while the user types."""
         in_background(lambda: read_ahead(self._resources))
+
+    def worded(self, answers: Sequence[Answer]) -> list[Answer]:
+        """Return a saved analysis's answers in a capable model's words. Raises `ModelError`."""
+        options = self._resources.options
+        cap = Usage(len(answers) * options.call_cap, known_cost=options.max_cost)
+        meter = Meter(Usage(), cap, self._cancel, lambda _: None)
+        return [word_saved(answer, self._resources, meter) for answer in answers]
 
     def use_models(self, models: Mapping[str, Model]) -> None:
         """Replace the models for later calls. The keys are roles, such as "swift" or "sage"."""

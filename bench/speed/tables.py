@@ -13,7 +13,7 @@ from bench.speed.process import asking, python, run
 from meadow_data.samples import SAMPLES
 from tests.scripted import fenced
 
-_SIZES = (6, 300, 3_000)
+_SIZES = (6, 3_000)
 _ROWS = 100
 _WORDS = (
     "account asset batch branch claim device event grant lease member "

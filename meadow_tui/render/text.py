@@ -50,9 +50,7 @@ def remark_lines(document: AnswerDocument, with_grounds: bool) -> list[str]:
         lines.append("The candidates' readings:")
         lines += (wording.reading(*numbered) for numbered in enumerate(document.readings, 1))
     if document.mark:
-        passed = ", ".join(document.checks_passed).replace("_", " ")
-        ending = f". Looked for, and not found: {passed}" if passed else ""
-        lines.append(f"{document.mark}{ending}")
+        lines.append(str(document.mark))
     return lines
 
 

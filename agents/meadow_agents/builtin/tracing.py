@@ -9,6 +9,7 @@ from meadow_agents.engine.base import Verdict
 from meadow_agents.engine.turn import Turn
 from meadow_agents.llm.model import ROLES
 from meadow_agents.prompting.briefing import topic
+from meadow_agents.prompting.formatting import known_faults
 from meadow_agents.state.messages import Reply
 from meadow_data import Finding
 from meadow_data.common import spaced_out
@@ -51,7 +52,9 @@ def with_traced_assumptions(reply: Reply, turn: Turn) -> Reply:
         for message in chat.messages
         if message.kind == "objection"
     )
-    sources = Sources(results, (), " ".join([known_text, _context(turn), *objections]))
+    tables = [table.name for table in turn.workspace.schema.tables if table.name in known_text]
+    faults = "" if turn.is_compact(turn.role) else known_faults(turn.workspace, tables)
+    sources = Sources(results, (), " ".join([known_text, _context(turn), faults, *objections]))
     return replace(reply, assumptions=tuple(sources.trace(item).text for item in reply.assumptions))
 
 

@@ -1,19 +1,32 @@
 """Have a capable model put an answer into words, and keep the sentences that code can prove."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from meadow_agents import events
 from meadow_agents.builtin.tracing import sources_for
 from meadow_agents.engine.turn import Turn
+from meadow_agents.llm.meter import Meter
 from meadow_agents.llm.model import ROLES, PromptPart
+from meadow_agents.prompting.disclosure import Disclosure
 from meadow_agents.prompting.formatting import format_output
 from meadow_agents.prompting.parsing.lines import read_lines
-from meadow_agents.prompting.parsing.text import after_label, label_pattern
+from meadow_agents.prompting.parsing.text import after_label, label_pattern, without_reasoning
+from meadow_agents.prompting.resources import Resources
+from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import partial_periods
 from meadow_agents.state.titles import full_question
 from meadow_data.common import shorten
-from meadow_data.summaries import ChartSpec, Conclusion, Prose, Prover, QueryOutline, is_plain
+from meadow_data.summaries import (
+    ChartSpec,
+    Conclusion,
+    Prose,
+    Prover,
+    QueryOutline,
+    Sources,
+    is_plain,
+)
 
 _MOST_ROWS = 200
 _MOST_CHARS = 12_000
@@ -45,6 +58,40 @@ def word_answer(reply: Reply, turn: Turn) -> events.Worded | None:
     conclusion = Conclusion(Prose.of(passed, *partial_periods(reply)))
     chart = read_lines(text).chart
     return events.Worded(conclusion, str(chart) if _may_choose(chart, reply) else "")
+
+
+def word_saved(answer: Answer, resources: Resources, meter: Meter) -> Answer:
+    """Return a saved analysis's answer in a capable model's words, if code can prove them."""
+    workspace = resources.workspace
+    result = answer.result
+    model = resources.models.get("sage")
+    if not (result and result.rows and answer.sql) or answer.exhibits or workspace.private:
+        return answer
+    dialect = workspace.queries.dialect_of(answer.sql)
+    if (
+        model is None
+        or resources.is_compact(model, meter.cancel)
+        or is_plain(result, answer.sql, dialect)
+    ):
+        return answer
+    disclosure = Disclosure(workspace, False, resources.masks)
+    reply = Reply("", standalone_sql=answer.sql, result=result, findings=answer.findings)
+    lines = [f"Question: {answer.title}", f"```sql\n{shorten(answer.sql, _CODE_CHARS)}\n```"]
+    lines += [f"Warning: {disclosure.finding(one).message}" for one in reply.cautions]
+    lines.append(format_output(reply, disclosure, _MOST_ROWS, _MOST_CHARS))
+    prompt = (
+        PromptPart("system", resources.prompts.fill("answer")),
+        PromptPart("user", "\n".join(lines)),
+    )
+    text = resources.client.ask("sage", model, disclosure.prompt(prompt, ""), meter)
+    sources = Sources({"": result}, (), f"{answer.title} {answer.sql}")
+    prover = Prover(
+        {"": result}, {"": QueryOutline.of(answer.sql, dialect, result.columns)}, sources
+    )
+    passed = prover.passing(_answer_in(disclosure.reply(without_reasoning(text))))
+    if passed is None:
+        return answer
+    return replace(answer, conclusion=Conclusion(Prose.of(passed, *partial_periods(reply))))
 
 
 def _may_choose(chart: ChartSpec, reply: Reply) -> bool:

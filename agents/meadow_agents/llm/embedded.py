@@ -201,12 +201,17 @@ def server_for(name: str, cancel: threading.Event) -> Server:
 
 
 def _started(file: Path) -> Server:
-    """Prefer an installed llama-server, which may be built for this processor or its GPU."""
-    wanted = os.getenv("MEADOW_LLAMA_SERVER", "llama-server")
-    if program := wanted and shutil.which(wanted):
-        with suppress(ModelSetupError, OSError, KeyError):  # It may be too old for the options.
+    """An installed llama-server is used only on request, since some builds are far slower."""
+    wanted = os.getenv("MEADOW_LLAMA_SERVER")
+    if not wanted:
+        return Server(file)
+    if program := shutil.which(wanted):
+        with suppress(ModelSetupError, OSError, KeyError):
             return Server(file, program)
-    return Server(file)
+    raise ModelSetupError(
+        f"MEADOW_LLAMA_SERVER names {wanted}, which is not there or could not serve {file.name}. "
+        "Update llama.cpp, or unset the variable."
+    )
 
 
 def _runtime_version(program: str | None) -> str:

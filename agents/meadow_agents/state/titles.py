@@ -28,7 +28,8 @@ def title_of(state: State, index: int) -> str:
         return heading_for(last.result, last.summary)
     if last.provenance.method and not _POINTS_BACK.search(question):
         return question
-    return question if state.exchanges[index].is_problem else full_question(state, index)[0]
+    whole = question if state.exchanges[index].is_problem else full_question(state, index)[0]
+    return question if re.match(r"(?is)(select|with)\b.*\bfrom\b.* → ", whole) else whole
 
 
 def heading_for(result: Result, description: str) -> str:

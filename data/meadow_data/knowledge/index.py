@@ -1,7 +1,7 @@
 """The profiles, joins, value index and context builders for one version of the sources.
 
-The tables of files and small servers are *eager*: all are profiled up front. The tables of a
-larger server, and a server's views, are *lazy*: at first only the server's statistics are read.
+The tables of files and small servers are *eager*: all are profiled up front. The tables of a larger
+server or of a vast local source, and a server's views, are *lazy*: only statistics are read first.
 Rows are then read from the few lazy tables that a question is about, which are its *focus*. A
 question's context depends on nothing else, so earlier questions do not affect it.
 """
@@ -36,6 +36,7 @@ from meadow_data.query.reader import Reader
 from meadow_data.sql.schema import Row, Table
 
 _FEW_TABLES = 12
+_MANY_LOCAL_TABLES = 1_000
 _TABLES_IN_FOCUS = 8
 _VIEWS_IN_FOCUS = 2
 _FOCUSED_RESULTS_KEPT = 48
@@ -72,8 +73,8 @@ class Index:
         self._large_sources = {
             source
             for source, snapshot in catalog.snapshots.items()
-            if source.connector.allowance.is_shared
-            and sum(not table.is_view for table in snapshot.schema.tables) > _FEW_TABLES
+            if sum(not table.is_view for table in snapshot.schema.tables)
+            > (_FEW_TABLES if source.connector.allowance.is_shared else _MANY_LOCAL_TABLES)
         }
         self._eager = [table for table in self.schema.tables if self._is_eager(table)]
         self._lazy = {t.name for t in self.schema.tables} - {t.name for t in self._eager}
@@ -201,6 +202,11 @@ class Index:
             names.append(view)
             if self.profile(self.schema[view]).problem:
                 break  # Where one is slow, others are too.
+        # A value that the question names is often in a table that these refer to.
+        parents = (join.to_table for join in self.declared.joins if join.table in names)
+        homes = ((name, self.catalog.home(self.schema[name]).source) for name in [*parents])
+        names += [name for name, source in homes if not source.connector.allowance.is_shared]
+        names = [name for name in dict.fromkeys(names) if name in self._lazy]
         if self._large_sources and (words := self.values(names).unexplained(question)):
             unread = {
                 name: profile

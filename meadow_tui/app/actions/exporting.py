@@ -23,7 +23,7 @@ from meadow_tui.render.charts.choose import ROWS_CHARTED, chart_of, fitting_char
 from meadow_tui.render.charts.model import Chart
 from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.export import conversation, rows
-from meadow_tui.render.export.target import PAGE, PICTURES, REPORTS, checked_target
+from meadow_tui.render.target import PAGE, PICTURES, REPORTS, checked_target
 
 _REPLACE_FIELD = Field("Replace the file if it exists", False)
 _REPORT_HELP = (

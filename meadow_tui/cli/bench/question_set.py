@@ -14,7 +14,7 @@ from meadow_data.common import plural
 from meadow_tui.cli.bench import BUILT_IN_SET
 from meadow_tui.console import ANSWERED, say
 from meadow_tui.render import wording
-from meadow_tui.render.export.target import command_target, writing
+from meadow_tui.render.target import command_target, writing
 from meadow_tui.setup.settings import Settings
 
 

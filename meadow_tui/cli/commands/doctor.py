@@ -145,7 +145,7 @@ def _check_model(model: Model, role: Role, offline: bool) -> str:
             return f"{name} loads in {server.program}, {speed}"
         return (
             f"{name} loads in xllamacpp {version('xllamacpp')}, {speed}. To use a GPU or a newer "
-            "processor fully, install llama.cpp so that llama-server is on your PATH"
+            "processor fully, build llama.cpp, set MEADOW_LLAMA_SERVER=llama-server, and compare"
         )
     try_model(model, threading.Event(), role)
     return f"{name} answers"

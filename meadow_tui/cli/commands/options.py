@@ -110,12 +110,18 @@ output_options = combine_options(
     _seconds_option("--check-timeout", "Time for the checks of a query that itself took less."),
 )
 
-model_options = combine_options(
+one_model_options = combine_options(
     _option(
         "--model",
         "local, a name from the config, or a litellm name such as anthropic/claude-haiku-4-5.",
         metavar="NAME",
     ),
+    _option("--api-base", "The endpoint, if not the provider's own.", metavar="URL"),
+    _option("--api-key", "Used in place of the provider's usual variable.", metavar="KEY"),
+)
+
+model_options = combine_options(
+    one_model_options,
     _role_options("swift", "The small model that tries first.", "swift"),
     _role_options("planner", "The model that writes plans."),
     _role_options("feedback", "The critic.", "feedback", "reward"),
@@ -127,8 +133,6 @@ model_options = combine_options(
         default=_swiftsage_engine,
         show_default=False,
     ),
-    _option("--api-base", "The endpoint, if not the provider's own.", metavar="URL"),
-    _option("--api-key", "Used in place of the provider's usual variable.", metavar="KEY"),
     _option(
         "--temperature",
         "For sampling.  [default: 0, for most models]",

@@ -18,6 +18,7 @@ from meadow_tui.cli.commands.options import (
     Decorator,
     combine_options,
     data_options,
+    one_model_options,
     output_options,
     python_timeout_option,
     source_options,
@@ -164,17 +165,21 @@ def forecast(sources: tuple[str, ...], by: str, ahead: int, level: float, **opti
     metavar="KEY=VALUE",
     help='A parameter, as in country=Peru or period="last month". May be repeated.',
 )
+@click.option("--word", is_flag=True, help="Show the rows to a model, to put them into words.")
 @output_options
 @python_timeout_option
 @source_options
-def run(sources: tuple[str, ...], name: str, settings: tuple[str, ...], **options: Any) -> int:
+@one_model_options
+def run(
+    sources: tuple[str, ...], name: str, settings: tuple[str, ...], word: bool, **options: Any
+) -> int:
     """Run the saved analysis NAME on today's data, and check it again."""
     from meadow_tui.cli.headless.team import run_saved
 
     if not all("=" in setting for setting in settings):
         raise click.UsageError("--set takes KEY=VALUE, as in --set country=Peru.")
     parameters = dict(setting.split("=", 1) for setting in settings)
-    return run_saved(settings_from(sources=sources, **options), name, parameters)
+    return run_saved(settings_from(sources=sources, **options), name, parameters, word)
 
 
 @click.command(epilog=ON_FILES)

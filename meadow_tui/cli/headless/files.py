@@ -12,7 +12,7 @@ from meadow_tui.render.charts.choose import ROWS_CHARTED, chart_of
 from meadow_tui.render.charts.model import Chart
 from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.export.rows import ENDINGS, Export
-from meadow_tui.render.export.target import PAGE, PICTURES, WORKBOOK, command_target
+from meadow_tui.render.target import PAGE, PICTURES, WORKBOOK, command_target
 from meadow_tui.setup.settings import Settings
 
 

@@ -10,7 +10,7 @@ from meadow_data import MeadowError, Workspace
 from meadow_data.sources import title
 from meadow_tui.console import say
 from meadow_tui.render.export.conversation import ENDINGS, export_conversation
-from meadow_tui.render.export.target import REPORTS, command_target
+from meadow_tui.render.target import REPORTS, command_target
 from meadow_tui.session import reopen
 from meadow_tui.setup.settings import Settings
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from meadow_agents.analyses.finding import analysis_named
 from meadow_agents.analyses.running import run_analysis
+from meadow_agents.llm.secrets import redact
 from meadow_agents.state.answer import Answer
 from meadow_agents.state.messages import Reply
 from meadow_agents.state.outcome import answer_of
@@ -44,7 +45,7 @@ def run_method(settings: Settings, method: Callable[[Workspace], Reply]) -> int:
         return print_answer(answer, workspace, settings, output=output)
 
 
-def run_saved(settings: Settings, name: str, parameters: Mapping[str, str]) -> int:
+def run_saved(settings: Settings, name: str, parameters: Mapping[str, str], word: bool) -> int:
     """Run a saved analysis with these parameters, print it, and return the exit status.
 
     A table, Markdown, a page or a workbook shows every answer. Any other gets only the last.
@@ -61,6 +62,8 @@ def run_saved(settings: Settings, name: str, parameters: Mapping[str, str]) -> i
             ran = run_analysis(analysis, parameters, workspace, options, threading.Event())
         except QueryError as error:
             return print_answer(Answer("failed", error=str(error)), workspace, settings)
+        if word:
+            ran = ran._replace(answers=_worded(ran.answers, workspace, settings))
         if output:
             output = replace(output, title=ran.title, answers=tuple(ran.answers))
         last = ran.last
@@ -78,3 +81,17 @@ def run_saved(settings: Settings, name: str, parameters: Mapping[str, str]) -> i
         if output:
             say(output.write(last, workspace))
         return NO_ANSWER if settings.strict and not last.confirmed else ANSWERED
+
+
+def _worded(answers: list[Answer], workspace: Workspace, settings: Settings) -> list[Answer]:
+    """The figures do not depend on the model, so the run goes on without it."""
+    from meadow_agents import Conversation
+
+    if not settings.has_model:
+        raise MeadowError("--word needs a model. Give --model, or leave --word out.")
+    talk = Conversation(workspace, memory=False, **settings.engine_options)
+    try:
+        return talk.worded(answers)
+    except MeadowError as error:
+        say(f"! The sentences are by code, since the model failed: {redact(str(error))}")
+        return answers

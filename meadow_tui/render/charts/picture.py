@@ -19,7 +19,7 @@ from matplotlib.ticker import FuncFormatter
 from meadow_data.common import capital, shorten
 from meadow_data.summaries import NumberFormat, figure
 from meadow_tui.render.charts.model import BARS, Bar, Chart, Point, spread_labels, unbroken
-from meadow_tui.render.export.target import writing
+from meadow_tui.render.target import writing
 
 # The widths of a picture, in inches.
 WIDE = 7.6

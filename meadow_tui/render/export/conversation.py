@@ -11,7 +11,7 @@ from meadow_data.common import plural, printable
 from meadow_data.sql import without_terminator
 from meadow_tui.render import formats, wording
 from meadow_tui.render.document import AnswerDocument
-from meadow_tui.render.export.target import writing
+from meadow_tui.render.target import writing
 
 ENDINGS = (".md", ".sql")
 _TRANSCRIPT_ROWS = 20

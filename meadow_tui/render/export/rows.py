@@ -12,7 +12,7 @@ from meadow_data import Workspace
 from meadow_data.common import as_text, is_number, plural
 from meadow_data.files import recording_export
 from meadow_tui.render import formats
-from meadow_tui.render.export.target import writing
+from meadow_tui.render.target import writing
 
 ENDINGS = (".csv", ".json", ".jsonl", ".parquet", ".xlsx")
 

@@ -12,8 +12,8 @@ from meadow_agents.state.answer import Answer
 from meadow_data import MeadowError
 from meadow_data.common import Period, plural, printable
 from meadow_tui.render.document import AnswerDocument
-from meadow_tui.render.export.target import WORKBOOK, writing
 from meadow_tui.render.report.sections import section_of
+from meadow_tui.render.target import WORKBOOK, writing
 
 
 def write_report(

@@ -15,10 +15,10 @@ from meadow_data.common import Period, as_text, capital, plural
 from meadow_data.sql import without_mark
 from meadow_data.summaries import NumberFormat, ResultColumn, is_total_label
 from meadow_tui.render.document import AnswerDocument, Exhibit
-from meadow_tui.render.export.target import writing
 from meadow_tui.render.export.xlsx import DATE_FORMATS, write_cell
 from meadow_tui.render.report.native_chart import add_chart
 from meadow_tui.render.report.sections import Section, words_of
+from meadow_tui.render.target import writing
 
 _NAME_CHARS = 31
 _WIDEST = 60

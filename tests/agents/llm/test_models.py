@@ -164,7 +164,7 @@ TOO_LONG = Refusal(400, "This model's maximum context length is 8 tokens.")
 def test_a_prompt_that_is_too_long_shrinks_and_stays_small(open_database, server, name):
     script = "".join(f"CREATE TABLE t{n} (id INT, label TEXT, made TEXT);" for n in range(400))
     workspace = open_database("sqlite", f"{script} CREATE TABLE orders (total INT)")
-    server.always_says(lambda request: TOO_LONG if len(request.text) > 8700 else COUNT)
+    server.always_says(lambda request: TOO_LONG if len(request.text) > 9400 else COUNT)
     talk = Conversation(workspace, server.model(name))
     assert "too long" in notices(progress_of(talk))
     assert talk.answer.rows == [(0,)]

@@ -69,7 +69,7 @@ def test_only_what_is_plainly_a_path_counts_as_dropped(tmp_path, monkeypatch):
         "sales": [],
         "?": [],
         "what is in c.csv": [],
-        "https://example.org/c.csv": [],
+        "https://example.org/c.csv": ["https://example.org/c.csv"],
     }.items():
         assert dropped_sources(text) == sources
 

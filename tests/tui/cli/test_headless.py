@@ -10,7 +10,7 @@ SQL = "SELECT name, id AS n FROM customers WHERE id < 3 ORDER BY id"
 NAMES = fenced(SQL, "Description: Lists the first customers.", "Assumption: first is by id")
 CHECKS = ["question_mismatch", "constants_only", "empty_result", "mixed_types", "duplicate_rows"]
 ONE_CALL = {"calls": 1, "cached": 0, "prompt_tokens": 1000, "completion_tokens": 50, "cost": None}
-PASSED = f"✓ Checked. Looked for, and not found: {', '.join(CHECKS).replace('_', ' ')}\n"
+PASSED = "✓ Checked\n"
 SUMMARY = "Acme has the lowest n, 1. Next is Bolt, with 2."
 
 
@@ -43,6 +43,9 @@ def test_json_on_each_engine_and_protocol(meadow, tmp_path, engine, server, mode
         "answer": "Lists the first customers.",
         "summary": SUMMARY,
         "causes": [],
+        "p_value": None,
+        "interval": None,
+        "problems": [],
         "conclusion": None,
         "assumptions": ["first is by id"],
         "findings": [],

@@ -244,3 +244,12 @@ def test_a_review_from_the_app_gives_next_months_workbook(meadow, tmp_path, budg
     assert (variance.freeze_panes, variance["B5"].number_format) == ("A5", "#,##0.00")
     assert len(sheets["Forecast sales"]._charts) == 1
     assert (sheets["Summary"]["A5"].value, sheets["Summary"]["A5"].data_type) == ("=Notes", "s")
+
+
+def test_a_model_words_the_new_rows_only_on_request_and_only_truly(review, server):
+    run = review(FOLLOWED["budget column"][0])
+    true = "South had sales of 1,493.60, below its budget of 4,101."
+    server.will_word(f"Answer: {true} North had sales of 9,999.")
+    assert true not in run(*server.flags()).json["summary"] and not server.wording_requests
+    ran = run("--word", *server.flags())
+    assert ran.json["summary"] == true

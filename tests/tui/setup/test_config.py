@@ -129,7 +129,7 @@ def test_the_demo_without_a_terminal_is_labelled_and_right(meadow):
         "SELECT round(sum(total), 2) FROM sales WHERE handled_by IS NULL AND sold_at LIKE '2025%' "
         "AND status NOT LIKE 'cancelled%' AND status NOT LIKE 'refunded%'",
     )
-    assert f"No desk       {sold}" in done.out
+    assert f"No desk {sold:,.2f}" in " ".join(done.out.split())
 
 
 def test_nothing_is_downloaded_unasked_and_then_no_network_is_needed(meadow, hub, monkeypatch):
