@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 
+from meadow_agents.analyses.dating import MENTION
 from meadow_agents.analyses.explaining import explained
 from meadow_agents.memory.analysis import Analysis
 from meadow_agents.state.answer import Answer
@@ -53,7 +55,7 @@ def news(analysis: Analysis, period: Period, answers: list[Answer], workspace: W
 def _what_moved(
     analysis: Analysis, period: Period, answers: list[Answer], workspace: Workspace
 ) -> Iterator[str]:
-    """Yield the analysis's own explanation, or else one of the first measure that it has."""
+    """Yield the analysis's own explanation, or else that of its first plain measure."""
     steps = [step for step in analysis.steps if step.is_shown]
     for step, answer in zip(steps, answers, strict=False):
         if "{period-1:" in step.why and answer.summary:
@@ -62,17 +64,16 @@ def _what_moved(
     before, after = (
         f"day >= '{one.start}' AND day < '{one.end}'" for one in (period.shifted(-1), period)
     )
-    for answer in answers:
+    starters = workspace.semantic_layer.suggester.starters()[:1]
+    for sql in [*(answer.sql or "" for answer in answers), *(one.sql for one in starters)]:
         with suppress(QueryError):
-            metric = workspace.queries.as_metric(answer.sql or "", "") if answer.sql else None
-            if (
-                metric
-                and metric.table == analysis.dated_by[0]
-                and str(period.start.year) not in metric.measure
-            ):
-                request = Request(
-                    before, after, "", metric.table, metric.measure, metric.where, time=metric.time
-                )
-                if found := explained(workspace, request).conclusion:
-                    yield found.answer.text
-                    return
+            metric = workspace.queries.as_metric(sql, "") if sql else None
+            if metric is None or metric.table != analysis.dated_by[0]:
+                continue
+            if MENTION.search(f"{metric.measure} {metric.where}".replace(metric.table, "")):
+                continue
+            request = Request(before, after, "", metric.table, metric.measure, metric.where)
+            found = explained(workspace, replace(request, time=metric.time)).conclusion
+            if found:
+                yield found.answer.text
+                return

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import NamedTuple
 
+from meadow_agents.analyses.binding import Values
 from meadow_agents.analyses.following import with_its_data
 from meadow_agents.analyses.parameters import with_parameters
 from meadow_agents.analyses.proving import require_same_rows
@@ -66,6 +68,16 @@ def assembled(parts: Sequence[Part], workspace: Workspace, name: str, title: str
     analysis = with_its_data(with_parameters(plain, workspace), plain, workspace)
     require_same_rows(analysis, plain, workspace)
     return analysis
+
+
+def as_declared(edited: Analysis, original: Analysis, workspace: Workspace) -> Analysis:
+    """Return the user's edit of an analysis, once it is proved. Raises `MeadowError`."""
+    require_same_rows(edited, original, workspace)
+    declared = dict(edited.parameters)
+    withheld = tuple(one for one in edited.withheld if one[0] not in declared)
+    values = Values.of(edited, {}, date.today())
+    plain = replace(edited, steps=tuple(values.in_step(step, workspace) for step in edited.steps))
+    return with_its_data(replace(edited, withheld=withheld), plain, workspace)
 
 
 def parts_of(state: State) -> list[Part]:

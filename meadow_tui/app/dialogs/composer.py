@@ -14,14 +14,15 @@ from textual.screen import ModalScreen
 from textual.widgets import OptionList, Static
 
 from meadow_agents.analyses.finding import plain_name, stored
-from meadow_agents.analyses.proving import require_same_rows
 from meadow_agents.analyses.running import run_analysis
-from meadow_agents.analyses.saving import Part, assembled
+from meadow_agents.analyses.saving import Part, as_declared, assembled
 from meadow_agents.memory.analysis import Analysis, SavedStep
 from meadow_agents.memory.file import EMPTY, Contents, parse, updated
 from meadow_agents.memory.store import Memory
 from meadow_agents.options import Options
+from meadow_agents.state.answer import Answer
 from meadow_data import MeadowError, Workspace
+from meadow_data.analysis import Glance
 from meadow_data.common import preview
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.basic import Reader, ask
@@ -30,7 +31,8 @@ from meadow_tui.app.dialogs.form import Field, Form, Job
 from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.text import answer_text
 
-_KEYS = "Enter saves · Space picks · u d move · r renames · t adds text · p previews · e edits"
+_KEYS = "Enter saves · Esc closes"
+_MORE_KEYS = "Space picks · u d move · r renames · t adds text · p previews · e edits"
 _SAVE_HELP = (
     "meadow run repeats it with no model. End the name in .toml to keep it in a file of its own."
 )
@@ -70,6 +72,7 @@ class Composer(ModalScreen[str | None]):
         with look.framed(Vertical(classes="page"), "Save the analysis", _KEYS):
             yield self._list
             yield self._detail
+            yield Static(look.text(_MORE_KEYS, look.MUTED))
 
     def on_mount(self) -> None:
         self._draw(0)
@@ -150,10 +153,7 @@ class Composer(ModalScreen[str | None]):
             with workspace.session(job.cancel):
                 analysis = self._analysis("draft")
                 ran = run_analysis(analysis, {}, workspace, self._options, threading.Event())
-            return "\n\n\n".join(
-                f"{answer.title}\n\n{answer_text(AnswerDocument.of(answer), False, False)}"
-                for answer in ran.answers
-            )
+            return "\n\n\n".join(map(_as_text, ran.answers))
 
         async def show() -> None:
             if text := await ask(self.app, Form("Preview", "Running it.", [], run)):
@@ -172,10 +172,10 @@ class Composer(ModalScreen[str | None]):
                 if len(edited) != 1:
                     raise MeadowError("The text must hold exactly one analysis.")
                 with self._workspace.session():
-                    require_same_rows(edited[0], original, self._workspace)
-                self._edited = edited[0]
+                    self._edited = as_declared(edited[0], original, self._workspace)
 
-            text = updated(EMPTY, Contents(defined=(original,)))
+            shown = replace(original, headers=(), dated_by=(), is_latest=False, seen=Glance())
+            text = updated(EMPTY, Contents(defined=(shown,)))
             await ask(self.app, Editor("Say what varies", text, None, "proves it", keep))
             await self._describe()
 
@@ -195,6 +195,11 @@ class Composer(ModalScreen[str | None]):
                 self.dismiss(said)
 
         self._in_a_dialog(ask_and_save)
+
+
+def _as_text(answer: Answer) -> str:
+    body = answer_text(AnswerDocument.of(answer), False, True)
+    return "\n\n".join(filter(None, [answer.title, answer.preface, body]))
 
 
 def _line(part: Part, is_picked: bool) -> Content:

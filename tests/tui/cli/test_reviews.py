@@ -253,3 +253,26 @@ def test_a_model_words_the_new_rows_only_on_request_and_only_truly(review, serve
     assert true not in run(*server.flags()).json["summary"] and not server.wording_requests
     ran = run("--word", *server.flags())
     assert ran.json["summary"] == true
+
+
+def test_the_user_says_what_varies_and_code_proves_it(meadow, tmp_path, budget):
+    app = app_for(sources=(str(export(tmp_path, 11)), str(budget)))
+    share = f"SELECT ({SUM}{NOVEMBER}) / ({SUM}day >= '2016-03-17') AS share"
+    head = "[analyses.draft]\nparameters = {period = '2017-11'}\n[[analyses.draft.steps]]\n"
+
+    def declared(sql):
+        return f'{head}sql = "{sql.replace("orders", "orders_2017_11")}"'
+
+    async def script(pilot):
+        await do(pilot, share.replace("orders", "orders_2017_11"), f"/save {tmp_path / 'r.toml'}")
+        assert "period is not offered: 2016-03-17" in screen_text(app)
+        start = share.replace("'2017-11-01'", ":period_start")
+        await do(pilot, "e", declared(start))
+        assert "2017-12-01 would stay" in screen_text(app)
+        await do(pilot, declared(start.replace("< '2017-12-01'", "< :period_last")))
+        assert "does not give the saved rows" in screen_text(app)
+        await do(pilot, declared(start.replace("'2017-12-01'", ":period_end")), "enter", "enter")
+
+    drive(app, script)
+    ran = meadow("run", export(tmp_path, 12), budget, tmp_path / "r.toml", "--format=json")
+    assert ran.json["rows"] == own(tmp_path, share.replace(NOVEMBER, DECEMBER))
