@@ -40,6 +40,7 @@ from meadow_agents.llm.client import Client
 from meadow_agents.llm.meter import Meter
 from meadow_agents.llm.model import ROLES, Model, Usage
 from meadow_agents.llm.progress import Called, Notice, Progress
+from meadow_agents.memory.analysis import Analysis
 from meadow_agents.memory.examples import WorkedExample, read_examples
 from meadow_agents.memory.guesses import Guesses
 from meadow_agents.memory.of_sources import open_memory, taught
@@ -224,10 +225,19 @@ class Conversation:
 
     def worded(self, answers: Sequence[Answer]) -> list[Answer]:
         """Return a saved analysis's answers in a capable model's words. Raises `ModelError`."""
-        options = self._resources.options
-        cap = Usage(len(answers) * options.call_cap, known_cost=options.max_cost)
-        meter = Meter(Usage(), cap, self._cancel, lambda _: None)
+        meter = self._meter_for(len(answers), self._cancel)
         return [word_saved(answer, self._resources, meter) for answer in answers]
+
+    def declared(self, analysis: Analysis, cancel: threading.Event) -> str:
+        """Return an analysis's text, with what varies as a capable model declares it."""
+        from meadow_agents.analyses.declaring import declared_by_model
+
+        return declared_by_model(analysis, self._resources, self._meter_for(1, cancel))
+
+    def _meter_for(self, questions: int, cancel: threading.Event) -> Meter:
+        options = self._resources.options
+        cap = Usage(questions * options.call_cap, known_cost=options.max_cost)
+        return Meter(Usage(), cap, cancel, lambda _: None)
 
     def use_models(self, models: Mapping[str, Model]) -> None:
         """Replace the models for later calls. The keys are roles, such as "swift" or "sage"."""

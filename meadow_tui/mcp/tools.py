@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
+from meadow_agents.analyses.finding import saved_analysis
 from meadow_agents.analyses.methods import METHODS
 from meadow_agents.analyses.news import WHAT_IS_NEW
 from meadow_agents.analyses.running import checked, run_analysis
@@ -98,8 +99,8 @@ class Tools:
         """Run a saved analysis with these parameter values, and return its answers as JSON."""
         if self._memory is None:
             raise MeadowError("This server was started with --no-memory, so it has no analyses.")
-        analysis = self._memory.analysis(name)
         workspace = self._workspace.sibling()
+        analysis = saved_analysis(name, self._memory, workspace)
         parameters = {
             key: workspace.knowledge.masker.restore(value) for key, value in parameters.items()
         }

@@ -152,14 +152,10 @@ class AnswerDocument:
         known = [f for f in self.findings if f.rule == FILE_DOUBTS and f.message in told and f.data]
         if not known:
             return self
-        names = (
-            f"{f.data[0]}.{name}" if name else f.data[0]
-            for f in known
-            for name in f.data[1:] or [""]
-        )
-        message = (
-            f"How {preview(', '.join(dict.fromkeys(names)), 80)} was read is in doubt. {where}"
-        )
+        tables = ", ".join(dict.fromkeys(finding.data[0] for finding in known))
+        columns = ", ".join(dict.fromkeys(name for finding in known for name in finding.data[1:]))
+        doubted = f"{preview(columns, 60)} in {tables}" if columns else tables
+        message = f"Meadow is not sure that it read {doubted} right. {where}"
         others = (finding for finding in self.findings if finding not in known)
         return replace(self, findings=(*others, Finding(FILE_DOUBTS, "warning", message)))
 

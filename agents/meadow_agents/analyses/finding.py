@@ -1,20 +1,17 @@
 """Find a saved analysis by its name, also one that was saved on earlier files like these."""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from meadow_agents.analyses.following import in_sql, successors
+from meadow_agents.analyses.following import successors
 from meadow_agents.memory.analysis import Analysis
-from meadow_agents.memory.file import Contents, Named
+from meadow_agents.memory.file import Contents
 from meadow_agents.memory.of_sources import SourcesMemory, usual_files
 from meadow_agents.memory.store import Memory
+from meadow_agents.memory.successors import moved
 from meadow_data import MeadowError, Workspace
-from meadow_data.knowledge import Metric
 
 ENDING = ".toml"
-
-_SQL_PARTS = ("measure", "where", "time")
 
 
 def analysis_named(name: str, memory: Memory, workspace: Workspace) -> Analysis:
@@ -28,17 +25,21 @@ def analysis_named(name: str, memory: Memory, workspace: Workspace) -> Analysis:
         if len(home.contents.analyses) != 1:
             raise MeadowError(f"{name} must be a file that holds exactly one analysis.")
         name = home.contents.analyses[0].name
-    elif isinstance(memory, SourcesMemory) and not _saved_in(memory, name):
-        home = _predecessor(name, workspace) or memory
-    analysis = home.analysis(name)
+    analysis = saved_analysis(name, home, workspace)
     renamed = successors(analysis, workspace)
     if renamed or home is not memory:
-        inherited = [_moved(one, renamed, workspace) for one in home.contents.defined]
-        own = memory.contents.defined if home is not memory else ()
-        metrics = memory.definitions.metrics if home is not memory else ()
-        merged = Contents(memory.rules, defined=(*metrics, *own, *inherited)).definitions
+        inherited = [moved(one, renamed, workspace) for one in home.contents.defined]
+        own = (*memory.definitions.metrics, *memory.contents.defined)
+        merged = Contents(memory.rules, defined=(*own, *inherited)).definitions
         workspace.knowledge.use_definitions(lambda: merged)
     return analysis
+
+
+def saved_analysis(name: str, memory: Memory, workspace: Workspace) -> Analysis:
+    """Return the analysis from this memory or, failing that, from that of earlier files."""
+    if isinstance(memory, SourcesMemory) and not _saved_in(memory, name):
+        memory = _predecessor(name, workspace) or memory
+    return memory.analysis(name)
 
 
 def stored(analysis: Analysis, name: str, memory: Memory, may_replace: bool) -> None:
@@ -76,13 +77,3 @@ def _predecessor(name: str, workspace: Workspace) -> Memory | None:
     if misfit:
         raise misfit
     return None
-
-
-def _moved(named: Named, renamed: dict[str, str], workspace: Workspace) -> Named:
-    if isinstance(named, Analysis):
-        return named
-    named = named.with_tables(lambda table: renamed.get(table, table))
-    if isinstance(named, Metric):
-        parts = {one: in_sql(getattr(named, one), renamed, workspace) for one in _SQL_PARTS}
-        return replace(named, **parts)
-    return named

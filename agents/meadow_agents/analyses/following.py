@@ -1,20 +1,20 @@
 """Tie an analysis to its data, and find that data again in next month's files."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
-from sqlglot import Token, TokenType, exp, tokenize
-from sqlglot.errors import SqlglotError
+from sqlglot import exp
 
 from meadow_agents.analyses.dating import PERIOD, time_columns
 from meadow_agents.analyses.pieces import pieces_of, with_sql_changed
 from meadow_agents.memory.analysis import Analysis, SavedStep
+from meadow_agents.memory.successors import header_of, in_sql, tables_with_header
 from meadow_data import MeadowError, QueryError, Workspace
 from meadow_data.common import DAY, RELATIVE_PERIOD, Period, read_period
-from meadow_data.sql import Edit, Table, apply_edits, quote
+from meadow_data.sql import Table
 
 _TABLE_LINE = re.compile(r"(?im)^((?:against table|tables?|clean): *)(.+)$")
 _DAYS_SHORT = 4
@@ -23,7 +23,7 @@ _DAYS_SHORT = 4
 def with_its_data(analysis: Analysis, plain: Analysis, workspace: Workspace) -> Analysis:
     """Record the headers of the files that it reads, and how its period's rows look."""
     tables = _tables_read(plain, workspace)
-    headers = tuple((table.name, _header(table)) for table in tables if table.origin)
+    headers = tuple((table.name, header_of(table)) for table in tables if table.origin)
     analysis = replace(analysis, headers=headers)
     default = str(dict(analysis.parameters).get(PERIOD, ""))
     names = [column.name for column in time_columns([*pieces_of(plain.steps, workspace)])]
@@ -56,10 +56,6 @@ def latest_period(analysis: Analysis, like: Period, workspace: Workspace) -> Per
     return period
 
 
-def _header(table: Table) -> tuple[str, ...]:
-    return tuple(column.name for column in table.columns)
-
-
 def _tables_read(analysis: Analysis, workspace: Workspace) -> list[Table]:
     pieces = [*pieces_of(analysis.steps, workspace)]
     trees = [piece.tree for piece in pieces if piece.tree]
@@ -67,10 +63,19 @@ def _tables_read(analysis: Analysis, workspace: Workspace) -> list[Table]:
     names += (column.table for tree in trees for column in tree.find_all(exp.Column))
     code = "\n".join(step.code for step in analysis.steps)
     names += (name for _, listed in _TABLE_LINE.findall(code) for name in listed.split(", "))
-    metrics = workspace.semantic_layer.definitions.metrics
-    names += (one.table for one in metrics if re.search(rf"(?i)\b{re.escape(one.name)}\b", code))
+    names += _tables_of_metrics(code, workspace)
     tables = filter(None, map(workspace.schema.table, filter(None, names)))
     return [*{table.name: table for table in tables}.values()]
+
+
+def _tables_of_metrics(code: str, workspace: Workspace) -> Iterator[str]:
+    """Yield the tables of the metrics that the code names, and of those that they build on."""
+    unseen = {one.name.lower(): one for one in workspace.semantic_layer.definitions.metrics}
+    words = re.findall(r"\w+", code.lower())
+    while words:
+        if metric := unseen.pop(words.pop(), None):
+            yield metric.table
+            words += re.findall(r"\w+", metric.measure.lower())
 
 
 def successors(analysis: Analysis, workspace: Workspace) -> dict[str, str]:
@@ -80,11 +85,8 @@ def successors(analysis: Analysis, workspace: Workspace) -> dict[str, str]:
     for name, header in saved.items():
         if workspace.schema.table(name):
             continue
-        wanted = {column.lower() for column in header}
         free = [one for one in workspace.schema.tables if one.origin and one.name not in saved]
-        columns = {one.name: {*map(str.lower, _header(one))} for one in free}
-        fitting = [one for one, own in columns.items() if wanted == own]
-        fitting = fitting or [one for one, own in columns.items() if wanted <= own]
+        fitting = tables_with_header(header, free)
         if len(fitting) != 1:
             raise MeadowError(_misfit(analysis.name, name, header, free, fitting))
         renamed[name] = fitting[0]
@@ -97,11 +99,11 @@ def _misfit(
     lead = f"{analysis} was saved with {name}"
     if fitting:
         return f"{lead}, and {' and '.join(fitting)} both have its header. Open only one of them."
-    nearest = max(free, key=lambda table: len({*header} & {*_header(table)}), default=None)
-    if nearest is None or 2 * len({*header} & {*_header(nearest)}) < len(header):
+    nearest = max(free, key=lambda table: len({*header} & {*header_of(table)}), default=None)
+    if nearest is None or 2 * len({*header} & {*header_of(nearest)}) < len(header):
         return f"{lead}, and no open file has its columns: {', '.join(header)}. Give that file too."
-    lacking = ", ".join(column for column in header if column not in _header(nearest))
-    added = ", ".join(column for column in _header(nearest) if column not in header)
+    lacking = ", ".join(column for column in header if column not in header_of(nearest))
+    added = ", ".join(column for column in header_of(nearest) if column not in header)
     instead = f", and has {added} instead" if added else ""
     return f"{lead}. {nearest.name} is like it, but lacks {lacking}{instead}."
 
@@ -117,22 +119,3 @@ def with_tables(step: SavedStep, renamed: Mapping[str, str], workspace: Workspac
     if step.method:
         return step.with_code(lambda code: _TABLE_LINE.sub(line, code))
     return step
-
-
-def in_sql(sql: str, renamed: Mapping[str, str], workspace: Workspace) -> str:
-    """Return the SQL with each table under its new name."""
-    names = {old.lower(): new for old, new in renamed.items()}
-    dialect = workspace.queries.dialect_of(sql)
-    tokens: list[Token] = []
-    with suppress(SqlglotError):
-        tokens = tokenize(sql, dialect) if names else []
-    edits = []
-    for before, token, after in zip([None, *tokens], tokens, [*tokens[1:], None], strict=False):
-        is_read = before and before.token_type in (TokenType.FROM, TokenType.JOIN, TokenType.COMMA)
-        is_a_qualifier = after and after.token_type is TokenType.DOT
-        is_a_name = token.token_type is not TokenType.STRING and token.text.lower() in names
-        if is_a_name and (is_read or is_a_qualifier):
-            edits.append(
-                Edit(token.start, token.end + 1, quote(names[token.text.lower()], dialect))
-            )
-    return apply_edits(sql, edits)

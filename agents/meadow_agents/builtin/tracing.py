@@ -52,9 +52,10 @@ def with_traced_assumptions(reply: Reply, turn: Turn) -> Reply:
         for message in chat.messages
         if message.kind == "objection"
     )
-    tables = [table.name for table in turn.workspace.schema.tables if table.name in known_text]
-    faults = "" if turn.is_compact(turn.role) else known_faults(turn.workspace, tables)
-    sources = Sources(results, (), " ".join([known_text, _context(turn), faults, *objections]))
+    words, tables = topic(turn.state)
+    context = turn.workspace.context(words, turn.context_chars, tables=tables)
+    faults = "" if turn.is_compact(turn.role) else known_faults(turn.workspace, context.tables)
+    sources = Sources(results, (), " ".join([known_text, context.text, faults, *objections]))
     return replace(reply, assumptions=tuple(sources.trace(item).text for item in reply.assumptions))
 
 

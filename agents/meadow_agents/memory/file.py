@@ -69,6 +69,8 @@ class Contents:
     files: tuple[Settled, ...] = ()
     """The user's decisions on how to read data files."""
     defined: tuple[Named, ...] = ()
+    headers: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """The columns of each file's table that has metrics, by which its successors are known."""
 
     @property
     def analyses(self) -> list[Analysis]:
@@ -113,7 +115,8 @@ def _read(document: dict[str, Any]) -> Contents:
     version = document.get("version", FORMAT_VERSION)
     if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(f"its version is {version}, not {FORMAT_VERSION}. Upgrade Meadow.")
-    require_known(document, ["version", "rules", "answers", "files", *sections.SECTIONS], "it")
+    parts = ["version", "rules", "answers", "files", "headers", *sections.SECTIONS]
+    require_known(document, parts, "it")
     answers = array_of_tables(document, "answers", "answer")
     files = [_settled(file) for file in array_of_tables(document, "files", "file")]
     entries = [
@@ -130,7 +133,14 @@ def _read(document: dict[str, Any]) -> Contents:
     )
     defined = latest(named for read in readers for named in read(document))
     rules = _texts(document.get("rules", []), "rules")
-    return Contents(rules, tuple(by_id.values()), tuple(files), defined)
+    return Contents(rules, tuple(by_id.values()), tuple(files), defined, _headers(document))
+
+
+def _headers(document: dict[str, Any]) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    headers = document.get("headers", {})
+    if not isinstance(headers, dict):
+        raise ValueError("headers must each be TABLE = a list of its columns.")
+    return tuple((name, _texts(own, f"the header of {name}")) for name, own in headers.items())
 
 
 def _settled(table: dict[str, Any]) -> Settled:
@@ -236,6 +246,7 @@ def _with_head(head: str, contents: Contents) -> str:
         sections.put(document, "joins", sections.joins_as_toml(definitions.joins))
         sections.put(document, "metrics", sections.metrics_as_toml(definitions.metrics))
         sections.put(document, "analyses", analyses_as_toml(contents.analyses))
+    sections.put(document, "headers", {name: [*own] for name, own in contents.headers})
     if present.files != contents.files:
         document.pop("files", None)
         if contents.files:

@@ -13,9 +13,10 @@ from meadow_agents.memory.analysis import Analysis
 from meadow_agents.memory.entry import FORMAT_VERSION, Entry
 from meadow_agents.memory.file import EMPTY, Contents, Named, latest, parse, updated
 from meadow_agents.memory.store import Memory
+from meadow_agents.memory.successors import header_of, inherited_metrics
 from meadow_data import MeadowError, Workspace
 from meadow_data.common import data_folder, digest
-from meadow_data.knowledge import Definitions, StatedJoin
+from meadow_data.knowledge import Definitions, Metric, StatedJoin
 from meadow_data.samples import DEFINITIONS
 from meadow_data.sources import from_identity, title
 
@@ -36,6 +37,7 @@ class SourcesMemory(Memory):
         self._workspace = workspace
         self._files: dict[Path, Memory] = {}
         self._rebound: dict[tuple[str, Sources, Entry], Entry | None] = {}
+        self._inherited: dict[str, list[Named]] = {}
 
     @property
     def path(self) -> Path:
@@ -63,6 +65,7 @@ class SourcesMemory(Memory):
         """Save `after`, the user's edit of `export()`, unless that is no longer `before`."""
         if not self._has_several_sources:
             self._memory_of(self._open_sources).rewrite(before, after)
+            self._record_headers()
         elif self.export() != before:
             raise MeadowError("The memory was changed during the edit. Edit it again.")
         else:
@@ -86,7 +89,7 @@ class SourcesMemory(Memory):
 
     @property
     def definitions(self) -> Definitions:
-        """Return the user's definitions, which override those bundled with a sample source.
+        """Return the user's definitions, which override a sample's and an earlier file's.
 
         This does not use `contents`, since rebinding its answers needs the definitions first.
         """
@@ -97,7 +100,32 @@ class SourcesMemory(Memory):
         ]
         parts = [*bundled, *self._stored_memories()]
         rules = tuple(rule for _, memory in parts for rule in memory.rules)
-        return Contents(rules, defined=self._merged_definitions(parts)).definitions
+        defined = (*self._inherited_metrics(), *self._merged_definitions(parts))
+        return Contents(rules, defined=defined).definitions
+
+    def _inherited_metrics(self) -> list[Named]:
+        """Return the metrics of other files with the same headers. The latest to change wins."""
+        workspace = self._workspace
+        if workspace.source not in self._inherited:
+            metrics = self._inherited[workspace.source] = []
+            has_files = any(table.origin for table in workspace.schema.tables)
+            for memory in map(Memory, reversed(usual_files()) if has_files else ()):
+                with suppress(MeadowError):
+                    if "[headers]" in memory.export() and memory.path not in self.paths:
+                        metrics += inherited_metrics(memory.contents, workspace)
+        return self._inherited[workspace.source]
+
+    def _record_headers(self) -> None:
+        """Store the header of each file's table that has a metric, beside that metric."""
+        for sources, memory in self._stored_memories():
+            headers = {}
+            for metric in {one.table: one for one in memory.definitions.metrics}.values():
+                current = self._with_current_names(metric, sources)
+                table = isinstance(current, Metric) and self._workspace.schema.table(current.table)
+                if table and table.origin:
+                    headers[metric.table] = header_of(table)
+            if headers != dict(memory.contents.headers):
+                memory.change(partial(replace, headers=tuple(headers.items())))
 
     def _merged_definitions(self, parts: Iterable[tuple[Sources, Memory]]) -> tuple[Named, ...]:
         items = (
@@ -136,9 +164,13 @@ class SourcesMemory(Memory):
 
     def change(self, change: Callable[[Contents], Contents]) -> None:
         """Apply `change` to the merged contents, and write each difference to its sources' file."""
-        if not self._has_several_sources:
+        if self._has_several_sources:
+            self._change_each(change)
+        else:
             self._memory_of(self._open_sources).change(change)
-            return
+        self._record_headers()
+
+    def _change_each(self, change: Callable[[Contents], Contents]) -> None:
         current = self.contents
         wanted = change(current)
         new_entries = [

@@ -154,7 +154,13 @@ class Memory:
             rules = dict.fromkeys(current.rules + new.rules)
             files = dict.fromkeys(current.files + new.files)
             defined = latest([*current.defined, *new.defined])
-            return Contents(tuple(rules), tuple(entries.values()), tuple(files), defined)
+            return replace(
+                current,
+                rules=tuple(rules),
+                entries=tuple(entries.values()),
+                files=tuple(files),
+                defined=defined,
+            )
 
         self.change(merged)
 

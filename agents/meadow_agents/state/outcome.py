@@ -10,7 +10,7 @@ from meadow_agents.state.state import Chat, Exchange, State
 from meadow_agents.state.titles import title_of
 from meadow_data import Finding, MeadowError, Result, Workspace
 from meadow_data.checks import LOCAL_ROWS, PARTIAL_PERIOD, RULES
-from meadow_data.summaries import Conclusion, Prose, summarise
+from meadow_data.summaries import ChartSpec, Conclusion, Prose, summarise, summarise_funnel
 
 _AS_SAVED = Finding("saved", "note", "These are the first rows, as they were when saved.")
 _NOT_RUN_AGAIN = Finding(
@@ -127,7 +127,9 @@ def conclusion_for_reply(reply: Reply, dialect: str, question: str = "") -> Conc
         return None
     sql = reply.standalone_sql or ""
     view = reply.views[0].name if reply.views else ""
-    summary = summarise(reply.result, sql, dialect, question, view)
+    chart = ChartSpec.parse(reply.labels.chart_spec)
+    summary = summarise_funnel(reply.result, chart, view) if chart.kind == "funnel" else None
+    summary = summary or summarise(reply.result, sql, dialect, question, view)
     return Conclusion(Prose.of(summary, *partial_periods(reply)))
 
 

@@ -8,6 +8,7 @@ from .columns import (
     is_total_label as is_total_label,
     total_rows as total_rows,
 )
+from .funnel import summarise_funnel as summarise_funnel
 from .model import (
     UNSOURCED_MARK as UNSOURCED_MARK,
     Cause as Cause,

@@ -295,7 +295,8 @@ class ClaimTester:
         if len(references) == len(subjects) == 1:
             return _gaps(table, rows, subjects[0], references[0])
         if is_over_time and len(subjects or references) == 1:
-            return _steps(table, (subjects or references)[0])
+            counts_them = _SOME_OF.search(self._part(claim.before)) is not None
+            return _steps(table, (subjects or references)[0], not counts_them)
         named_changes = [c for c in sentence.columns_in(claim.span, table) if c in changes]
         by_change = [_gaps(table, rows, column, None) for column in named_changes or changes]
         agreed = (row for row in rows if len({one[row] for one in by_change if row in one}) == 1)
@@ -411,17 +412,29 @@ def _against_rows(
     return signs
 
 
-def _steps(table: Table, column: ResultColumn) -> dict[int | None, int]:
-    """Return the direction of each period from the one before, and of the last from the first."""
+def _steps(table: Table, column: ResultColumn, may_be_several: bool) -> dict[int | None, int]:
+    """Return the direction of each period from the one before it in the same series.
+
+    Where there is only one series, None has the direction of its last period from its first.
+    """
     time = table.time
-    if time is None or len({time.labels[row] for row in table.rows}) < len(table.rows):
+    if time is None:
         return {}
-    rows = [row for row in table.rows if column.numbers[row] is not None]
-    rows.sort(key=lambda row: time.numbers[row] or 0)
-    values = [column.numbers[row] or 0 for row in rows]
-    signs: dict[int | None, int] = {None: _sign(values[-1] - values[0])} if values[1:] else {}
-    for row, (old, new) in zip(rows[1:], pairwise(values), strict=True):
-        signs[row] = _sign(new - old)
+    has_series = len({time.labels[row] for row in table.rows}) < len(table.rows)
+    others = [key for key in table.keys if key is not time and has_series and may_be_several]
+    series: dict[tuple[str, ...], list[int]] = {}
+    for row in sorted(table.rows, key=lambda row: time.numbers[row] or 0):
+        if column.numbers[row] is not None:
+            series.setdefault(tuple(key.labels[row] for key in others), []).append(row)
+    signs: dict[int | None, int] = {}
+    for rows in series.values():
+        if len({time.labels[row] for row in rows}) < len(rows) or len(rows) < 2:
+            return {}
+        values = [column.numbers[row] or 0 for row in rows]
+        if not has_series:
+            signs[None] = _sign(values[-1] - values[0])
+        for row, (old, new) in zip(rows[1:], pairwise(values), strict=True):
+            signs[row] = _sign(new - old)
     return signs
 
 

@@ -52,7 +52,8 @@ def _summary_of(result: Result, sql: str, dialect: str, question: str, view: str
 def _in_a_sentence(heading: str, proper_nouns: Collection[str]) -> str:
     """Lower the capital of a heading such as "Number of orders", unless it begins with a name."""
     first, _, rest = heading.partition(" ")
-    is_plain = first.istitle() and rest.islower() and first not in proper_nouns
+    is_lower = re.sub(r"\b[A-Z]{2,}\b", "", rest).islower()
+    is_plain = first.istitle() and is_lower and first not in proper_nouns
     return f"{first.lower()} {rest}" if is_plain else heading
 
 

@@ -71,8 +71,6 @@ async def do_save(app: App[None], engine: Engine, words: str) -> None:
     engine.require_idle()
     memory = require_memory(engine)
     parts = parts_of(engine.scene.state)
-    composer = Composer(
-        words.strip(), parts, memory, engine.conversation.workspace, engine.settings
-    )
+    composer = Composer(words.strip(), parts, memory, engine.conversation, engine.settings)
     if message := await ask(app, composer):
         look.note(app, message)

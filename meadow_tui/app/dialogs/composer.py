@@ -13,16 +13,16 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import OptionList, Static
 
+from meadow_agents import Conversation
+from meadow_agents.analyses.declaring import as_text, from_text
 from meadow_agents.analyses.finding import plain_name, stored
 from meadow_agents.analyses.running import run_analysis
 from meadow_agents.analyses.saving import Part, as_declared, assembled
 from meadow_agents.memory.analysis import Analysis, SavedStep
-from meadow_agents.memory.file import EMPTY, Contents, parse, updated
 from meadow_agents.memory.store import Memory
 from meadow_agents.options import Options
 from meadow_agents.state.answer import Answer
-from meadow_data import MeadowError, Workspace
-from meadow_data.analysis import Glance
+from meadow_data import MeadowError
 from meadow_data.common import preview
 from meadow_tui.app import look
 from meadow_tui.app.dialogs.basic import Reader, ask
@@ -32,7 +32,10 @@ from meadow_tui.render.document import AnswerDocument
 from meadow_tui.render.text import answer_text
 
 _KEYS = "Enter saves · Esc closes"
-_MORE_KEYS = "Space picks · u d move · r renames · t adds text · p previews · e edits"
+_MORE_KEYS = (
+    "Space picks · u d move · r renames · t adds text · p previews\n"
+    "e edits what varies from run to run · m asks the model for that"
+)
 _SAVE_HELP = (
     "meadow run repeats it with no model. End the name in .toml to keep it in a file of its own."
 )
@@ -51,18 +54,20 @@ class Composer(ModalScreen[str | None]):
         Binding("r", "rename"),
         Binding("t", "add_text"),
         Binding("p", "preview"),
-        Binding("e", "edit"),
+        Binding("e", "edit(False)"),
+        Binding("m", "edit(True)"),
     ]
 
     def __init__(
-        self, name: str, parts: list[Part], memory: Memory, workspace: Workspace, options: Options
+        self, name: str, parts: list[Part], memory: Memory, talk: Conversation, options: Options
     ) -> None:
         super().__init__()
         self._wanted_name = name
         self._parts = parts
         self._picked = [not part.obstacle for part in parts]
         self._memory = memory
-        self._workspace = workspace
+        self._talk = talk
+        self._workspace = talk.workspace
         self._options = options
         self._edited: Analysis | None = None
         self._list = OptionList()
@@ -161,21 +166,24 @@ class Composer(ModalScreen[str | None]):
 
         self._in_a_dialog(show)
 
-    def action_edit(self) -> None:
+    def action_edit(self, by_model: bool) -> None:
+        """Open the analysis as text. What a model declares is the user's to read and approve."""
+
+        def draft(job: Job) -> tuple[Analysis, str]:
+            original = self._analysis("draft")
+            text = self._talk.declared(original, job.cancel) if by_model else as_text(original)
+            return original, text
+
         async def edit() -> None:
-            form = Form("Edit", "Finding its parameters.", [], lambda _: self._analysis("draft"))
-            if (original := await ask(self.app, form)) is None:
+            about = "Asking the model what varies." if by_model else "Finding its parameters."
+            if (drafted := await ask(self.app, Form("Edit", about, [], draft))) is None:
                 return
+            original, text = drafted
 
-            def keep(text: str) -> None:
-                edited = parse(text, "The edited text").analyses
-                if len(edited) != 1:
-                    raise MeadowError("The text must hold exactly one analysis.")
+            def keep(edited: str) -> None:
                 with self._workspace.session():
-                    self._edited = as_declared(edited[0], original, self._workspace)
+                    self._edited = as_declared(from_text(edited), original, self._workspace)
 
-            shown = replace(original, headers=(), dated_by=(), is_latest=False, seen=Glance())
-            text = updated(EMPTY, Contents(defined=(shown,)))
             await ask(self.app, Editor("Say what varies", text, None, "proves it", keep))
             await self._describe()
 

@@ -16,7 +16,7 @@ from meadow_data.sql import without_mark
 from meadow_data.summaries import NumberFormat, ResultColumn, is_total_label
 from meadow_tui.render.document import AnswerDocument, Exhibit
 from meadow_tui.render.export.xlsx import DATE_FORMATS, write_cell
-from meadow_tui.render.report.native_chart import add_chart
+from meadow_tui.render.report.native_chart import CHART_DATA, add_chart
 from meadow_tui.render.report.sections import Section, words_of
 from meadow_tui.render.target import writing
 
@@ -66,7 +66,7 @@ class _Book:
         name = " ".join(re.sub(r"[\[\]:*?/\\'\x00-\x1f]", " ", heading).split()) or "Answer"
         if len(name) > _NAME_CHARS:
             name = name[: _NAME_CHARS + 1].rpartition(" ")[0] or name[:_NAME_CHARS]
-        taken = [one.lower() for one in (*self.names, "History")]
+        taken = [one.lower() for one in (*self.names, "History", CHART_DATA)]
         if name.lower() in taken:
             name = f"{name[: _NAME_CHARS - 4]} {len(taken)}"
         self.names.append(name)

@@ -249,6 +249,7 @@ SOUND = [
     "SELECT id FROM customers WHERE lower(trim(country)) = 'usa'",
     "SELECT id FROM customers WHERE country IN ('USA', 'usa ') AND city LIKE '%e%'",
     "SELECT * FROM staff WHERE id NOT IN (SELECT boss FROM staff WHERE boss IS NOT NULL)",
+    "SELECT total / 4, total % 4 FROM orders",
     "SELECT total * 1.0 / 3, total / 10 * 10, total / 1 FROM orders",
     "SELECT max(CAST(size AS INTEGER)), min(size) FILTER (WHERE id = 1) FROM customers",
     "SELECT avg(credit) FROM customers WHERE credit >= 0",

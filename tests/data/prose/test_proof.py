@@ -17,6 +17,14 @@ BUDGET = Result(
         ("Central", 14_855.0, 20_000.0, -5_145.0),
     ],
 )
+TIERS = Result(
+    ["Month", "Tier", "Sales", "Units"],
+    [
+        (date(2024, month, 1), tier, base * month, base + step * month)
+        for month in (1, 2, 3)
+        for tier, base, step in (("Basic", 50, -3), ("Pro", 200, 4))
+    ],
+)
 KEY_FIGURES = Result(
     ["Measure", "Nov", "Oct"], [("Sales", 118_448, 77_777), ("Profit", 9_275, 9_690)]
 )
@@ -69,6 +77,9 @@ def passing(result, text, outline=None):
         (FUNNEL, "The biggest drop is from Visited to Joined, which loses 5,000.", ("Visited to Joined, which loses 5,000", "Joined to Paid, which loses 1,000")),
         (TOP, "Tofu is close at 700, while Ikura has the lowest sales, 650.", ("Ikura has the lowest sales, 650", "Chai has the lowest sales, 900")),
         (EXPORTS, "The CRM is bigger, with 90,409, above Billing at 89,000.", ("bigger", "smaller")),
+        (TIERS, "Sales grew in every tier.", ("grew", "fell")),
+        (TIERS, "Units grew in Pro.", ("Pro", "Basic")),
+        (TIERS, "Sales grew in every tier.", ("Sales", "Units")),
         (TOP, "Chai sold more than Tofu.", ("Chai", "Ikura")),
         (TOP, "Chai and Tofu sold the most.", ("Tofu", "Ikura")),
     ],

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from meadow_data import Result
+from meadow_data.summaries import ChartSpec, summarise_funnel
 from meadow_data.summaries.numbers import NumberFormat
 from meadow_data.summaries.summary import summarise
 
@@ -142,3 +143,21 @@ def test_a_tiny_number_is_zero_only_beside_large_ones():
 )
 def test_headings_and_dates_as_a_sentence_has_them(question, columns, rows, said):
     assert summarise(Result(columns, rows), "", "sqlite", question).text == said
+
+
+@pytest.mark.parametrize(
+    ("sizes", "said"),
+    [
+        (
+            (800, 200, 150),
+            'The funnel goes from 800 at "Seen" to 150 at "Paid", which is 19%. '
+            'The narrowest step is to "Joined", which keeps 25%.',
+        ),
+        ((800, 900, 150), None),
+        ((800, None, 150), None),
+    ],
+)
+def test_a_declared_funnel_is_worded_only_if_it_narrows(sizes, said):
+    result = Result(["stage", "users"], [*zip(("Seen", "Joined", "Paid"), sizes, strict=True)])
+    prose = summarise_funnel(result, ChartSpec.parse("funnel; x: stage; y: users"), "")
+    assert (prose and prose.text) == said

@@ -56,8 +56,8 @@ def test_a_doubt_is_told_once_and_then_in_one_line(tmp_path):
 
     async def script(pilot):
         await do(pilot, "SELECT min(day) FROM t")
-        assert "was read is in doubt" not in screen_text(app)
+        assert "not sure that it read" not in screen_text(app)
         await do(pilot, "SELECT max(day) FROM t")
-        await until(pilot, lambda: "How t.day was read is in doubt" in screen_text(app))
+        await until(pilot, lambda: "not sure that it read day in t right" in screen_text(app))
 
     drive(app, script)

@@ -3,6 +3,7 @@
 import csv
 import random
 from datetime import date, timedelta
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -12,6 +13,7 @@ from meadow_agents import Conversation
 from meadow_agents.analyses.saving import analysis_of
 from meadow_agents.memory.store import Memory
 from meadow_data import Workspace
+from meadow_data.knowledge import Metric
 from tests.scripted import plan
 from tests.tui.app.driver import NARROW, app_for, do, drive, notes, screen_text
 
@@ -276,3 +278,70 @@ def test_the_user_says_what_varies_and_code_proves_it(meadow, tmp_path, budget):
     drive(app, script)
     ran = meadow("run", export(tmp_path, 12), budget, tmp_path / "r.toml", "--format=json")
     assert ran.json["rows"] == own(tmp_path, share.replace(NOVEMBER, DECEMBER))
+
+
+def test_a_model_says_what_varies_and_code_proves_it(meadow, tmp_path, server):
+    app = app_for(server, sources=(str(export(tmp_path, 11)),))
+    share = f"SELECT ({SUM}{NOVEMBER}) / ({SUM}day >= '2016-03-17') AS share"
+    written = share.replace("orders", "orders_2017_11")
+
+    def declared(end):
+        sql = written.replace("'2017-11-01'", ":period_start").replace("'2017-12-01'", end)
+        head = "[analyses.draft]\nparameters = {period = '2017-11'}\nfixed = ['2016-03-17']"
+        return f'```toml\n{head}\n[[analyses.draft.steps]]\nsql = "{sql}"\n```'
+
+    server.will_say(declared(":period_last"), declared(":period_end"))
+
+    async def script(pilot):
+        await do(pilot, written, "/save review", "m", "ctrl+s", "enter", "enter")
+
+    drive(app, script)
+    assert "does not give the saved rows" in server.all_sent
+    ran = meadow("run", december := export(tmp_path, 12), "review", "--format=json")
+    with duckdb.connect() as database:
+        sql = share.replace(NOVEMBER, DECEMBER).replace("orders", f"'{december}'")
+        assert ran.json["rows"] == [pytest.approx([*database.execute(sql).fetchone()])], ran.out
+
+
+@pytest.mark.parametrize("with_budget", [False, True])
+def test_a_metric_belongs_to_later_files_with_the_same_header(
+    meadow, tmp_path, budget, with_budget
+):
+    others = [budget] * with_budget
+    with Workspace.open(export(tmp_path, 11), *others) as workspace:
+        talk = Conversation(workspace, None)
+        talk.memory.define(Metric("net", "sum(orders_2017_11.amount)", "orders_2017_11"))
+        talk.memory.define(Metric("sales", "net * 1"))
+        assert talk.ask("SELECT sales FROM metrics").status == "ok"
+        talk.memory.save(analysis_of(talk.state, workspace, "all", True)[0], True)
+    december = export(tmp_path, 12)
+    right = own(tmp_path, "SELECT sum(amount) FROM orders")
+    assert meadow("metric", december, "sales", "--format=json").json["rows"] == right
+    ran = meadow("run", december, *others, "all", "--format=json")
+    assert ran.json["rows"] == right, ran.out
+    assert meadow("metric", budget, "sales").status != 0
+    with Workspace.open(december) as workspace:
+        own_metric = Metric("sales", "count(*)", "orders_2017_12")
+        Conversation(workspace, None).memory.define(own_metric)
+    counted = meadow("metric", december, "sales", "--format=json")
+    assert counted.json["rows"] == [[731 * 6]]
+
+
+def test_a_chart_by_series_is_native_too(review, tmp_path):
+    run = review(
+        "SELECT date_trunc('quarter', day)::DATE AS quarter, region, sum(amount) AS sales "
+        "FROM orders GROUP BY 1, 2 ORDER BY 1, 2"
+    )
+    run("-o", tmp_path / "review.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "review.xlsx")
+    [chart] = book.worksheets[1]._charts
+    heading, *lines = book["Chart data"].iter_rows(values_only=True)
+    assert (len(chart.series), book["Chart data"].sheet_state) == (3, "hidden")
+    south = "SELECT sum(amount) FROM orders WHERE region = 'South' AND day >= '2017-10-01'"
+    assert [[lines[-1][heading.index("South")]]] == own(tmp_path, south)
+
+
+def test_a_review_stored_in_format_3_runs(meadow, tmp_path, budget):
+    stored = Path(__file__).parents[2] / "fixtures" / "memory-v3-review.toml"
+    ran = meadow("run", export(tmp_path, 12), stored, "--format=json")
+    assert ran.json["rows"] == own(tmp_path, SUM + "day >= '2016-03-17'")

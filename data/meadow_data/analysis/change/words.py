@@ -315,6 +315,8 @@ class _Wording:
         explanation = self._explanation
         tail = ", and no segment stands out" if explanation.searched else ""
         is_tested = explanation.significance and self._are_groups
+        if explanation.significance and is_tested and explanation.significance[0] >= _SIGNIFICANT:
+            return  # There may be no difference to find the parts of.
         has_weighty_rows = bool(explanation.outliers and explanation.outliers.are_outlying)
         if is_tested or explanation.season == "likely":
             yield from [Prose("No segment stands out.")] if tail else []
@@ -440,7 +442,7 @@ class _Wording:
             count = sum(after < before for before, after in pairs)
             direction = "is lower" if self._are_groups else "fell"
         some = f"all {count}" if count == len(pairs) else f"{count} of the {len(pairs)}"
-        spread = "" if result.truncated or len(pairs) < 3 else f" It {direction} in {some}."
+        spread = "" if result.truncated or len(pairs) < 3 else f" It {direction} in {some} groups."
         return Prose.of(sentence, spread)
 
     def _mix(self, key: Dimension) -> Prose:

@@ -60,13 +60,25 @@ def _is_intended(division: exp.Div) -> bool:
     if isinstance(parent, exp.Mul) and division.right in (parent.left, parent.right):
         return True
     is_cut = isinstance(parent, exp.Cast) and parent.to.is_type(*exp.DataType.INTEGER_TYPES)
-    of_a_date = division.right.is_int and division.left.find(exp.TimeToStr) is not None
+    of_a_date = division.right.is_int and any(map(_is_a_date_part, division.left.walk()))
+    has_its_remainder = any(
+        (one.left, one.right) == (division.left, division.right)
+        for one in division.root().find_all(exp.Mod)
+    )
     return (
         is_cut
         or of_a_date
+        or has_its_remainder
         or isinstance(parent, (exp.Floor, exp.Mod))
         or _is_row_position(division)
     )
+
+
+def _is_a_date_part(node: exp.Expr) -> bool:
+    """The sixth and seventh characters of an ISO date are its month."""
+    if isinstance(node, exp.Substring):
+        return [node.text("start"), node.text("length")] == ["6", "2"]
+    return isinstance(node, exp.TimeToStr)
 
 
 def _is_row_position(division: exp.Div) -> bool:
