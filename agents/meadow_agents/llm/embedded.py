@@ -22,7 +22,7 @@ from meadow_agents.llm.errors import ModelSetupError, ProviderError
 from meadow_agents.llm.model import Model, Prompt
 from meadow_agents.llm.prefix_states import PrefixStates
 from meadow_agents.llm.progress import Counted, Progress, Read
-from meadow_agents.llm.weights import Weights, is_installed, not_installed
+from meadow_agents.llm.weights import Weights, is_embedded, is_installed, not_installed
 from meadow_data.common import in_background, wait_for
 
 _TEMPLATE_TOKENS = 16
@@ -198,6 +198,12 @@ def server_for(name: str, cancel: threading.Event) -> Server:
         if loading is None or _has_failed_or_ended(loading):
             loading = _servers[file] = in_background(lambda: _started(file))
     return wait_for(loading, cancel)
+
+
+def start_early(name: str) -> None:
+    """If this is an embedded model, begin to load it. Its first call explains any failure."""
+    if is_embedded(name):
+        in_background(lambda: server_for(name, threading.Event()))
 
 
 def _started(file: Path) -> Server:

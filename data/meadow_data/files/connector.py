@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,7 +72,8 @@ class FilesConnector(ReadByDuckdb):
             if self._loaded is None or self._loaded.version != version or self._loaded.is_stale:
                 found = find(self._paths)
                 options = replace(self._options, settled=applying_to(found.files, self._options))
-                gathered = gather(found, options, self._store, self._taken)
+                with closing(self._store):
+                    gathered = gather(found, options, self._store, self._taken)
                 self._loaded = _Loaded(version, gathered, options.settled)
             return self._loaded
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from meadow_agents import Answer, Conversation, events
 from meadow_agents.engine.commands import Ask, Command, Order, Say, parse_command
 from meadow_agents.engine.steering import require_possible
+from meadow_agents.llm.embedded import start_early
 from meadow_agents.llm.progress import Counted, Notice, Progress
 from meadow_agents.llm.provider import preload
 from meadow_agents.state.outcome import with_fresh_rows
@@ -38,6 +39,8 @@ def answer_question(settings: Settings, question: str | None) -> int:
     """
     if question:
         require_possible(Ask(question), State())  # Before any wait for the source.
+    if question and settings.has_model and (model := settings.models.get("swift")):
+        start_early(model.name)
     with Session(settings) as session:
         conversation = session.conversation
         workspace = session.workspace

@@ -32,6 +32,8 @@ Columns = Sequence[ResultColumn]
 Values = list[tuple[int, float | None]]
 """The indexes of some rows, each with its figure."""
 
+_FIGURE = "figure"
+
 
 class Misfit(MeadowError):
     """A chart cannot be drawn from these columns."""
@@ -109,7 +111,7 @@ def _require_one_unit(columns: Columns, count: int) -> None:
 
 def _turned(axes: _Axes) -> _Axes:
     """Return the axes of one row, with each of its figures as a row of its own."""
-    names = ResultColumn("figure", [column.words for column in axes.y])
+    names = ResultColumn(_FIGURE, [column.words for column in axes.y])
     values = [column.values[0] for column in axes.y]
     return axes._replace(x=[names], y=[ResultColumn("value", values, unit=axes.y[0].unit)])
 
@@ -145,6 +147,8 @@ def _of_several_series(kind: str, axes: _Axes) -> Chart:
     subject = y.words if axes.series else Prose.listed([one.words for one in axes.y[:3]]).text
     by = f" and {axes.series[0].words}" if axes.series else ""
     title = f"{'values' if axes.y[3:] else subject} by {x.words}{by}"
+    if x.name == _FIGURE and len(x.values) <= 3:
+        title = " against ".join(x.labels) if len(x.values) == 2 else Prose.listed(x.labels).text
     chart = Chart(kind, title, {}, x.words, "" if axes.y[1:] else y.words)
     if kind == "line":
         return _line(chart, x, series, axes.band)

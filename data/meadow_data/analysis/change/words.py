@@ -339,7 +339,11 @@ class _Wording:
         if key and shares:
             row = shares.index(max(shares))
             name = Segment(((key, rows[row][0]),)).words
-            yield Prose.of(f"The largest part lies in {name}: ", self._cell(key, row, CHANGE), ".")
+            yield Prose.of(
+                f"The largest part of the {self._change_noun}, ",
+                self._cell(key, row, CHANGE),
+                f", lies in {name}.",
+            )
 
     @property
     def _is_undated(self) -> bool:

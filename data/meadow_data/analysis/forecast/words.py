@@ -57,9 +57,8 @@ class Forecast(NamedTuple):
 
         def at(row: int) -> Prose:
             period = self.periods[row - first].name
-            return Prose.of(
-                cell(row, 2), f" for {period} (", cell(row, 3), " to ", cell(row, 4), ")"
-            )
+            lead = f" for {period} ({self.request.level:g}% range: "
+            return Prose.of(cell(row, 2), lead, cell(row, 3), " to ", cell(row, 4), ")")
 
         ends = [at(row) for row in dict.fromkeys([first, len(rows) - 1])]
         answer = Prose.of(f"{capital(self.series.name)} is forecast at ", Prose.listed(ends), ".")

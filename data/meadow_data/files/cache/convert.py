@@ -12,7 +12,7 @@ from meadow_data.files.layout.model import TOTAL_LABEL_COLUMN
 from meadow_data.files.settled import unsettled
 from meadow_data.files.types.columns import ColumnPlan, StagedTable
 from meadow_data.files.types.planning import Sample, plan_columns
-from meadow_data.files.types.shapes import Shape, matches_family, read_shapes
+from meadow_data.files.types.shapes import Shape, matches_family, read_shapes, shapes_in
 from meadow_data.sql.names import literal, quote, unused_name
 from meadow_data.sql.schema import SECTION_COMMENT, Column, Table
 
@@ -33,6 +33,9 @@ def convert(staged: StagedTable, target: Path) -> Table | None:
     sample = Sample(staged)
     cells = staged.cells
     connection = staged.connection
+    if sample.all_rows is not None:
+        plans = plan_columns(staged, sample, shapes_in(sample.all_rows, sample.examined))
+        return _write(plans, staged, target) if plans else None
     shapes = read_shapes(connection, cells.first(_FIRST_ROWS), sample.examined)
     has_more_rows = staged.ask(f"FROM {cells.sql} LIMIT 1 OFFSET {_FIRST_ROWS}")
     if has_more_rows:

@@ -6,8 +6,8 @@ import shutil
 import tempfile
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
@@ -56,21 +56,34 @@ class StoredTable(NamedTuple):
     first_read: tuple[DataFile, str] | None = None
     """Its file, or the first of them, and its sheet's name. This is not saved in the cache."""
     has_total_labels: bool = False
+    """Whether its totals have a further column for their labels."""
     fields: Sequence[Sequence[str]] = ()
     """The labels and values in its titles and notes."""
-    """Whether its totals have a further column for their labels."""
 
 
 Convert = Callable[[duckdb.DuckDBPyConnection, Path], list[StoredTable]]
 """A function that writes 0.parquet, 1.parquet and so on into a folder, and returns their tables."""
 
 
+class _Workshop(NamedTuple):
+    """What the conversions of one load share. Starting DuckDB takes longer than a small file."""
+
+    scratch: "tempfile.TemporaryDirectory[str]"
+    connection: duckdb.DuckDBPyConnection
+    copies: dict[str, list[Path]]
+    """The cached folders, by their source."""
+
+
 class TableCache:
-    """Keeps converted tables in the cache folder, or in a temporary one if that is unusable."""
+    """Keeps converted tables in the cache folder, or in a temporary one if that is unusable.
+
+    Call `close` after each load.
+    """
 
     def __init__(self) -> None:
         self._fallback: tempfile.TemporaryDirectory[str] | None = None
         self._has_pruned = False
+        self._workshop: _Workshop | None = None
         self._cache = cache_folder().absolute() / f"tables-v{FORMAT_VERSION}"
 
     @cached_property
@@ -103,13 +116,17 @@ class TableCache:
             leave_notice(f"The cached copy of {what} was damaged, so it has been read again.")
         folder = self._root / folder.name
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._prune(folder)
-        with scratch_folder(self._root) as scratch:
+        workshop = self._workshop = self._workshop or self._open_workshop()
+        for earlier in {folder, *workshop.copies.pop(_source_of(folder), [])}:
+            shutil.rmtree(earlier, ignore_errors=True)
+        with tempfile.TemporaryDirectory(
+            dir=workshop.scratch.name, ignore_cleanup_errors=True
+        ) as scratch:
             draft = Path(scratch, "tables")
             draft.mkdir()
-            with _engine(Path(scratch)) as connection:
-                work = partial(convert, connection, draft)
-                tables = interruptibly(work, connection.interrupt, current_cancel())
+            connection = workshop.connection
+            work = partial(convert, connection, draft)
+            tables = interruptibly(work, connection.interrupt, current_cancel())
             index = [
                 (
                     asdict(stored.table),
@@ -127,17 +144,29 @@ class TableCache:
                 return _tables_in(draft.rename(folder))
         return _read_verified(folder)
 
-    def _prune(self, replaced: Path) -> None:
-        """Delete the earlier versions of this copy and, once in a run, all long-unused copies."""
-        stale = [*self._root.glob(f"{replaced.name.split('-')[0]}-*")]
+    def close(self) -> None:
+        """Release what the conversions shared. The cached tables stay."""
+        if workshop := self._workshop:
+            self._workshop = None
+            workshop.connection.close()
+            workshop.scratch.cleanup()
+
+    def _open_workshop(self) -> _Workshop:
         if not self._has_pruned:
-            for folder in self._root.parent.glob("tables-v*/*"):
+            self._has_pruned = True
+            for folder in [*self._root.parent.glob("tables-v*/*")]:
                 with suppress(OSError):
                     if time.time() - folder.stat().st_mtime > _UNUSED_SECONDS:
-                        stale.append(folder)
-        self._has_pruned = True
-        for folder in stale:
-            shutil.rmtree(folder, ignore_errors=True)
+                        shutil.rmtree(folder, ignore_errors=True)
+        copies: dict[str, list[Path]] = {}
+        for folder in self._root.iterdir():
+            copies.setdefault(_source_of(folder), []).append(folder)
+        scratch = scratch_folder(self._root)
+        return _Workshop(scratch, _engine(Path(scratch.name)), copies)
+
+
+def _source_of(folder: Path) -> str:
+    return folder.name.partition("-")[0]
 
 
 def _read_verified(folder: Path) -> list[StoredTable]:
@@ -187,14 +216,13 @@ def _checksum(folder: Path) -> str:
     return str(checksum)
 
 
-@contextmanager
-def _engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+def _engine(scratch: Path) -> duckdb.DuckDBPyConnection:
     settings: dict[str, str | bool | int | float | list[str]] = {
         **NO_AUTOLOAD_CONFIG,
         "temp_directory": str(scratch / "spill"),
         # Keeping the rows in order across several costs memory, and a third more work.
         "threads": 1,
     }
-    with closing(duckdb.connect(config=settings)) as connection:
-        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        yield connection
+    connection = duckdb.connect(config=settings)
+    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection

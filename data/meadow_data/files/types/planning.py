@@ -26,6 +26,8 @@ class Sample:
         width = staged.cells.width
         names = ", ".join(f"c{index}" for index in range(width))
         rows = staged.ask(f"SELECT {names} FROM {staged.cells.sql} LIMIT {_SAMPLE_ROWS}")
+        self.all_rows = rows if len(rows) < _SAMPLE_ROWS else None
+        """The table's rows, if the sample holds them all."""
         self.columns = [
             [row[index] for row in rows if row[index] and not is_missing(row[index])]
             for index in range(width)

@@ -18,6 +18,7 @@ MOST_SHAPES = 5_000
 _COLUMNS_AT_ONCE = 200
 _MOST_SHORT_CUTS = 12
 _LONGEST_KEY = 80
+_DIGITS_ALIKE = str.maketrans("012345678", "9" * 9)
 _SHORT_NUMBER = re.compile(r"(?:0-?9|-?9{1,9})([.,]9{1,6})?")
 
 
@@ -91,6 +92,24 @@ def _one_per_family(shapes: Iterable[Shape]) -> list[Shape]:
     whole = (shape for shape in shapes if len(shape.key) < _LONGEST_KEY)
     common = sorted(whole, key=lambda shape: -shape.cells)
     return list({shape.pattern_family[0]: shape for shape in common}.values())
+
+
+def shapes_in(
+    rows: Sequence[Sequence[str | None]], indexes: Sequence[int]
+) -> dict[int, list[Shape]]:
+    """Return what `read_shapes` would of a few rows, for which a query costs more than the work."""
+    shapes_by_index: dict[int, list[Shape]] = defaultdict(list)
+    for index in indexes:
+        shapes: dict[str, Shape] = {}
+        for line, row in enumerate(rows, 1):
+            if (cell := row[index]) is not None:
+                start = cell[:_LONGEST_KEY]
+                key = "0" * cell.startswith(("0", "-0")) + start.translate(_DIGITS_ALIKE)
+                known = shapes.get(key) or Shape(key, 0, line, start)
+                shapes[key] = known._replace(cells=known.cells + 1)
+        if shapes:
+            shapes_by_index[index] = [*shapes.values()]
+    return shapes_by_index
 
 
 def read_shapes(

@@ -129,8 +129,8 @@ def _kind(types: set[type]) -> Kind:
 
 
 def _loses_digits_as_float(cell: Any) -> bool:
-    is_fraction = isinstance(cell, Decimal) and cell.is_finite() and cell != int(cell)
-    return is_fraction and Decimal(repr(float(cell))) != cell and abs(cell) > _EXACT_BELOW / 10**6
+    is_large = isinstance(cell, Decimal) and cell.is_finite() and abs(cell) > _EXACT_BELOW // 10**6
+    return is_large and cell != int(cell) and Decimal(repr(float(cell))) != cell
 
 
 def _to_profile_value(cell: Any) -> Value:
