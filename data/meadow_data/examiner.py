@@ -116,7 +116,9 @@ class Examiner:
             with self._reader.stream(statement, self._time_limit(statement, None)) as rows:
                 result = rows.head(_ROWS_PROBED)
         except QueryError:
-            unchecked = note("Not examined: the SQL inside a source_query.").as_finding("unchecked")
+            unchecked = note(
+                "The checks do not cover the SQL inside source_query, so read it yourself."
+            ).as_finding("unchecked")
             return Review((unchecked,), (Check("whole_query", "skipped"),))
         return self.review(statement, result, Question(""))
 

@@ -176,4 +176,4 @@ class SemanticLayer:
         for definition in definitions:
             if reason := self.misfit(definition):
                 name = getattr(definition, "name", definition.key)
-                yield f"The {definition.kind_name} {name} is set aside: {reason.rstrip('.')}."
+                yield f"The {definition.kind_name} {name} is not used: {reason.rstrip('.')}."

@@ -11,18 +11,18 @@ Ask in plain words, or type SQL. A hard question becomes a plan, and you approve
 step. Every result is checked against the data, and becomes a view that later questions can build \
 on. Your data is only ever read.
 
-Branches shows the workings. There, Swift is the small model that tries first, and Sage is the \
-larger one. The critic grades a doubtful answer. Executors run each query, check it, and ask for \
-repairs.
+The Branches pane shows how an answer was reached. The first model writes the query. If a check \
+finds a fault, the model is asked to correct it. A doubtful answer is reviewed, and may go to the \
+larger model.
 
-✓ done   ● under way   ○ not begun, skipped or stale   ✗ failed   ! warning"""
+✓ done   ● under way   ○ not begun, skipped or out of date   ✗ failed   ! warning"""
 _PROMPT_KEYS = {
     "Enter": "Send: a question or feedback, as the prompt's title says",
     "Ctrl+J": "New line",
     "Up, Down": "What you typed before",
     "@": "Complete a table, view or column; Tab takes it",
     "/": "Any action below, by its name: /solve, /rule and so on",
-    "1, 2, 3…": "Ask that one of the questions on offer",
+    "1, 2, 3…": "Ask the suggested question with that number",
     "PgUp, PgDn": "Scroll the chat. In it, ← and → go from each figure to its cell",
 }
 _KEY_CELLS = 11

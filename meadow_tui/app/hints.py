@@ -4,7 +4,9 @@ from meadow_agents.builtin.learning import is_remembered
 from meadow_agents.memory.lasting import sounds_like_a_rule
 from meadow_tui.app.scene import Scene, suggested_sql
 
-TO_KEEP = "That sounds lasting. {keep} keeps it as a rule · {metric} makes a metric of the answer"
+TO_KEEP = (
+    "That sounds like a rule. {keep} keeps it as a rule · {metric} makes a metric of the answer"
+)
 
 _HINTS_BY_NEED = {
     None: "Ask in plain words, or type SQL · @ names a table · / gives a command",

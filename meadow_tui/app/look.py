@@ -14,6 +14,7 @@ from meadow_agents.llm.secrets import redact
 from meadow_agents.state.state import Chat
 from meadow_data import MeadowError
 from meadow_data.common import printable, shorten
+from meadow_tui.app.advice import for_the_app
 
 MUTED = "$foreground-muted"
 GOOD = "$text-success"
@@ -56,7 +57,8 @@ def errors_noted(app: App[Any]) -> Iterator[None]:
 def note_error(app: App[Any], error: MeadowError) -> None:
     """Replace the current notifications with this error, its secrets redacted."""
     app.clear_notifications()
-    app.notify(printable(redact(str(error))), severity="warning", markup=False, timeout=6)
+    message = for_the_app(redact(str(error)))
+    app.notify(printable(message), severity="warning", markup=False, timeout=6)
 
 
 def note(app: App[Any], news: str) -> None:

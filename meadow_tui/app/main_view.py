@@ -33,6 +33,7 @@ from meadow_tui import tour
 from meadow_tui.app import hints, look
 from meadow_tui.app.actions.dispatch import call_action
 from meadow_tui.app.actions.setup import first_run
+from meadow_tui.app.advice import for_the_app
 from meadow_tui.app.engine import (
     Advanced,
     Connected,
@@ -61,7 +62,7 @@ from meadow_tui.render import wording
 from meadow_tui.setup.keys import ACTIONS, Keys
 from meadow_tui.setup.settings import Settings
 
-_REDRAW_SECONDS = 0.04
+_REDRAW_SECONDS = 0.1
 _SLASH_COMMAND = re.compile(r"/(\w+)(?:\s+(.*))?", re.DOTALL)
 
 
@@ -165,7 +166,7 @@ class MainView(Container):
         if is_question and (suggestion := self.offers.numbered(text)):
             return command_for(suggestion)
         if is_question and re.fullmatch("[0-9]{1,2}", text):
-            raise MeadowError(f"There is no question {text} on offer.")
+            raise MeadowError(f"No suggested question has the number {text}.")
         return Ask(text) if is_question else command
 
     def suggest(self, number: int) -> None:
@@ -235,7 +236,11 @@ class MainView(Container):
         engine.scene = replace(
             engine.scene, state=event.state, dialect=engine.conversation.workspace.dialect
         )
-        doubts = [unmarked(remark.text) for remark in event.schema.all_remarks() if remark.is_doubt]
+        doubts = [
+            for_the_app(unmarked(remark.text), False)
+            for remark in event.schema.all_remarks()
+            if remark.is_doubt
+        ]
         engine.remarks = [*event.warnings, *wording.doubts_to_settle(doubts, self.keys["notes"])]
         look.note(self.app, event.news)
         self.greet()
@@ -370,7 +375,10 @@ class MainView(Container):
 
     def _draw_remarks(self) -> None:
         """Show warnings, queued questions and the tour's instructions above the status line."""
-        lines = [look.text(f"! {remark}", look.WARN) for remark in self.engine.remarks]
+        lines = [
+            look.text(f"! {for_the_app(remark, False)}", look.WARN)
+            for remark in self.engine.remarks
+        ]
         if self.engine.queue:
             waiting = " · ".join(preview(question, 60) for question in self.engine.queue)
             lines.append(look.text(f"○ Queued: {waiting}", look.MUTED))

@@ -14,6 +14,7 @@ from meadow_data.common import SHORT_MONTHS, name_words, plural, preview, unmark
 from meadow_data.knowledge import TableProfile
 from meadow_data.sql import Remark, Schema, Table
 from meadow_tui.app import look
+from meadow_tui.app.advice import for_the_app
 from meadow_tui.app.offers import Offers
 from meadow_tui.setup.keys import Keys
 
@@ -129,4 +130,4 @@ def _note_lines(schema: Schema, keys: Keys) -> list[Content]:
 def remark_line(remark: Remark) -> Content:
     """Return a note on how a file was read, styled as a warning if it is a doubt."""
     glyph, colour = ("!", look.WARN) if remark.is_doubt else ("○", look.MUTED)
-    return look.text(f"{glyph} {unmarked(remark.text)}", colour)
+    return look.text(f"{glyph} {for_the_app(unmarked(remark.text), False)}", colour)

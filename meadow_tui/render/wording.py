@@ -17,9 +17,15 @@ from meadow_data.common import plural, preview
 from meadow_data.files import Settled
 from meadow_data.sources import identity, title
 
-EMPTY_MEMORY = "Nothing is remembered yet. An answer is, when you approve it in the app."
+EMPTY_MEMORY = "Nothing is remembered yet. Approve an answer in the app, and it is kept here."
 
-_TIERS = {"swift": "Swift", "sage": "Sage", "planner": "the planner", "user": "your own SQL"}
+_MODELS = {
+    "swift": "first model",
+    "sage": "larger model",
+    "planner": "planning model",
+    "feedback": "reviewing model",
+}
+_ORIGINS = {"memory": "from memory", "user": "from your own SQL"}
 
 
 def row_count(result: Result, shown: int | None = None) -> str:
@@ -68,7 +74,7 @@ def instruction(words: str) -> str:
 def indexing(progress: tuple[int, int]) -> str:
     """Describe how far profiling has come, given the tables done and their total."""
     done, total = progress
-    return f"profiling {done}/{total}" if done < total else "finding joins"
+    return f"examining tables, {done} of {total}" if done < total else "finding joins"
 
 
 def usage(spent: Usage) -> str:
@@ -83,15 +89,14 @@ def usage(spent: Usage) -> str:
 
 
 def usage_by_role(spent: Mapping[Role, Usage]) -> list[str]:
-    return [f"{role}: {usage(role_usage)}" for role, role_usage in spent.items()]
+    return [f"{_MODELS[role]}: {usage(role_usage)}" for role, role_usage in spent.items()]
 
 
 def author(tier: Tier | None, grade: Grade | None) -> str:
-    """Say who gave a reply and how the critic graded it, as in "by Swift, graded 8/10"."""
+    """Say who gave a reply and its grade, as in "by the first model, graded 8/10"."""
     parts = []
     if tier:
-        preposition = "from" if tier in ("memory", "user") else "by"
-        parts.append(f"{preposition} {_TIERS.get(tier, tier)}")
+        parts.append(_ORIGINS.get(tier) or f"by the {_MODELS[tier]}")
     if grade and grade.score:
         parts.append(f"graded {grade.score}/10")
     return ", ".join(parts)
@@ -178,7 +183,10 @@ def sources_changed(before: Sequence[str], workspace: Workspace) -> str:
     if closed := [source for source in before if source not in workspace.sources]:
         return f"Closed {title(closed)}."
     if not opened:
-        return "Read again. Views follow it; earlier answers and what Python made do not."
+        return (
+            "The data was read again. Views now show the new rows, but earlier answers and "
+            "results from Python do not."
+        )
     opened_identity = identity(opened)
     catalog = workspace.catalog
     tables = [
@@ -203,7 +211,7 @@ def doubts_to_settle(doubts: Sequence[str], key: str) -> list[str]:
         more = " There is 1 more."
     else:
         more = f" There are {len(doubts) - 1} more."
-    return [f"{doubts[0]}{more} {key} settles it."]
+    return [f"{doubts[0]}{more} Type {key} to confirm or correct it."]
 
 
 def settled(record: Settled) -> str:

@@ -88,7 +88,10 @@ def test_solve_is_run_and_the_share_of_swift_alone_is_reported(meadow, server, e
         (False, None),
     ]
     assert (outcome["swift_alone"]["count"], outcome["swift_alone"]["of"]) == (1, 3)
-    assert "right by Swift alone" in evaluate("run", gold="gold.jsonl", db=None, format="table").out
+    assert (
+        "right by the first model alone"
+        in evaluate("run", gold="gold.jsonl", db=None, format="table").out
+    )
 
 
 def test_without_the_extra_no_money_is_spent(meadow, server, here, monkeypatch):

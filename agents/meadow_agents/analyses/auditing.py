@@ -73,7 +73,7 @@ def cleaned(workspace: Workspace, table: str) -> Reply:
     )
     points = (
         ("These cells were changed.", log, changes),
-        ("Only a guess could mend these.", remaining, left),
+        ("These remain, since only you can say what is right.", remaining, left),
     )
     evidence = tuple(Evidence(Prose(said), one.views[0].name) for said, one, rows in points if rows)
     conclusion = Conclusion(

@@ -84,7 +84,7 @@ def run_analysis(
     if renamed and reason and not any(name in overrides for name in named):
         raise MeadowError(
             f"{analysis.name} was saved on other files, and its period cannot move: {reason}. "
-            "Say what varies when you save it, with e in the app."
+            "Save it again in the app, and press e to say what varies."
         )
     analysis = replace(
         analysis,
@@ -245,5 +245,8 @@ def _save_as_view(step: SavedStep, sql: str, result: Result, workspace: Workspac
     if step.name:
         view = workspace.define_view(step.name, sql, columns=result.columns)
         if view.name.lower() != step.name.lower():
-            raise QueryError(f"Its name, {step.name}, is a table's or no plain name. Rename it.")
+            raise QueryError(
+                f"{step.name} is a table's name, or is not of letters, digits and _. Rename the "
+                "step."
+            )
         workspace.views.put(view)

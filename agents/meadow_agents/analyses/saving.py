@@ -156,7 +156,9 @@ def _code_of(reply: Reply) -> SavedStep:
     if method := reply.provenance.method:
         return SavedStep(**{method: reply.provenance.method_request})  # type: ignore[arg-type]
     if reply.provenance.is_by_code:
-        raise MeadowError("it rests on one explanation's segments, which would fit no other.")
+        raise MeadowError(
+            "it is about the segments of one explanation, which will differ next time."
+        )
     return SavedStep(python=reply.code.strip()) if reply.code else SavedStep(sql=reply.sql or "")
 
 

@@ -110,4 +110,6 @@ def _asked(reply: Reply, workspace: Workspace) -> Asked:
         if written and standalone:
             metrics = workspace.semantic_layer.metrics_in(reply.sql)
             return Asked(written, standalone, metrics, reply.result)
-    raise MeadowError("That result did not come from a query that can be taken apart.")
+    raise MeadowError(
+        "Meadow cannot list the rows behind this result. Ask for them in words or in SQL."
+    )

@@ -52,7 +52,9 @@ def best_standby(exchange: Exchange, chat: Chat, ending: Message) -> tuple[Reply
         return reply, objector  # It is prose, whose unsourced claims are marked already.
     if reply.doubts and not reply.warnings:
         return reply, objector  # A doubt that got no answer is still only a note.
-    message = f"Unconfirmed: this query was doubted, and no better one came. {ending.headline}"
+    message = (
+        f"Unconfirmed: a review doubted this query, and no better one was found. {ending.headline}"
+    )
     finding = Finding(UNREPAIRED, "warning", message, message)
     return replace(reply, findings=(*reply.warnings, finding, *reply.notes)), objector
 

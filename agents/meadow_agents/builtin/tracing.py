@@ -111,7 +111,7 @@ def review_sources(reply: Reply, turn: Turn) -> Verdict:
     if not missing:
         return Verdict.accept(reply)
     listed = "; ".join(missing[:_MOST_LISTED])
-    message = f"No result bears these out, so each is marked in the text: {listed}."
+    message = f"These are not in any result, so each is marked in the text: {listed}."
     marked = replace(reply, findings=(Finding(_UNSOURCED, "warning", message), *reply.findings))
     if _was_sent_back(turn):
         return Verdict.accept(marked)

@@ -17,7 +17,7 @@ class Order(Enum):
     SKIP = "<skip>"
     TAKE_OVER = "<sage>"
     ENOUGH = "<enough>"
-    """Have an investigation conclude from what it has found."""
+    """End an investigation with what it has found so far found."""
     CONTINUE = "<continue>"
     """Carry on with any work that needs no decision from the user."""
     RESUME = "<resume>"

@@ -125,7 +125,11 @@ class Controller:
                 return
             yield from map(self.apply, self._obey(parse_command(response), user, in_person=False))
         if self.state.active:
-            yield self.apply(events.Stalled("The agents went round in circles and were stopped."))
+            yield self.apply(
+                events.Stalled(
+                    "The model kept repeating itself, and was stopped. Ask again in other words."
+                )
+            )
             yield self.apply(events.InputNeeded("failure"))
 
     def _roll_back_on_failure(self, work: Iterator[Event]) -> Iterator[Event]:

@@ -64,7 +64,9 @@ def rejection_reason(command: Command, state: State) -> str | None:
         case Order.TAKE_OVER | Order.SKIP | Edit() | Reword() if chat is None or not is_waiting:
             return "No step is waiting. Choose one in the Plan pane, or go back to it."
         case Order.SKIP | Edit() if chat and chat.kind != "step" and not state.current.is_problem:
-            return "That is done to a step, and this is the plan."
+            return (
+                "That works on a step, and not on the whole plan. Choose a step in the Plan pane."
+            )
         case Edit(is_python=False) if state.current.is_problem:
             return "A problem has no data for SQL to read."
         case Order.SKIP if not _has_results(state) and _is_last_step(state):

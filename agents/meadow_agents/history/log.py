@@ -82,7 +82,7 @@ class Log:
                 return "This conversation is being saved again, and none of it was lost."
             return (
                 f"This conversation cannot be saved for now: {self._write_error} "
-                f"({self.path.parent}). Mend that before Meadow ends, and none of it is lost."
+                f"({self.path.parent}). Fix that before you quit, and nothing is lost."
             )
 
     def close(self) -> None:

@@ -47,7 +47,7 @@ _EXPLANATIONS: dict[Fault, tuple[str, str]] = {
     "server": ("The server for {model} failed", "Try again later, or choose another model."),
     "connection": (
         "The server for {model} could not be reached",
-        "Check that it is running, the network, and --api-base.",
+        "Check that it is running, and your network. Its address is set by --api-base.",
     ),
     "timeout": ("{model} timed out", "Try again, or raise --model-timeout."),
     "cut": ("The reply from {model} was cut off on its way", "Check the connection and try again."),

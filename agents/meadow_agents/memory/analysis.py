@@ -96,7 +96,9 @@ class Analysis:
         lines = [f"Its parameters: {self.defaults}." if self.parameters else "It has no parameter."]
         if self.is_latest:
             lines.append(f"Unless it is set, the period is the last one in {self.dated_by[1]}.")
-        return lines + [f"{name} is not offered: {reason}." for name, reason in self.withheld]
+        return lines + [
+            f"{name} cannot be changed in a later run: {reason}." for name, reason in self.withheld
+        ]
 
     def __str__(self) -> str:
         return f"{self.name}: {self.about}" + (f" ({self.defaults})" if self.parameters else "")

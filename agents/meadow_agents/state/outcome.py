@@ -136,7 +136,7 @@ def conclusion_for_reply(reply: Reply, dialect: str, question: str = "") -> Conc
 def partial_periods(reply: Reply) -> list[str]:
     """Return a sentence on each partial period, which may otherwise look like a collapse."""
     periods = (" ".join(one.data) for one in reply.findings if one.code == PARTIAL_PERIOD)
-    return [f" The {period} is not a whole one." for period in periods]
+    return [f" The {period} is incomplete." for period in periods]
 
 
 def answer_of(replies: list[Reply]) -> Answer:

@@ -17,6 +17,7 @@ _POINTS_BACK = re.compile(
     r"(?i)^\W*(and|now|(what|how) about)\b|\b(that|those|these|them|they|their|it|same|instead)\b"
 )
 _MOST_COLUMNS_IN_A_HEADING = 5
+_MOST_QUESTIONS_JOINED = 8
 
 
 def title_of(state: State, index: int) -> str:
@@ -42,7 +43,7 @@ def heading_for(result: Result, description: str) -> str:
     return capital(f"{measures} by {keys}" if keys else measures)
 
 
-def full_question(state: State, index: int) -> tuple[str, bool]:
+def full_question(state: State, index: int, most: int = _MOST_QUESTIONS_JOINED) -> tuple[str, bool]:
     """Return the question in full, and whether it is known to stand alone.
 
     If that is in doubt, the text is the previous question followed by this one.
@@ -59,7 +60,7 @@ def full_question(state: State, index: int) -> tuple[str, bool]:
         return restated[0], True
     if not earlier or _stands_alone(state, index, state.exchanges[earlier[-1]]):
         return exchange.question, True
-    previous, _ = full_question(state, earlier[-1])
+    previous = full_question(state, earlier[-1], most - 1)[0] if most > 1 else "…"
     return f"{previous} → {exchange.question}"[-1_000:], False
 
 

@@ -17,7 +17,7 @@ _UNEXAMINED: dict[type[exp.Expr], str] = {
     exp.Cube: "a CUBE",
     exp.GroupingSets: "GROUPING SETS",
     exp.TableSample: "a sample",
-    exp.WindowSpec: "a window's frame",
+    exp.WindowSpec: "a moving window of rows",
     exp.RegexpLike: "a regular expression",
     exp.Glob: "a GLOB pattern",
     exp.SimilarTo: "a SIMILAR TO pattern",
@@ -32,7 +32,7 @@ def unexamined(query: Query) -> Iterator[str]:
         if type(node) in _UNEXAMINED:
             yield _UNEXAMINED[type(node)]
         elif isinstance(node, exp.With) and node.recursive:
-            yield "a recursive CTE"
+            yield "a recursive query"
         elif isinstance(node, exp.Window) and not _is_examined(node):
             yield f"the window function {query.shown(node.this)}"
         elif isinstance(node, exp.Join) and node.method == "ASOF":
@@ -40,7 +40,7 @@ def unexamined(query: Query) -> Iterator[str]:
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Func):
             is_source_query = bool(source_query(node))
             if not is_source_query:
-                yield "a table function"
+                yield "rows that a function generates"
 
 
 def _is_examined(window: exp.Window) -> bool:

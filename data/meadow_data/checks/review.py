@@ -17,6 +17,7 @@ from meadow_data.checks.finding import (
     warning,
 )
 from meadow_data.checks.query import Query
+from meadow_data.common.display import plural
 from meadow_data.errors import Cancelled, QueryError, QueryTimeout, SourceError
 
 # Each is a module in rules/, whose `check` yields a Problem or None for each thing that it
@@ -108,14 +109,17 @@ def review(query: Query, mask: Mask | None = None) -> Review:
         elif outcomes:
             checks.append(Check(rule, "found" if problems else "passed"))
     sentences = []
-    unfinished = [f"{rule.replace('_', ' ')} ({end})" for rule, end in checks if end not in _DONE]
-    if unfinished:
-        timed_out = "timed out" in "".join(unfinished)
-        advice = " A longer --check-timeout may let them." if timed_out else ""
-        sentences.append(f"Some checks could not finish: {', '.join(unfinished)}.{advice}")
+    ends = [end for _, end in checks if end not in _DONE]
+    if ends:
+        sentences.append(f"{plural(len(ends), 'check')} could not finish on this query.")
+    if "timed out" in ends:
+        sentences.append("To give the checks longer, raise --check-timeout.")
     if parts := list(dict.fromkeys(unexamined(query))):
         checks.append(Check("whole_query", "skipped"))
-        sentences.insert(0, f"Not examined: {', '.join(parts)}.")
+        sentences.insert(
+            0,
+            f"The checks do not cover {' or '.join(parts)}, so read that part of the SQL yourself.",
+        )
     if sentences:
         findings.append(note(" ".join(sentences)).as_finding("unchecked"))
     ordered = sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "warning")

@@ -30,7 +30,7 @@ def read_period(words: str, today: date) -> Period:
         if first and last and first.start < last.end:
             return Period(first.start, last.end)
     raise MeadowError(
-        f"{words} is no period. Write 2024, 2024-03, 2024-Q1, 2024-03-05, "
+        f"{words} is not a period that Meadow knows. Write 2024, 2024-03, 2024-Q1, 2024-03-05, "
         "2024-03-05..2024-04-10, yesterday, last month or last 30 days."
     )
 

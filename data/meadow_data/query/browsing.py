@@ -121,7 +121,7 @@ def comparison(name: str, sign: str, value: str, sample: Sequence[Any], dialect:
     if cells and are_booleans and value.lower() in ("true", "false"):
         return f"{name} {sign} {value}"
     if cells and all(map(is_number, cells)):
-        raise MeadowError(f"{name} holds numbers, and {value} is none.")
+        raise MeadowError(f"{name} holds numbers, and {value} is not a number.")
     if traits(dialect).compares_text_only_with_text:
         name = f"CAST({name} AS VARCHAR)"
     return f"{name} {sign} {literal(value, dialect)}"

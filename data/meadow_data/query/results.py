@@ -199,5 +199,5 @@ class RowStream:
         if elapsed > self._remaining:
             raise QueryTimeout(
                 f"The query was stopped at its time limit of {self._limit:g} s. "
-                "Make it cheaper, or raise --query-timeout."
+                "Narrow it with a filter, or raise --query-timeout."
             )

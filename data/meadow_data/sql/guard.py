@@ -142,7 +142,7 @@ def _parse_failure(sql: str, engine: Engine, error: SqlglotError) -> QueryError:
     """Return the error to raise for SQL that sqlglot cannot parse."""
     if "Maximum number of AST nodes" in str(error):
         return QueryError(
-            "The query is too tangled to be checked. Give each JOIN its ON, nest fewer calls, or "
+            "The query is too complex to be checked. Give each JOIN its ON, nest fewer calls, or "
             "split it into CTEs."
         )
     complaint = engine.syntax_error(sql)

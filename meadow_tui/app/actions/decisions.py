@@ -18,8 +18,10 @@ from meadow_tui.app.widgets.prompt import Prompt
 from meadow_tui.setup.keys import Keys
 
 _EFFORTS = {
-    "auto": "auto\nA second look, or the larger model, on doubt. A clean answer costs one call.",
-    "fast": "fast\nOne attempt and its repairs.",
+    "auto": (
+        "auto\nA doubtful answer is reviewed, or goes to the larger model. Others cost one call."
+    ),
+    "fast": "fast\nOne attempt, which is corrected only if it has a fault.",
     "careful": "careful\nSeveral attempts are compared, and every answer gets a second look.",
 }
 

@@ -27,7 +27,7 @@ from meadow_tui.render.target import PAGE, PICTURES, REPORTS, checked_target
 
 _REPLACE_FIELD = Field("Replace the file if it exists", False)
 _REPORT_HELP = (
-    "One page to send, with the findings, charts and tables of the questions that are ticked. "
+    "One page to send, with the answers, charts and tables of the questions that are ticked. "
     "End the name in .xlsx for a workbook, or in .md or .sql for the whole conversation."
 )
 

@@ -52,7 +52,9 @@ def do_new(engine: Engine) -> None:
 def require_memory(engine: Engine) -> Memory:
     """Return the conversation's memory. Raise `MeadowError` if it has none."""
     if engine.conversation.memory is None:
-        raise MeadowError("This conversation has no memory: it is a replay, or --no-memory is set.")
+        raise MeadowError(
+            "Nothing can be remembered in the tour, or when Meadow is started with --no-memory."
+        )
     return engine.conversation.memory
 
 

@@ -110,7 +110,7 @@ async def _choose_hosted(app: App[None]) -> Choice | None:
     preload()
     providers_by_title = {provider.title: provider for provider in HOSTED}
     options = {title: title for title in providers_by_title}
-    options["other"] = "Another that litellm knows"
+    options["other"] = "Another provider, by its litellm name"
     title = await ask(app, Menu("Which provider?", "", options))
     if title is None:
         return None

@@ -11,6 +11,7 @@ from meadow_data.files import answers_to
 from meadow_data.sources import title
 from meadow_tui.app.actions.save import reopen_conversation
 from meadow_tui.app.actions.sheet import show_sheet
+from meadow_tui.app.advice import for_the_app
 from meadow_tui.app.dialogs.basic import Menu, ask
 from meadow_tui.app.dialogs.form import Field, Form
 from meadow_tui.app.engine import Engine
@@ -21,7 +22,7 @@ _LINE_NUMBER_HELP = (
     "Give the line's number, or two as in 3-4. The first line of the file or sheet is 1."
 )
 _NOTES_HELP = (
-    "Choose one to confirm or correct it. Your word holds for this file, and for later ones with "
+    "Choose one to confirm or correct it. Your choice applies to this file, and to later ones with "
     "the same header."
 )
 
@@ -63,9 +64,9 @@ async def do_notes(app: App[None], engine: Engine) -> None:
     options: list[str] = []
     for table, remark in notes:
         glyph = "!" if remark.is_doubt else "○"
-        options.append(f"{glyph} {table.name}: {unmarked(remark.text)}")
+        options.append(f"{glyph} {table.name}: {for_the_app(unmarked(remark.text), False)}")
     options += [
-        f"✓ {wording.settled(decision)}\nChoose it to take that back." for decision in settled
+        f"✓ {wording.settled(decision)}\nChoose this line to undo that." for decision in settled
     ]
     if not options:
         raise MeadowError("Nothing was guessed about the files that are open.")
@@ -86,7 +87,7 @@ async def do_notes(app: App[None], engine: Engine) -> None:
     options = [verdict.words for verdict in verdicts]
     if table.lines:
         options.append("Show the sheet\nSee what each line was taken for, and change it")
-    index = await _choose(app, table.name, unmarked(remark.text), options)
+    index = await _choose(app, table.name, for_the_app(unmarked(remark.text), False), options)
     if index is None:
         return
     if index == len(verdicts):

@@ -105,7 +105,7 @@ def do_fix(engine: Engine) -> None:
     """Run the corrected query that the step's warning or error offers."""
     sql = suggested_sql(_require_step(engine)[1])
     if not sql:
-        raise MeadowError("No warning or error of this step carries a corrected query.")
+        raise MeadowError("There is no corrected query to run for this step.")
     engine.send(_command_for_step(engine, Edit(sql)))
 
 
@@ -129,7 +129,9 @@ def do_attempts(app: App[None], engine: Engine) -> None:
     """Show the step's attempts, each compared with the one before."""
     pages = attempt_pages(*_require_step(engine))
     if not pages:
-        raise MeadowError("This has had no attempt with code. Choose a step in the Plan pane.")
+        raise MeadowError(
+            "No query or program was written for this. Choose a step in the Plan pane."
+        )
     app.push_screen(Reader(pages))
 
 

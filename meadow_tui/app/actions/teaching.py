@@ -16,7 +16,7 @@ from meadow_tui.app.engine import Engine
 from meadow_tui.render.wording import rule_kept
 
 _METRIC_HELP = (
-    "It will be computed this way for everyone who shares this memory. Take out of Where whatever "
+    "It will be computed this way for everyone who shares this memory. Remove any filter that "
     "was only for this question."
 )
 
@@ -25,7 +25,9 @@ def do_keep(app: App[None], engine: Engine) -> None:
     """Save the user's last feedback as a rule."""
     rule = hints.lasting_feedback(engine.scene)
     if not rule:
-        raise MeadowError("No feedback on this question sounds like a rule. /rule states any.")
+        raise MeadowError(
+            "None of your feedback on this question can be kept as a rule. Type /rule to write one."
+        )
     look.note(app, rule_kept(require_memory(engine).add_rule(rule)))
     engine.kept_feedback = rule
     engine.follow()
@@ -38,7 +40,9 @@ async def do_metric(app: App[None], engine: Engine, words: str) -> None:
     workspace = engine.conversation.workspace
     answer = engine.conversation.answer
     if answer is None or answer.status != "ok" or not answer.sql or answer.code:
-        raise MeadowError("A metric is made of an answer in SQL. Ask for the figure first.")
+        raise MeadowError(
+            "A metric is made from an answer that came from SQL. Ask for the figure first."
+        )
     draft = await asyncio.to_thread(workspace.queries.as_metric, answer.sql, words.strip())
     name = "_".join(re.findall(r"[^\W_]+", draft.name)) if " " in draft.name else draft.name
     draft = replace(draft, name=name, description=hints.lasting_feedback(engine.scene))

@@ -38,7 +38,7 @@ _FILTER_HELP = (
 def require_shown_view(views: ViewsPane) -> Browsing:
     """Return the shown view with its sort and filter. Raise `MeadowError` if none is shown."""
     if views.browsing is None:
-        raise MeadowError("No view is shown. Each result becomes one.")
+        raise MeadowError("There are no rows to work on yet. Ask a question first.")
     return views.browsing
 
 
@@ -206,7 +206,7 @@ async def do_rename(app: App[None], engine: Engine, views: ViewsPane, words: str
         engine.conversation.workspace.queries.renamed_views(old_name, job.texts[0])
         return job.texts[0]
 
-    about = "Views that are built on it follow."
+    about = "Views that are built on it will use the new name."
     form = Form(f"Rename {old_name}", about, [Field("Name", old_name)], check, "renames")
     new_name = words or await ask(app, form)
     if new_name:
@@ -219,7 +219,11 @@ async def do_drop(app: App[None], engine: Engine, views: ViewsPane) -> None:
     name = require_shown_view(views).view.name
     require_possible(Drop(name), engine.scene.state)
     dependents = engine.conversation.workspace.views.dependents(name)[1:]
-    warning = f"These are built on it, and go too: {', '.join(dependents)}. " if dependents else ""
+    warning = (
+        f"These views are built on it, and will be dropped too: {', '.join(dependents)}. "
+        if dependents
+        else ""
+    )
     menu = Menu(
         f"Drop {name}?",
         f"{warning}Your database is not touched.",

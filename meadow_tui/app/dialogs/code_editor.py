@@ -201,7 +201,7 @@ class CodeEditor(Editor):
             wording.finding(finding, fix_hint if finding is reply.fixable else " ")
             for finding in reply.warnings
         )
-        ending = look.text("It ran, and is now the answer. Esc keeps it so.", look.MUTED)
+        ending = look.text("It ran, and is now the answer. Press Esc to go back.", look.MUTED)
         self._show_status(look.lines(*(look.text(line, look.WARN) for line in warnings), ending))
 
     def _select_error_location(self, error: str) -> None:

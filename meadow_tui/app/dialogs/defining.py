@@ -17,7 +17,7 @@ from meadow_data.knowledge import (
 from meadow_data.sql import Column, Schema, Table
 from meadow_tui.app.dialogs.form import Field, Form, Job
 
-_NOTE_HELP = "A note replaces the database's own comment. Empty a field to take your word back."
+_NOTE_HELP = "A note replaces the database's own comment. Clear a field to remove what you wrote."
 _JOIN_HELP = (
     "Each row of From refers to at most one of To. Write table.column, with commas between the "
     "columns of one key."

@@ -153,7 +153,9 @@ class SchemaScreen(ModalScreen[str | Table | None]):
                 _details(table, column, profile, joins, self._schema, masked, roles)
             )
         except (MeadowError, KeyError) as error:
-            self._detail.update(look.text(f"✗ It cannot be profiled: {error}", look.BAD))
+            self._detail.update(
+                look.text(f"✗ Its values could not be summarised: {error}", look.BAD)
+            )
 
     async def _in_background(self, work: Callable[[], T]) -> T:
         """Run the work on a thread and return its result. Closing the dialog cancels it."""
@@ -194,7 +196,9 @@ class SchemaScreen(ModalScreen[str | Table | None]):
 
     def _require_memory(self) -> Memory:
         if self._memory is None:
-            raise MeadowError("Nothing can be kept: this is a replay, or --no-memory is set.")
+            raise MeadowError(
+                "Nothing can be saved in the tour, or when Meadow is started with --no-memory."
+            )
         return self._memory
 
     async def _edit_with_form(self, form_for: FormFor) -> None:

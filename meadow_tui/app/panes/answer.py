@@ -13,6 +13,7 @@ from meadow_data.checks import FILE_WANTED
 from meadow_data.sql import marked_dialect
 from meadow_data.summaries import Prose
 from meadow_tui.app import look
+from meadow_tui.app.advice import for_the_app
 from meadow_tui.app.panes.transcript import Replied
 from meadow_tui.app.widgets.answer_parts import CodeFold, ResultGrid, Statement, markdown
 from meadow_tui.app.widgets.chart import ChartView
@@ -33,7 +34,7 @@ _COLOURS = {
 def reply_widgets(entry: Replied, dialect: str, has_room_for_charts: bool) -> Iterator[Widget]:
     """Yield the widgets that show one reply in the chat, from top to bottom."""
     document = AnswerDocument.of_step(entry.reply, entry.evidence, is_standalone=entry.is_answer)
-    document = document.after_telling(entry.told, "/notes settles that.")
+    document = document.after_telling(entry.told, "Type /notes to confirm or correct it.")
     yield from _opening_widgets(document, entry)
     if document.further_printed:
         yield Static(look.text(document.printed), classes="part")
@@ -115,18 +116,26 @@ def _check_lines(document: AnswerDocument) -> Iterator[Content]:
     # A verdict line already says that there is a warning, so the label is then left off.
     format_caution = wording.unlabelled_finding if mark else wording.finding
     for finding in document.cautions:
-        yield look.text(format_caution(finding, _how_to_fix(finding, document)), look.WARN)
+        yield look.text(
+            for_the_app(format_caution(finding, _how_to_fix(finding, document))), look.WARN
+        )
     for assumption in document.assumptions:
         yield look.text(wording.assumption(assumption), look.MUTED)
     for finding in document.notes:
-        yield look.text(wording.finding(finding, _how_to_fix(finding, document)), look.MUTED)
+        yield look.text(
+            for_the_app(wording.finding(finding, _how_to_fix(finding, document))), look.MUTED
+        )
 
 
 def _how_to_fix(finding: Finding, document: AnswerDocument) -> str:
     if finding.rule == FILE_WANTED:
         return f"/export {finding.data[0]} writes it."
     first_fixable = next((other for other in document.findings if other.fix), None)
-    return "/fix runs that." if finding is first_fixable else "Fix the first one to see it."
+    return (
+        "/fix runs that."
+        if finding is first_fixable
+        else "Correct the first warning, and this one's correction is offered next."
+    )
 
 
 def _readings(reply: Reply) -> Content:

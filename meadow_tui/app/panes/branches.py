@@ -16,7 +16,7 @@ from meadow_agents.llm.model import Usage
 from meadow_agents.state.messages import QUERY_FAILED, Reply
 from meadow_agents.state.state import Chat, Exchange
 from meadow_data.checks import Check
-from meadow_data.common import plural, preview
+from meadow_data.common import plural, preview, spaced_out
 from meadow_tui.app import look
 from meadow_tui.app.panes.layout import SpaceRequest, request_space
 from meadow_tui.app.scene import Scene
@@ -97,13 +97,15 @@ def _account(exchange: Exchange, chats: list[Chat], is_replay: bool) -> Iterator
 
 
 def _checks(checks: Sequence[Check]) -> Iterator[Content]:
-    """Yield a line for each status, with the rules that have that status."""
-    marks = {"passed": ("✓", look.GOOD), "found": ("!", look.WARN)}
-    for status in dict.fromkeys(check.status for check in checks):
-        rules = ", ".join(check.rule for check in checks if check.status == status)
-        yield look.text(*marks.get(status, look.PENDING)) + look.text(
-            f" {status}: {rules}", look.MUTED
+    """Yield a line that counts the checks which passed, and one that names any others."""
+    if passed := sum(check.status == "passed" for check in checks):
+        yield look.text("✓", look.GOOD) + look.text(
+            f" {plural(passed, 'check')} passed", look.MUTED
         )
+    for status in dict.fromkeys(check.status for check in checks if check.status != "passed"):
+        rules = ", ".join(spaced_out(check.rule) for check in checks if check.status == status)
+        mark = ("!", look.WARN) if status == "found" else look.PENDING
+        yield look.text(*mark) + look.text(f" {status}: {rules}", look.MUTED)
 
 
 def _fold(branch: Chat) -> Collapsible:
@@ -111,8 +113,7 @@ def _fold(branch: Chat) -> Collapsible:
 
     It is closed if the branch is done.
     """
-    step = f"step {branch.label} · " if branch.label else ""
-    parts = [look.text(f"{step}{branch.supervisor} ⇄ {branch.handler}", look.MUTED)]
+    parts = [look.text(f"Step {branch.label}", look.MUTED)] if branch.label else []
     if branch.disputed_sql:
         parts.append(look.sql(branch.disputed_sql))
     for message in branch.messages:
@@ -121,7 +122,7 @@ def _fold(branch: Chat) -> Collapsible:
         parts.append(look.text(f"{message.sender}: ", colour) + look.text(words))
     if branch.phase == "done" and branch.reply and (grade := branch.reply.assessment.grade):
         parts.append(
-            look.text("critic: ", look.GOOD) + look.text(f"{grade.score}/10. {grade.critique}")
+            look.text("review: ", look.GOOD) + look.text(f"{grade.score}/10. {grade.critique}")
         )
     fold = Collapsible(Static(look.lines(*parts)), collapsed=branch.phase == "done")
     fold.title = _headline(branch)  # type: ignore[assignment]  # A str would be markup.
@@ -143,12 +144,12 @@ def _headline(branch: Chat) -> Content:
     )
     outcome_by_phase = {"done": "settled" if kept_same_sql else "fixed", "failed": "not fixed"}
     if branch.purpose == "rethink":
-        outcome_by_phase = {"done": "improved", "failed": "still short"}
+        outcome_by_phase = {"done": "improved", "failed": "not improved"}
     elif branch.purpose == "takeover":
         outcome_by_phase = {
-            branch.phase: "Sage takes over",
-            "done": "Sage took over",
-            "failed": "Sage fell short",
+            branch.phase: "the larger model takes over",
+            "done": "the larger model took over",
+            "failed": "the larger model did no better",
         }
     words = f" {outcome_by_phase.get(branch.phase, branch.supervisor)}: {preview(problem, 200)}"
     return look.text(glyph, colour) + look.text(words, look.MUTED)

@@ -15,6 +15,7 @@ from meadow_agents.llm.progress import Progress
 from meadow_data import Result
 from meadow_data.analysis import Suggestion
 from meadow_tui.app import look
+from meadow_tui.app.advice import for_the_app
 from meadow_tui.app.panes import transcript
 from meadow_tui.app.panes.answer import reply_widgets
 from meadow_tui.app.scene import Scene
@@ -273,7 +274,10 @@ class ChatPane(VerticalScroll):
                 return [ResultGrid(result), Static(look.text("○ Not checked yet", look.MUTED))]
             case transcript.Failed(error, sql):
                 failed_sql = [Static(look.sql(sql), classes="sql")] if sql else []
-                return [Static(look.text(f"✗ {error}", look.BAD), classes="part"), *failed_sql]
+                return [
+                    Static(look.text(f"✗ {for_the_app(error)}", look.BAD), classes="part"),
+                    *failed_sql,
+                ]
             case transcript.Ended():
                 return [Static(look.text("○ Ended. Approved steps keep their views.", look.MUTED))]
             case transcript.Remarked(text):

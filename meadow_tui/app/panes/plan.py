@@ -130,7 +130,7 @@ def _step_nodes(index: int, exchange: Exchange, planner: Chat, guide: str) -> It
             is_stale = any(
                 other.phase == "stale" and other.label == label for other in exchange.chats
             )
-            yield Node(None, look.PENDING, ("stale: " if is_stale else "") + text, branch)
+            yield Node(None, look.PENDING, ("out of date: " if is_stale else "") + text, branch)
             continue
         chat = exchange.chats[planner.steps[number - 1]]
         if is_only_step(exchange, chat):

@@ -119,7 +119,9 @@ def _entries(exchange: Exchange, chat: Chat, is_last: bool) -> Iterator[Entry]:
         for step in following:
             # A step that was retried from the plan has nothing left to show.
             if step.phase == "stale":
-                yield Remarked(f"○ Step {step.label} is stale, since you went back.")
+                yield Remarked(
+                    f"○ Step {step.label} is out of date, since you went back to an earlier one."
+                )
             elif step.kind == "step" and (len(step.messages) > 1 or step.id in chat.steps):
                 yield from _entries(exchange, step, is_last and _ends_plan(chat, step))
     is_being_checked = chat.phase == "checking" and chat.id == exchange.stack[-1]

@@ -328,7 +328,9 @@ class ViewsPane(Vertical):
         """Update the caption, the subtitle and the request for space, and call `on_open`."""
         shared = self._open
         browsing = self.browsing
-        caption = look.text("This has no view." if self._views else _EMPTY, look.MUTED)
+        caption = look.text(
+            "This answer has no rows to show." if self._views else _EMPTY, look.MUTED
+        )
         request = SpaceRequest()
         subtitle = ""
         if shared and browsing:

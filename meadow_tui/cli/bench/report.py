@@ -24,7 +24,7 @@ Totals = Mapping[str, Mapping[str, Any]]
 
 _GROUPINGS = {"by_tag": "Tag", "by_database": "Database", "by_tier": "Answered by"}
 _EXTRAS = {
-    "swift_alone": "right by Swift alone",
+    "swift_alone": "right by the first model alone",
     "confirmed": "confirmed",
     "wrong_among_confirmed": "wrong among the confirmed",
 }

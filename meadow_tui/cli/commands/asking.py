@@ -29,7 +29,11 @@ from meadow_tui.cli.commands.options import (
 @click.command(cls=DefaultCommand, epilog=f"{ON_ROLES}\n\n{ON_FILES}")
 @click.argument("sources", metavar="[SOURCE ...]", nargs=-1, shell_complete=completion.sources)
 @click.option("--instruction", metavar="TEXT", help="The question. It may also come on stdin.")
-@click.option("--auto-advance", is_flag=True, help="Approve every step. With a question: no TUI.")
+@click.option(
+    "--auto-advance",
+    is_flag=True,
+    help="Approve every step. With a question, print the answer and open no screen.",
+)
 @click.option(
     "--resume",
     is_flag=False,
@@ -139,7 +143,7 @@ def demo() -> int:
     "sources", metavar="SOURCE...", nargs=-1, required=True, shell_complete=completion.sources
 )
 @click.argument("query")
-@click.option("--question", metavar="TEXT", help="Also hold the query against this question.")
+@click.option("--question", metavar="TEXT", help="Also check that the query fits this question.")
 @output_options
 @source_options
 def sql(sources: tuple[str, ...], query: str, question: str | None, **options: Any) -> int:

@@ -78,7 +78,7 @@ def list_all(workspace: "Workspace", store: "Memory") -> str:
 @_command("rule")
 @click.argument("text")
 def add_rule(_: "Workspace", store: "Memory", text: str) -> str:
-    """State a rule that every agent obeys, such as "revenue excludes refunds"."""
+    """State a rule that applies to every question, such as "revenue excludes refunds"."""
     from meadow_tui.render import wording
 
     return wording.rule_kept(store.add_rule(text))

@@ -107,7 +107,10 @@ output_options = combine_options(
     ),
     strict_option,
     timeout_option,
-    _seconds_option("--check-timeout", "Time for the checks of a query that itself took less."),
+    _seconds_option(
+        "--check-timeout",
+        "Time limit of a query's checks. A slower query's get as long as it took.",
+    ),
 )
 
 one_model_options = combine_options(
@@ -147,19 +150,25 @@ model_options = combine_options(
     ),
     _option(
         "--effort",
-        "fast: no critic or Sage. auto: both, on doubt. careful: also a vote among candidates.",
+        "fast: one attempt. auto: a doubtful answer is reviewed, or goes to the larger model. "
+        "careful: also compare several attempts.",
         type=click.Choice(["fast", "auto", "careful"]),
     ),
     _count_option(
         "--reward-threshold",
-        "The critic's score at which an answer stands.",
+        "The review's score, from 1 to 10, at which an answer is accepted.",
         type=click.IntRange(1, 10),
     ),
-    _count_option("--max-iterations", "Swift's graded attempts before Sage takes over."),
     _count_option(
-        "--candidates", "How many vote, with careful effort.", type=click.IntRange(2, 32)
+        "--max-iterations",
+        "How many reviewed attempts the first model gets before the larger one takes over.",
     ),
-    _option("--start-with-sage", "Leave Swift out.", is_flag=True),
+    _count_option(
+        "--candidates",
+        "How many attempts are compared, with careful effort.",
+        type=click.IntRange(2, 32),
+    ),
+    _option("--start-with-sage", "Go straight to the larger model.", is_flag=True),
     _option("--prompts", "Your own prompt templates.", "--prompt-template-dir", metavar="FOLDER"),
     _option("--examples", "Worked examples for problems, as JSON Lines.", metavar="FILE"),
     # SwiftSage's switch for what is always on here.

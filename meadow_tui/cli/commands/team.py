@@ -44,7 +44,9 @@ def _sources_argument(name: str, metavar: str) -> Decorator:
     metavar="KEY",
     help="A column, table.column, or day, week, month, quarter or year. May be repeated.",
 )
-@click.option("--where", default="", metavar="SQL", help="A condition on any such keys.")
+@click.option(
+    "--where", default="", metavar="SQL", help="A condition on the rows, such as year = 2024."
+)
 @output_options
 @source_options
 def metric(words: tuple[str, ...], by: tuple[str, ...], where: str, **options: Any) -> int:
@@ -93,12 +95,35 @@ def _measure_from(options: dict[str, Any]) -> dict[str, Any]:
 @click.command(epilog=ON_FILES)
 @_sources_argument("sources", "SOURCE...")
 @_measure_options
-@click.option("--before", default="", metavar="SQL", help="Such as month = '2024-05'.")
-@click.option("--after", default="", metavar="SQL", help="Such as month = '2024-06'.")
-@click.option("--against", default="", metavar="SQL", help="In their place, such as sum(budget).")
-@click.option("--against-table", default="", metavar="NAME", help="Its table, if that is another.")
 @click.option(
-    "--by", multiple=True, metavar="KEY", help="Search only such columns. May be repeated."
+    "--before",
+    default="",
+    metavar="SQL",
+    help="The earlier period or first group, such as month = '2024-05'.",
+)
+@click.option(
+    "--after",
+    default="",
+    metavar="SQL",
+    help="The later period or second group, such as month = '2024-06'.",
+)
+@click.option(
+    "--against",
+    default="",
+    metavar="SQL",
+    help="A measure to compare with, such as sum(budget), in place of --before and --after.",
+)
+@click.option(
+    "--against-table",
+    default="",
+    metavar="NAME",
+    help="The table of --against, if it is not the measure's.",
+)
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="KEY",
+    help="Look for causes only in this column. May be repeated.",
 )
 @output_options
 @source_options
@@ -140,8 +165,13 @@ def audit(sources: tuple[str, ...], table: tuple[str, ...], clean: bool, **optio
 @_sources_argument("sources", "SOURCE...")
 @_measure_options
 @click.option("--by", required=True, metavar="GRAIN", help="day, week, month, quarter or year.")
-@click.option("--ahead", required=True, type=int, metavar="N", help="How many periods.")
-@click.option("--level", default=80.0, show_default=True, help="The band's percentage.")
+@click.option("--ahead", required=True, type=int, metavar="N", help="How many periods to forecast.")
+@click.option(
+    "--level",
+    default=80.0,
+    show_default=True,
+    help="How often, in percent, the range should hold the outcome.",
+)
 @output_options
 @source_options
 def forecast(sources: tuple[str, ...], by: str, ahead: int, level: float, **options: Any) -> int:

@@ -115,11 +115,11 @@ def _progress_lines(event: events.Event, question: str) -> list[str]:
         case events.StepOpened(label, handler, instruction) if instruction != question:
             return [f"● Step {label}, {handler}: {wording.instruction(instruction)}"]
         case events.BranchOpened(message, purpose="takeover"):
-            return [f"● Sage takes over. {message.headline}"]
+            return [f"● The larger model takes over. {_first_line(message.headline)}"]
         case events.BranchOpened(message) | events.Instructed(message) if message.sender != "you":
-            return [f"! {message.sender}: {message.headline}"]
+            return [f"! {_first_line(message.headline)}"]
         case events.Replaced(message):
-            return [f"✓ {message.sender}: {message.headline}"]
+            return [f"✓ {_first_line(message.headline)}"]
         case events.Offered(reply) if len(reply.plan) > 1:
             return wording.instruction(reply.shown).split("\n")
         case events.Offered(reply) if reply.request.needs_approval and reply.result:
@@ -128,3 +128,7 @@ def _progress_lines(event: events.Event, question: str) -> list[str]:
                 lines += reply.shown.split("\n")
             return lines
     return []
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]

@@ -93,5 +93,5 @@ def _worded(answers: list[Answer], workspace: Workspace, settings: Settings) -> 
     try:
         return talk.worded(answers)
     except MeadowError as error:
-        say(f"! The sentences are by code, since the model failed: {redact(str(error))}")
+        say(f"! The model failed, so Meadow wrote the sentences itself: {redact(str(error))}")
         return answers

@@ -120,7 +120,7 @@ def _chart(kind: str, axes: _Axes) -> Chart:
     if kind == "histogram" and (axes.x or axes.y):
         return _histogram([*axes.x, *axes.y][0])
     if not axes.x:
-        raise Misfit("it has no x")
+        raise Misfit("no column is chosen for its x axis")
     if not axes.y:
         counts = _bars("bar", "rows", axes.x_title, Counter(axes.labels).most_common())
         return replace(counts, remarks=("Rows are counted.",))
@@ -172,7 +172,7 @@ def _series(axes: _Axes) -> dict[str, Values]:
     if not axes.series:
         return {y.words if axes.y[1:] else "": [*enumerate(y.numbers)] for y in axes.y}
     if axes.y[1:]:
-        raise Misfit("it has both a series and several y")
+        raise Misfit("it cannot show both a series and several value columns")
     series: dict[str, Values] = {name: [] for name in _distinct_labels(axes.series[0])}
     for row, name in enumerate(axes.series[0].spoken):
         series[name].append((row, axes.y[0].numbers[row]))

@@ -142,7 +142,7 @@ def test_the_question_can_withdraw_a_warning(store):
         (
             "WITH RECURSIVE r(n) AS (SELECT min(id) FROM staff UNION ALL "
             "SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r",
-            "a recursive CTE",
+            "a recursive query",
         ),
     ],
 )

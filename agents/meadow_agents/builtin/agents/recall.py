@@ -24,7 +24,7 @@ def replayable_entry(turn: Turn) -> Entry | None:
     if turn.private and not entry.private:
         _notify(turn, "The remembered answer may quote stored values, and is not used.")
     elif misfit := entry.misfit(turn.workspace):
-        _notify(turn, f"The remembered answer is set aside: {misfit}")
+        _notify(turn, f"The remembered answer was not used: {misfit}")
     elif reason := entry.replay_rejection_reason(turn.resources.rules):
         _notify(turn, f"The remembered answer is not repeated, since {reason}.")
     else:
@@ -43,7 +43,7 @@ class RunOrGiveUp(RunQuery):
         verdict = super().review(reply, turn)
         if verdict.kind == "accept":
             return verdict
-        _notify(turn, f"The remembered answer is set aside. {verdict.reason}")
+        _notify(turn, f"The remembered answer was not used. {verdict.reason}")
         return Verdict.accept(
             Reply(f"That query was from memory. {verdict.reason}", request=REPLAN)
         )

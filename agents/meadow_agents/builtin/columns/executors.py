@@ -55,7 +55,7 @@ class MakeColumn(Executor):
                 return _from_python(reply, spec, turn)
             if turn.private:
                 return Verdict.fail(
-                    "A model cannot judge values that are private. Give a rule that SQL or Python "
+                    "A model cannot label values in private mode. Give a rule that SQL or Python "
                     "can apply, or start Meadow without --private."
                 )
             return self._sample(reply, spec, turn)

@@ -64,7 +64,7 @@ class Confidence(Executor):
 def _reply_signals(reply: Reply) -> Iterator[_Signal]:
     if reply.assessment.logprob is not None:
         yield _Signal(
-            _hesitation(reply.assessment.logprob), "the model hesitated as it wrote the query"
+            _hesitation(reply.assessment.logprob), "the model was unsure of parts of the query"
         )
     if reply.assessment.agreement is not None:
         weight = _AGREEMENT_WITHOUT_LOGPROB if reply.assessment.logprob is None else _AGREEMENT
@@ -76,7 +76,7 @@ def _reply_signals(reply: Reply) -> Iterator[_Signal]:
     if any(finding.rule == CHOSEN for finding in reply.findings):
         yield _Signal(_CHOICE, "a small model chose between two readings")
     if reply.warnings:
-        yield _Signal(_WARNING, "the checks warn of it")
+        yield _Signal(_WARNING, "a check gave a warning")
 
 
 def _context_signals(turn: Turn) -> Iterator[_Signal]:
@@ -84,7 +84,7 @@ def _context_signals(turn: Turn) -> Iterator[_Signal]:
     if turn.state.earlier_answers:
         yield _Signal(_AFTER_AN_ANSWER, "a small model often misreads a follow-up")
     if len(turn.workspace.schema.tables) == 1:
-        yield _Signal(_ONE_TABLE, "a small model often misreads a lone table")
+        yield _Signal(_ONE_TABLE, "a small model often misreads a single untidy table")
 
 
 def _hesitation(logprob: float) -> float:

@@ -61,7 +61,7 @@ def _without_a_critic(reply: Reply, turn: Turn) -> Verdict:
     A small model would pass too much of its own work.
     """
     if not (can_escalate(turn) and (reply.cautions or turn.is_contested)):
-        note = "This had no second look, since the only model is a small one."
+        note = "This answer was not reviewed, since the only model is a small one."
         return Verdict.accept(with_note(reply, "ungraded", note) if turn.is_problem else None)
     reason = (
         format_findings(reply.cautions[:1], turn.disclosure) or "The last result was turned down."
@@ -100,7 +100,7 @@ def _why_stop(attempts: Sequence[Reply], turn: Turn) -> str | None:
     """Return the reason to stop asking for new attempts, or None to go on."""
     scores = [attempt.score for attempt in attempts]
     if turn.role == "sage":
-        return "The larger model fell short too"
+        return "The larger model did no better"
     if len(scores) >= turn.options.max_iterations:
         return f"No pass in {len(scores)} round{'s' if len(scores) > 1 else ''}"
     rounds_since_best = len(scores) - 1 - scores.index(max(scores))

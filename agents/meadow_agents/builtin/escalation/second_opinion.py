@@ -42,7 +42,9 @@ class SecondOpinion(Executor):
         if winner.has_same_code_as(reply):
             return Verdict.accept(winner)
         why = format_findings([*warnings, *reply.doubts], turn.disclosure)
-        return Verdict("replace", winner, why or "The model was surer of another query.")
+        return Verdict(
+            "replace", winner, why or "The model wrote another query, and was more confident of it."
+        )
 
 
 def _draw(first: Reply, turn: Turn) -> tuple[list[Reading], int]:

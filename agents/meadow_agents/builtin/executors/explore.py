@@ -32,7 +32,8 @@ class Explore(Executor):
         probes_left = MAX_PROBES - sum(message.sender == self.name for message in turn.messages)
         if probes_left <= 0:
             return Verdict.retry(
-                "The agent kept looking at the data.", "Answer now, with no probe."
+                "The model kept looking at the data, and gave no answer.",
+                "Answer now, with no probe.",
             )
         outputs = [_describe_table(name.strip(" `.*"), turn) for name in tables[:_MOST_TABLES]]
         outputs += [_run_probe(sql, turn) for sql in probes[:MAX_PROBES]]
@@ -40,7 +41,7 @@ class Explore(Executor):
         ending = (
             "Look again, or answer." if probes_left > 1 else "That was the last look. Now answer."
         )
-        reason = "The agent looked at the data first."
+        reason = "The model looked at the data first."
         return Verdict("retry", None, reason, f"{detail}\n\n{ending}", PROBE_OUTPUT, detail)
 
 

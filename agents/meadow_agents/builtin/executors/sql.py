@@ -49,7 +49,7 @@ class ReadQuery(Executor):
             return None
         ending = f": {reason.split('```')[0].strip()}" if reason else "."
         return with_note(
-            disputed, "stood_by", f"The agent was asked, and stands by the query{ending}"
+            disputed, "stood_by", f"The model was told of this, and kept its query{ending}"
         )
 
 

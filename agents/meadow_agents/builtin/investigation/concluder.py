@@ -77,7 +77,7 @@ class Concluder(Agent):
         try:
             return turn.ask_model(self._instructions(turn), role="planner")
         except CapReached:
-            return _conclude_without_model(turn, "the question reached its cap")
+            return _conclude_without_model(turn, "the question reached its limit of calls or cost")
         except ModelError:
             if turn.in_branch or not turn.state.current.was_told_to_conclude:
                 raise

@@ -55,7 +55,7 @@ def _without_a_value(
         yield Suspicion("placeholder", (name,), among, message, weight, fixes=(fix,))
     if strays := [value for value in column.strays if value not in placeholders]:
         noun = "date" if column.date_format else "number"
-        message = f"have a {name} that is no {noun}{audited.such_as(name, [*strays])}"
+        message = f"have a {name} that is not a {noun}{audited.such_as(name, [*strays])}"
         yield Suspicion("stray", (name,), audited.among(name, [*strays]), message)
     odd = audited.profile.column(name + AS_WRITTEN)
     if column.nulls and column.distinct and (is_needed or placeholders or odd):
@@ -119,7 +119,7 @@ def _impossible_dates(audited: Audited, column: ColumnProfile) -> Iterator[Suspi
     zeros = ", ".join(map(audited.day_literal, ("1899-12-30", "1900-01-01", "1970-01-01")))
     if str(column.low)[:10] in zeros and not words & {"birth", "dob", "born"}:
         tests.append(
-            (f"{day} = {audited.day_literal(str(column.low)[:10])}", "that stands for none")
+            (f"{day} = {audited.day_literal(str(column.low)[:10])}", "that is a placeholder")
         )
     for condition, where in tests:
         message = f"have a date {where} for {name}"

@@ -13,7 +13,7 @@ from meadow_data.sql.names import literal, needs_quotes, unused_name
 
 REST = "Everything else"
 TOTAL = "Total"
-OVERLAP = "Counted twice above"
+OVERLAP = "Overlap between the segments"
 BEFORE, AFTER, CHANGE, FIRST_PART, SECOND_PART = range(1, 6)
 """The indexes of the columns in a table of parts or of members."""
 
@@ -280,13 +280,16 @@ class Tables:
         if "base" in self._sums:
             before, after = (self._divide(f"base_{side}", f"all_{side}") for side in _SIDES)
             mix = f"({after} - {before}) * coalesce({_mean(*self._rates)} - usual, 0)"
-            return {"From rate": f"{self._effect} - {mix}", "From mix": mix}
+            return {"Due to rate": f"{self._effect} - {mix}", "Due to mix": mix}
         if "units" not in self._sums:
             return {}
         volume = f"(units_after - units_before) * coalesce({_mean(*self._rates)}, 0)"
         if self._comparison.measure.units is None:
-            return {"From row count": volume, "From value per row": f"{_CHANGE} - {volume}"}
-        return {"From volume": volume, "From average price": f"{_CHANGE} - {volume}"}
+            return {
+                "Due to number of rows": volume,
+                "Due to their average size": f"{_CHANGE} - {volume}",
+            }
+        return {"Due to volume": volume, "Due to average price": f"{_CHANGE} - {volume}"}
 
     def _select(self, cells: dict[str, str]) -> str:
         quote = self._comparison.quote

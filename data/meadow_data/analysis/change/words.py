@@ -323,7 +323,7 @@ class _Wording:
         elif is_usual(explanation.usual) and not has_weighty_rows:
             yield Prose(f"That is within the usual variation{tail}.")
         elif explanation.is_chance:
-            yield Prose(f"The rows vary enough for chance to give that{tail}.")
+            yield Prose(f"A change of that size could be chance{tail}.")
         elif explanation.searched:
             yield Prose(f"The {self._change_noun} is broad: no one segment stands out.")
         yield from self._where_most_lies()
@@ -384,11 +384,11 @@ class _Wording:
         first, second = (self._cell("parts", row, n) for n in (FIRST_PART, SECOND_PART))
         if self._is_ratio:
             return Prose.of(
-                " It moves the whole by ",
+                " It moves the overall figure by ",
                 first,
-                " through its own rate, and by ",
+                " because its own rate changed, and by ",
                 second,
-                " through its share of the mix.",
+                " because its share of the rows changed.",
             )
         return Prose.of(lead, first, f" {names[0].lower()} and ", second, f" {names[1].lower()}.")
 
@@ -496,18 +496,21 @@ class _Wording:
             yield "One outlying row, or a few."
         if explanation.season == "no":
             years = len(explanation.earlier_years)
-            yield f"The season: it did not move so in the {years} earlier years."
+            yield f"The season: it did not move like this in the {years} earlier years."
         if explanation.spread_over and not explanation.segments:
             names = " or ".join(dimension.words for dimension in explanation.spread_over)
-            yield f"That it is confined to one {names}: without any one, most of it remains."
+            yield f"A single {names}: leave out any one, and most of the change remains."
 
     def _cannot_tell(self) -> Iterator[str]:
         explanation = self._explanation
-        yield "What brought it about. The data shows only where the change lies."
+        yield "Why it happened. The data shows only where the change is."
         if self._is_undated:
             yield "Whether both periods are whole, or such a change is usual: they have no dates."
         if explanation.calendar and not explanation.usual:
-            yield "Whether such a change is usual or seasonal: there are too few like periods."
+            yield (
+                "Whether such a change is usual or seasonal: there are too few earlier periods to "
+                "compare with."
+            )
         elif (
             explanation.calendar
             and not explanation.earlier_years
@@ -523,7 +526,7 @@ class _Wording:
                 few = "few rows"
             else:
                 few = plural(min(explanation.totals.rows), "row")
-            yield f"Small shifts: one side has only {few}."
+            yield f"Whether there are small shifts: one side has only {few}."
         if explanation.overlapping:
             listed = ", ".join(explanation.overlapping)
             yield f"The split by {listed}, since one thing can be counted under several."
@@ -531,7 +534,7 @@ class _Wording:
             listed = ", ".join(explanation.unsearched)
             yield f"Whether it lies in columns that were not searched: {listed}."
         if not explanation.searched:
-            yield "Where it lies: no column splits these rows into segments."
+            yield "Where the change is: no column divides these rows into groups."
 
 
 def _figure(value: Any, unit: Unit) -> str:

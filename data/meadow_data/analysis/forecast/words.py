@@ -85,9 +85,12 @@ class Forecast(NamedTuple):
         rival = f"the same as the last {grain}"
         if is_against_a_season:
             rival = "the same as last week" if grain == "day" else "the same as last year"
-        verdict = " That simple guess did better, so trust this little." * (naive_error < error)
+        verdict = " That simple guess did better, so do not rely on this forecast." * (
+            naive_error < error
+        )
         return (
-            f"Tried on its own past, it was off by {figure(error)} a {grain} on average, against "
+            f"In tests on past data, the forecast was off by {figure(error)} a {grain} on "
+            "average, against "
             f'{figure(naive_error)} for "{rival}".{verdict}'
         )
 

@@ -100,7 +100,9 @@ class QuerySubject(Subject):
     def __init__(self, statement: Statement, metrics: Metrics, columns: Sequence[str]) -> None:
         """`columns` are the headings of its result."""
         if not statement.can_be_rewritten:
-            raise MetricError("That query would not mean the same once it was taken apart.")
+            raise MetricError(
+                "Meadow cannot find the rows behind that query. Ask for them in words or in SQL."
+            )
         self.dialect = statement.dialect
         self._metrics = metrics
         self._schema = metrics.index.catalog.schema_in(self.dialect)

@@ -51,7 +51,9 @@ def _as_metric_error() -> Iterator[None]:
     except MeadowError:
         raise
     except Exception as error:
-        raise MetricError("That query cannot be taken apart.") from error
+        raise MetricError(
+            "Meadow cannot find the rows behind that query. Ask for them in words or in SQL."
+        ) from error
 
 
 class Suggester:

@@ -17,7 +17,7 @@ def check(query: Query) -> Outcomes:
     by_kind = {re.sub(r"'.*'|\d+", "", text): text for text in reversed(warnings)}
     for text in [*by_kind.values()][-_MOST_SHOWN:]:
         if _HARMLESS.search(text):
-            yield note(f"The server remarks: {marked(text)}.")
+            yield note(f"The server gave a warning: {marked(text)}.")
         else:
             yield warning(
                 f"The server could not use a value as it was, and went on: {marked(text)}. "

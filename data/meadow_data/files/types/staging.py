@@ -172,7 +172,7 @@ class Staging:
 
     def cells(self) -> StagedCells:
         """Return the rows added so far, as a table that DuckDB can query."""
-        report(f"Settling the types of {plural(self._rows, 'row')}")
+        report(f"Working out the column types of {plural(self._rows, 'row')}")
         width = max(self._width, len(self._sheet.names))
         types = {"part": "INTEGER"} if self._files else {}
         types |= {f"c{index}": "VARCHAR" for index in range(width)}
