@@ -88,8 +88,8 @@ class Metrics:
 
     def require_known_names(self, metric: Metric) -> None:
         """Raise if the metric uses a column that does not exist. Joins are not checked."""
-        tables = self.index.schema.tables
         for leaf in self.leaves(metric):
+            tables = (self.table_of(leaf), *self.index.schema.tables)
             dialect = self.index.catalog.home(self.table_of(leaf)).source.dialect
             for text in filter(None, (leaf.measure, leaf.where, leaf.time)):
                 for name in own(expression(text, dialect, f"A part of {leaf.name}"), exp.Column):
