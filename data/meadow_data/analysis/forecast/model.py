@@ -15,7 +15,12 @@ Numbers = NDArray[np.float64]
 
 # The models' own errors understate what is to come. This was fitted on half of M3's monthly series.
 _WIDER = 1.2
+# A season that only the changes show is taken from few years, and so fits them too well.
+_WIDER_FOR_A_SHORT_PAST = 1.5
 _SEASON_AT_90_PERCENT = 1.645
+_SEASON_AT_99_PERCENT = 2.326
+_LEAST_CORRELATION = 0.5
+_FEWEST_PAIRS = 8
 _RECENT = 48
 _MOST_TRIALS = 4
 _LEAST_TO_FIT = 6
@@ -62,28 +67,28 @@ def predict(series: Numbers, ahead: int, season: int, level: float = 80) -> Pred
     growth = 1 + (steps - 1) * max(alpha, 0.2) ** 2 + steps**2 * max(alpha, 0.2) / len(series)
     error = np.sqrt(np.mean(damped.resid[-_RECENT:] ** 2) * growth)
     margin = _WIDER * NormalDist().inv_cdf(0.5 + level / 200) * error
+    is_seasonal = bool(np.ptp(factors) or np.ptp(offsets))
+    if is_seasonal and not _levels_repeat(series, season):
+        margin *= _WIDER_FOR_A_SHORT_PAST
     future = slice(len(series), None)
     lines = (
         size * (line * factors[future] + offsets[future])
         for line in (middle, middle - margin, middle + margin)
     )
     values, low, high = (np.maximum(line, 0) if series.min() >= 0 else line for line in lines)
-    return Prediction(values, low, high, bool(np.ptp(factors) or np.ptp(offsets)))
+    return Prediction(values, low, high, is_seasonal)
 
 
 def _season(series: Numbers, season: int, ahead: int) -> tuple[Numbers, Numbers]:
     """Return what the season multiplies each period by and adds to it, past and future."""
     from statsmodels.tsa.seasonal import seasonal_decompose
-    from statsmodels.tsa.stattools import acf
 
     count = len(series) + ahead
     factors = np.ones(count)
     offsets = np.zeros(count)
     if season < 2 or len(series) < 2 * season:
         return factors, offsets
-    correlations = acf(series, nlags=season)
-    chance = np.sqrt((1 + 2 * (correlations[1:-1] ** 2).sum()) / len(series))
-    if abs(correlations[-1]) <= _SEASON_AT_90_PERCENT * chance:
+    if not (_levels_repeat(series, season) or _changes_repeat(series, season)):
         return factors, offsets
     is_positive = series.min() > 0
     parts = seasonal_decompose(
@@ -91,6 +96,28 @@ def _season(series: Numbers, season: int, ahead: int) -> tuple[Numbers, Numbers]
     )
     pattern = np.resize(parts.seasonal[:season], count)
     return (pattern, offsets) if is_positive else (factors, pattern)
+
+
+def _levels_repeat(series: Numbers, season: int) -> bool:
+    """Return whether the autocorrelation at the season's length is beyond chance."""
+    from statsmodels.tsa.stattools import acf
+
+    correlations = acf(series, nlags=season)
+    chance = np.sqrt((1 + 2 * (correlations[1:-1] ** 2).sum()) / len(series))
+    return bool(abs(correlations[-1]) > _SEASON_AT_90_PERCENT * chance)
+
+
+def _changes_repeat(series: Numbers, season: int) -> bool:
+    """Return whether the series rises and falls when it did a season earlier.
+
+    In two or three years of a smooth season, the levels alone cannot show that.
+    """
+    changes = np.diff(series)
+    pairs = len(changes) - season
+    if pairs < _FEWEST_PAIRS:
+        return False
+    correlation = np.corrcoef(changes[season:], changes[:-season])[0, 1]
+    return bool(correlation > max(_LEAST_CORRELATION, _SEASON_AT_99_PERCENT / np.sqrt(pairs)))
 
 
 def trial_of(series: Numbers, ahead: int, season: int) -> Trial:
