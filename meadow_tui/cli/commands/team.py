@@ -95,7 +95,9 @@ def _measure_from(options: dict[str, Any]) -> dict[str, Any]:
 @_measure_options
 @click.option("--before", default="", metavar="SQL", help="Such as month = '2024-05'.")
 @click.option("--after", default="", metavar="SQL", help="Such as month = '2024-06'.")
-@click.option("--against", default="", metavar="SQL", help="In their place, such as sum(budget).")
+@click.option(
+    "--against", default="", metavar="SQL", help="In their place, a budget's metric or sum."
+)
 @click.option("--against-table", default="", metavar="NAME", help="Its table, if that is another.")
 @click.option(
     "--by", multiple=True, metavar="KEY", help="Search only such columns. May be repeated."

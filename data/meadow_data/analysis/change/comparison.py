@@ -51,7 +51,7 @@ class Request:
     """The columns to search by. If there are none, likely ones are chosen."""
     time: str = ""
     against: str = ""
-    """Another aggregate, such as a budget, to compare the measure with. It needs no conditions."""
+    """Another aggregate or metric, such as a budget, to compare with. It needs no conditions."""
     against_table: str = ""
     """The table of that aggregate, if it is another."""
 
@@ -144,7 +144,9 @@ class Comparison:
         if request.before or request.after:
             raise MetricError("A measure against another needs no before or after. Use where.")
         table = request.against_table or self.metrics.leaves(self.metric)[0].table
-        metric = metric_of(Request("", "", table=table, measure=request.against), self.metrics)
+        metric = self.metrics.definitions.metric(request.against)
+        if metric is None:
+            metric = metric_of(Request("", "", table=table, measure=request.against), self.metrics)
         baseline = parse_measure(metric, self.metrics, self.dialect)
         if (
             bool(baseline.denominator) != bool(measure.denominator)
@@ -160,6 +162,11 @@ class Comparison:
             measure.denominator + marked(baseline.denominator),
             measure.scale,
         )
+
+    @property
+    def has_unlike_rows(self) -> bool:
+        """Return whether the two sides are rows of different tables, such as orders and targets."""
+        return bool(self.request.against) and len({reach.base.name for reach in self.reaches}) > 1
 
     @property
     def either(self) -> exp.Expr:
@@ -333,6 +340,8 @@ class Comparison:
         """Return what to call the two sides, where one measure is compared with another."""
         texts = (self.request.against, self.request.metric or self.request.measure)
         before, after = (describe_measure(text).removeprefix("sum of ") for text in texts)
+        if self.metrics.definitions.metric(self.request.against):
+            before = heading_words(self.request.against)
         if self.request.against_table and (before == after or before == "value"):
             before = self.request.against_table
         after = heading_words(self.request.metric) if self.request.metric else after

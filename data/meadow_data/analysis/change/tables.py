@@ -55,7 +55,7 @@ class Tables:
         self._sums = ["amount"]
         if measure.denominator:
             self._sums.append("base")
-        elif not measure.is_count:
+        elif not (measure.is_count or comparison.has_unlike_rows):
             self._sums.append("units")
         self._scale = "" if measure.scale == 1 else f"{measure.scale:.15g} * "
 

@@ -25,6 +25,7 @@ from meadow_data.summaries.numbers import figure, percent
 
 _MOST_NAMED = 3
 _LARGEST_SHARE = 2
+_NEARLY_ALL = 0.9
 _SIGNIFICANT = 0.05
 
 
@@ -324,11 +325,24 @@ class _Wording:
             yield Prose(f"That is within the usual variation{tail}.")
         elif explanation.is_chance:
             yield Prose(f"The rows vary enough for chance to give that{tail}.")
-        elif explanation.searched:
+        elif explanation.searched and not self._lies_in_a_small_member:
             yield Prose(f"The {self._change_noun} is broad: no one segment stands out.")
         yield from self._where_most_lies()
         if self._is_undated and not self._is_ratio:
             yield Prose("Whether both periods are whole was not checked.")
+
+    @property
+    def _lies_in_a_small_member(self) -> bool:
+        """Return whether a member with under half of a sum holds nearly all of its change."""
+        exhibits = self._explanation.exhibits
+        key = next((key for key in exhibits if isinstance(key, Dimension)), None)
+        if key is None or self._is_ratio:
+            return False
+        half = float(self._rows[-1][BEFORE]) / 2
+        return any(
+            float(row[BEFORE]) < half and float(row[CHANGE]) / self._change >= _NEARLY_ALL
+            for row in exhibits[key].result.rows
+        )
 
     def _where_most_lies(self) -> Iterator[Prose]:
         """Name the member with the largest part, though it is not surprising."""
