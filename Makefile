@@ -5,7 +5,7 @@ ARGS ?=
 .PHONY: run install test test-servers test-model test-package lint bench accuracy snapshots screenshot
 
 run: install
-	@$(BIN)/meadow $(ARGS)
+	@$(BIN)/meadow $(or $(ARGS),sample:tea)
 
 install: .venv/installed .venv/tried-local
 

@@ -84,6 +84,12 @@ def test_the_tour_and_the_question_set_come_with_it(installed, server, tmp_path)
     assert server.requests
 
 
+def test_the_sample_of_files_comes_with_it(installed, tmp_path):
+    asked = ["metric", "sample:tea", "revenue", "budget", "--format=json"]
+    [(revenue, budget)] = json.loads(run(installed / "meadow", *asked, cwd=tmp_path))["rows"]
+    assert revenue > budget > 0
+
+
 def test_the_app_opens_with_its_styles(installed, home, tmp_path):
     (home / "config.toml").write_text("offer_setup = false")
     with Terminal(installed / "meadow", cwd=tmp_path) as terminal:

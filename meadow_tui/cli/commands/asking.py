@@ -61,8 +61,8 @@ def ask(
     """Ask your data questions in plain words. It is only ever read.
 
     SOURCE is a SQLite, DuckDB, CSV, JSON, Parquet, workbook or zip file; a folder or a glob; a
-    postgresql://, mysql:// or trino:// URL; a name from the config; or sample:sales (the default)
-    or sample:untidy. Give any number.
+    postgresql://, mysql:// or trino:// URL; a name from the config; or sample:sales (the default),
+    sample:tea or sample:untidy. Give any number.
 
     \b
       meadow shop.db                       the full-screen app
