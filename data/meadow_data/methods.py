@@ -100,14 +100,18 @@ class Methods:
         return Audited(self._table_named(table), metrics, self._run)
 
     def grave_problems(self, tables: Sequence[str]) -> "list[Problem]":
-        """Return the gravest problems of the first few tables, among those quick to audit."""
+        """Return the gravest of the problems that show at a glance, the worst first."""
+        grave = (one for one in self.problems_at_a_glance(tables) if one.gravity >= _GRAVE)
+        return sorted(grave, key=lambda problem: -problem.gravity)
+
+    def problems_at_a_glance(self, tables: Sequence[str]) -> "list[Problem]":
+        """Return the problems of the first few tables, among those quick to audit."""
         index = self._indexes.current()
         problems: list[Problem] = []
         with suppress(QueryError, NotReady):
             for name in [name for name in tables if _is_quick(name, index)][:_TABLES_AT_A_GLANCE]:
                 problems += self._problems_in(index, name)
-        grave = (problem for problem in problems if problem.gravity >= _GRAVE)
-        return sorted(grave, key=lambda problem: -problem.gravity)
+        return problems
 
     def _audit_one(self, index: Index, name: str) -> "list[Problem]":
         """The index is an argument so that the cache ends with it."""

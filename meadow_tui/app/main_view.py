@@ -16,7 +16,6 @@ from meadow_agents.analyses.suggesting import command_for
 from meadow_agents.engine.commands import (
     Ask,
     Choose,
-    Command,
     Open,
     Order,
     Say,
@@ -27,12 +26,14 @@ from meadow_agents.engine.steering import require_possible
 from meadow_agents.llm.embedded import reading_progress
 from meadow_agents.llm.progress import Notice
 from meadow_data import MeadowError
+from meadow_data.analysis import Suggestion
 from meadow_data.common import preview, unmarked
 from meadow_data.sources import is_download, is_server
 from meadow_tui import tour
 from meadow_tui.app import hints, look
 from meadow_tui.app.actions.dispatch import call_action
 from meadow_tui.app.actions.setup import first_run
+from meadow_tui.app.actions.sheet import show_sheet
 from meadow_tui.app.engine import (
     Advanced,
     Connected,
@@ -137,7 +138,7 @@ class MainView(Container):
                 self.engine.queue.append(text)
                 self._draw_remarks()
             else:
-                self.engine.send(self._command_from(text))
+                self._send_typed(text)
             return
         self.prompt.restore_text(text)
 
@@ -155,24 +156,31 @@ class MainView(Container):
             self.prompt.clear()
             self.submit(text)
 
-    def _command_from(self, text: str) -> Command:
-        """Return the command that the text stands for. A number chooses a reading or suggestion."""
+    def _send_typed(self, text: str) -> None:
+        """Send the command that the text stands for. A number chooses a reading or suggestion."""
         is_choice = self.engine.scene.state.readings and re.fullmatch("[0-9]{1,3}", text)
         command = Choose(int(text)) if is_choice else parse_command(text)
         is_question = isinstance(command, Say) and not hints.gives_feedback(
             self.engine.scene, self.engine.correcting
         )
-        if is_question and (suggestion := self.offers.numbered(text)):
-            return command_for(suggestion)
+        if is_question and (suggestion := self.offers.take(text)):
+            self._follow(suggestion)
+            return
         if is_question and re.fullmatch("[0-9]{1,2}", text):
             raise MeadowError(f"There is no question {text} on offer.")
-        return Ask(text) if is_question else command
+        self.engine.send(Ask(text) if is_question else command)
+
+    def _follow(self, suggestion: Suggestion) -> None:
+        if suggestion.sheet:
+            self.start(show_sheet(self.app, self.engine, self.engine.schema[suggestion.sheet]))
+        else:
+            self.engine.send(command_for(suggestion))
 
     def suggest(self, number: int) -> None:
         """Ask the suggested question with this number, if there is one."""
         with look.errors_noted(self.app):
-            if suggestion := self.offers.numbered(str(number)):
-                self.engine.send(command_for(suggestion))
+            if suggestion := self.offers.take(str(number)):
+                self._follow(suggestion)
                 self.prompt.focus()
 
     def perform(self, name: str) -> Worker[None] | None:

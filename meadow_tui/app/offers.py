@@ -4,10 +4,11 @@ import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from textual.dom import DOMNode
 
-from meadow_agents.analyses.suggesting import AUDIT, follow_up_suggestions
+from meadow_agents.analyses.suggesting import first_suggestions, follow_up_suggestions
 from meadow_data import MeadowError
 from meadow_data.analysis import Problem, Suggestion
 from meadow_data.common import in_background
@@ -26,6 +27,9 @@ class Offers:
         self._engine = engine
         self._on_found = on_found
         self._subject: object = None
+        self._starters: list[Suggestion] = []
+        self._forecasts: list[Suggestion] = []
+        self._last_taken = ""
         self._cancel = threading.Event()
 
     def follow(self) -> None:
@@ -52,6 +56,8 @@ class Offers:
         workspace = engine.conversation.workspace
         cancel = self._cancel
         settings = engine.settings
+        exchanges = scene.state.exchanges
+        was_on_offer = bool(exchanges) and exchanges[-1].question == self._last_taken
 
         def find() -> tuple[list[Suggestion], list[TableProfile], list[Problem]]:
             starters: list[Suggestion] = []
@@ -63,26 +69,42 @@ class Offers:
                     return follow_up_suggestions(reply, workspace, has_model), [], []
                 profiles = workspace.knowledge.known_profiles()
                 if not settings.is_tour:
-                    starters = workspace.semantic_layer.suggester.starters()
                     largest = sorted(profiles, key=lambda profile: -(profile.rows or 0))
-                    problems = workspace.methods.grave_problems([one.name for one in largest])
-            return ([*starters[:3], AUDIT] if problems else starters), profiles, problems
+                    names = [profile.name for profile in largest]
+                    problems = workspace.methods.grave_problems(names)
+                    has_problems = bool(workspace.methods.problems_at_a_glance(names))
+                    starters = first_suggestions(workspace, has_problems)
+            return starters, profiles, problems
 
         async def find_and_store() -> None:
             outcome = await asyncio.wrap_future(in_background(find))
             if not cancel.is_set():
                 self.suggestions, self.profiles, self.problems = outcome
+                if reply:
+                    self._carry_over(was_on_offer)
+                else:
+                    self._starters = self.suggestions
+                    self._forecasts = []
                 self._on_found()
 
         self._owner.run_worker(find_and_store)  # type: ignore[arg-type]
+
+    def _carry_over(self, was_on_offer: bool) -> None:
+        """Where an offered question leads no further, offer the first ones again."""
+        if forecasts := [one for one in self.suggestions if one.forecast]:
+            self._forecasts = forecasts
+        if was_on_offer and not self.suggestions:
+            offered = [*self._starters, *self._forecasts]
+            self.suggestions = [replace(one, label=one.question) for one in offered]
 
     def stop(self) -> None:
         """Cancel the running search."""
         self._cancel.set()
 
-    def numbered(self, text: str) -> Suggestion | None:
-        """Return the suggestion whose number, counted from 1, is this text, or None."""
+    def take(self, text: str) -> Suggestion | None:
+        """Return the suggestion whose number, counted from 1, is this text, and note the choice."""
         for number, suggestion in enumerate(self.suggestions, 1):
             if text == str(number):
+                self._last_taken = suggestion.question
                 return suggestion
         return None

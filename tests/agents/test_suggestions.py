@@ -167,3 +167,59 @@ def test_starters_leave_out_a_files_total_row_and_name_a_key_by_its_column(tmp_p
         first = workspace.semantic_layer.suggester.starters()[0]
         answer = take(Conversation(workspace), first)
     assert (first.label, [row[1] for row in answer.rows]) == ("by region", [40, 40, 40])
+
+
+BY_MONTH = "SELECT substr(CAST(sold AS TEXT), 1, 7) AS month, sum(amount) AS amount FROM t"
+
+
+def daily_sales(last_day, falls_on=date.max):
+    first = date(2023, 1, 1)
+    days = (first + timedelta(n) for n in range((last_day - first).days + 1))
+    rows = ", ".join(f"('{day}', {5 if day < falls_on else 2})" for day in days)
+    return f"CREATE TABLE t (sold DATE, amount INT); INSERT INTO t VALUES {rows}"
+
+
+@pytest.mark.parametrize(
+    ("last_day", "where", "is_offered"),
+    [(30, "", True), (28, "", True), (12, "", False), (30, "WHERE sold < '2024-06-12'", False)],
+)
+def test_why_is_offered_of_the_last_month_only_if_it_is_whole(
+    open_database, engine, last_day, where, is_offered
+):
+    script = daily_sales(date(2024, 6, last_day), falls_on=date(2024, 6, 1))
+    with open_database(engine, script) as workspace:
+        moves = moves_after(Conversation(workspace), f"{BY_MONTH} {where} GROUP BY 1")
+    [why] = [move.change for move in moves.values() if move.change]
+    assert ("2024-06" in why.after) == is_offered
+
+
+def test_a_long_series_offers_its_forecast(open_database, engine):
+    with open_database(engine, daily_sales(date(2024, 6, 30))) as workspace:
+        talk = Conversation(workspace)
+        cut_short = moves_after(talk, f"{BY_MONTH} WHERE sold < '2024-06-01' GROUP BY 1")
+        answer = take(talk, moves_after(talk, f"{BY_MONTH} GROUP BY 1")["forecast"])
+    assert "forecast" not in cut_short
+    assert [str(row[0])[:7] for row in answer.rows[-3:]] == ["2024-07", "2024-08", "2024-09"]
+    assert answer.rows[-1][2] == pytest.approx(152, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_offered"), [("target", True), ("takings_goal", True), ("cost_budget", False)]
+)
+def test_a_metric_is_set_against_its_own_target_in_the_last_whole_month(
+    open_database, engine, tmp_path, name, is_offered
+):
+    memory = tmp_path / "team.toml"
+    memory.write_text(
+        f'version = 3\n[metrics.{name}]\ntable = "aims"\nmeasure = "sum(aim)"\ntime = "due"\n'
+        '[metrics.takings]\ntable = "t"\nmeasure = "sum(amount)"\ntime = "sold"\n'
+    )
+    script = daily_sales(date(2024, 6, 12)) + (
+        "; CREATE TABLE aims (due DATE, aim INT);"
+        "INSERT INTO aims VALUES ('2024-05-01', 200), ('2024-06-01', 300)"
+    )
+    with open_database(engine, script) as workspace:
+        talk = Conversation(workspace, memory=memory)
+        starters = workspace.semantic_layer.suggester.starters()
+        totals = [take(talk, one).rows[-1][1:3] for one in starters if one.change]
+    assert totals == [(200, 155)] * is_offered

@@ -7,15 +7,18 @@ from typing import Any
 
 from meadow_agents.engine.commands import Ask, Prepared
 from meadow_agents.prompting.parsing.comparison import read_comparison, write_comparison
+from meadow_agents.prompting.parsing.forecast import write_forecast
 from meadow_agents.state.messages import Reply, Step
 from meadow_data import MeadowError, Workspace
 from meadow_data.analysis import Asked, Suggestion
-from meadow_data.sql import try_parse, without_mark
+from meadow_data.samples import EXAMPLES
+from meadow_data.sql import LineKind, try_parse, without_mark
 from meadow_data.summaries import ResultColumn
 
 PREPARED_QUERY = "prepared query"
 PREPARED_WHY = "prepared why"
 PREPARED_AUDIT = "prepared audit"
+PREPARED_FORECAST = "prepared forecast"
 
 AUDIT = Suggestion("What is wrong with this data?", is_audit=True)
 
@@ -30,6 +33,9 @@ def command_for(suggestion: Suggestion) -> Ask:
     if suggestion.change:
         agent = PREPARED_WHY
         text = write_comparison(suggestion.change)
+    elif suggestion.forecast:
+        agent = PREPARED_FORECAST
+        text = write_forecast(suggestion.forecast)
     elif suggestion.is_audit:
         agent = PREPARED_AUDIT
         text = "Tables: all"
@@ -39,6 +45,21 @@ def command_for(suggestion: Suggestion) -> Ask:
     else:
         return Ask(suggestion.question)
     return Prepared(suggestion.question, Step(agent, suggestion.question, details=text + assumed))
+
+
+def first_suggestions(workspace: Workspace, has_problems: bool) -> list[Suggestion]:
+    """Return what to offer before the first question. None of it needs a model."""
+    suggestions = workspace.semantic_layer.suggester.starters()
+    if has_problems:
+        suggestions = [*suggestions[:3], AUDIT]
+    for table in workspace.schema.tables:
+        if any(marked.kind is LineKind.TOTAL for marked in table.lines):
+            suggestions.append(Suggestion(f"See how {table.name} was read", sheet=table.name))
+            break
+    if len(workspace.sources) == 1:
+        examples = EXAMPLES.get(workspace.sources[0], {})
+        suggestions += [Suggestion(question, sql=sql) for question, sql in examples.items()]
+    return suggestions
 
 
 def follow_up_suggestions(reply: Reply, workspace: Workspace, has_model: bool) -> list[Suggestion]:

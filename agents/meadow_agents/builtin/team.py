@@ -9,7 +9,12 @@ from meadow_agents.builtin.agents.clarifier import Clarifier
 from meadow_agents.builtin.agents.cleaner import SchemaCleaner
 from meadow_agents.builtin.agents.methods import Auditor, ChangeExplainer, Forecaster
 from meadow_agents.builtin.agents.planner import Decomposer, LeadPlanner
-from meadow_agents.builtin.agents.prepared import PreparedAudit, PreparedQuery, PreparedWhy
+from meadow_agents.builtin.agents.prepared import (
+    PreparedAudit,
+    PreparedForecast,
+    PreparedQuery,
+    PreparedWhy,
+)
 from meadow_agents.builtin.agents.python import PythonWriter
 from meadow_agents.builtin.agents.recall import Recall
 from meadow_agents.builtin.agents.schema_guide import SchemaGuide
@@ -66,6 +71,7 @@ def assemble(
         PreparedQuery(),
         PreparedWhy(),
         PreparedAudit(),
+        PreparedForecast(),
     ]
     team = {agent.name: agent for agent in [*built_in, *added] if agent.name not in without}
     own = [SqlWriter.name, ChangeExplainer.name, Auditor.name, Forecaster.name, PythonWriter.name]

@@ -3,7 +3,12 @@
 from dataclasses import replace
 
 from meadow_agents.analyses.methods import METHODS
-from meadow_agents.analyses.suggesting import PREPARED_AUDIT, PREPARED_QUERY, PREPARED_WHY
+from meadow_agents.analyses.suggesting import (
+    PREPARED_AUDIT,
+    PREPARED_FORECAST,
+    PREPARED_QUERY,
+    PREPARED_WHY,
+)
 from meadow_agents.builtin.executors.check import CheckQuery
 from meadow_agents.builtin.executors.sql import with_rows
 from meadow_agents.engine.base import Agent
@@ -49,3 +54,12 @@ class PreparedAudit(PreparedWhy):
 
     def _run(self, text: str, turn: Turn) -> Reply:
         return METHODS["audit"](turn.workspace, text)
+
+
+class PreparedForecast(PreparedWhy):
+    """Makes the forecast that came with the question."""
+
+    name = PREPARED_FORECAST
+
+    def _run(self, text: str, turn: Turn) -> Reply:
+        return METHODS["forecast"](turn.workspace, text)

@@ -12,22 +12,27 @@ from sqlglot import exp
 
 from meadow_data.analysis.change.comparison import Request
 from meadow_data.analysis.change.dimensions import key_words, likely_keys
+from meadow_data.analysis.forecast.series import ForecastRequest
 from meadow_data.analysis.join_paths import MetricError, Place
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.suggestions.subjects import Subject
-from meadow_data.common.display import capital
+from meadow_data.common.display import capital, plural
+from meadow_data.common.periods import Period, day_of, regular_periods
 from meadow_data.query.results import Result
 from meadow_data.summaries.columns import ResultColumn, heading_words
 
 _FEW_MEMBERS = 30
 _LONGEST_IN_DAYS = {"day": 100, "month": 6 * 366}
+_AHEAD = {"day": 14, "week": 8, "month": 3, "quarter": 2, "year": 2}
+_FEWEST_TO_FORECAST = 16
+_LONG_WEEKEND = 3
 
 
 @dataclass(frozen=True)
 class Suggestion:
     """A question to offer the user, with the query or the comparison that answers it.
 
-    If it has no `sql` or `change` and is no audit, a model must answer it.
+    If it has only its words, a model must answer it.
     """
 
     question: str
@@ -37,6 +42,9 @@ class Suggestion:
     change: Request | None = None
     assumptions: tuple[str, ...] = ()
     is_audit: bool = False
+    forecast: ForecastRequest | None = None
+    sheet: str = ""
+    """A table whose sheet is to be shown. That asks no question."""
 
 
 class _Point(NamedTuple):
@@ -87,21 +95,21 @@ class Moves:
         """Yield a question about the largest change between neighbours in a time series.
 
         `measure_at` is the index of the measure's column. In a series of five or more, the first
-        and last periods are skipped, as they may be partial.
+        period is skipped, as it may be partial. So is the last, unless it is known to be whole.
         """
-        columns = ResultColumn.all_of(result)
-        keys = [column for column in columns if not column.is_measure]
-        measure = columns[measure_at]
-        if len(keys) != 1 or not keys[0].is_time or result.truncated or result.omitted:
+        time = _time_of(result)
+        if time is None:
             return
-        time = keys[0]
+        measure = ResultColumn.all_of(result)[measure_at]
         series = sorted(
             _Point(moment, value, row)
             for row, (moment, value) in enumerate(zip(time.numbers, measure.numbers, strict=True))
             if moment is not None and value is not None
         )
         step = min((later.time - earlier.time for earlier, later in pairwise(series)), default=0)
-        pairs = pairwise(series[1:-1] if len(series) > 4 else series)
+        if len(series) > 4:
+            series = series[1:] if self._ends_whole(result, time) else series[1:-1]
+        pairs = pairwise(series)
         moves = [
             (earlier, later) for earlier, later in pairs if later.time - earlier.time < 1.5 * step
         ]
@@ -120,6 +128,74 @@ class Moves:
                     f"why it {past} in {until}",
                     change=replace(request, name=self._words),
                 )
+
+    def forecast(self, result: Result) -> Iterator[Suggestion]:
+        """Yield a question for the periods that follow a series, if it is long and up to date."""
+        time = _time_of(result)
+        if time is None or len(result.rows) < _FEWEST_TO_FORECAST:
+            return
+        last = self._latest_period(result, time)
+        if last is None:
+            return
+        with suppress(MetricError):
+            rows = self._subject.change(time.name, *(row[time.place] for row in result.rows[-2:]))
+            ahead = _AHEAD[last.grain]
+            request = ForecastRequest(
+                last.grain,
+                ahead,
+                metric=rows.metric,
+                table=rows.table,
+                measure=rows.measure,
+                name=self._words,
+                time=rows.time,
+                where=rows.where,
+            )
+            question = f"Forecast {self._words} for the next {plural(ahead, last.grain)}"
+            yield Suggestion(question, "forecast", forecast=request)
+
+    def against(self, target: Subject) -> Iterator[Suggestion]:
+        """Yield a question that sets a metric against its target, in the last whole month."""
+        days = self._days(self._subject.time)
+        planned = self._days(target.time)
+        if days is None or planned is None:
+            return
+        month = Period.containing(days.last, "month")
+        if not _reaches_the_end(days.last, month):
+            month = month.shifted(-1)
+        if planned.start < month.end and month.start < planned.end:
+            where = f"month = '{month}'"
+            yield Suggestion(
+                f"{capital(self._words)} against {heading_words(target.name)} in {month.name}",
+                change=Request("", "", self._subject.name, where=where, against=target.name),
+            )
+
+    def _days(self, time: Place | None) -> Period | None:
+        """Return the days from a date column's first value to its last, if they are known."""
+        facts = time and self._metrics.index.profile(time.table).column(time.column.name)
+        if not facts:
+            return None
+        first = day_of(facts.low)
+        last = day_of(facts.high)
+        if first is None or last is None or last.year == date.max.year:
+            return None
+        return Period(first, Period.containing(last, "day").end)
+
+    def _latest_period(self, result: Result, time: ResultColumn) -> Period | None:
+        """Return a series' last period, if the data ends in it and no filter cuts it short."""
+        subject = self._subject
+        days = self._days(subject.time)
+        cells = [row[time.place] for row in result.rows]
+        periods = regular_periods([cell for cell in cells if cell is not None])
+        if days is None or not periods or not subject.is_dated_by_its_time(time.name):
+            return None
+        last = max(periods)
+        return last if last.grain and last.start <= days.last < last.end else None
+
+    def _ends_whole(self, result: Result, time: ResultColumn) -> bool:
+        last = self._latest_period(result, time)
+        days = self._days(self._subject.time)
+        # The dates do not show whether a day is over.
+        return bool(last and days and last.grain != "day" and _reaches_the_end(days.last, last))
 
     def _suggestion_by(self, key: str, sql: str) -> Suggestion:
         sql = self._metrics.index.catalog.marked(sql, self._subject.dialect)
@@ -152,6 +228,20 @@ class Moves:
             months = _months_in(f"{facts.low} {facts.high}" if facts else "")
         span = (months[-1] - months[0]).days if months else 365
         return next((grain for grain, most in _LONGEST_IN_DAYS.items() if span <= most), "year")
+
+
+def _time_of(result: Result) -> ResultColumn | None:
+    """Return the column of periods, if the result is a whole series with no other key."""
+    keys = [column for column in ResultColumn.all_of(result) if not column.is_measure]
+    if len(keys) != 1 or not keys[0].is_time or result.truncated or result.omitted:
+        return None
+    return keys[0]
+
+
+def _reaches_the_end(last_day: date, period: Period) -> bool:
+    """Return whether rows up to `last_day` fill the period, allowing for a closing weekend."""
+    allowed = min(_LONG_WEEKEND, len(period.days) // 10)
+    return (period.last - last_day).days <= allowed
 
 
 def _size(move: tuple[_Point, _Point]) -> float:

@@ -15,6 +15,7 @@ from meadow_data.analysis.metric_table import request
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.periods import period_of
 from meadow_data.analysis.reading_off import as_metric, filters_of, with_table_names
+from meadow_data.common.periods import GRAINS
 from meadow_data.common.words import name_words
 from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.knowledge.roles.column import ColumnRole
@@ -49,6 +50,21 @@ class Subject(ABC):
     @abstractmethod
     def change(self, heading: str, before: Any, after: Any) -> Request:
         """Return a request to compare the measure at two values of the key with this heading."""
+
+    def is_dated_by_its_time(self, heading: str) -> bool:
+        """Return whether the key with this heading comes from `time`, which no filter narrows."""
+        if self.time is None:
+            return False
+        dates = {self.time.column.name.lower(), *GRAINS}
+        filtered = self.where.find_all(exp.Column) if self.where else ()
+        if any(column.name.lower() in dates for column in filtered):
+            return False
+        names = self._names_behind(heading)
+        return bool(names) and names <= dates
+
+    def _names_behind(self, heading: str) -> set[str]:
+        """Return the lower-case names of the columns that the key with this heading reads."""
+        return {heading.lower()}
 
 
 class MetricSubject(Subject):
@@ -169,6 +185,10 @@ class QuerySubject(Subject):
         return Request(
             before_test, after_test, "", metric.table, metric.measure, where, time=metric.time
         )
+
+    def _names_behind(self, heading: str) -> set[str]:
+        keys = (cell for cell in self.cells if not aggregates(cell))
+        return {column.name.lower() for key in keys for column in key.find_all(exp.Column)}
 
     def rows_behind(self, row: Sequence[Any]) -> str:
         """Return SQL for the rows that went into this row of the query's result."""

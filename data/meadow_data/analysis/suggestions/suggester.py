@@ -30,6 +30,7 @@ from meadow_data.summaries.columns import ResultColumn, heading_words
 _TABLES_TRIED = 8
 _STARTERS = 4
 _ADDITIVE = (ColumnRole.AMOUNT, ColumnRole.COUNT)
+_TARGETS = word_set("budget budgeted target planned goal quota")
 _AMOUNTS = [word_set("revenue sales amount total spend"), word_set("quantity qty")]
 
 
@@ -83,12 +84,24 @@ class Suggester:
         return [*islice(chain(questions, previews), _STARTERS)]
 
     def _metric_starters(self) -> Iterator[Suggestion]:
-        for number, metric in enumerate(self._metrics.definitions.metrics):
+        for number, metric in enumerate(sorted(self._metrics.definitions.metrics, key=_is_target)):
             with suppress(MetricError):
                 subject = MetricSubject(metric, None, self._metrics, self._table)
                 moves = Moves(subject, self._metrics)
                 questions = [*moves.over_time(), *islice(moves.breakdowns(), 1)]
-                yield from questions if number == 0 else questions[-1:]
+                if number == 0:
+                    yield from questions
+                    yield from self._against_targets(metric, moves)
+                elif not _is_target(metric):
+                    yield from questions[-1:]
+
+    def _against_targets(self, metric: Metric, moves: Moves) -> Iterator[Suggestion]:
+        """Yield a comparison with each metric named like `budget` or, for this one, `X_target`."""
+        if self._index.private or _is_target(metric):
+            return
+        for target in filter(_is_target, self._metrics.definitions.metrics):
+            if set(name_words(target.name)) - _TARGETS <= set(name_words(metric.name)):
+                yield from moves.against(MetricSubject(target, None, self._metrics, self._table))
 
     def _table_starters(self, profiles: Sequence[TableProfile]) -> Iterator[Suggestion]:
         """Yield questions about the main table: the largest that has dates and an amount."""
@@ -135,7 +148,7 @@ class Suggester:
 
     @_as_metric_error()
     def following(self, asked: Asked) -> list[Suggestion]:
-        """Return follow-up questions to an answer: why it changed, by a key, and over time.
+        """Return follow-up questions to an answer: why it changed, by a key, over time, ahead.
 
         Raises `MetricError` if the query's measure cannot be separated from its keys.
         """
@@ -157,6 +170,7 @@ class Suggester:
         suggestions += islice(moves.breakdowns(taken), 2)
         if not is_dated:
             suggestions += moves.over_time()
+        suggestions += moves.forecast(result)
         inherited = [*_inherited_assumptions(asked.written, subject)]
         if not measure.is_measure:
             return []
@@ -198,6 +212,10 @@ class Suggester:
         return MetricSubject(
             asked.metrics[0], where.this if where else None, self._metrics, self._table
         )
+
+
+def _is_target(metric: Metric) -> bool:
+    return not _TARGETS.isdisjoint(name_words(metric.name))
 
 
 def _inherited_assumptions(statement: Statement, subject: Subject) -> Iterator[str]:
