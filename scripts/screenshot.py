@@ -1,4 +1,4 @@
-"""Write the README's screenshot: the real app, answering a starter question on the sample."""
+"""Write the README's screenshot: the real app, explaining the fall in sample:tea."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from tests.tui.app.driver import app_for, do, drive
 
 
 async def capture(pilot):
-    await do(pilot, "2")
+    await do(pilot, "1", "1")
     svg = pilot.app.export_screenshot(title="Meadow", simplify=True)
     # Viewers fall back to a local font, and fetch nothing.
     Path("docs/screenshot.svg").write_text(re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL))
@@ -18,4 +18,4 @@ async def capture(pilot):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["MEADOW_HOME"] = home
-        drive(app_for(), capture, size=(132, 36))
+        drive(app_for(sources=["sample:tea"]), capture, size=(124, 43))
