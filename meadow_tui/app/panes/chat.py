@@ -159,7 +159,8 @@ class ChatPane(VerticalScroll):
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         # Only the user's own scrolling gets here. Following the newest text does not.
-        if new_value > old_value:
+        # Layout does, when it lifts the negative offset of a chat that was shorter than its pane.
+        if new_value > max(old_value, 0):
             self._reply_start = None
 
     def watch_virtual_size(self) -> None:
