@@ -1,4 +1,4 @@
-"""Write the two bundled sample databases. Every name and figure in them is invented.
+"""Write the two bundled SQLite samples. Every name and figure in them is invented.
 
 The untidy one is the same shop after years of neglect: keys with misleading names, none of
 them declared, and values as people type them. docs/sources.md lists its traps.

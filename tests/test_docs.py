@@ -21,6 +21,8 @@ from meadow_tui.cli.commands.asking import ask
 from tests.databases import SHOP, create
 from tests.scripted import KEY, fenced, plan, program
 from tests.terminal import MEADOW, Terminal
+from tests.tui.app.driver import app_for, do, drive
+from tests.tui.mcp.test_server import serve
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -64,6 +66,24 @@ def anthropic(server, monkeypatch):
     server.always_says(reply)
 
 
+def rows_for_december():
+    """The sample's December of 2024, as new orders a year later."""
+    lines = (SAMPLES["sample:tea"] / "orders.csv").read_text().splitlines(keepends=True)
+    december = [line for line in lines if ",2024-12-" in line and "N/A" not in line]
+    return "".join(
+        "9" + line.replace("2024-12", "2025-12").replace("green", "Green") for line in december
+    )
+
+
+def save_the_review(*sources):
+    """As the task tells its reader to."""
+
+    async def script(pilot):
+        await do(pilot, "1", "1", "3", "/save review", "enter", "enter")
+
+    drive(app_for(sources=list(sources)), script)
+
+
 @pytest.fixture
 def readers_folder(tmp_path, monkeypatch, home, meadow):
     """What the manual supposes that its reader has."""
@@ -76,6 +96,10 @@ def readers_folder(tmp_path, monkeypatch, home, meadow):
     for name in ("shop.sqlite", "shop.db", "database/shop.sqlite"):
         shutil.copy(SAMPLES["sample:sales"], name)
     create(Path("shop.duckdb"), "duckdb", SHOP)
+    shutil.copytree(SAMPLES["sample:tea"], ".", dirs_exist_ok=True)
+    Path("orders_2025-12.csv").write_text(Path("orders.csv").read_text() + rows_for_december())
+    [metrics] = [block for block in blocks("toml") if "[metrics.budget]" in block]
+    Path("metrics.toml").write_text(metrics)
     Path("sales.csv").write_text("region,amount\nNorth,1\n")
     Path("logs/a.jsonl.gz").write_bytes(gzip.compress(b'{"a": 1}\n'))
     book = Workbook()
@@ -107,6 +131,11 @@ def earlier_steps(words):
 
 @pytest.mark.parametrize("words", [w for w in OURS if w not in ON_A_SERVER], ids=" ".join)
 def test_command(words, readers_folder, meadow):
+    if "review" in words and "sample:tea" in words:
+        save_the_review("sample:tea")
+    elif "review" in words:
+        meadow(*next(other for other in OURS if "metrics.toml" in other))
+        save_the_review("orders.csv", "budget.xlsx")
     for step in map(filled_in, [*earlier_steps(words), words]):
         if {*cli.meadow.commands, "--auto-advance"} & {*step}:
             done = meadow(*step, *["--num-run=2"] * (step[:2] == ["bench", "--model"]))
@@ -143,14 +172,16 @@ def run_examples(page):
 
 
 def test_python_examples(server):
+    server.will_say(
+        fenced(COUNT),
+        plan("[sql] List them.", "[blank_counter] Count."),
+        fenced("SELECT rep_id FROM orders"),
+    )
     names = run_examples("python.md")
     assert (len(names["result"].rows), names["answer"].rows) == (10, [(1400,)])
-    server.will_say(
-        plan("[sql] List them.", "[blank_counter] Count."), fenced("SELECT rep_id FROM orders")
-    )
-    assert run_examples("agents.md")["counted"].text == "408 cells are NULL."
+    assert names["counted"].text == "408 cells are NULL."
     with_python = {page.name for page, text in PAGES.items() if "```python" in text}
-    assert with_python == {"python.md", "agents.md"}
+    assert with_python == {"python.md"}
 
 
 def test_the_example_config_and_memory_are_read(home, meadow):
@@ -169,9 +200,32 @@ def test_the_example_analysis_runs(home, meadow):
     assert meadow("run", "sample:sales", "monthly", *flags).json["rows"]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_explanation_has_the_figures_that_the_task_shows(meadow):
+    command = next(words for words in OURS if words[:2] == ["why", "sample:tea"])
+    table = re.search(r"\| Part \|.*?\n\n", PAGES[ROOT / "docs" / "tasks.md"], re.S)[0]
+    rows = meadow(*command, "--format=json").json["rows"]
+    figures = [f"{cell:,.2f}" for row in rows for cell in row[1:4]]
+    assert re.findall(r"-?[\d,]+\.\d\d", table) == figures
+
+
+def test_a_coding_agent_gets_the_cause():
+    client, arguments = map(json.loads, blocks("json")[-2:])
+    command, *sources = client["mcpServers"]["meadow"]["args"]
+    found = serve(sources, lambda _, call: call("why", **arguments))
+    assert command == "mcp"
+    assert "North" in found["rows"][0][0] and "Wholesale" in found["rows"][0][0]
+
+
+def test_the_source_names_pages_that_exist():
+    folders = ("agents", "bench", "data", "meadow_tui", "scripts")
+    source = "".join(file.read_text() for name in folders for file in (ROOT / name).rglob("*.py"))
+    named = {ROOT / page for page in re.findall(r"docs/[\w-]+\.md", source)}
+    assert named and named <= PAGES.keys()
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = (page.parent / file).resolve() if file else page
         assert target.exists()
         headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, "").lower())

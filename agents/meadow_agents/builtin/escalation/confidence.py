@@ -17,7 +17,7 @@ from meadow_data.checks import UNSURE
 LEAST_CONFIDENCE = 0.63
 """Below this, an answer is unsure."""
 
-# These are log-odds. docs/confidence.md says how they were found.
+# These are log-odds. docs/checks.md says how they were found.
 _SMALL_MODEL = 1.49
 _LARGE_MODEL = 3.0
 _HESITATION = -0.92
