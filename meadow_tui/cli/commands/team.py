@@ -111,7 +111,7 @@ def _measure_from(options: dict[str, Any]) -> dict[str, Any]:
     "--against",
     default="",
     metavar="SQL",
-    help="A measure to compare with, such as sum(budget), in place of --before and --after.",
+    help="A metric or a sum to compare with, such as a budget, in place of --before and --after.",
 )
 @click.option(
     "--against-table",
