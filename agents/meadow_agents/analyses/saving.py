@@ -19,6 +19,10 @@ from meadow_data.common import QUERY_FOR_ZONE, preview
 from meadow_data.sql import ACROSS_SOURCES, with_mark
 
 _IN_WORDS = "it is an answer in words, with no query."
+_DIRECTION = re.compile(
+    r"(?i)\b(?:fall|drop|decline|decrease|dip|shrink|collapse|rise|grow|increase|jump|go (?:up|down)"
+    r"|(?P<past>fell|fallen|dropped|declined|decreased|rose|risen|grew|grown|increased|jumped))\b"
+)
 
 
 class Part(NamedTuple):
@@ -106,6 +110,8 @@ def _parts_in(state: State, index: int) -> Iterator[Part]:
             heading = heading_for(reply.result, reply.summary)
         else:
             continue
+        if reply.provenance.method == "why":
+            heading = _without_a_direction(heading)
         shown = SavedStep(question=heading, chart=reply.labels.chart_spec or reply.labels.chart)
         has_zone = any(finding.rule == "time_zone" for finding in reply.findings)
         try:
@@ -118,6 +124,11 @@ def _parts_in(state: State, index: int) -> Iterator[Part]:
         chart = "" if reply.provenance.method else shown.chart
         step = replace(step, question=heading, chart=chart, assumptions=reply.assumptions)
         yield Part(index, step, tuple(needs), has_zone=has_zone)
+
+
+def _without_a_direction(heading: str) -> str:
+    """What fell this month may rise in the next, so the heading of a why must not say which."""
+    return _DIRECTION.sub(lambda word: "changed" if word["past"] else "change", heading)
 
 
 def _replies(state: State, index: int) -> list[Reply] | None:

@@ -102,7 +102,7 @@ def steer(command: Command, state: State, user: str, policy: Policy) -> Iterator
             yield events.Replied(reply)
             yield events.Settled(reply)
         case Edit(text, is_python):
-            order = Message("order", user, "Run my edit.")
+            order = Message("order", user, "Run this version.")
             yield events.Edited(order, _user_reply(text, is_python, state))
         case Reword(text):
             yield events.Reworded(Message("feedback", user, text))

@@ -222,7 +222,7 @@ def test_a_review_from_the_app_gives_next_months_workbook(meadow, tmp_path, budg
 
     async def script(pilot):
         await do(pilot, FOLLOWED["budget column"][0].replace("orders", "orders_2017_11"))
-        await do(pilot, "ctrl+t", "Why did sales change in November 2017?", "Forecast sales")
+        await do(pilot, "ctrl+t", "Why did sales drop in November 2017?", "Forecast sales")
         await do(pilot, "/save review")
         assert "period=2017-11" in screen_text(app)
         await do(pilot, "r", "Against budget, {period:name}", "down", "u", "t", "=Notes", "p")

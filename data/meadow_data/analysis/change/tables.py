@@ -28,14 +28,14 @@ class Segment(NamedTuple):
 
     @property
     def words(self) -> str:
-        """Return its description, such as "country Brazil with channel web"."""
+        """Return its description, such as "channel web in country Brazil"."""
         phrases: list[str] = []
         for key, value in self.members:
             if value is None:
                 phrases.append(f"{key.words} (none)")
             else:
                 phrases.append(f"{key.words} {preview(value, 60).strip() or '(blank)'}")
-        return " with ".join(phrases)
+        return " in ".join(phrases)
 
     def condition(self, comparison: Comparison) -> str:
         """Return the SQL that chooses its rows, as a request's `where` would have it."""

@@ -26,6 +26,7 @@ from meadow_data.summaries.numbers import figure, percent
 _MOST_NAMED = 3
 _LARGEST_SHARE = 2
 _NEARLY_ALL = 0.9
+_MORE_THAN_ALL = 1.05
 _SIGNIFICANT = 0.05
 
 
@@ -295,7 +296,11 @@ class _Wording:
             # Beside a small net change, a share of several times the whole would tell nothing.
             if self._change and 0 < effect / self._change <= _LARGEST_SHARE:
                 share = self._share(effect / self._change, "parts", row, CHANGE)
-                yield Prose.of(f"{name} accounts for ", share, f" of the {self._change_noun}.")
+                is_offset = effect / self._change > _MORE_THAN_ALL
+                ending = ", since other rows moved the other way." if is_offset else "."
+                yield Prose.of(
+                    f"{name} accounts for ", share, f" of the {self._change_noun}{ending}"
+                )
             else:
                 direction = "up" if effect > 0 else "down"
                 yield Prose.of(
@@ -537,7 +542,7 @@ class _Wording:
         ):
             # The parts of a measure may each read the same rows.
             if len(explanation.comparison.reaches) > 1:
-                few = "few rows"
+                few = "a few rows"
             else:
                 few = plural(min(explanation.totals.rows), "row")
             yield f"Whether there are small shifts: one side has only {few}."
@@ -553,7 +558,7 @@ class _Wording:
 
 def _figure(value: Any, unit: Unit) -> str:
     if not unit.scale:
-        return figure(value)
+        return figure(value).removesuffix(".00")
     scaled = float(value) * unit.scale
     digits = f"{scaled:z,.1f}" if abs(scaled) >= 1 else f"{scaled:z.2g}"
     return f"{digits} points" if unit in (Unit.POINTS, Unit.FRACTION_POINTS) else f"{digits}%"
