@@ -20,7 +20,8 @@ from meadow_data.sql import ACROSS_SOURCES, with_mark
 
 _IN_WORDS = "it is an answer in words, with no query."
 _DIRECTION = re.compile(
-    r"(?i)\b(?:fall|drop|decline|decrease|dip|shrink|collapse|rise|grow|increase|jump|go (?:up|down)"
+    r"(?i)\b(?:fall|drop|decline|decrease|dip|shrink|collapse|rise|grow|increase|jump"
+    r"|go (?:up|down)"
     r"|(?P<past>fell|fallen|dropped|declined|decreased|rose|risen|grew|grown|increased|jumped))\b"
 )
 
