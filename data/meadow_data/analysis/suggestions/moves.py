@@ -88,7 +88,7 @@ class Moves:
             with suppress(MetricError):
                 grain = self._grain(self._subject.time)
                 suggestion = self._suggestion_by(grain, self._subject.over(grain))
-                assumption = f"it is dated by {self._subject.time}"
+                assumption = f"the dates are taken from {self._subject.time}"
                 yield replace(suggestion, label="over time", assumptions=(assumption,))
 
     def why(self, result: Result, measure_at: int) -> Iterator[Suggestion]:
