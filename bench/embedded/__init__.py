@@ -1,1 +1,1 @@
-"""How fast the embedded model reads and writes, under other settings."""
+"""How long the embedded model takes on a new database, and on one that it has seen."""

@@ -3,10 +3,10 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench.speed import commands, engine, files, rows, tables
+from bench.speed import commands, engine, files, many, rows, tables
 from tests.scripted import ScriptedServer
 
-PARTS = {"tables": tables, "rows": rows, "commands": commands, "engine": engine, "files": files}
+PARTS = {"tables": tables, "rows": rows, "commands": commands, "engine": engine, "files": files, "many": many,}
 
 
 def main() -> None:

@@ -80,6 +80,33 @@ def test_a_series_offers_why_it_moved(open_database, engine):
     assert total[1:3] == pytest.approx((july[1], august[1]))
 
 
+@pytest.mark.parametrize(
+    ("days", "months"), [(182, ["March 2024", "June 2024"]), (170, ["March 2024"])]
+)
+def test_a_series_offers_its_latest_change_once_that_period_is_over(open_database, days, months):
+    dates = (date(2024, 1, 1) + timedelta(n) for n in range(days))
+    rows = ", ".join(f"('{day}', {day.month + 50 * (day.month > 2)})" for day in dates)
+    script = f"CREATE TABLE t (sold DATE, amount INT); INSERT INTO t VALUES {rows}"
+    moves = moves_after(
+        Conversation(open_database("duckdb", script)),
+        "SELECT date_trunc('month', sold) AS month, sum(amount) AS sales FROM t GROUP BY 1",
+    )
+    assert [label.split(" in ")[1] for label in moves if label.startswith("why")] == months
+
+
+def test_a_change_larger_than_any_other_month_had_is_not_put_down_to_chance():
+    with Workspace.open("sample:tea", **UNHURRIED) as workspace:
+        talk = Conversation(workspace)
+        moves = moves_after(
+            talk,
+            "SELECT date_trunc('month', order_date) AS month, sum(amount) AS sales FROM orders "
+            "WHERE order_date < '2025-11-01' GROUP BY 1",
+        )
+        summary = take(talk, moves["why it rose in October 2023"]).summary
+    assert "The rise is broad" in summary
+    assert "chance" not in summary
+
+
 def test_a_period_that_has_only_begun_is_pointed_out(open_database, engine):
     days = (date(2024, 1, 1) + timedelta(n) for n in range(158))
     rows = ", ".join(f"('{day}', 5)" for day in days)

@@ -20,7 +20,7 @@ _CPU_BATCH_TOKENS = 64
 _PROMPT_CACHE_MIB = 1_024
 
 
-def server_settings(file: Path) -> Any:
+def _server_settings(file: Path) -> Any:
     """Return the llama.cpp settings for serving the file on a free loopback port."""
     import xllamacpp
 
@@ -51,7 +51,7 @@ def _has_gpu() -> bool:
 def _serve(file: Path, states: str) -> None:
     import xllamacpp
 
-    settings = server_settings(file)
+    settings = _server_settings(file)
     if Path(states).is_dir():
         settings.slot_save_path = states + os.sep
     settings.api_keys = [sys.stdin.readline().strip()]

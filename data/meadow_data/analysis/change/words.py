@@ -328,13 +328,19 @@ class _Wording:
             yield from [Prose("No segment stands out.")] if tail else []
         elif is_usual(explanation.usual) and not has_weighty_rows:
             yield Prose(f"That is within the usual variation{tail}.")
-        elif explanation.is_chance:
+        elif explanation.is_chance and not self._is_rare:
             yield Prose(f"A change of that size could be chance{tail}.")
         elif explanation.searched and not self._lies_in_a_small_member:
             yield Prose(f"The {self._change_noun} is broad: no one segment stands out.")
         yield from self._where_most_lies()
         if self._is_undated and not self._is_ratio:
             yield Prose("Whether both periods are whole was not checked.")
+
+    @property
+    def _is_rare(self) -> bool:
+        """Return whether the measure's own history has hardly a change as large."""
+        as_large, compared = self._explanation.usual or (0, 0)
+        return (as_large + 1) / (compared + 1) < _SIGNIFICANT
 
     @property
     def _lies_in_a_small_member(self) -> bool:

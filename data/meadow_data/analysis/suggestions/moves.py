@@ -92,7 +92,7 @@ class Moves:
                 yield replace(suggestion, label="over time", assumptions=(assumption,))
 
     def why(self, result: Result, measure_at: int) -> Iterator[Suggestion]:
-        """Yield a question about the largest change between neighbours in a time series.
+        """Yield a question about a time series' largest change, and one about its latest.
 
         `measure_at` is the index of the measure's column. In a series of five or more, the first
         period is skipped, as it may be partial. So is the last, unless it is known to be whole.
@@ -107,15 +107,23 @@ class Moves:
             if moment is not None and value is not None
         )
         step = min((later.time - earlier.time for earlier, later in pairwise(series)), default=0)
+        ends_whole = self._ends_whole(result, time)
         if len(series) > 4:
-            series = series[1:] if self._ends_whole(result, time) else series[1:-1]
+            series = series[1:] if ends_whole else series[1:-1]
         pairs = pairwise(series)
         moves = [
             (earlier, later) for earlier, later in pairs if later.time - earlier.time < 1.5 * step
         ]
         if not moves:
             return
-        before, after = sorted(moves, key=_size)[-1]
+        largest = sorted(moves, key=_size)[-1]
+        yield from self._why_between(result, time, *largest)
+        if ends_whole and moves[-1] != largest and moves[-1][1] == series[-1]:
+            yield from self._why_between(result, time, *moves[-1])
+
+    def _why_between(
+        self, result: Result, time: ResultColumn, before: _Point, after: _Point
+    ) -> Iterator[Suggestion]:
         with suppress(MetricError):
             cells = (result.rows[point.row][time.place] for point in (before, after))
             request = self._subject.change(time.name, *cells)
