@@ -6,7 +6,14 @@ from pathlib import Path
 from bench.speed import commands, engine, files, many, rows, tables
 from tests.scripted import ScriptedServer
 
-PARTS = {"tables": tables, "rows": rows, "commands": commands, "engine": engine, "files": files, "many": many,}
+PARTS = {
+    "tables": tables,
+    "rows": rows,
+    "commands": commands,
+    "engine": engine,
+    "files": files,
+    "many": many,
+}
 
 
 def main() -> None:
