@@ -43,7 +43,8 @@ def test_an_answer_reads_finding_chart_verdict_and_then_folded_sql(server):
         parts = ("has the highest fees", "Fees by status", "✓ Checked", "Assumed: fees", "▸ SQL")
         assert sorted(parts, key=shown.index) == [*parts]
         assert "shipping_fee" not in shown and "Approve & remember" in shown
-        assert ["Branches" in line for line in shown.splitlines() if "Swift" in line] == [True]
+        credits = [line for line in shown.splitlines() if "by the first model" in line]
+        assert ["Branches" in line for line in credits] == [True]
         await do(pilot, "f5")
         assert "│ GROUP BY 1 " in screen_text(pilot.app)
 

@@ -44,7 +44,7 @@ def test_editing_an_earlier_step_makes_the_later_one_stale(server):
         editor = pilot.app.screen.focused
         assert ("sum(i.quantity" in editor.text, editor.is_syntax_aware) == (True, True)
         await do(pilot, edited)
-        assert "stale: 2. Average" in screen_text(pilot.app)
+        assert "out of date: 2. Average" in screen_text(pilot.app)
         await do(pilot, "/attempts")
         assert f"+ {edited}" in screen_text(pilot.app)
         await do(pilot, "escape", "ctrl+n")
@@ -69,7 +69,7 @@ def test_sage_can_be_asked_while_swift_is_still_writing(server):
         await type_in(pilot, "How many?")
         await until(pilot, lambda: "SELECT half" in screen_text(pilot.app))
         await pilot.press("ctrl+l")
-        await until(pilot, lambda: "by Sage" in screen_text(pilot.app))
+        await until(pilot, lambda: "by the larger model" in screen_text(pilot.app))
 
     drive(app_for(server), script)
 
@@ -215,7 +215,7 @@ def test_views_are_renamed_traced_and_dropped():
         await do(pilot, "escape", "[", "r", "customers")
         assert "called customers already" in screen_text(pilot.app)
         await do(pilot, "escape", "d")
-        assert "go too: base_query" in screen_text(pilot.app)
+        assert "dropped too: base_query" in screen_text(pilot.app)
         await do(pilot, "down", "enter")
         assert not list(pilot.app.main_view.engine.conversation.workspace.views)
 

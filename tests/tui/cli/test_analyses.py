@@ -57,7 +57,7 @@ def test_its_dates_and_values_become_parameters(save, run, shop_file, tmp_path):
         assert (settings, run(*settings).json["rows"]) == (settings, [[sold]])
     for setting, cause in {
         "min_total=0 OR 1": "must be a number",
-        "period=soon": "is no period",
+        "period=soon": "is not a period",
         "land=Peru": "It has: period, country, min_total",
     }.items():
         assert cause in run(setting).err

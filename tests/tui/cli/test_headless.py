@@ -100,7 +100,7 @@ def test_csv_streams_every_row_of_a_plans_answer_with_progress_on_stderr(ask, se
     done = ask("--format", "csv", "--max-rows", "2")
     assert done.out == "id\n1\n2\n3\n4\n"
     assert "Step 2, sql" in done.err
-    assert "validator: The query failed" in done.err
+    assert "! The query failed" in done.err
 
 
 def test_a_failure_exits_1_with_the_error_and_the_last_sql(ask, server):

@@ -43,7 +43,7 @@ def test_libraries_print_nothing_of_their_own(shop_file, server, model):
     assert json.loads(out)["rows"] == [[4]]
     assert err.splitlines() == [
         f"! The reply from {model} was cut off on its way. Trying again in 0.5 s.",
-        "Answered by Swift · 1 call · 1.1k tokens · cost n/a",
+        "Answered by the first model · 1 call · 1.1k tokens · cost n/a",
     ]
 
 

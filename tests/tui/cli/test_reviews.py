@@ -267,7 +267,7 @@ def test_the_user_says_what_varies_and_code_proves_it(meadow, tmp_path, budget):
 
     async def script(pilot):
         await do(pilot, share.replace("orders", "orders_2017_11"), f"/save {tmp_path / 'r.toml'}")
-        assert "period is not offered: 2016-03-17" in screen_text(app)
+        assert "period cannot be changed in a later run: 2016-03-17" in screen_text(app)
         start = share.replace("'2017-11-01'", ":period_start")
         await do(pilot, "e", declared(start))
         assert "2017-12-01 would stay" in screen_text(app)

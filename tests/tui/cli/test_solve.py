@@ -23,9 +23,9 @@ def test_stdout_is_what_the_code_printed(meadow, server):
     assert (done.status, done.out) == (0, "-1.0 -1.333\n")
     assert done.err.startswith("Use the formula.\nimport math\n")
     assert done.err.endswith(
-        "Answered by Swift, graded 9/10 · 2 calls · 2.1k tokens · cost n/a\n"
-        "  swift: 1 call · 1.1k tokens · cost n/a\n"
-        "  feedback: 1 call · 1.1k tokens · cost n/a\n"
+        "Answered by the first model, graded 9/10 · 2 calls · 2.1k tokens · cost n/a\n"
+        "  first model: 1 call · 1.1k tokens · cost n/a\n"
+        "  reviewing model: 1 call · 1.1k tokens · cost n/a\n"
     )
 
 

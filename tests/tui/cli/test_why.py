@@ -59,7 +59,7 @@ def test_a_member_that_vanished_is_named(why):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ("", "vary enough for chance"),
+        ("", "could be chance"),
         (f"UPDATE sales SET price = price * 0.7 WHERE {IN_AUGUST}", "The change is broad"),
         ("DELETE FROM sales WHERE sold > '2024-08-20'", "the data ends on 20 August 2024"),
         ("DELETE FROM sales WHERE sold BETWEEN '2024-08-05' AND '2024-08-11'", "has missing days"),

@@ -60,7 +60,7 @@ def test_findings_come_first_and_text_stays_text(export):
     assert all(link.startswith("#") for link in page.links)
     for words in ("39,000.50", "The first 12 of 40 rows.", "<b>all</b> years", "shops.db", RANKED):
         assert words in page.text
-    assert not any(word in page.text for word in ("Costs?", "Swift", "Sage", "Step"))
+    assert not any(word in page.text for word in ("Costs?", "first model", "Step"))
 
 
 def test_a_warning_is_in_plain_words_and_its_sql_is_folded_away(meadow, tmp_path):

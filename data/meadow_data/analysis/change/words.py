@@ -364,10 +364,11 @@ class _Wording:
         if key and shares:
             row = shares.index(max(shares))
             name = Segment(((key, rows[row][0]),)).words
+            offset = ", which others offset" if shares[row] > 1 else ""
             yield Prose.of(
-                f"The largest part of the {self._change_noun}, ",
+                f"The largest part of the {self._change_noun} lies in {name}: ",
                 self._cell(key, row, CHANGE),
-                f", lies in {name}.",
+                f"{offset}.",
             )
 
     @property
