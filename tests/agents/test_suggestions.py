@@ -103,7 +103,7 @@ def test_a_change_larger_than_any_other_month_had_is_not_put_down_to_chance():
             "WHERE order_date < '2025-11-01' GROUP BY 1",
         )
         summary = take(talk, moves["why it rose in October 2023"]).summary
-    assert "The rise is broad" in summary
+    assert "The change is broad" in summary
     assert "chance" not in summary
 
 
@@ -113,7 +113,7 @@ def test_a_period_that_has_only_begun_is_pointed_out(open_database, engine):
     script = f"CREATE TABLE t (sold DATE, amount INT); INSERT INTO t VALUES {rows}"
     with open_database(engine, script) as workspace:
         answer = take(Conversation(workspace), workspace.semantic_layer.suggester.starters()[0])
-    assert answer.summary.endswith("to 30 in June 2024. The last month is not a whole one.")
+    assert answer.summary.endswith("to 30 in June 2024. The last month is incomplete.")
 
 
 @pytest.mark.parametrize(("days", "is_whole"), [(28, True), (30, False)])
@@ -127,7 +127,7 @@ def test_so_is_a_week(open_database, engine, days, is_whole):
         said = Conversation(workspace).ask(
             f"SELECT {week} AS week, count(*) AS n FROM t GROUP BY 1"
         )
-    ending = "to 2 in the week of 29 January 2024. The last week is not a whole one."
+    ending = "to 2 in the week of 29 January 2024. The last week is incomplete."
     assert said.summary.endswith("Count stayed at 7." if is_whole else ending)
 
 

@@ -120,7 +120,7 @@ def test_a_file_of_settings(meadow, tmp_path, monkeypatch, variable):
     ],
 )
 def test_a_short_query_on_which_the_parser_would_backtrack_for_ever(shop, sql):
-    with pytest.raises(QueryError, match="too tangled"):
+    with pytest.raises(QueryError, match="too complex"):
         shop.run(sql)
 
 

@@ -136,7 +136,7 @@ class TestConfidence:
         server.always_says(Likely(fenced(COUNT), -40))
         first, again = (talk_to(model).ask("How large is the crew?") for _ in range(2))
         assert (first.rows, first.confirmed, first.confidence < 0.5) == ([(3,)], False, True)
-        assert "hesitated" in first.findings[0].message
+        assert "unsure of parts" in first.findings[0].message
         assert (again.usage.calls, again.confidence) == (0, first.confidence)
 
     def test_of_two_tries_the_surer_stands(self, talk_to, server):

@@ -224,7 +224,7 @@ class TestEffort:
         server.critic_will_say(2, 9)
         answer = talk.ask("Sum of ids?")
         assert (answer.rows, answer.confirmed, answer.findings) == ([(6,)], True, ())
-        for part in ("sum(abs(c.id))", "\n7\n", "repeats", "stands by", "# Database"):
+        for part in ("sum(abs(c.id))", "\n7\n", "repeats", "kept its query", "# Database"):
             assert part in server.critic_requests[0].text
 
     def test_the_critic_cannot_clear_a_warning(self, talk, server):

@@ -117,7 +117,7 @@ def test_agents_that_never_finish_are_stopped(shop, server):
 
     server.will_say(plan("[shouter] Shout."))
     talk = Conversation(shop, server.model(), agents=[Stubborn()], user=Insistent())
-    assert "in circles" in talk.ask("Shout").error
+    assert "kept repeating itself" in talk.ask("Shout").error
 
 
 def test_the_notebook_runs(server, monkeypatch):

@@ -226,7 +226,7 @@ def test_what_no_longer_fits_the_schema_is_set_aside_not_lost(talk, server, late
     again, notices = later(), []
     list(again.send("Revenue?", notices.append))
     assert again.answer.tier == "swift"
-    assert "set aside" in notices[0].text
+    assert "was not used" in notices[0].text
     assert "marker" not in server.requests[1].text
     run_elsewhere(shop_file, "sqlite", "ALTER TABLE orders RENAME amount TO total")
     assert later().ask("Revenue?").rows == [(80,)]

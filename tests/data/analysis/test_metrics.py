@@ -245,7 +245,7 @@ def test_a_note_finds_its_table_and_a_misfit_is_reported(open_database):
     taught(workspace, notes=(Note("t47", "", "Complaints"), Note("orders", "gone", "Old")))
     assert "t47" in workspace.context("How many complaints?", 600).text
     assert [*workspace.semantic_layer.misfits()] == [
-        "The note orders.gone is set aside: orders has no column gone."
+        "The note orders.gone is not used: orders has no column gone."
     ]
 
 

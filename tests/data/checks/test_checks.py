@@ -355,7 +355,7 @@ def test_a_check_that_runs_out_of_time_never_counts_as_passed(files):
     sql = f"SELECT sum(total) FROM {O_L}"
     review = workspace.review(sql, type(workspace.run(sql))(["total"], [(117,)]))
     assert dict(review.checks)["fan_out"] == "timed out"
-    assert "fan out (timed out)" in review.findings[-1].message
+    assert "raise --check-timeout" in review.findings[-1].message
 
 
 def test_a_check_that_cannot_be_probed_never_counts_as_passed(store):

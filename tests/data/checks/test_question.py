@@ -138,7 +138,7 @@ def test_the_question_can_withdraw_a_warning(store):
     ("sql", "part"),
     [
         ("SELECT ntile(2) OVER (ORDER BY total) FROM orders", "the window function NTILE(2)"),
-        ("SELECT sum(total) OVER (ORDER BY placed ROWS 1 PRECEDING) FROM orders", "frame"),
+        ("SELECT sum(total) OVER (ORDER BY placed ROWS 1 PRECEDING) FROM orders", "moving"),
         (
             "WITH RECURSIVE r(n) AS (SELECT min(id) FROM staff UNION ALL "
             "SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r",
