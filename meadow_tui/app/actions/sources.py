@@ -99,7 +99,10 @@ async def do_notes(app: App[None], engine: Engine) -> None:
 
     def settle(typed: list[str]) -> Settle:
         full_verdict = verdict.on_line(typed[0]) if typed else verdict
-        return Settle(workspace.opened.settled_with(home, remark, full_verdict))
+        try:
+            return Settle(workspace.opened.settled_with(home, remark, full_verdict))
+        except MeadowError as error:
+            raise MeadowError(for_the_app(str(error), False)) from error
 
     if fields:
         about = _LINE_NUMBER_HELP

@@ -262,7 +262,7 @@ def _details(
     roles: TableRoles = _NO_ROLES,
 ) -> Content:
     """Return the details of a table or one column. A None profile or joins is still loading."""
-    extent = profile_wording.extent(profile) if profile else "profiling…"
+    extent = profile_wording.extent(profile) if profile else "examining…"
     heading = look.text(table.name, "bold") + look.text(
         f" · {'view · ' if table.is_view else ''}{extent}", look.MUTED
     )

@@ -134,7 +134,7 @@ def is_at_rest(app):
     engine = app.main_view.engine
     if engine.scene.busy or engine.is_connecting or any(map(is_at_work, app.workers)):
         return False
-    busy = "profiling|[Ff]inding joins|opening|● (Working|Trying)|reading…"
+    busy = "examining|[Ff]inding joins|opening|● (Working|Trying)|reading…"
     return not re.search(busy, screen_text(app))
 
 

@@ -120,7 +120,9 @@ def test_a_header_and_a_type_are_settled_into_a_teams_memory_file(tmp_path, mead
 
     async def script(pilot):
         await do(pilot, "/notes", "enter", "down", "enter", "33")
-        assert "has no row that begins on line 33" in screen_text(pilot.app)
+        # Where the message wraps depends on the length of the file's path.
+        shown = " ".join(screen_text(pilot.app).replace("│", " ").split())
+        assert "has no row that begins on line 33" in shown and "--header-row" not in shown
         await do(pilot, "3 ")
         await do(pilot, "/notes", "enter")
         assert "Read amount as text" in screen_text(pilot.app)
