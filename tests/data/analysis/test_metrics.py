@@ -214,8 +214,13 @@ def test_sql_that_claims_a_metric_is_held_to_it(sales):
         f"{sold} WHERE state = 'A' AND qty = fee GROUP BY 1",
         "SELECT printf('%.2f', coalesce(sum(fee), 0)) AS fees FROM sales",
         sold.replace("revenue", "gross"),
+        "SELECT sum(fee) FILTER (WHERE sold >= '2024-02-01') AS fees FROM sales",
+        "SELECT sum(CASE WHEN sold >= '2024-02-01' THEN fee ELSE 0 END) AS fees FROM sales",
     ):
         assert "claimed_metric" not in [finding.rule for finding in sales.check(sound)]
+    for wrong in ("sold >= '2024-02-01' THEN id", "sold >= '2024-02-01' AND fee > 3 THEN fee"):
+        findings = sales.check(f"SELECT sum(CASE WHEN {wrong} END) AS fees FROM sales")
+        assert "claimed_metric" in [finding.rule for finding in findings]
 
 
 TICKETS = """CREATE TABLE accounts (id INTEGER PRIMARY KEY, legacy_no INTEGER, name TEXT);

@@ -116,6 +116,11 @@ def test_numbers_as_people_read_them(name, values, shown):
     assert [*map(NumberFormat(name, values), values)] == shown
 
 
+def test_a_figure_that_is_named_after_its_period_is_not_taken_for_a_date():
+    assert NumberFormat("last_month", [34075])(34075) == "34,075"
+    assert NumberFormat("order_month", [202510])(202510) == "202510"
+
+
 def test_a_tiny_number_is_zero_only_beside_large_ones():
     assert NumberFormat("p_value", [3e-12, 2e-10])(3e-12) == "3e-12"
     assert NumberFormat("change", [3e-12, 120.5])(3e-12) == "0.00"

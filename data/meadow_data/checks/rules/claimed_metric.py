@@ -19,7 +19,7 @@ from meadow_data.common.display import sensitive
 from meadow_data.common.words import name_words
 from meadow_data.knowledge.definitions.model import Metric
 from meadow_data.query.comparing import nearly_equal
-from meadow_data.sql.shapes import aggregates, group_keys
+from meadow_data.sql.shapes import aggregates, conjuncts, group_keys
 from meadow_data.sql.statement import tree_of
 from meadow_data.summaries.numbers import rounded
 
@@ -69,7 +69,8 @@ def _examine(query: Query, select: exp.Select, cell: exp.Expr, metric: Metric) -
     value = without_formatting(cell)
     try:
         by = [Key(f"key_{n}", with_table_names(query, key)) for n, key in enumerate(keys)]
-        tests = [with_table_names(query, test) for test in filters_of(query, select)]
+        filters = [*filters_of(query, select), *_own_period(query, value, metric)]
+        tests = [with_table_names(query, test) for test in filters]
         defined, _ = Metrics(query.index, query.reader).compute(
             [metric], by, exp.and_(*tests) if tests else None, query.dialect
         )
@@ -100,6 +101,27 @@ def _examine(query: Query, select: exp.Select, cell: exp.Expr, metric: Metric) -
                 _with_definition(query, select, cell, metric, defined),
             )
     return None
+
+
+def _own_period(query: Query, value: exp.Expr, metric: Metric) -> list[exp.Expr]:
+    """Return the tests of the metric's time that the figure has in a FILTER or a CASE.
+
+    That is how one row holds this month beside last month.
+    """
+    if not metric.time:
+        return []
+    if isinstance(value, exp.Filter):
+        condition = value.expression.this
+    elif len(branches := list(value.find_all(exp.If))) == 1:
+        condition = branches[0].this
+    else:
+        return []
+    times = _column_names(tree_of(metric.time, query.dialect))
+    return [test for test in conjuncts(condition) if _column_names(test) == times]
+
+
+def _column_names(node: exp.Expr) -> set[str]:
+    return {column.name.lower() for column in node.find_all(exp.Column)}
 
 
 def _with_definition(

@@ -10,6 +10,8 @@ from meadow_data.knowledge.profile.model import ColumnProfile
 from meadow_data.knowledge.roles import names
 
 _YEARS = (1_000, 2_200)
+_DAYS_IN_A_YEAR = 366
+_YEAR_AND_PART = re.compile(r"(19|20)\d\d([1-4]|[0-5]\d|[01]\d[0-3]\d)")
 _PLAIN_NUMBERS = word_set("amount amt value total level")
 _CURRENCY_NAMES = word_set("currency ccy curr cur waehrung wahrung devise moneda divisa valuta")
 CURRENCIES = word_set("""USD EUR GBP JPY CHF CAD AUD CNY INR SEK NOK DKK PLN BRL MXN NZD""")
@@ -118,4 +120,8 @@ def _is_a_date_part(name: str, values: Values) -> bool:
         return False
     if {"year", "yr"} & set(words) and _YEARS[0] <= values.low and values.high <= _YEARS[1]:
         return True
-    return len(words) < 3 and words[-1] in names.DATE_PARTS and not names.is_plural(name)
+    if len(words) > 2 or words[-1] not in names.DATE_PARTS or names.is_plural(name):
+        return False
+    # A column such as `last_month` may hold a period's figure, and not the period.
+    begins_with_a_year = _YEAR_AND_PART.fullmatch(str(int(values.high))) is not None
+    return len(words) == 1 or values.high <= _DAYS_IN_A_YEAR or begins_with_a_year
