@@ -101,7 +101,7 @@ class _BarLine(NamedTuple):
 
 def _bar_lines(chart: Chart, rows: Rows, width: int) -> Iterator[_BarLine | int]:
     names = [_cut(name, 16) for name in chart.series]
-    indent = min(max(cell_len(r.point.label) for r in rows if isinstance(r, Bar)), width // 4)
+    indent = min(max(cell_len(r.point.label) for r in rows if isinstance(r, Bar)), width // 3)
     for row in rows:
         if isinstance(row, int):
             yield row

@@ -78,7 +78,7 @@ class _Book:
 
     def summary(self, title: str, source: str) -> None:
         sheet = self._summary
-        sheet.set_column(0, 0, 48)
+        sheet.set_column(0, 0, 64)  # LibreOffice does not wrap a link.
         sheet.set_column(1, 1, 100)
         write_cell(sheet, 0, 0, title, self._style(bold=True, font_size=16))
         about = f"Source: {source} · {Period.containing(date.today(), 'day').name}"
@@ -99,7 +99,7 @@ class _Book:
             heading = link
         write_cell(self._summary, self._line, 0, section.heading, heading)
         write_cell(self._summary, self._line, 1, said, wrapped)
-        height = max(_height(said, 100), _height(section.heading, 44))
+        height = max(_height(said, 100), _height(section.heading, 58))
         self._summary.set_row(self._line, height + 6)
         self._line += 1
 

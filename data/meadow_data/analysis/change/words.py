@@ -430,7 +430,7 @@ class _Wording:
             grain = explanation.calendar.grain
             verb = "were" if as_large > 1 else "was"
             sentence = (
-                f"Of the {count} other changes from one {grain} to the next, {as_large or 'none'} "
+                f"Of {count} other changes from one {grain} to the next, {as_large or 'none'} "
                 f"{verb} as large, up or down."
             )
             yield Evidence(Prose(sentence), explanation.exhibits["history"].name)
