@@ -18,13 +18,13 @@ _NAMES = (
     ("date", "group", "Größe/Art", "select"),
 )
 _DENIED_BY = {
-    "collapse": "confined to one",
+    "collapse": "A single",
     "outlier": "outlying row",
     "duplicates": "Duplicated rows",
     "missing days": "missing days",
     "season": "The season",
 }
-_USUAL = ("usual variation", "enough for chance")
+_USUAL = ("usual variation", "could be chance")
 _FIRST = np.datetime64("2023-01-01")
 
 

@@ -11,7 +11,7 @@ def main() -> None:
     scores = []
     for series in M3.subset("monthly"):
         past, future = (np.array(series[part], float) for part in ("x", "xx"))
-        made = predict(past, len(future), _SEASON)
+        made, _ = predict(past, len(future), _SEASON)
         scale = np.abs(past[_SEASON:] - past[:-_SEASON]).mean()
         naive = np.resize(past[-_SEASON:], len(future))
         errors = [np.abs(guess - future).mean() / scale for guess in (made.values, naive)]

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from importlib.metadata import version
 
 import anyio.to_thread
 from mcp.server.mcpserver import MCPServer
@@ -23,7 +24,9 @@ _INSTRUCTIONS = (
 
 def server_for(workspace: Workspace, memory: Memory | None, settings: Settings) -> MCPServer:
     """Return an MCP server with Meadow's read-only tools."""
-    server = MCPServer("meadow", instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = MCPServer(
+        "meadow", version=version("meadow-tui"), instructions=_INSTRUCTIONS, log_level="WARNING"
+    )
     tools = Tools(workspace, memory, settings)
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
 

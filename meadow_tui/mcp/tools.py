@@ -88,7 +88,11 @@ class Tools:
         try:
             answer = answer_of([METHODS[name](workspace, text)])
         except ReplyError:
-            raise MeadowError(f"An argument of {name} is missing. See its description.") from None
+            also = "before and after, or against" if name == "why" else "by and ahead"
+            raise MeadowError(
+                f"An argument of {name} is missing. Give metric, or table and measure. "
+                f"Also give {also}."
+            ) from None
         except QueryError as error:
             raise QueryError(str(_disclosure(workspace).error(error, text))) from None
         if name == "forecast":  # The forecast itself comes last, and must not be cut off.

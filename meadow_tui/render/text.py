@@ -69,9 +69,12 @@ def _explanation(document: AnswerDocument, is_markdown: bool) -> Iterator[str]:
                 if is_the_answer
                 else max([_ROWS_OF_EVIDENCE - 1, *cited]) + 1
             )
-            rows = exhibit.result.rows[:count]
+            # Of a long history, the latest periods say most.
+            is_history = exhibit.chart == "line" and not (cited or exhibit.result.omitted)
+            rows = exhibit.result.rows[-count:] if is_history else exhibit.result.rows[:count]
             omitted = exhibit.result.count - len(rows)
-            yield _table(replace(exhibit.result, rows=rows, omitted=omitted), is_markdown)
+            part = replace(exhibit.result, rows=rows, omitted=omitted)
+            yield _table(part, is_markdown, "last" if is_history else "first")
     for title, items in document.reservations.items():
         yield "\n".join([f"{title}:", *(f"- {_text(point.text, is_markdown)}" for point in items)])
 
@@ -80,9 +83,10 @@ def _text(words: str, is_markdown: bool) -> str:
     return formats.markdown_text(words) if is_markdown else words
 
 
-def _table(result: Result, is_markdown: bool) -> str:
+def _table(result: Result, is_markdown: bool, end: str = "first") -> str:
+    count = wording.row_count(result, end=end)
     if not is_markdown:
-        return "\n".join([*plain_grid(result, 160), wording.row_count(result)])
-    footer = ["", f"{wording.row_count(result).capitalize()}."] if result.omitted else []
+        return "\n".join([*plain_grid(result, 160), count])
+    footer = ["", f"{count.capitalize()}."] if result.omitted else []
     writers = [number_format(result, index) for index in range(len(result.columns))]
     return "\n".join([*formats.markdown_lines(result.columns, result.rows, writers), *footer])

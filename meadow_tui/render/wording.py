@@ -28,7 +28,7 @@ _MODELS = {
 _ORIGINS = {"memory": "from memory", "user": "from your own SQL"}
 
 
-def row_count(result: Result, shown: int | None = None) -> str:
+def row_count(result: Result, shown: int | None = None, end: str = "first") -> str:
     """Return a phrase such as "3 rows" or "first 20 of 500 rows"."""
     known = result.count
     shown = len(result.rows) if shown is None else min(shown, len(result.rows))
@@ -36,7 +36,7 @@ def row_count(result: Result, shown: int | None = None) -> str:
         return f"first {shown:,} of more than {plural(known, 'row')}"
     if shown == known:
         return plural(known, "row")
-    return f"first {shown:,} of {plural(known, 'row')}"
+    return f"{end} {shown:,} of {plural(known, 'row')}"
 
 
 def assumption(text: str) -> str:

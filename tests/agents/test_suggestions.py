@@ -8,6 +8,7 @@ from meadow_agents import Conversation
 from meadow_agents.analyses.suggesting import command_for, follow_up_suggestions, rows_behind
 from meadow_agents.engine.commands import Edit, TryEdit
 from meadow_data import MeadowError, Workspace
+from meadow_data.analysis import Suggestion
 from tests.changes import HALVED, sales
 from tests.conftest import UNHURRIED
 
@@ -250,3 +251,12 @@ def test_a_metric_is_set_against_its_own_target_in_the_last_whole_month(
         starters = workspace.semantic_layer.suggester.starters()
         totals = [take(talk, one).rows[-1][1:3] for one in starters if one.change]
     assert totals == [(200, 155)] * is_offered
+
+
+def test_the_rows_behind_a_problem_get_no_warning_and_a_heading_of_their_own():
+    with Workspace.open("sample:tea", **UNHURRIED) as workspace:
+        talk = Conversation(workspace)
+        audit = take(talk, Suggestion("What is wrong with this data?", is_audit=True))
+        rows = take(talk, rows_behind(talk.state.active.reply, audit.rows[0], workspace))
+    assert (len(rows.rows), rows.confirmed) == (31, True)
+    assert rows.title == "The rows of orders with the problem"

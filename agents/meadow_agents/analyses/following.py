@@ -98,7 +98,10 @@ def _misfit(
 ) -> str:
     lead = f"{analysis} was saved with {name}"
     if fitting:
-        return f"{lead}, and {' and '.join(fitting)} both have its header. Open only one of them."
+        return (
+            f"{lead}, and {' and '.join(fitting)} both have its header. Open only one of them. "
+            "To read them together, put them in a folder and save the analysis on that."
+        )
     nearest = max(free, key=lambda table: len({*header} & {*header_of(table)}), default=None)
     if nearest is None or 2 * len({*header} & {*header_of(nearest)}) < len(header):
         return f"{lead}, and no open file has its columns: {', '.join(header)}. Give that file too."

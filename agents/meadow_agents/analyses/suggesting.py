@@ -90,7 +90,7 @@ def rows_behind(reply: Reply, row: Sequence[Any], workspace: Workspace) -> Sugge
     with workspace.session():
         if provenance.row_queries:
             sql = _of_row(provenance.row_queries, reply, row, workspace)
-            return Suggestion(f"The rows of {row[0]} with that problem", sql=sql)
+            return Suggestion(f"The rows of {row[0]} with the problem", sql=sql)
         if provenance.method == "why":
             condition = _of_row(provenance.row_conditions, reply, row, workspace)
             comparison = workspace.semantic_layer.comparison(

@@ -144,7 +144,10 @@ def remarks(saved: Saved, workspace: Workspace) -> list[str]:
         absent = (source for source in workspace.catalog.sources if source.known_as in missing)
         warnings += [remark.text for source in absent for remark in source.schema.remarks]
         return warnings + broken_views(workspace)
-    now = outline(workspace.schema) | outline(Schema(workspace.schema.unlisted))
+    # A table that is not listed now, such as `T_long`, counts only if it was listed then.
+    unlisted = outline(Schema(workspace.schema.unlisted))
+    now = outline(workspace.schema)
+    now |= {name: columns for name, columns in unlisted.items() if name in (saved.schema or {})}
     if saved.schema and (changes := list(_changes(saved.schema, now))):
         warnings.append(f"The schema has changed since: {shorten('; '.join(changes), 600)}.")
         warnings += broken_views(workspace)

@@ -27,7 +27,8 @@ def title_of(state: State, index: int) -> str:
     question = state.exchanges[index].question
     if last.result and last.sql and last.sql.strip("; \n") == question.strip("; \n"):
         return heading_for(last.result, last.summary)
-    if last.provenance.method and not _POINTS_BACK.search(question):
+    is_by_code = last.provenance.method or last.tier is None
+    if is_by_code and not _POINTS_BACK.search(question):
         return question
     whole = question if state.exchanges[index].is_problem else full_question(state, index)[0]
     return question if re.match(r"(?is)(select|with)\b.*\bfrom\b.* → ", whole) else whole

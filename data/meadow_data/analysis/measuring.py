@@ -1,5 +1,6 @@
 """Build the SELECT for metrics that share one base table, one filter and one time column."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,10 @@ def expression(text: str, dialect: str, what: str) -> exp.Expr:
         clauses = [name for name, value in tree.args.items() if value]
         if clauses == ["expressions"]:
             cells = tree.selects
-    if len(cells) != 1 or not isinstance(cells[0], exp.Paren):
+    is_one = len(cells) == 1 and isinstance(cells[0], exp.Paren)
+    if (not is_one or isinstance(cells[0].this, exp.Alias)) and re.fullmatch(r"\w+( \w+)+", text):
+        return exp.column(text, quoted=True)  # It is a name such as Order Date, without quotes.
+    if not is_one:
         raise MetricError(f"{what} is not one SQL expression: {text}")
     return cells[0].this.pop()  # type: ignore[no-any-return]
 

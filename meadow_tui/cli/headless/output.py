@@ -93,9 +93,10 @@ def print_answer(
             write([_chart(answer, workspace), ""])
         if settings.format != "json":
             write([answer_text(document, settings.format == "markdown", with_grounds)])
-        if answer.truncated and output and output.has_all_rows:
+        is_cut = answer.truncated and not document.is_explanation
+        if is_cut and output and output.has_all_rows:
             say(f"Only the first {len(answer.rows)} rows are shown here. The file has them all.")
-        elif answer.truncated and not document.is_explanation:
+        elif is_cut:
             say(
                 f"Only the first {len(answer.rows)} rows are shown. "
                 "Raise --max-rows, or get them all with --format csv."

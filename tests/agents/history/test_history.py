@@ -11,7 +11,7 @@ import pytest
 from meadow_agents.engine.commands import Draw, Edit, Order, Rename, Reword, Settle
 from meadow_agents.events import Event
 from meadow_agents.history.folder import history_folder, summaries
-from meadow_agents.history.saved import read
+from meadow_agents.history.saved import read, remarks
 from meadow_data import MeadowError
 from meadow_tui.session import Session
 from meadow_tui.setup.settings import Settings
@@ -123,6 +123,12 @@ def test_a_changed_schema_is_pointed_out(ask, server, shop_file):
     assert "orders.total is gone; orders.amount is new" in done.err
     assert "no longer run: large, summed" in done.err
     assert (done.status, done.json["status"]) == (1, "failed")
+
+
+def test_a_sheets_further_tables_are_not_taken_for_new_ones(session):
+    with session("sample:tea") as first:
+        say(first, "SELECT count(*) FROM orders;")
+        assert remarks(read(first.log.path), first.workspace) == []
 
 
 def test_awkward_cells_are_saved_but_few_of_them(session, tmp_path, engine):

@@ -317,6 +317,27 @@ def test_duckdbs_own_syntax_is_checked(store, rule, sql):
     assert "NULL" in messages(store, sql, rule, "warning")
 
 
+def test_a_condition_that_names_each_spelling_misses_none(store):
+    sql = "SELECT id FROM customers WHERE country = 'USA' OR country = 'usa '"
+    assert "spelling_variants" not in [finding.rule for finding in store.check(sql)]
+
+
+def test_a_join_in_a_subquery_is_examined_for_spellings(store):
+    sql = "SELECT * FROM lines l WHERE EXISTS (SELECT 1 FROM budget b WHERE b.item = l.item)"
+    assert "'Bolts'" in messages(store, sql, "keys_spelt_differently", "warning")
+
+
+def test_a_bound_on_a_date_that_is_mostly_empty_is_noted(open_database):
+    workspace = open_database(
+        "duckdb",
+        "CREATE TABLE plans (began DATE, ended DATE); INSERT INTO plans VALUES "
+        "('2024-01-01', '2024-08-01'), ('2024-02-01', NULL), ('2024-07-01', NULL), (NULL, NULL)",
+    )
+    count = "SELECT count(*) FROM plans WHERE {} > '2024-06-30'"
+    assert "ended is NULL" in messages(workspace, count.format("ended"), "nulls_dropped", "note")
+    assert not workspace.check(count.format("began"))
+
+
 def test_every_rule_is_tested():
     assert {rule for rule, _, _ in WARNED + WARNED_ON_SQLITE + NOTED} == set(RULES) - {
         "total_rows",

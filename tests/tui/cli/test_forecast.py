@@ -47,3 +47,18 @@ def test_an_unfinished_last_month_is_forecast_and_not_learnt_from(meadow, tmp_pa
 def test_too_short_a_history_is_refused(meadow, tmp_path):
     said = meadow("forecast", *make("duckdb", monthly(5), tmp_path), *FLAGS, "--ahead=3").err
     assert "it has 5 whole months, and this forecast needs 8" in said
+
+
+def test_the_band_is_no_narrower_than_the_methods_own_misses(meadow, tmp_path):
+    rows = [(date(2022 + n // 12, n % 12 + 1, 1), round(100 * 1.3**n)) for n in range(21)]
+    source = make("duckdb", table(rows[:-1]), tmp_path)
+    found = meadow("forecast", *source, *FLAGS, "--ahead=1", "--format=json").json
+    *_, value, _, high = found["rows"][-1]
+    miss = found["summary"].split("off by ")[1].split()[0]
+    assert high - value > float(miss.replace(",", ""))
+
+
+def test_a_date_column_is_named_without_quotes_and_rows_with_no_date_are_told_of(meadow, tmp_path):
+    source = make("duckdb", f"{monthly(30)}, (NULL, 1234)", tmp_path)
+    done = meadow("forecast", *source, *FLAGS, "--ahead=1", "--time=Sale Date")
+    assert "rows with no date happened. They come to 1,234" in done.out

@@ -85,7 +85,9 @@ def _spellings(audited: Audited, column: ColumnProfile) -> Iterator[Suspicion]:
         example = audited.such_as(name, [groups[0][1]])
         meant = f" for {sensitive(groups[0][0])}" if example else ""
         message = f"spell {name} unlike the others{example}{meant}"
-        condition = audited.among(name, [*variants])
+        # Naming the usual spellings tells the checks that they are left out on purpose.
+        usual_ones = audited.among(name, [group[0] for group in groups[:_MOST_SPELLINGS]])
+        condition = f"{audited.among(name, [*variants])} AND NOT {usual_ones}"
         yield Suspicion("spelling", (name,), condition, message, 0.7, fixes=tuple(fixes))
 
 

@@ -283,7 +283,7 @@ class _Explainer:
         return None
 
     def _is_spread(self, members: Members) -> bool:
-        """Return whether at least half of the change remains without any one of the members.
+        """Return whether half of the change would remain, had any one member moved as the rest did.
 
         A member that moved several times as far as the whole leaves the question open.
         """

@@ -364,7 +364,7 @@ class _Wording:
         if key and shares:
             row = shares.index(max(shares))
             name = Segment(((key, rows[row][0]),)).words
-            offset = ", which others offset" if shares[row] > 1 else ""
+            offset = ", which other rows partly offset" if shares[row] > 1 else ""
             yield Prose.of(
                 f"The largest part of the {self._change_noun} lies in {name}: ",
                 self._cell(key, row, CHANGE),
@@ -429,9 +429,11 @@ class _Wording:
             as_large, count = explanation.usual
             grain = explanation.calendar.grain
             verb = "were" if as_large > 1 else "was"
+            history = explanation.exhibits["history"].result.rows
+            is_relative = all(row[-1] > 0 for row in history if row[-1] is not None)
             sentence = (
                 f"Of {count} other changes from one {grain} to the next, {as_large or 'none'} "
-                f"{verb} as large, up or down."
+                f"{verb} as large{' in percent' * is_relative}, up or down."
             )
             yield Evidence(Prose(sentence), explanation.exhibits["history"].name)
 
@@ -525,7 +527,10 @@ class _Wording:
             yield f"The season: it did not move like this in the {years} earlier years."
         if explanation.spread_over and not explanation.segments:
             names = " or ".join(dimension.words for dimension in explanation.spread_over)
-            yield f"A single {names}: leave out any one, and most of the change remains."
+            yield (
+                f"A single {names}: had any one moved as the others did, most of the "
+                f"{self._change_noun} would remain."
+            )
 
     def _cannot_tell(self) -> Iterator[str]:
         explanation = self._explanation

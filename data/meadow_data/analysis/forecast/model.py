@@ -17,6 +17,7 @@ Numbers = NDArray[np.float64]
 _WIDER = 1.2
 # A season that only the changes show is taken from few years, and so fits them too well.
 _WIDER_FOR_A_SHORT_PAST = 1.5
+_DEVIATIONS_IN_A_MEAN_ERROR = 1.25
 _SEASON_AT_90_PERCENT = 1.645
 _SEASON_AT_99_PERCENT = 2.326
 _LEAST_CORRELATION = 0.5
@@ -44,14 +45,40 @@ class Trial(NamedTuple):
     forecasts: int
 
 
-def predict(series: Numbers, ahead: int, season: int, level: float = 80) -> Prediction:
-    """Return the next `ahead` values with their band. `season` is its length, or 1 for none."""
+def predict(
+    series: Numbers, ahead: int, season: int, level: float = 80
+) -> tuple[Prediction, Trial]:
+    """Return the next `ahead` values with their band, and how the method did before.
+
+    `season` is its length, or 1 for none. If the trial's misses were beyond an 80% band on
+    average, as on a series that grows ever faster, they set the band's width.
+    """
+    values, spread, is_seasonal = _fit(series, ahead, season)
+    trial = _trial(series, ahead, season)
+    expected = spread[: trial.ahead].mean()
+    if trial.error > _half_width(80) * expected > 0:
+        spread = spread * _DEVIATIONS_IN_A_MEAN_ERROR * trial.error / expected
+    margin = _half_width(level) * spread
+    lines = (_possible(line, series) for line in (values, values - margin, values + margin))
+    values, low, high = lines
+    return Prediction(values, low, high, is_seasonal), trial
+
+
+def _half_width(level: float) -> float:
+    return NormalDist().inv_cdf(0.5 + level / 200)
+
+
+def _possible(values: Numbers, series: Numbers) -> Numbers:
+    return np.maximum(values, 0) if series.min() >= 0 else values
+
+
+def _fit(series: Numbers, ahead: int, season: int) -> tuple[Numbers, Numbers, bool]:
+    """Return the next values, their standard errors, and whether a season was found."""
     from statsmodels.tsa.forecasting.theta import ThetaModel
     from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
     if np.ptp(series) == 0:
-        flat = np.full(ahead, series[0])
-        return Prediction(flat, flat, flat, False)
+        return np.full(ahead, series[0]), np.zeros(ahead), False
     size = np.abs(series).mean()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The optimiser warns of what the trial measures anyway.
@@ -65,18 +92,13 @@ def predict(series: Numbers, ahead: int, season: int, level: float = 80) -> Pred
     alpha = damped.params["smoothing_level"]
     # The level wanders, and the trend is itself only an estimate.
     growth = 1 + (steps - 1) * max(alpha, 0.2) ** 2 + steps**2 * max(alpha, 0.2) / len(series)
-    error = np.sqrt(np.mean(damped.resid[-_RECENT:] ** 2) * growth)
-    margin = _WIDER * NormalDist().inv_cdf(0.5 + level / 200) * error
+    error = _WIDER * np.sqrt(np.mean(damped.resid[-_RECENT:] ** 2) * growth)
     is_seasonal = bool(np.ptp(factors) or np.ptp(offsets))
     if is_seasonal and not _levels_repeat(series, season):
-        margin *= _WIDER_FOR_A_SHORT_PAST
+        error *= _WIDER_FOR_A_SHORT_PAST
     future = slice(len(series), None)
-    lines = (
-        size * (line * factors[future] + offsets[future])
-        for line in (middle, middle - margin, middle + margin)
-    )
-    values, low, high = (np.maximum(line, 0) if series.min() >= 0 else line for line in lines)
-    return Prediction(values, low, high, is_seasonal)
+    values = size * (middle * factors[future] + offsets[future])
+    return values, size * error * factors[future], is_seasonal
 
 
 def _season(series: Numbers, season: int, ahead: int) -> tuple[Numbers, Numbers]:
@@ -120,7 +142,7 @@ def _changes_repeat(series: Numbers, season: int) -> bool:
     return bool(correlation > max(_LEAST_CORRELATION, _SEASON_AT_99_PERCENT / np.sqrt(pairs)))
 
 
-def trial_of(series: Numbers, ahead: int, season: int) -> Trial:
+def _trial(series: Numbers, ahead: int, season: int) -> Trial:
     """Forecast the series' last stretches from what came before each."""
     ahead = max(1, min(ahead, len(series) // 3, len(series) - _LEAST_TO_FIT))
     last = len(series) - ahead
@@ -129,7 +151,7 @@ def trial_of(series: Numbers, ahead: int, season: int) -> Trial:
     errors = []
     for origin in origins[:_MOST_TRIALS] or [last]:
         actual = series[origin : origin + ahead]
-        predicted = predict(series[:origin], ahead, season).values
+        predicted = _possible(_fit(series[:origin], ahead, season)[0], series[:origin])
         naive = np.resize(series[origin - lag : origin], ahead)
         errors.append([np.abs(guess - actual).mean() for guess in (predicted, naive)])
     error, naive_error = np.mean(errors, axis=0)

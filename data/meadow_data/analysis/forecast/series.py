@@ -53,6 +53,8 @@ class Series(NamedTuple):
     empty: int
     """How many periods between the first and the last had no rows."""
     adds_up: bool
+    undated: float | None
+    """The measure of the rows that have no date, which are in no period."""
 
 
 def series_of(
@@ -70,15 +72,16 @@ def series_of(
     dialect = metrics.dialect_of([metric])
     where = expression(request.where, dialect, "The filter") if request.where else None
 
-    def by(grain: str) -> tuple[str, dict[date, float | None]]:
+    def by(grain: str) -> tuple[str, dict[date, float | None], float | None]:
         query, used = metrics.compute([metric], [Key(grain, exp.column(grain))], where)
         sql = metrics.index.catalog.marked(query.sql(used), used)
         rows = run(sql, _MOST_DAYS).rows
         days = (date(key, 1, 1) if isinstance(key, int) else day_of(key) for key, _ in rows)
         values = (None if value is None else float(value) for _, value in rows)
-        return sql, {day: value for day, value in zip(days, values, strict=True) if day}
+        by_day = dict(zip(days, values, strict=True))
+        return sql, {day: value for day, value in by_day.items() if day}, by_day.get(None)
 
-    sql, by_period = by(grain)
+    sql, by_period, undated = by(grain)
     days = sorted(by_period if grain == "day" else by("day")[1])
     known = {Period.containing(day, grain): v for day, v in by_period.items() if v is not None}
     if not known:
@@ -106,7 +109,8 @@ def series_of(
     )
     name = request.name or own_name
     empty = sum(period not in known for period in periods)
-    return Series(name, sql, values, last if is_unfinished else None, days[-1], empty, adds_up)
+    unfinished = last if is_unfinished else None
+    return Series(name, sql, values, unfinished, days[-1], empty, adds_up, undated)
 
 
 def _dated_metric(request: ForecastRequest, metrics: Metrics) -> Metric:

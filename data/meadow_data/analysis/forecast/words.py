@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from meadow_data.analysis.forecast.model import Prediction, Trial, predict, trial_of
+from meadow_data.analysis.forecast.model import Prediction, Trial, predict
 from meadow_data.analysis.forecast.series import ForecastRequest, Series
 from meadow_data.common.display import capital, plural
 from meadow_data.common.periods import Period
@@ -30,8 +30,7 @@ class Forecast(NamedTuple):
     def of(cls, request: ForecastRequest, series: Series) -> "Forecast":
         values = np.array([*series.values.values()])
         season = _SEASONS[request.by]
-        prediction = predict(values, request.ahead, season, request.level)
-        return cls(request, series, prediction, trial_of(values, request.ahead, season))
+        return cls(request, series, *predict(values, request.ahead, season, request.level))
 
     @property
     def periods(self) -> list[Period]:
@@ -69,9 +68,8 @@ class Forecast(NamedTuple):
             )
         if unfinished := self.series.unfinished:
             day = Period.containing(self.series.last_day, "day").name
-            answer = Prose.of(
-                answer, f" {unfinished.name} is forecast too, since the data ends on {day}."
-            )
+            name = capital(unfinished.name)
+            answer = Prose.of(answer, f" {name} is forecast too, since the data ends on {day}.")
         band = f"The range should hold the outcome {self.request.level:g}% of the time."
         return Conclusion(
             Prose.of(answer, " ", self._record()),
@@ -99,7 +97,13 @@ class Forecast(NamedTuple):
         season = _SEASONS[grain]
         limits = ["Anything that the past does not show, such as a new price or a lost customer."]
         if 1 < season > len(self.series.values) / 2:
-            limits.append(f"Whether there is a season: that takes {plural(2 * season, grain)}.")
+            limits.append(
+                f"Whether there is a season: that takes {plural(2 * season, f'whole {grain}')}, "
+                f"and there are {len(self.series.values)}."
+            )
         if self.series.empty:
             limits.append(f"What happened in the {plural(self.series.empty, grain)} with no rows.")
+        if self.series.undated and self.series.adds_up:
+            amount = figure(self.series.undated)
+            limits.append(f"When the rows with no date happened. They come to {amount}.")
         return limits

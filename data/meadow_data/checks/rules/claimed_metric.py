@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from meadow_data.analysis.join_paths import MetricError, RepeatsRows
-from meadow_data.analysis.measuring import Key
+from meadow_data.analysis.measuring import Key, expression
 from meadow_data.analysis.metrics import Metrics
 from meadow_data.analysis.reading_off import (
     filters_of,
@@ -116,7 +116,7 @@ def _own_period(query: Query, value: exp.Expr, metric: Metric) -> list[exp.Expr]
         condition = branches[0].this
     else:
         return []
-    times = _column_names(tree_of(metric.time, query.dialect))
+    times = _column_names(expression(metric.time, query.dialect, "The time"))
     return [test for test in conjuncts(condition) if _column_names(test) == times]
 
 

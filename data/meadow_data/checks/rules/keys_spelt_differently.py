@@ -33,7 +33,9 @@ def check(query: Query) -> Outcomes:
             if any(query.profile(origin).kind != "text" for origin in origins):
                 continue
             is_itself = len(origins) == 2 and origins[0].key == origins[1].key
-            if not is_itself and query.can_probe(select):
+            # Only the two sources are read, so stored tables can be probed from any subquery.
+            are_stored = bool(a.source.table and b.source.table)
+            if not is_itself and (are_stored or query.can_probe(select)):
                 yield _examine(query, select, a, b)
 
 

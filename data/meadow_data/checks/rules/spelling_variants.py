@@ -15,13 +15,23 @@ from meadow_data.sql.shapes import against_literal, group_keys
 
 def check(query: Query) -> Outcomes:
     """Yield a problem for each filter that misses such a spelling, or grouping that splits one."""
+    filters = []
     for test in query.tree.find_all(exp.EQ, exp.NEQ, exp.In):
         pair = None if isinstance(test, exp.In) else against_literal(test)
         subject = pair[0] if pair else test.this
         values = [pair[1]] if pair else test.expressions
         texts = [value.name for value in values if value.is_string]
         if texts and (origin := query.origin(subject)):
-            yield _missed_by_filter(query, origin, texts)
+            filters.append((test, origin, texts))
+    for test, origin, texts in filters:
+        # A condition that names each spelling, as in `a = 'x' OR a = 'X'`, misses none.
+        named = [
+            text
+            for other, its_origin, its_texts in filters
+            if its_origin.key == origin.key and _condition_of(other) is _condition_of(test)
+            for text in its_texts
+        ]
+        yield _missed_by_filter(query, origin, texts, named)
     for select in query.selects:
         counts = own(select, exp.Count)
         counted = [count.this for count in counts if isinstance(count.this, exp.Distinct)]
@@ -34,12 +44,21 @@ def check(query: Query) -> Outcomes:
                 yield _split_in_groups(query, origin)
 
 
-def _missed_by_filter(query: Query, origin: Origin, texts: list[str]) -> Problem | None:
+def _condition_of(test: exp.Expr) -> exp.Expr:
+    """Return the whole condition of which the test is a part."""
+    while isinstance(test.parent, (exp.Connector, exp.Not, exp.Paren)):
+        test = test.parent
+    return test
+
+
+def _missed_by_filter(
+    query: Query, origin: Origin, texts: list[str], named: list[str]
+) -> Problem | None:
     profile = query.profile(origin)
     wanted = {_normalize(text) for text in texts if text in profile.values}
     if not (profile.padded or profile.mixed_case):
         return None
-    others = [v for v in profile.values if _normalize(str(v)) in wanted and v not in texts]
+    others = [v for v in profile.values if _normalize(str(v)) in wanted and v not in named]
     # Ask the database, since the column's collation may already treat the spellings as equal.
     listed = ", ".join(map(query.literal, texts))
     if not others or not query.first_row(
