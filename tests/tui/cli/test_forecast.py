@@ -56,6 +56,7 @@ def test_the_band_is_no_narrower_than_the_methods_own_misses(meadow, tmp_path):
     *_, value, _, high = found["rows"][-1]
     miss = found["summary"].split("off by ")[1].split()[0]
     assert high - value > float(miss.replace(",", ""))
+    assert "It was too low in every test." in found["summary"]
 
 
 def test_a_date_column_is_named_without_quotes_and_rows_with_no_date_are_told_of(meadow, tmp_path):

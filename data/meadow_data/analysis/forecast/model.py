@@ -42,7 +42,8 @@ class Trial(NamedTuple):
     """That of repeating the last season or, if there is too little history, the last value."""
     is_against_a_season: bool
     ahead: int
-    forecasts: int
+    lean: int
+    """1 if each of several forecasts was too high in all, -1 if each was too low, or else 0."""
 
 
 def predict(
@@ -149,10 +150,13 @@ def _trial(series: Numbers, ahead: int, season: int) -> Trial:
     lag = season if last >= season else 1
     origins = range(last, max(_LEAST_TO_FIT, lag, len(series) // 2) - 1, -max(1, ahead // 2))
     errors = []
+    signs = []
     for origin in origins[:_MOST_TRIALS] or [last]:
         actual = series[origin : origin + ahead]
         predicted = _possible(_fit(series[:origin], ahead, season)[0], series[:origin])
         naive = np.resize(series[origin - lag : origin], ahead)
         errors.append([np.abs(guess - actual).mean() for guess in (predicted, naive)])
+        signs.append(int(np.sign((predicted - actual).sum())))
+    lean = signs[0] if len(signs) == _MOST_TRIALS and len(set(signs)) == 1 else 0
     error, naive_error = np.mean(errors, axis=0)
-    return Trial(float(error), float(naive_error), lag > 1, ahead, len(errors))
+    return Trial(float(error), float(naive_error), lag > 1, ahead, lean)

@@ -78,7 +78,7 @@ class Forecast(NamedTuple):
         )
 
     def _record(self) -> str:
-        error, naive_error, is_against_a_season, _, _ = self.trial
+        error, naive_error, is_against_a_season, _, lean = self.trial
         grain = self.request.by
         rival = f"the same as the last {grain}"
         if is_against_a_season:
@@ -86,6 +86,8 @@ class Forecast(NamedTuple):
         verdict = " That simple guess did better, so do not rely on this forecast." * (
             naive_error < error
         )
+        if lean:
+            verdict = f" It was too {'high' if lean > 0 else 'low'} in every test.{verdict}"
         return (
             f"In tests on past data, the forecast was off by {figure(error)} a {grain} on "
             "average, against "
