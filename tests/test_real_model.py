@@ -22,7 +22,7 @@ pytestmark = pytest.mark.real_model
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
     """With a context too small for the sample's whole profile."""
-    return write_gguf(tmp_path_factory.mktemp("model") / "small.gguf", context_tokens=2048)
+    return write_gguf(tmp_path_factory.mktemp("model") / "small.gguf", context_tokens=2560)
 
 
 def ask(*arguments):
@@ -68,7 +68,7 @@ def test_the_prompt_is_made_to_fit_the_context(weights):
     notices = []
     list(talk.send("How many orders are there?", notices.append))
     assert any("Sending less" in getattr(notice, "text", "") for notice in notices)
-    assert 0 < talk.answer.usage.prompt_tokens <= 2048 - 512
+    assert 0 < talk.answer.usage.prompt_tokens <= 2560 - 640
 
 
 def test_the_server_is_on_loopback_and_wants_its_key(weights):
