@@ -152,13 +152,13 @@ class SemanticLayer:
         schema = self._reader.catalog.schema_in(statement.dialect)
         return as_metric(ResolvedQuery(statement, schema), self._metrics, name)
 
-    def misfit(self, definition: Definition) -> str:
+    def misfit(self, definition: Definition, metrics: Metrics | None = None) -> str:
         """Return why the definition does not fit the schema, or "" if it does. No row is read."""
         schema = self._reader.catalog.schema
         if not isinstance(definition, Metric):
             return lacking(definition, schema)
         try:
-            self._metrics.require_known_names(definition)
+            (metrics or self._metrics).require_known_names(definition)
         except MetricError as error:
             return str(error)
         return ""
@@ -173,7 +173,9 @@ class SemanticLayer:
             *defined.masks,
         ]
         definitions += [*defined.roles, *defined.grains]
+        # Getting the metrics reads every definition, so it is done once.
+        metrics = self._metrics if defined.metrics else None
         for definition in definitions:
-            if reason := self.misfit(definition):
+            if reason := self.misfit(definition, metrics):
                 name = getattr(definition, "name", definition.key)
                 yield f"The {definition.kind_name} {name} is not used: {reason.rstrip('.')}."
